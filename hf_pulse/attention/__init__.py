@@ -1,0 +1,1 @@
+"""The gated attention function and what steers it."""

@@ -1,0 +1,68 @@
+"""The keyword that carries one forward pass's instructions to the attention function."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+
+from .probe import Reading
+
+KEYWORD = "pulse_steering"
+
+
+@dataclass(eq=False)
+class Steering:
+    """
+    length: cache slots in use once this pass has run.
+    bias: [batch, 1, q, slots], added to the attention logits.
+    distance: like `bias`, how far back each key lies from each query. It is given when the cache is not one
+        plain sequence, and `bias` is then the whole mask.
+    mutual: [batch, q], prompt tokens that attend to each other both ways.
+    reached: set by the attention function, as proof that the model passed the keyword on.
+    """
+
+    length: int
+    bias: torch.Tensor | None = None
+    distance: torch.Tensor | None = None
+    mutual: torch.Tensor | None = None
+    readings: list[Reading] = field(default_factory=list)
+    reached: bool = False
+    masks: dict[Any, torch.Tensor] = field(default_factory=dict)
+
+    def first_slot(self, keys: int) -> int:
+        """The slot of key 0: a sliding-window layer has dropped the earliest ones."""
+        return max(0, self.length - keys)
+
+    def folded_mask(self, stock: torch.Tensor | None, key: torch.Tensor, window: int | None, groups: int) -> torch.Tensor:
+        """The stock mask plus the bias, [batch, 1, 1 or groups * q, keys]. Layers of one kind share it."""
+        if torch.compiler.is_compiling():
+            return self._combine(stock, key, window, groups)
+        kind = (key.shape[2], key.device, key.dtype, window, groups)
+        if kind not in self.masks:
+            self.masks[kind] = self._combine(stock, key, window, groups)
+        return self.masks[kind]
+
+    def _combine(self, stock: torch.Tensor | None, key: torch.Tensor, window: int | None, groups: int) -> torch.Tensor:
+        assert self.bias is not None
+        mask, keys = self.bias, key.shape[2]
+        if self.distance is not None and window is not None:
+            mask = mask.masked_fill(self.distance >= window, -math.inf)
+        if mask.shape[-1] != keys:  # never for a full static cache, so its compiled graph ignores `length`
+            mask = mask.narrow(-1, self.first_slot(keys), keys)
+        mask = mask.to(key.device, key.dtype)
+        if self.distance is None and stock is not None:
+            mask = mask + additive(stock[..., :keys], key)
+        return mask if mask.shape[2] == 1 else mask.repeat(1, 1, groups, 1)
+
+    def require_reached(self) -> None:
+        if not self.reached:
+            raise RuntimeError("the gate could not apply: this model does not pass keywords to its attention function")
+
+
+def additive(mask: torch.Tensor, like: torch.Tensor) -> torch.Tensor:
+    """A boolean or additive mask as an additive one, with the dtype and device of `like`."""
+    mask = mask.to(like.device)
+    if mask.dtype != torch.bool:
+        return mask.to(like.dtype)
+    return like.new_zeros(()).masked_fill(~mask, -math.inf)

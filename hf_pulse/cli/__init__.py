@@ -1,0 +1,1 @@
+"""The `hf-pulse` command."""

@@ -1,0 +1,42 @@
+"""Everything that differs between the supported versions of transformers."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from transformers import GenerationMixin
+
+# Older versions silently ignore `cache=`; newer ones deprecate `past_key_values=`.
+_PREPARED = inspect.signature(GenerationMixin.prepare_inputs_for_generation).parameters
+CACHE = "cache" if "cache" in _PREPARED else "past_key_values"
+FEATURES = "mm_encoder_outputs"
+
+
+def cache_in(kwargs: Mapping[str, Any]) -> Any:
+    """The KV cache among the keywords of a forward pass, or None."""
+    return kwargs.get(CACHE)
+
+
+def cache_keywords(cache: Any, start: int, tokens: torch.Tensor) -> dict[str, Any]:
+    """The keywords that write `tokens` to `cache` from slot `start` on."""
+    keywords = {CACHE: cache, "use_cache": True}
+    if "cache_position" in _PREPARED:
+        keywords["cache_position"] = torch.arange(start, start + tokens.shape[1], device=tokens.device)
+    return keywords
+
+
+def accepts_features(model: Any) -> bool:
+    """Whether the model takes encoded images in place of pixels."""
+    return FEATURES in inspect.signature(model.forward).parameters
+
+
+def prompt_positions(model: Any, inputs: Mapping[str, Any], mask: torch.Tensor) -> torch.Tensor:
+    """Position ids of a prompt: [batch, length], or [axes, batch, length] for Qwen-VL."""
+    if (given := inputs.get("position_ids")) is not None:
+        return given
+    rope_index = getattr(model.base_model, "get_rope_index", None)
+    if rope_index is None or inputs.get("image_grid_thw") is None:
+        return (mask.long().cumsum(-1) - 1).clamp(min=0)
+    known = {**inputs, "attention_mask": mask}
+    return rope_index(**{name: known[name] for name in inspect.signature(rope_index).parameters if name in known})[0]

@@ -1,0 +1,163 @@
+"""Reply formats as token-by-token state machines. No torch here.
+
+A format is a generator: it yields the rule for the next token and is sent the token that was chosen.
+"""
+
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from .vocabulary import THINK_END, Vocabulary
+
+T = TypeVar("T")
+TAGS = ("<plan", "<focus", "<answer", "</plan", "</focus", "</answer")
+CLOSE_THINKING = f"\n{THINK_END}\n\n"
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """
+    only: if not empty, the next token must be one of these.
+    banned: tokens that must not come next.
+    endings: tokens that, as the model's first choice, mean it is done with this part. See `Script.interrupt`.
+    """
+
+    only: tuple[int, ...] = ()
+    banned: frozenset[int] = frozenset()
+    endings: frozenset[int] = frozenset()
+
+
+@dataclass(frozen=True)
+class Section:
+    """Free text, which ends when the model writes a trigger and never holds a forbidden string."""
+
+    triggers: tuple[str, ...]
+    forbidden: tuple[str, ...] = TAGS
+
+
+Steps = Generator[Rule, int | None, T]
+_ANSWER = Section(("</",))
+_FIRST_TOKEN = "\0"
+
+
+class Script:
+    """`rule` constrains the next token, `used` counts the tokens so far, and `notes` reports interventions."""
+
+    def __init__(self, vocabulary: Vocabulary, end_tokens: Sequence[int]) -> None:
+        self.vocabulary, self._end_tokens = vocabulary, tuple(end_tokens)
+        self.tokens: list[int] = []
+        self.notes: list[str] = []
+        self.done = False
+        self._tail = ""
+
+    @property
+    def used(self) -> int:
+        return len(self.tokens)
+
+    @property
+    def forced(self) -> int | None:
+        """The next token, if the format has already decided it."""
+        return self.rule.only[0] if len(self.rule.only) == 1 else None
+
+    def advance(self, token: int) -> None:
+        if self.done:
+            return
+        if token in self.rule.banned or (self.rule.only and token not in self.rule.only):
+            if token not in self.vocabulary.special:
+                raise ValueError(
+                    f"token {token} breaks the reply format. Beam search, assisted decoding and logits processors "
+                    "that run after the format's own are not supported: use greedy decoding or sampling"
+                )
+            return self.stop()  # something else ended this row, and this is its padding
+        self.tokens.append(token)
+        pieces = self.vocabulary.pieces
+        self._tail = (self._tail + (pieces[token] if token < len(pieces) else ""))[-32:]
+        self._resume(token)
+
+    def interrupt(self) -> None:
+        """The model wants to end the current free text: move on without a token."""
+        self._resume(None)
+
+    def stop(self) -> None:
+        self.done = True
+        self.rule = Rule(only=self._end_tokens[:1] or (min(self.vocabulary.special, default=0),))
+
+    def _run(self, steps: Steps[None]) -> None:
+        self._steps = steps
+        self._resume(None)
+
+    def _resume(self, token: int | None) -> None:
+        try:
+            self.rule = self._steps.send(token)
+        except StopIteration:
+            self.stop()
+
+    def _cost(self, *texts: str) -> int:
+        return max(len(self.vocabulary.spell(text)) for text in texts)
+
+    def _write(self, text: str) -> Steps[None]:
+        for token in self.vocabulary.spell(text):
+            yield Rule(only=(token,))
+
+    def _choose(self, options: Sequence[str]) -> Steps[int]:
+        """Let the model write one of `options`, none a prefix of another. Returns its index."""
+        live = dict(enumerate(map(self.vocabulary.spell, options)))
+        while all(live.values()):
+            token = yield Rule(only=tuple(dict.fromkeys(tokens[0] for tokens in live.values())))
+            live = {index: tokens[1:] for index, tokens in live.items() if tokens[0] == token}
+        return next(index for index, tokens in live.items() if not tokens)
+
+    def _free(self, section: Section, room: int, *, required: bool = False) -> Steps[str]:
+        """Up to `room` tokens of free text. Returns the trigger that ended it, or ""."""
+        markers = section.triggers + section.forbidden
+        prefixes = tuple(sorted({marker[:size] for marker in markers for size in range(1, len(marker))}, key=len))[::-1]
+        for count in range(room):
+            begun = next((prefix for prefix in prefixes if self._tail.endswith(prefix)), "")
+            if (yield self._rule(section, _FIRST_TOKEN if required and not count else begun)) is None:
+                break
+            for trigger in section.triggers:
+                if self._tail.endswith(trigger):
+                    return trigger
+        return ""
+
+    def _answer_cost(self, opening: str, letters: str) -> int:
+        """Tokens for `_answer`, with a free answer of one token."""
+        if letters:
+            return self._cost(*(f"{opening}{letter}</answer>" for letter in letters))
+        return self._cost(opening) + 1 + self._cost("</answer>", "answer>")
+
+    def _answer(self, opening: str, letters: str, room: int) -> Steps[None]:
+        """`opening`, then one of `letters` or else up to `room` free tokens, then the closing tag."""
+        if letters:
+            yield from self._choose([f"{opening}{letter}</answer>" for letter in letters])
+        else:
+            yield from self._write(opening)
+            written = yield from self._free(_ANSWER, max(1, room), required=True)
+            yield from self._write("</answer>".removeprefix(written))
+
+    def _rule(self, section: Section, begun: str) -> Rule:
+        key = (section, begun, self._end_tokens)
+        if key not in self.vocabulary.memo:
+            self.vocabulary.memo[key] = _free_rule(self.vocabulary, section, begun, self._end_tokens)
+        return self.vocabulary.memo[key]
+
+
+def _free_rule(vocabulary: Vocabulary, section: Section, begun: str, end_tokens: Sequence[int]) -> Rule:
+    """The rule for free text that ends in `begun`, the start of a marker."""
+    markers = section.triggers + section.forbidden
+    completing: set[int] = set()
+    for marker in markers:
+        completing.update(vocabulary.containing(marker))
+        for size in range(1, len(marker)):
+            if begun.endswith(marker[:size]):
+                completing.update(vocabulary.starting_with(marker[size:]))
+    if begun == _FIRST_TOKEN:
+        blank = {token for token, piece in enumerate(vocabulary.pieces) if piece.strip() in ("", "<")}
+        return Rule(banned=vocabulary.special.union(end_tokens, completing, blank))
+
+    def ends_on_trigger(token: int) -> bool:
+        text = begun + vocabulary.pieces[token]
+        return text.endswith(section.triggers) and not any(marker in text[:-1] for marker in markers)
+
+    endings = frozenset(token for token in completing if not ends_on_trigger(token)).union(end_tokens)
+    return Rule(banned=vocabulary.special | endings, endings=endings)

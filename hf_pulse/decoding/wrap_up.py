@@ -1,0 +1,76 @@
+"""Giving a free-form reply the same chance to answer that the plan-and-focus format gives."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from transformers import LogitsProcessor
+
+from ..answers import extract_answer, stated_answer
+from .constraints import Constraints
+from .script import CLOSE_THINKING, Rule, Script, Steps
+from .vocabulary import THINK_END, Vocabulary
+
+_OPENING = "\n<answer>"
+_FREE_ANSWER = 16
+
+
+class FreeReply(Script):
+    """Stock text. Only if it ends, or nears its budget, with no usable answer is the model made to give one.
+
+    choices: the option texts by position. letters: those that are open.
+    """
+
+    def __init__(
+        self, vocabulary: Vocabulary, end_tokens: Sequence[int], choices: Sequence[str], letters: str, budget: int, thinking: bool
+    ) -> None:
+        super().__init__(vocabulary, end_tokens)
+        self._choices, self._letters, self._budget, self._thinking = choices, letters, budget, thinking
+        self._run(self._reply())
+
+    def _reply(self) -> Steps[None]:
+        needed = self._answer_cost(_OPENING, self._letters) + self._thinking * self._cost(CLOSE_THINKING)
+        if needed * (1 if self._thinking else 2) <= self._budget:  # a smaller budget is the model's alone
+            spare = 0 if self._letters else min(_FREE_ANSWER, (self._budget - needed) // 4)
+            watching, ended = Rule(endings=frozenset(self._end_tokens)), False
+            while not ended and self.used < self._budget - needed - spare:
+                ended = (token := (yield watching)) is None
+                if token in self._end_tokens:  # sampled, though it was not the first choice
+                    return
+            yield from self._wrap_up(ended)
+        while (yield Rule()) not in self._end_tokens:
+            pass
+
+    def _wrap_up(self, ended: bool) -> Steps[None]:
+        text = "".join(self.vocabulary.texts(self.tokens))
+        if self._thinking and THINK_END not in text:
+            yield from self._write(CLOSE_THINKING)
+        else:
+            # Text that was cut off may name an option in passing, or stop inside a number.
+            finished = text.rpartition(THINK_END)[2].rpartition("</answer>")[0]
+            answer = extract_answer(text, self._choices) if ended else stated_answer(finished, self._choices)
+            if answer is not None and (not self._letters or answer in self._letters):
+                return
+        cause = "ended" if ended else "reached max_new_tokens"
+        self.notes.append(f"the reply {cause} without a usable answer, so the model was asked for one")
+        room = self._budget - self.used - self._answer_cost(_OPENING, self._letters) + 1
+        yield from self._answer(_OPENING, self._letters, min(room, 4 * _FREE_ANSWER))
+        yield Rule(only=self._end_tokens[:1])
+
+
+class WrapUp(LogitsProcessor):
+    """Runs one `FreeReply` for each row of one generation."""
+
+    def __init__(self, scripts: Sequence[FreeReply], prompt_length: int) -> None:
+        self.scripts, self._length = scripts, prompt_length
+        self._first = True
+        self._constraints = Constraints()
+
+    def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> Any:
+        if input_ids.shape != (len(self.scripts), self._length):
+            raise ValueError("beam search and assisted decoding are not supported here: use greedy decoding or sampling")
+        if not self._first:
+            for script, token in zip(self.scripts, input_ids[:, -1].tolist(), strict=True):
+                script.advance(token)
+        self._first, self._length = False, self._length + 1
+        return self._constraints(self.scripts, scores)

@@ -1,0 +1,1 @@
+"""Scoring, journals and paired comparison."""

@@ -1,0 +1,1 @@
+"""PulseFocus: alternating plan and focus blocks, with a gate on attention."""

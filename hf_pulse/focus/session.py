@@ -1,0 +1,126 @@
+"""What the two ways of decoding PulseFocus share: the prompt's layout, a grammar for each row, and the gate."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from ..answers import letters_for
+from ..attention.gate import Gate, View
+from ..attention.hook import copies_of
+from ..decoding.vocabulary import vocabulary_of
+from ..families.spans import Spans, image_map
+from ..models import end_tokens, require_gated_attention, require_prompt, unwrap
+from ..result import Result, generated_rows, read_reply
+from .blind import question_tokens
+from .config import PulseFocusConfig
+from .grammar import Grammar
+
+Choices = Sequence[str] | Sequence[Sequence[str] | None] | None
+
+
+@dataclass(frozen=True)
+class Row:
+    """The image numbers, choices and open letters of one prompt."""
+
+    numbers: tuple[int, ...]
+    choices: tuple[str, ...]
+    letters: str
+
+
+class Session:
+    """One prompt batch. `start` begins a generation on it, any number of times."""
+
+    def __init__(
+        self,
+        model: Any,
+        processor: Any,
+        inputs: Mapping[str, Any],
+        config: PulseFocusConfig | None,
+        choices: Choices,
+        spans: Spans | None,
+    ) -> None:
+        self.model, self.config = unwrap(model), PulseFocusConfig() if config is None else config
+        if not isinstance(self.config, PulseFocusConfig):
+            raise TypeError(f"config must be a PulseFocusConfig, got {type(config).__name__}")
+        self.prompt = require_prompt(self.model, inputs)
+        self.check_attention()
+        self.vocabulary = vocabulary_of(processor.tokenizer)
+        self.end_tokens = end_tokens(self.model, processor.tokenizer)
+        self._images = image_map(self.model.config, processor, inputs, spans)
+        self._question = None
+        if self.config.blind:
+            mask = inputs.get("attention_mask", torch.ones_like(self.prompt))
+            self._question = question_tokens(processor, self.prompt, mask, self._images)
+        self._thinking = [self.vocabulary.opens_thinking(row) for row in self.prompt[:, -16:].tolist()]
+        self.rows = [
+            Row(tuple(range(1, count + 1)), tuple(map(str, options or ())), letters_for(options))
+            for count, options in zip(self._images.amax(-1).tolist(), _by_row(choices, len(self.prompt)), strict=True)
+        ]
+        self.grammars: list[Grammar] = []
+        self._copies = 1
+
+    def check_attention(self) -> None:
+        if self.config.steers:
+            require_gated_attention(self.model)
+
+    def start(self, input_ids: torch.Tensor, budget: int | None) -> None:
+        self._copies = copies_of(self.prompt, input_ids)
+        if not self._copies:
+            raise ValueError("the inputs given to generate differ from those that this object was made with")
+        self.check_attention()
+        self._budget = budget
+        self.grammars = [self.new_grammar(row) for row in range(len(input_ids))]
+        images, question = (
+            None if layout is None else layout.repeat_interleave(self._copies, 0).to(self.model.device)
+            for layout in (self._images, self._question)
+        )
+        assert images is not None
+        self.gate = Gate(images, self.config.gate_strength, question, self.model.dtype)
+
+    def row(self, index: int) -> Row:
+        return self.rows[index // self._copies]
+
+    def new_grammar(self, index: int, only: int | None = None) -> Grammar:
+        row, thinking = self.row(index), self._thinking[index // self._copies]
+        return Grammar(self.vocabulary, self.end_tokens, self.config, row.numbers, row.letters, self._budget, thinking, only)
+
+    def advance(self, tokens: torch.Tensor) -> None:
+        for grammar, token in zip(self.grammars, tokens.tolist(), strict=True):
+            grammar.advance(token)
+
+    def done(self, device: torch.device) -> torch.Tensor:
+        return torch.tensor([grammar.done for grammar in self.grammars], device=device)
+
+    def views(self) -> list[View]:
+        """What each row's latest token looks at, with images counted as they stand in the prompt."""
+        return [
+            View(tuple(self.row(index).numbers.index(number) + 1 for number in grammar.focus), grammar.since)
+            for index, grammar in enumerate(self.grammars)
+        ]
+
+    def results(self, output: Any) -> list[Result]:
+        rows = generated_rows(output, self.prompt.shape[1])
+        if len(rows) != len(self.grammars) or any(
+            tokens[: grammar.used] != grammar.tokens[: len(tokens)] for tokens, grammar in zip(rows, self.grammars, strict=True)
+        ):
+            raise ValueError("results() takes the output of the latest generate call that used this object")
+        results = []
+        for index, (tokens, grammar) in enumerate(zip(rows, self.grammars, strict=True)):
+            for token in tokens[grammar.used :]:  # without the stopping criteria, the last one is still unseen
+                grammar.advance(token)
+            result = read_reply(self.vocabulary, grammar.tokens[: len(tokens)], self.row(index).choices, grammar.notes)
+            if not result.text.endswith("</answer>"):
+                result.answer = result.answer if result.blocks and result.blocks[-1].kind == "answer" else None
+                result.notes.append("the reply was cut short; give max_new_tokens to the logits processor too")
+            results.append(result)
+        return results
+
+
+def _by_row(choices: Any, rows: int) -> list[Any]:
+    if choices is None or all(isinstance(choice, str | int | float) for choice in choices):
+        return [choices] * rows
+    if len(choices) != rows:
+        raise ValueError(f"choices must be one list of texts, or one for each of the {rows} rows; got {len(choices)} lists")
+    return list(choices)

@@ -1,0 +1,92 @@
+"""A question about images, and the one layout in which every method shows it to the model."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from .answers import LETTERS, letters_for
+from .chat import Chat, Part, image_part, labelled, text_part, user_chat
+from .images import ImageSource, list_images
+
+MARK = "<image>"
+
+
+@dataclass(frozen=True)
+class Question:
+    """
+    images: by the number that the user knows each by. A shortlist leaves gaps in the numbers.
+    choices: by letter, likewise.
+    context: a line put before the question, such as what a scan found.
+    system: a system message.
+    """
+
+    text: str
+    images: dict[int, ImageSource]
+    choices: dict[str, str]
+    context: str = ""
+    system: str = ""
+
+    @classmethod
+    def create(
+        cls, images: ImageSource | Iterable[ImageSource] | None, text: str, choices: Sequence[str] | None = None
+    ) -> "Question":
+        if not isinstance(text, str) or not text.strip():
+            raise ValueError(f"the question must be text that is not empty, got {text!r}")
+        sources = list_images([] if images is None else images)
+        options = dict(zip(letters_for(choices), map(str, [] if choices is None else choices), strict=True))
+        marks = sum(part.count(MARK) for part in (text, *options.values()))
+        if marks > len(sources):
+            raise ValueError(f"the question and choices hold {marks} {MARK} marks, but there are {len(sources)} images")
+        return cls(text, dict(enumerate(sources, 1)), options)
+
+    @property
+    def letters(self) -> str:
+        return "".join(self.choices)
+
+    @property
+    def options(self) -> list[str]:
+        """The choices by position, as `extract_answer` takes them, with "" for any that was dropped."""
+        count = LETTERS.index(max(self.choices)) + 1 if self.choices else 0
+        return [self.choices.get(letter, "") for letter in LETTERS[:count]]
+
+    @property
+    def wording(self) -> str:
+        """The question and its choices, marks included."""
+        options = "".join(f"\n{letter}. {choice}" for letter, choice in self.choices.items())
+        return self.text + (options and f"\nChoices:{options}")
+
+    def choice_images(self) -> dict[str, list[int]]:
+        """The images inside each choice. Marks take the last images; any others come before the question."""
+        numbers = list(self.images)
+        found = {}
+        for letter, choice in reversed(self.choices.items()):
+            found[letter] = [numbers.pop() for _ in range(choice.count(MARK))][::-1]
+        return found
+
+    def keeping(self, numbers: Iterable[int], letters: Iterable[str], context: str) -> "Question":
+        """The same question with only some images in view and only some choices open."""
+        kept, open_letters = set(numbers), set(letters)
+        marked = iter(list(self.images)[len(self.images) - self.wording.count(MARK) :])
+
+        def without_dropped(text: str) -> str:
+            return re.sub(MARK, lambda mark: MARK if next(marked) in kept else "", text)
+
+        text = without_dropped(self.text)
+        choices = {letter: without_dropped(choice) for letter, choice in self.choices.items()}
+        return replace(
+            self,
+            text=text,
+            images={number: image for number, image in self.images.items() if number in kept},
+            choices={letter: choice for letter, choice in choices.items() if letter in open_letters},
+            context=context,
+        )
+
+    def chat(self, instruction: str = "") -> Chat:
+        pieces = "\n".join(filter(None, (self.context, self.wording))).split(MARK)
+        pieces = [""] * (len(self.images) + 1 - len(pieces)) + pieces
+        parts: list[Part] = []
+        for piece, (number, image) in zip(pieces, self.images.items(), strict=False):
+            parts += [text_part(piece.removeprefix("\n")), *labelled(number, image_part(image))]
+        parts.append(text_part("\n".join(filter(None, (pieces[-1].removeprefix("\n"), instruction)))))
+        system = [{"role": "system", "content": [text_part(self.system)]}] if self.system else []
+        return system + user_chat(*parts)

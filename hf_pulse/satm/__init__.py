@@ -1,0 +1,1 @@
+"""S-ATM: merging an image pathway with a self-caption pathway."""

@@ -1,0 +1,1 @@
+"""Scan: score every image, then answer on a shortlist."""

@@ -1,0 +1,1 @@
+"""Where the model looked: recording, measures and the HTML report."""

@@ -1,0 +1,106 @@
+"""The record of where a model looked, and its file format."""
+
+import dataclasses
+import json
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..blocks import Block, parse_blocks
+from ..settings import check_version, read_json
+from . import measures, report
+
+FORMAT, FORMAT_VERSION = "hf-pulse-trace", 1
+
+
+@dataclass
+class MergeSteps:
+    """S-ATM's record, one entry for each generated token.
+
+    visual_attention: the image pathway's attention mass on all visual tokens.
+    raw_weight, weight: the caption pathway's weight, before and after momentum.
+    entropy: of the image pathway's distribution, in nats.
+    changed: whether the merged top token differs from the image pathway's.
+    """
+
+    visual_attention: list[float]
+    raw_weight: list[float]
+    weight: list[float]
+    entropy: list[float]
+    changed: list[bool]
+
+
+@dataclass(eq=False)
+class Trace:
+    """
+    mass: [steps, images]; row k is the attention of the pass that produced token k.
+    tokens: each token's text. A character that is split over tokens belongs to the last of them.
+    numbers: the user's number for each column of `mass`. visual_tokens: how many tokens each has.
+    thumbnails: a base64 JPEG for each column, where the images are known.
+    group: the task type, for traces that an evaluation recorded.
+    """
+
+    mass: np.ndarray
+    tokens: list[str]
+    token_ids: list[int]
+    numbers: list[int]
+    visual_tokens: list[int]
+    layers: list[int]
+    heads: list[int] | None = None
+    question: str = ""
+    method: str = ""
+    group: str = ""
+    thumbnails: list[str] = field(default_factory=list, repr=False)
+    merge: MergeSteps | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        self.mass = np.asarray(self.mass, dtype=np.float32).reshape(len(self.tokens), len(self.numbers))
+
+    @property
+    def text(self) -> str:
+        return "".join(self.tokens)
+
+    @property
+    def blocks(self) -> list[Block]:
+        return parse_blocks(self.text)
+
+    def focus_shares(self) -> list[measures.BlockMeasure]:
+        """For each focus block, its images' share of the attention on all images."""
+        return measures.focus_shares(self)
+
+    def diffuseness(self) -> np.ndarray:
+        """[steps]: the entropy of attention over the images, from 0 (on one image) to 1 (even)."""
+        return measures.diffuseness(self.mass)
+
+    def pulses(self, min_share: float = 0.5, min_steps: int = 2) -> list[measures.Pulse]:
+        """Runs of steps in which one image holds more than `min_share` of the attention on all images."""
+        return measures.pulses(self, min_share, min_steps)
+
+    def mismatches(self) -> list[measures.BlockMeasure]:
+        """Focus blocks, or sentences of free text, that name an image while another gets the most attention."""
+        return measures.mismatches(self)
+
+    def to_html(self, *others: "Trace") -> str:
+        """A self-contained page, with any other methods' traces beside this one."""
+        return report.page([self, *others])
+
+    def _repr_html_(self) -> str:
+        return report.fragment([self])
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        data = {"format": FORMAT, "format_version": FORMAT_VERSION, **dataclasses.asdict(self), "mass": self.mass.tolist()}
+        Path(path).write_text(json.dumps(data), encoding="utf-8")
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Trace":
+        data: dict[str, Any] = read_json(path)
+        if data.pop("format", None) != FORMAT:
+            raise ValueError(f"{path} is not an hf-pulse trace")
+        check_version(data.pop("format_version", None), FORMAT_VERSION, str(path))
+        try:
+            return cls(**{**data, "merge": MergeSteps(**data["merge"]) if data.get("merge") else None})
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"{path} is a damaged trace: {error}") from error

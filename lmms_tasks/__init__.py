@@ -1,0 +1,1 @@
+"""Task definitions for lmms-eval. `hf-pulse tasks-path` prints this folder."""
