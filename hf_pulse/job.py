@@ -94,6 +94,6 @@ class Job:
         if recorder is not None:
             traces = recorder._traces([result.token_ids for result in results], list(map(images_in, chats)))
             for result, trace, question in zip(results, traces, self.questions, strict=True):
-                trace.numbers, trace.question, trace.merge = list(question.images), question.wording, result.merge
+                trace.numbers, trace.question, trace.merge = list(question.images), question.in_words().wording, result.merge
                 result.trace = trace
         return results

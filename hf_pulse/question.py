@@ -1,10 +1,10 @@
 """A question about images, and the one layout in which every method shows it to the model."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from .answers import LETTERS, letters_for
+from .choices import by_position, letters_for
 from .chat import Chat, Part, image_part, labelled, text_part, user_chat
 from .images import ImageSource, list_images
 
@@ -45,9 +45,7 @@ class Question:
 
     @property
     def options(self) -> list[str]:
-        """The choices by position, as `extract_answer` takes them, with "" for any that was dropped."""
-        count = LETTERS.index(max(self.choices)) + 1 if self.choices else 0
-        return [self.choices.get(letter, "") for letter in LETTERS[:count]]
+        return by_position(self.in_words().choices)
 
     @property
     def wording(self) -> str:
@@ -63,21 +61,23 @@ class Question:
             found[letter] = [numbers.pop() for _ in range(choice.count(MARK))][::-1]
         return found
 
+    def in_words(self) -> "Question":
+        """The text and choices with each mark replaced by its image's label."""
+        return self._remarked(lambda number: f"Image {number}")
+
+    def _remarked(self, replacement: Callable[[int], str]) -> "Question":
+        marked = iter(list(self.images)[len(self.images) - self.wording.count(MARK) :])
+        text, *choices = (re.sub(MARK, lambda _: replacement(next(marked)), part) for part in (self.text, *self.choices.values()))
+        return replace(self, text=text, choices=dict(zip(self.choices, choices, strict=True)))
+
     def keeping(self, numbers: Iterable[int], letters: Iterable[str], context: str) -> "Question":
         """The same question with only some images in view and only some choices open."""
         kept, open_letters = set(numbers), set(letters)
-        marked = iter(list(self.images)[len(self.images) - self.wording.count(MARK) :])
-
-        def without_dropped(text: str) -> str:
-            return re.sub(MARK, lambda mark: MARK if next(marked) in kept else "", text)
-
-        text = without_dropped(self.text)
-        choices = {letter: without_dropped(choice) for letter, choice in self.choices.items()}
+        remarked = self._remarked(lambda number: MARK if number in kept else "")
         return replace(
-            self,
-            text=text,
+            remarked,
             images={number: image for number, image in self.images.items() if number in kept},
-            choices={letter: choice for letter, choice in choices.items() if letter in open_letters},
+            choices={letter: choice for letter, choice in remarked.choices.items() if letter in open_letters},
             context=context,
         )
 

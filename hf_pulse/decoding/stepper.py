@@ -83,7 +83,9 @@ class Stepper:
 
     def step(self, tokens: torch.Tensor, bias: torch.Tensor | None = None, keep: int = 1) -> torch.Tensor:
         """Feed tokens [batch, q] under bias [batch, 1, q, width]. Returns the last `keep` positions' logits."""
-        tokens, start, count = tokens.to(self.mask.device), self.length, tokens.shape[1]
+        start, count = self.length, tokens.shape[1]
+        # A compiled graph is tied to its inputs' strides, and a slice of a growing sequence changes them.
+        tokens = tokens.to(self.mask.device).clone(memory_format=torch.contiguous_format)
         width = self.width_after(count)
         self.mask = pad(self.mask, (0, count), value=True)
         positions = self.positions[:, None] + torch.arange(count, device=tokens.device)

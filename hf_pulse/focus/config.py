@@ -17,6 +17,7 @@ class PulseFocusConfig(Settings):
     one_sentence: end each focus block with its first sentence.
     blind: hide the question and the earlier blocks while a focus block is written.
     sweep: visit every image in turn, in place of the model's plans.
+    recall: make the summary repeat the observations and the question, and have the model answer in words first.
     side_by_side: write a blind sweep's blocks at the same time. Only `PulseFocus` and `ask` can.
     """
 
@@ -31,6 +32,7 @@ class PulseFocusConfig(Settings):
     one_sentence: bool = False
     blind: bool = False
     sweep: bool = False
+    recall: bool = False
     side_by_side: bool = False
 
     @classmethod
@@ -45,6 +47,8 @@ class PulseFocusConfig(Settings):
             one_sentence=True,
             blind=True,
             sweep=True,
+            recall=True,
+            side_by_side=True,
         ).replace(**changes)
 
     def validate(self) -> None:

@@ -1,7 +1,9 @@
 """The plan-and-focus format as a state machine. No torch here."""
 
+import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from ..decoding.script import CLOSE_THINKING, TAGS, Script, Section, Steps
 from ..decoding.vocabulary import THINK_END, Vocabulary
@@ -13,15 +15,23 @@ _THINKING = Section((THINK_END,), ())
 _PLAN = Section((NEXT, *_ENDS), (*TAGS, "</"))
 _FOCUS = Section(("</",), (*TAGS, NEXT))
 _SENTENCE = Section(_FOCUS.triggers, (*_FOCUS.forbidden, ". ", "\n"))
+_PHRASE = Section((), (*TAGS, "</", ". ", "\n"))
 _SUMMARY = Section(("<answer",), tuple(tag for tag in TAGS if tag != "<answer"))
 _CLOSE_PLAN, _CLOSE_FOCUS = "</plan>\n", "</focus>"
 _UNLIMITED = sys.maxsize
 
 
+class Asked(NamedTuple):
+    """The numbers of the images that exist, the open choices by letter (none: a free answer), and the question."""
+
+    numbers: Sequence[int]
+    choices: Mapping[str, str] = {}
+    question: str = ""
+
+
 class Grammar(Script):
     """One reply. `focus` is the images in view for the pass that consumes the latest token, since step `since`.
 
-    numbers: the numbers of the images that exist. letters: the choices' letters, or "" for a free answer.
     budget: the most tokens in all. thinking: whether the prompt ends inside `<think>`.
     only: write nothing but this image's focus block, from the token that completes its opening tag.
     """
@@ -31,14 +41,15 @@ class Grammar(Script):
         vocabulary: Vocabulary,
         end_tokens: Sequence[int],
         config: PulseFocusConfig,
-        numbers: Sequence[int],
-        letters: str = "",
+        asked: Asked,
         budget: int | None = None,
         thinking: bool = False,
         only: int | None = None,
     ) -> None:
         super().__init__(vocabulary, end_tokens)
-        self._config, self._numbers, self._letters = config, tuple(numbers), letters
+        self._config, self._asked = config, asked
+        self._numbers, self._letters = tuple(asked.numbers), "".join(asked.choices)
+        self._observations: list[list[int]] = []
         self._budget = _UNLIMITED if budget is None else budget
         self.focus: tuple[int, ...] = ()
         self.since = 0
@@ -81,10 +92,49 @@ class Grammar(Script):
             cycles += 1
             yield from self._focus_block(images, len(self._numbers) - cycles if self._config.sweep else 0)
         yield from self._write("Summary:")
+        if self._config.recall and (yield from self._recall()):
+            return
         room = min(self._room(self._answering + self._for_answer), _limit(self._config.summary_budget))
         opened = yield from self._free(_SUMMARY, room)
         room = min(self._room(self._answering - 1), _limit(self._config.answer_budget))
         yield from self._answer(">" if opened else "\n<answer>", self._letters, room)
+
+    def _recall(self) -> Steps[bool]:
+        """A small model concludes from its notes only when they stand together, right before the question.
+
+        It also picks an option's words far better than its letter. Returns whether the answer was written.
+        """
+        notes = ["".join(self.vocabulary.texts(tokens)).rpartition("</")[0].partition(">")[2] for tokens in self._observations]
+        question = f"\nQuestion: {self._asked.question}" if self._asked.question else ""
+        recalled = self._quote("".join(f"\n{note.strip()}" for note in notes) + question + "\nShort answer:")
+        options = [
+            f" {self._quote(text.strip().removesuffix('.') or letter)}.\n<answer>{letter}</answer>"
+            for letter, text in self._asked.choices.items()
+        ]
+        try:
+            room = self._room(self._cost(recalled) + (self._cost(*options) if options else self._answering + 2))
+        except ValueError:  # text that this tokenizer cannot spell
+            room = -1
+        if room < 0:
+            self.notes.append("the observations were not recalled, for want of tokens")
+            return False
+        yield from self._write(recalled)
+        if options:
+            yield from self._choose(options)
+            return True
+        start = self.used
+        yield from self._free(_PHRASE, min(room // 2 + 1, _limit(self._config.answer_budget)), required=True)
+        phrase = "".join(self.vocabulary.texts(self.tokens[start:])).strip()
+        copied = f"\n<answer>{phrase.removesuffix('.') or phrase}</answer>"
+        if phrase and self._room(self._cost(copied)) >= 0:
+            yield from self._write(copied)
+        else:
+            yield from self._answer("\n<answer>", "", self._room(self._answering - 1))
+        return True
+
+    def _quote(self, text: str) -> str:
+        """Text from elsewhere, made unable to act as a tag or a control token."""
+        return self.vocabulary.defuse(re.sub(r"<(?=/?(?:plan|focus|answer|think))", "<\u200b", text))
 
     def _plan(self, cycles: int) -> Steps[tuple[int, ...]]:
         """Returns the images to focus on next, or none after END."""
@@ -124,7 +174,7 @@ class Grammar(Script):
         return f"<focus:{_names(images)}>" + self._config.lead_in.replace("{image}", " and ".join(map(str, images)))
 
     def _focus_block(self, images: tuple[int, ...], still_to_visit: int) -> Steps[None]:
-        opening = self._opening(images)
+        opening, start = self._opening(images), self.used
         yield from self._write_and_look(opening, opening.index(">") + 1, images)
         later = still_to_visit * (self._cycle + self._cost("<plan>"))
         room = self._room(self._closing + self._last_plan + self._for_conclusion + later) // (still_to_visit + 1)
@@ -132,6 +182,7 @@ class Grammar(Script):
         written = yield from self._free(section, min(max(room, 1), _limit(self._config.focus_budget)))
         closing = _CLOSE_FOCUS.removeprefix(written)
         yield from self._write_and_look(f"{closing}\n", len(closing), ())
+        self._observations.append(self.tokens[start:])
 
     def _write_and_look(self, text: str, tag_length: int, images: tuple[int, ...]) -> Steps[None]:
         """Write `text`, and turn to `images` on the token that completes its first `tag_length` characters."""

@@ -23,6 +23,12 @@ def instruction(config: PulseFocusConfig, numbers: Sequence[int], has_choices: b
     return (_SWEEP if config.sweep else _FORMAT).format(names=names, first=min(numbers, default=1), answer=answer)
 
 
+def without_instruction(text: str) -> str:
+    for template in (_SWEEP, _FORMAT):
+        text = text.rpartition("\n" + template.partition("{")[0])[0] or text
+    return text.strip()
+
+
 def prepare_messages(messages: Sequence[Any], config: PulseFocusConfig | None = None) -> list[Any]:
     """A copy of a chat, or of a list of chats, with the images labelled and the format instruction added."""
     chats = [replace_images(chat, labelled) for chat in as_chats(messages)]

@@ -1,32 +1,23 @@
 """What the two ways of decoding PulseFocus share: the prompt's layout, a grammar for each row, and the gate."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import torch
 
-from ..answers import letters_for
+from ..choices import by_position, letters_for
 from ..attention.gate import Gate, View
 from ..attention.hook import copies_of
 from ..decoding.vocabulary import vocabulary_of
 from ..families.spans import Spans, image_map
 from ..models import end_tokens, require_gated_attention, require_prompt, unwrap
 from ..result import Result, generated_rows, read_reply
-from .blind import question_tokens
+from .blind import last_passage, question_tokens
 from .config import PulseFocusConfig
-from .grammar import Grammar
+from .grammar import Asked, Grammar
+from .prompt import without_instruction
 
 Choices = Sequence[str] | Sequence[Sequence[str] | None] | None
-
-
-@dataclass(frozen=True)
-class Row:
-    """The image numbers, choices and open letters of one prompt."""
-
-    numbers: tuple[int, ...]
-    choices: tuple[str, ...]
-    letters: str
 
 
 class Session:
@@ -49,14 +40,16 @@ class Session:
         self.vocabulary = vocabulary_of(processor.tokenizer)
         self.end_tokens = end_tokens(self.model, processor.tokenizer)
         self._images = image_map(self.model.config, processor, inputs, spans)
-        self._question = None
-        if self.config.blind:
+        self._question, questions = None, [""] * len(self.prompt)
+        if self.config.blind or self.config.recall:
             mask = inputs.get("attention_mask", torch.ones_like(self.prompt))
-            self._question = question_tokens(processor, self.prompt, mask, self._images)
+            hidden = question_tokens(processor, self.prompt, mask, self._images)
+            self._question = hidden if self.config.blind else None
+            questions = [without_instruction(last_passage(self.vocabulary, *row)) for row in zip(self.prompt.cpu(), hidden, strict=True)]
         self._thinking = [self.vocabulary.opens_thinking(row) for row in self.prompt[:, -16:].tolist()]
         self.rows = [
-            Row(tuple(range(1, count + 1)), tuple(map(str, options or ())), letters_for(options))
-            for count, options in zip(self._images.amax(-1).tolist(), _by_row(choices, len(self.prompt)), strict=True)
+            Asked(range(1, count + 1), dict(zip(letters_for(options), map(str, options or ()), strict=True)), question)
+            for count, options, question in zip(self._images.amax(-1).tolist(), _by_row(choices, len(self.prompt)), questions, strict=True)
         ]
         self.grammars: list[Grammar] = []
         self._copies = 1
@@ -79,12 +72,12 @@ class Session:
         assert images is not None
         self.gate = Gate(images, self.config.gate_strength, question, self.model.dtype)
 
-    def row(self, index: int) -> Row:
+    def row(self, index: int) -> Asked:
         return self.rows[index // self._copies]
 
     def new_grammar(self, index: int, only: int | None = None) -> Grammar:
         row, thinking = self.row(index), self._thinking[index // self._copies]
-        return Grammar(self.vocabulary, self.end_tokens, self.config, row.numbers, row.letters, self._budget, thinking, only)
+        return Grammar(self.vocabulary, self.end_tokens, self.config, row, self._budget, thinking, only)
 
     def advance(self, tokens: torch.Tensor) -> None:
         for grammar, token in zip(self.grammars, tokens.tolist(), strict=True):
@@ -110,7 +103,7 @@ class Session:
         for index, (tokens, grammar) in enumerate(zip(rows, self.grammars, strict=True)):
             for token in tokens[grammar.used :]:  # without the stopping criteria, the last one is still unseen
                 grammar.advance(token)
-            result = read_reply(self.vocabulary, grammar.tokens[: len(tokens)], self.row(index).choices, grammar.notes)
+            result = read_reply(self.vocabulary, grammar.tokens[: len(tokens)], by_position(self.row(index).choices), grammar.notes)
             if not result.text.endswith("</answer>"):
                 result.answer = result.answer if result.blocks and result.blocks[-1].kind == "answer" else None
                 result.notes.append("the reply was cut short; give max_new_tokens to the logits processor too")

@@ -13,7 +13,7 @@ from ..image_cache import CachedModel, ImageCache, default_cache
 from ..images import ImageSource
 from ..job import Job
 from ..models import ContextError, require_softmax_layers, unwrap
-from ..question import MARK, Question
+from ..question import Question
 from ..result import Result
 from .config import ScanConfig
 from .scoring import score_images
@@ -62,7 +62,7 @@ def scan(job: Job) -> list[Result]:
         result.scores, result.shortlist = entry.scores, list(entry.question.images)
         result.notes[:0] = entry.notes
         if result.trace is not None:
-            result.trace.question = asked.wording
+            result.trace.question = asked.in_words().wording
     return results
 
 
@@ -90,11 +90,21 @@ def _scan(job: Job, reader: CachedModel, question: Question) -> _Scanned:
     ranked = sorted((number for number in scores if scores[number] > -math.inf), key=lambda number: -scores[number])
     matches = [number for number in ranked if scores[number] > config.threshold]
     kept = matches[: config.shortlist] or ranked[:1]
-    context = f"Number of images that show {subject.text.replace(MARK, '')}: {len(matches)}." if subject.text else ""
+    context = _findings(subject.text, len(ranked), len(matches), kept)
     while not _fits(job, narrowed := question.keeping(kept, _open_letters(question, kept), context)) and len(kept) > 1:
         kept = kept[: len(kept) // 2]
     notes.append(f"{len(matches)} of {len(scores)} images matched {probe!r}, and {len(kept)} stayed in view")
     return _Scanned(narrowed, list(scores.values()), problems + notes)
+
+
+def _findings(subject: str, scored: int, matched: int, kept: list[int]) -> str:
+    """Tells the answering step what it cannot see for itself: how many images there were, and how many matched."""
+    if not subject:
+        return ""
+    if not matched:
+        return f"Number of images that show {subject}: 0."
+    names = ", ".join(f"Image {number}" for number in sorted(kept)) + " and others" * (matched > len(kept))
+    return f"Of the {scored} images, {matched} show {subject}: {names}."
 
 
 def _fits(job: Job, question: Question) -> bool:

@@ -1,0 +1,31 @@
+"""Whether one method beats another on the same questions."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..extras import require
+
+
+class Paired(NamedTuple):
+    """In points of accuracy: the method's gain, and its 95% interval. `p` is from McNemar's exact test."""
+
+    gain: float
+    low: float
+    high: float
+    p: float
+
+    def __str__(self) -> str:
+        return f"{self.gain:+.1f} [{self.low:+.1f}, {self.high:+.1f}]"
+
+
+def paired(baseline: Sequence[bool], method: Sequence[bool]) -> Paired:
+    """The interval is Bonett and Price's adjusted Wald, which stays honest when few answers differ."""
+    stats = require("scipy.stats", "stats")
+    change, count = np.asarray(method, dtype=int) - np.asarray(baseline, dtype=int), len(baseline)
+    won, lost = int((change > 0).sum()), int((change < 0).sum())
+    up, down = (won + 1) / (count + 2), (lost + 1) / (count + 2)
+    low, high = stats.norm.interval(0.95, up - down, np.sqrt((up + down - (up - down) ** 2) / (count + 2)))
+    p = stats.binomtest(won, won + lost).pvalue if won + lost else 1.0
+    return Paired(100 * (won - lost) / count, 100 * max(float(low), -1), 100 * min(float(high), 1), float(p))

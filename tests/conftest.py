@@ -1,0 +1,45 @@
+import os
+from pathlib import Path
+
+import pytest
+import torch
+
+import hf_pulse  # noqa: F401
+import tiny
+
+if os.environ.get("PYTEST_XDIST_WORKER"):
+    os.environ["OMP_NUM_THREADS"] = "1"  # for the programs that tests start, too
+    torch.set_num_threads(1)
+
+
+@pytest.fixture(params=tiny.FAMILIES)
+def family(request):
+    """(model, processor) of each family in turn."""
+    return tiny.shared(request.param)
+
+
+@pytest.fixture
+def vlm():
+    return tiny.shared("internvl")
+
+
+@pytest.fixture(scope="session")
+def saved(tmp_path_factory):
+    """Saves a tiny model of a family, and returns its folder."""
+
+    def save(name):
+        folder = tmp_path_factory.getbasetemp() / f"model-{name}"
+        if not folder.exists():
+            for part in tiny.build(name, "sdpa"):
+                part.save_pretrained(folder)
+        return str(folder)
+
+    return save
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    folder = Path(os.environ.get("HF_PULSE_PUBLIC_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("set HF_PULSE_PUBLIC_DATA to a folder with the BLINK and MathVision files")
+    return folder

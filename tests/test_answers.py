@@ -1,0 +1,84 @@
+import json
+
+import pytest
+
+from hf_pulse import extract_answer
+
+CHOICES = ["a red car", "the blue boat", "a green van", "none of them"]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "The correct answer is (B)",
+        "**B**",
+        "Based on both… <answer>b</answer>",
+        "not (A) … <answer>B.</answer>",
+        "<answer>A</answer> No, wait. <answer>B</answer>",
+        "the blue boat",
+        "The blue boat.",
+        "<answer> The blue boat </answer>",
+        " Answer: B",
+        "B. the blue boat",
+        "(B) the blue boat\n\nIt is not (A).",
+        "It is not (A). I would pick (B).",
+        "(A) is red. (C) is green. So it is (B).",
+        "So the answer is \\boxed{\\text{B}}.",
+        "<think>The answer is A.</think>\n\nB",
+        "The answer is B because it floats.",
+        "It is the blue boat.",
+        "<answer>B",
+    ],
+)
+def test_replies_that_say_b(reply):
+    assert extract_answer(reply, CHOICES) == "B"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "A cat sits here.",
+        "",
+        "I cannot tell.",
+        "<answer>Z</answer>",
+        "<answer>A or B</answer>",
+        "Either (A) or (B).",
+        "It is not the blue boat.",
+        "The answer is a matter of taste.",
+        "<think>The answer is B",
+        "A. a red car\nB. the blue boat",
+        "E",
+    ],
+)
+def test_replies_without_an_answer_are_never_guessed(reply):
+    assert extract_answer(reply, CHOICES) is None
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [
+        ("Thus \\boxed{\\frac{1}{2}}.", "\\frac{1}{2}"),
+        ("<answer> 0.5 </answer>", "0.5"),
+        ("The answer is 3.5. That is all.", "3.5"),
+        ("The correct answer is (B)", "B"),
+        (" Image 3.", "Image 3"),
+        ("Yes, there is one on the left.", "Yes"),
+        ("A cat sits here.", None),
+        ("<answer></answer>", None),
+    ],
+)
+def test_free_answers(reply, answer):
+    assert extract_answer(reply) == answer
+
+
+def test_a_number_is_not_found_inside_another():
+    assert extract_answer("There are 12", ["1", "2", "3"]) is None
+    assert extract_answer("Image 12.", [f"Image {number}" for number in range(1, 21)]) == "L"
+
+
+def test_agreement_with_the_letters_that_blinks_authors_extracted(public_data):
+    rows = [row for path in (public_data / "blink/gpt4o_outputs").iterdir() for row in json.loads(path.read_text())["val"]]
+    found = [row for row in rows if row["prediction"][1] in "ABCD"]
+    agreed = sum(extract_answer(row["full_prediction"], [""] * 4) == row["prediction"][1] for row in found)
+    print(f"BLINK: {agreed} of {len(found)} agree")
+    assert agreed / len(found) >= 0.95
