@@ -14,7 +14,7 @@ Repeat these two blocks as often as you need. To compare two images, name both, 
 Summary: what you found.
 <answer>{answer}</answer>"""
 # A sweep leaves the model no plan to make, and a small model answers better after less to read.
-_SWEEP = "Describe each image, then give {answer} in <answer></answer>."
+_SWEEP = "Describe each image, then answer the question."
 
 
 def instruction(config: PulseFocusConfig, numbers: Sequence[int], has_choices: bool = False) -> str:
