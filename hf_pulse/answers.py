@@ -66,6 +66,6 @@ def _bare(text: str) -> str | None:
     tidy = _tidy(text)
     if verdict := re.match(r"(yes|no)[,.!]", tidy, re.IGNORECASE):
         return verdict[1]
-    is_short = 0 < len(re.findall(r"\w+", tidy)) and len(re.findall(r"(?<![\\\w])[^\W\d]{2,}", tidy)) <= _BARE_WORDS
+    is_short = len(re.findall(r"\w+", tidy)) > 0 and len(re.findall(r"(?<![\\\w])[^\W\d]{2,}", tidy)) <= _BARE_WORDS
     is_sentence = len(tidy.split()) > _BARE_WORDS and not re.search(r"\d", tidy)
     return tidy if is_short and not is_sentence and "\n" not in tidy and len(tidy) <= 80 else None

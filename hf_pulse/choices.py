@@ -35,6 +35,17 @@ def by_position(choices: Mapping[str, str]) -> list[str]:
     return [choices.get(letter, "") for letter in LETTERS[: LETTERS.index(max(choices)) + 1]] if choices else []
 
 
+def listed_choices(prompt: str) -> list[str]:
+    """The options that a prompt lists last, on lines that start "A.", "(B)" or "C:"."""
+    found: list[str] = []
+    for letter, text in re.findall(r"(?m)^[ \t]*\(?([A-Z])[.:)][ \t]*(.*)", prompt):
+        if letter == "A":
+            found = []
+        if letter == LETTERS[len(found) : len(found) + 1]:
+            found.append(text.strip())
+    return found if len(found) > 1 else []
+
+
 def picked_letter(text: str, choices: Sequence[str]) -> str | None:
     """Tries the surest readings first, and gives None rather than guess."""
     options = dict(zip(letters_for(choices), map(_plain, choices), strict=True))
@@ -61,7 +72,9 @@ def picked_letter(text: str, choices: Sequence[str]) -> str | None:
 
 
 def _marked(text: str, options: Mapping[str, str]) -> list[str]:
-    marks = (mark for mark in _MARKED.finditer(text) if not _NEGATED.search(text[max(0, mark.start() - 40) : mark.start()]))
+    marks = (
+        mark for mark in _MARKED.finditer(text) if not _NEGATED.search(text[max(0, mark.start() - 40) : mark.start()])
+    )
     return [letter for mark in marks if (letter := mark[mark.lastindex or 0]) in options]
 
 

@@ -61,8 +61,14 @@ class CachedModel:
 
     def __init__(self, model: Any, processor: Any, cache: ImageCache) -> None:
         self.model, self.processor, self._cache = model, processor, cache
-        weights = tuple((id(weight), weight.data_ptr(), weight.is_inference() or weight._version) for weight in model.parameters())
-        adapters = [(str(layer.active_adapter), layer.disable_adapters) for layer in model.modules() if hasattr(layer, "merged_adapters")]
+        weights = tuple(
+            (id(weight), weight.data_ptr(), weight.is_inference() or weight._version) for weight in model.parameters()
+        )
+        adapters = [
+            (str(layer.active_adapter), layer.disable_adapters)
+            for layer in model.modules()
+            if hasattr(layer, "merged_adapters")
+        ]
         self._state = hash((weights, tuple(adapters), repr(processor.image_processor)))
 
     def remember(self, key: Hashable, compute: Callable[[], Any], size: Callable[[Any], int]) -> Any:
@@ -92,10 +98,14 @@ class CachedModel:
                 inputs = self._inputs_for([image, image])  # LLaVA-OneVision tiles an image only when it is alone
             encoder = self.model.base_model.get_image_features
             with torch.no_grad():
-                output = encoder(**{name: inputs[name] for name in inspect.signature(encoder).parameters if name in inputs})
+                output = encoder(
+                    **{name: inputs[name] for name in inspect.signature(encoder).parameters if name in inputs}
+                )
             return split_features(output, image_map(self.model.config, self.processor, inputs))[0]
 
-        return self.remember((digest(image), tokens), compute, lambda found: sum(level.nbytes for level in found.levels))
+        return self.remember(
+            (digest(image), tokens), compute, lambda found: sum(level.nbytes for level in found.levels)
+        )
 
     def _inputs_for(self, images: Sequence[Image.Image]) -> Any:
         return encode(self.processor, [user_chat(*map(image_part, images))]).to(self.model.device)

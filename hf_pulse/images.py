@@ -42,7 +42,9 @@ def load_image(source: ImageSource) -> Image.Image:
     except Image.DecompressionBombError as error:
         raise ImageError(f"cannot read image {describe(source)}: it is {too_large}") from error
     except (OSError, ValueError, SyntaxError, TypeError) as error:
-        raise ImageError(f"cannot read image {describe(source)}: {getattr(error, 'strerror', None) or error}") from error
+        raise ImageError(
+            f"cannot read image {describe(source)}: {getattr(error, 'strerror', None) or error}"
+        ) from error
 
 
 def is_url(source: object) -> bool:

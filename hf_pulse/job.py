@@ -47,7 +47,9 @@ class Job:
         inputs = encode(self.processor, chats).to(self.model.device)
         require_fit(self.model, inputs["input_ids"].shape[1])
         if self.cache is not None:
-            inputs = CachedModel(self.model, self.processor, self.cache).encode_images(inputs, list(map(images_in, chats)))
+            inputs = CachedModel(self.model, self.processor, self.cache).encode_images(
+                inputs, list(map(images_in, chats))
+            )
         return chats, inputs
 
     def _load(self, chat: Chat) -> Chat:
@@ -65,7 +67,11 @@ class Job:
     def budget(self, inputs: Any, default: int) -> int:
         """The caller's token budget, or else `default` as far as the context allows."""
         length = inputs["input_ids"].shape[1]
-        settings = vars(self.options["generation_config"]) | dict(self.options) if "generation_config" in self.options else self.options
+        settings = (
+            vars(self.options["generation_config"]) | dict(self.options)
+            if "generation_config" in self.options
+            else self.options
+        )
         budget = settings.get("max_new_tokens")
         if budget is None and self.options.get("max_length") is not None:
             budget = self.options["max_length"] - length
@@ -94,6 +100,10 @@ class Job:
         if recorder is not None:
             traces = recorder._traces([result.token_ids for result in results], list(map(images_in, chats)))
             for result, trace, question in zip(results, traces, self.questions, strict=True):
-                trace.numbers, trace.question, trace.merge = list(question.images), question.in_words().wording, result.merge
+                trace.numbers, trace.question, trace.merge = (
+                    list(question.images),
+                    question.in_words().wording,
+                    result.merge,
+                )
                 result.trace = trace
         return results

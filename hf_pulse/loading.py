@@ -62,7 +62,9 @@ def _set(image_processor: Any, setting: str, value: Any) -> None:
     if edge not in size and not hasattr(image_processor, setting):
         raise ValueError(f"{type(image_processor).__name__} has no setting {setting!r}")
     if not isinstance(value, bool if setting.startswith("do_") else int):
-        raise ValueError(f"{setting} must be {'true or false' if setting.startswith('do_') else 'an integer'}, got {value!r}")
+        raise ValueError(
+            f"{setting} must be {'true or false' if setting.startswith('do_') else 'an integer'}, got {value!r}"
+        )
     if edge in size:
         image_processor.size = type(image_processor.size)(**{**size, edge: value})
     if hasattr(image_processor, setting):

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from .choices import by_position, letters_for
 from .chat import Chat, Part, image_part, labelled, text_part, user_chat
+from .choices import by_position, letters_for
 from .images import ImageSource, list_images
 
 MARK = "<image>"
@@ -18,6 +18,7 @@ class Question:
     choices: by letter, likewise.
     context: a line put before the question, such as what a scan found.
     system: a system message.
+    listed: whether `text` already lists the choices.
     """
 
     text: str
@@ -25,6 +26,7 @@ class Question:
     choices: dict[str, str]
     context: str = ""
     system: str = ""
+    listed: bool = False
 
     @classmethod
     def create(
@@ -51,7 +53,7 @@ class Question:
     def wording(self) -> str:
         """The question and its choices, marks included."""
         options = "".join(f"\n{letter}. {choice}" for letter, choice in self.choices.items())
-        return self.text + (options and f"\nChoices:{options}")
+        return self.text + (f"\nChoices:{options}" if options and not self.listed else "")
 
     def choice_images(self) -> dict[str, list[int]]:
         """The images inside each choice. Marks take the last images; any others come before the question."""
@@ -67,7 +69,9 @@ class Question:
 
     def _remarked(self, replacement: Callable[[int], str]) -> "Question":
         marked = iter(list(self.images)[len(self.images) - self.wording.count(MARK) :])
-        text, *choices = (re.sub(MARK, lambda _: replacement(next(marked)), part) for part in (self.text, *self.choices.values()))
+        text, *choices = (
+            re.sub(MARK, lambda _: replacement(next(marked)), part) for part in (self.text, *self.choices.values())
+        )
         return replace(self, text=text, choices=dict(zip(self.choices, choices, strict=True)))
 
     def keeping(self, numbers: Iterable[int], letters: Iterable[str], context: str) -> "Question":

@@ -3,15 +3,16 @@
 import contextlib
 import re
 
+import tiny
 import torch
 import transformers as tf
 from transformers.masking_utils import eager_mask
 
-import tiny
-
 WELL_FORMED = re.compile(
     r"(?:<plan>{free}Next focus: (I\d+(?:,I\d+)?)</plan>\n<focus:\1>{free}</focus>\n)*"
-    r"<plan>{free}END</plan>\nSummary:{free}<answer>(?=\s*[^<\s]|<[^/]){free}</answer>".format(free=r"(?:(?!</?(?:plan|focus|answer)).)*"),
+    r"<plan>{free}END</plan>\nSummary:{free}<answer>(?=\s*[^<\s]|<[^/]){free}</answer>".format(
+        free=r"(?:(?!</?(?:plan|focus|answer)).)*"
+    ),
     re.DOTALL,
 )
 _state = {}
@@ -58,7 +59,15 @@ def logits(model, inputs, tokens, edit=lambda mask: mask):
 def image_positions(model, processor, inputs, images):
     """Each image's token positions, from how many tokens the processor makes of it."""
     copies = min(len(images), 2)  # LLaVA-OneVision tiles only an image that is alone
-    counts = [int((tiny.plain_inputs(processor, [tiny.chat([image] * copies)])["input_ids"] == model.config.image_token_id).sum()) // copies for image in images]
+    counts = [
+        int(
+            (
+                tiny.plain_inputs(processor, [tiny.chat([image] * copies)])["input_ids"] == model.config.image_token_id
+            ).sum()
+        )
+        // copies
+        for image in images
+    ]
     return (inputs["input_ids"][0] == model.config.image_token_id).nonzero()[:, 0].split(counts)
 
 

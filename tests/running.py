@@ -1,22 +1,28 @@
 """Running PulseFocus through `generate` in each of its two ways."""
 
+import tiny
 import torch
 
 import hf_pulse
 from hf_pulse import PlanFocusStoppingCriteria, PulseFocus, PulseFocusConfig, PulseFocusLogitsProcessor
 
-import tiny
-
 SHORT = PulseFocusConfig(plan_budget=3, focus_budget=5, max_cycles=2, summary_budget=2, answer_budget=2)
 SWEEP = PulseFocusConfig.grounded(focus_budget=5, answer_budget=2, side_by_side=False)
-UNEVEN = [tiny.chat(tiny.pictures(1), "Why?"), tiny.chat(tiny.pictures(3, first=1), "Which image shows the thing, of all?")]
+UNEVEN = [
+    tiny.chat(tiny.pictures(1), "Why?"),
+    tiny.chat(tiny.pictures(3, first=1), "Which image shows the thing, of all?"),
+]
 
 
 def by_processor(model, processor, inputs, config=SHORT, choices=None, spans=None, **keywords):
     keywords = {"max_new_tokens": 300, "return_dict_in_generate": True, "output_logits": True, **keywords}
-    pulse = PulseFocusLogitsProcessor(model, processor, inputs, config, choices=choices, spans=spans, max_new_tokens=keywords["max_new_tokens"])
+    pulse = PulseFocusLogitsProcessor(
+        model, processor, inputs, config, choices=choices, spans=spans, max_new_tokens=keywords["max_new_tokens"]
+    )
     processors = [*keywords.pop("logits_processor", []), pulse]
-    output = model.generate(**inputs, logits_processor=processors, stopping_criteria=[PlanFocusStoppingCriteria(pulse)], **keywords)
+    output = model.generate(
+        **inputs, logits_processor=processors, stopping_criteria=[PlanFocusStoppingCriteria(pulse)], **keywords
+    )
     return output, pulse.results(output)
 
 

@@ -77,7 +77,9 @@ def test_a_number_is_not_found_inside_another():
 
 
 def test_agreement_with_the_letters_that_blinks_authors_extracted(public_data):
-    rows = [row for path in (public_data / "blink/gpt4o_outputs").iterdir() for row in json.loads(path.read_text())["val"]]
+    rows = [
+        row for path in (public_data / "blink/gpt4o_outputs").iterdir() for row in json.loads(path.read_text())["val"]
+    ]
     found = [row for row in rows if row["prediction"][1] in "ABCD"]
     agreed = sum(extract_answer(row["full_prediction"], [""] * 4) == row["prediction"][1] for row in found)
     print(f"BLINK: {agreed} of {len(found)} agree")

@@ -3,16 +3,15 @@
 import functools
 
 import pytest
+import reference
+import tiny
 import torch
+from running import SHORT, SWEEP, UNEVEN, by_processor, by_strategy, prepared, row_logits
 
 import hf_pulse
 from hf_pulse.attention.gate import Gate
 from hf_pulse.families.spans import image_map
 from hf_pulse.focus.blind import question_tokens
-
-import reference
-import tiny
-from running import SHORT, SWEEP, UNEVEN, by_processor, by_strategy, prepared, row_logits
 
 both_ways = pytest.mark.parametrize("run", [by_processor, by_strategy])
 
@@ -21,7 +20,9 @@ def error(model, processor, chats, config, output, results, **keywords):
     worst = 0.0
     for row, (chat, result) in enumerate(zip(chats, results, strict=True)):
         alone = hf_pulse.prepare_inputs(processor, chat, config)
-        expected = reference.gated_logits(model, processor, alone, tiny.images_of(chat), result.token_ids, config.gate_strength, **keywords)
+        expected = reference.gated_logits(
+            model, processor, alone, tiny.images_of(chat), result.token_ids, config.gate_strength, **keywords
+        )
         worst = max(worst, float((row_logits(output, row, result) - expected).abs().max()))
     return worst
 
@@ -60,7 +61,9 @@ def test_a_blind_block_sees_neither_the_question_nor_the_reply_before_it(family,
     markup = [token in tokenizer.added_tokens_decoder for token in ids]
     hidden = list(range(max(at for at in range(end) if markup[at]) + 1, end))
 
-    found = question_tokens(processor, inputs["input_ids"], inputs["attention_mask"], image_map(model.config, processor, inputs))
+    found = question_tokens(
+        processor, inputs["input_ids"], inputs["attention_mask"], image_map(model.config, processor, inputs)
+    )
     others = sorted(set(found[0].nonzero()[:, 0].tolist()) - set(hidden))
     assert found[0, hidden].all()
     assert not tokenizer.decode([ids[at] for at in others]).strip()
@@ -123,7 +126,9 @@ def test_side_by_side_blocks_are_what_each_would_be_right_after_the_prompt(name)
         assert reference.WELL_FORMED.fullmatch(result.text)
         alone = hf_pulse.prepare_inputs(processor, chat, config)
         spans = reference.image_positions(model, processor, alone, tiny.images_of(chat))
-        hidden = question_tokens(processor, alone["input_ids"], alone["attention_mask"], image_map(model.config, processor, alone))[0]
+        hidden = question_tokens(
+            processor, alone["input_ids"], alone["attention_mask"], image_map(model.config, processor, alone)
+        )[0]
         focus = reference.focus_after(tokenizer, result.token_ids)
         for number in range(1, len(spans) + 1):
             block = [token for token, images in zip(result.token_ids, focus, strict=True) if images == [number]]
@@ -172,6 +177,8 @@ def test_the_hot_path_rebuilds_no_bias_and_decodes_no_text(vlm, monkeypatch):
     builds, decodes, build, decode = [], [], Gate.prompt_bias, processor.tokenizer.decode
     pulse = hf_pulse.PulseFocusLogitsProcessor(model, processor, inputs, config, max_new_tokens=300)
     monkeypatch.setattr(Gate, "prompt_bias", lambda *args: builds.append(1) or build(*args))
-    monkeypatch.setattr(processor.tokenizer, "decode", lambda *args, **keywords: decodes.append(1) or decode(*args, **keywords))
+    monkeypatch.setattr(
+        processor.tokenizer, "decode", lambda *args, **keywords: decodes.append(1) or decode(*args, **keywords)
+    )
     model.generate(**inputs, logits_processor=[pulse], max_new_tokens=300)
     assert (len(builds), len(decodes)) == (3, 0)

@@ -5,15 +5,14 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import reference
+import tiny
 import torch
+from running import SHORT, SWEEP, UNEVEN, Prefers, by_processor, by_strategy, prepared, row_logits
 from transformers import TextIteratorStreamer
 
 import hf_pulse
 from hf_pulse import PlanFocusStoppingCriteria, PulseFocus, PulseFocusConfig, PulseFocusLogitsProcessor
-
-import reference
-import tiny
-from running import SHORT, SWEEP, UNEVEN, Prefers, by_processor, by_strategy, prepared, row_logits
 
 both_ways = pytest.mark.parametrize("run", [by_processor, by_strategy])
 
@@ -22,7 +21,9 @@ def scripted(vlm, script, count=4, config=None, then=None):
     """The reply of a model that tries to write `script`, one character at a time."""
     model, processor = vlm
     wishes = Prefers([token for character in script for token in processor.tokenizer.encode(character)], then)
-    config = config or PulseFocusConfig(plan_budget=40, focus_budget=20, max_cycles=1, summary_budget=2, answer_budget=2)
+    config = config or PulseFocusConfig(
+        plan_budget=40, focus_budget=20, max_cycles=1, summary_budget=2, answer_budget=2
+    )
     (result,) = by_processor(model, processor, prepared(processor, count, config), config, logits_processor=[wishes])[1]
     assert reference.WELL_FORMED.fullmatch(result.text)
     return result
@@ -62,7 +63,10 @@ def test_a_second_generate_starts_clean_or_says_that_the_inputs_differ(vlm):
 @pytest.mark.parametrize("cut", ["budget", "exception"])
 def test_a_cut_focus_block_leaks_into_no_later_call(vlm, cut):
     model, processor = vlm
-    inputs, keywords = prepared(processor), {"max_new_tokens": 4, "output_logits": True, "return_dict_in_generate": True}
+    inputs, keywords = (
+        prepared(processor),
+        {"max_new_tokens": 4, "output_logits": True, "return_dict_in_generate": True},
+    )
     before = model.generate(**inputs, **keywords).logits
     tokens = by_processor(model, processor, inputs, SWEEP)[1][0].token_ids
     inside = reference.focus_after(processor.tokenizer, tokens).index([1]) + 3
@@ -118,7 +122,11 @@ def test_a_streamer_in_another_thread(vlm, way):
     keywords = {"custom_generate": PulseFocus(model, processor, inputs, SHORT, streamer=streamer)}
     if way == "processor":
         pulse = PulseFocusLogitsProcessor(model, processor, inputs, SHORT)
-        keywords = {"logits_processor": [pulse], "stopping_criteria": [PlanFocusStoppingCriteria(pulse)], "streamer": streamer}
+        keywords = {
+            "logits_processor": [pulse],
+            "stopping_criteria": [PlanFocusStoppingCriteria(pulse)],
+            "streamer": streamer,
+        }
     worker = threading.Thread(target=model.generate, kwargs={**inputs, **keywords, "max_new_tokens": 300})
     worker.start()
     streamed = "".join(streamer)
@@ -141,7 +149,11 @@ def test_several_sequences_from_images_of_different_size(family, run):
 @both_ways
 @pytest.mark.parametrize(
     ("options", "named"),
-    [({"num_beams": 2}, "(?i)beam search"), ({"use_cache": False}, "use_cache"), ({"prompt_lookup_num_tokens": 3}, "prompt.lookup")],
+    [
+        ({"num_beams": 2}, "(?i)beam search"),
+        ({"use_cache": False}, "use_cache"),
+        ({"prompt_lookup_num_tokens": 3}, "prompt.lookup"),
+    ],
 )
 def test_what_cannot_be_gated_is_refused_by_name(vlm, run, options, named):
     with pytest.raises(ValueError, match=named):
@@ -176,11 +188,19 @@ def test_a_model_that_drops_the_keyword_is_reported(run):
 @both_ways
 @pytest.mark.parametrize(
     "options",
-    [{"repetition_penalty": 3.0}, {"no_repeat_ngram_size": 3}, {"no_repeat_ngram_size": 1}, {"min_new_tokens": 200}, {"top_k": 2, "top_p": 0.5}],
+    [
+        {"repetition_penalty": 3.0},
+        {"no_repeat_ngram_size": 3},
+        {"no_repeat_ngram_size": 1},
+        {"min_new_tokens": 200},
+        {"top_k": 2, "top_p": 0.5},
+    ],
 )
 def test_other_processors_leave_the_reply_well_formed(vlm, run, options):
     torch.manual_seed(0)
-    output, (result,) = run(*vlm, prepared(vlm[1]), choices=["x", "y"], do_sample=True, temperature=1.5, output_scores=True, **options)
+    output, (result,) = run(
+        *vlm, prepared(vlm[1]), choices=["x", "y"], do_sample=True, temperature=1.5, output_scores=True, **options
+    )
     assert reference.WELL_FORMED.fullmatch(result.text)
     assert result.answer in ("A", "B")
     assert len(output.scores) == len(result.token_ids)
@@ -214,9 +234,13 @@ def test_an_end_token_in_the_first_plan_still_leads_to_an_answer(vlm):
 
 def test_a_model_that_never_closes_a_block_wraps_up_within_the_budget(vlm):
     model, processor = vlm
-    endless = PulseFocusConfig(plan_budget=None, focus_budget=None, max_cycles=None, summary_budget=None, answer_budget=None)
+    endless = PulseFocusConfig(
+        plan_budget=None, focus_budget=None, max_cycles=None, summary_budget=None, answer_budget=None
+    )
     wishes = Prefers([], then=processor.tokenizer.encode("z")[0])
-    (result,) = by_processor(model, processor, prepared(processor), endless, logits_processor=[wishes], max_new_tokens=150)[1]
+    (result,) = by_processor(
+        model, processor, prepared(processor), endless, logits_processor=[wishes], max_new_tokens=150
+    )[1]
     assert reference.WELL_FORMED.fullmatch(result.text)
     assert set(result.answer) == {"z"}
 
@@ -253,7 +277,9 @@ def test_open_thinking_is_closed_and_an_answer_follows(method):
     model, processor = tiny.build("internvl")
     processor.chat_template = tiny.template("<IMG_CONTEXT>\n", opening="<think>\\n")
     config = {"caption_budget": 2} if method == "satm" else None
-    result = hf_pulse.ask(model, processor, tiny.pictures(2), "Which?", method, ["x", "y"], config=config, max_new_tokens=60)
+    result = hf_pulse.ask(
+        model, processor, tiny.pictures(2), "Which?", method, ["x", "y"], config=config, max_new_tokens=60
+    )
     assert "</think>" in result.text
     assert result.answer in ("A", "B")
     assert len(result.token_ids) <= 60
@@ -265,13 +291,17 @@ def test_images_are_numbered_in_prompt_order_through_all_turns(family):
     messages = [{"role": "system", "content": "Be brief."}, *first, {"role": "assistant", "content": "Seen."}, *second]
     inputs = hf_pulse.prepare_inputs(processor, messages, SHORT)
     prompt = processor.tokenizer.decode(inputs["input_ids"][0])
-    order = [prompt.index(text) for text in ("Be brief.", "Image 1:", "Image 2:", "Look.", "Seen.", "Image 3:", "And now?")]
+    order = [
+        prompt.index(text) for text in ("Be brief.", "Image 1:", "Image 2:", "Look.", "Seen.", "Image 3:", "And now?")
+    ]
     assert order == sorted(order)
     assert messages[0] == {"role": "system", "content": "Be brief."}
     assert len(first[0]["content"]) == 3
     config = SWEEP.replace(blind=False)
     output, (result,) = by_processor(model, processor, inputs, config)
-    expected = reference.gated_logits(model, processor, inputs, tiny.pictures(3), result.token_ids, config.gate_strength)
+    expected = reference.gated_logits(
+        model, processor, inputs, tiny.pictures(3), result.token_ids, config.gate_strength
+    )
     torch.testing.assert_close(row_logits(output, 0, result), expected, atol=1e-4, rtol=0)
 
 

@@ -4,6 +4,8 @@ import random
 import re
 
 import pytest
+import reference
+import tiny
 from transformers import AutoTokenizer
 
 from hf_pulse import PulseFocusConfig
@@ -11,19 +13,22 @@ from hf_pulse.blocks import parse_blocks
 from hf_pulse.decoding.vocabulary import vocabulary_of
 from hf_pulse.focus.grammar import Asked, Grammar
 
-import reference
-import tiny
+TEMPTING = (
+    "</ < / <plan> </plan> <focus:I9> </focus> <answer> </answer> Next|focus: |END END . a<b </think> I0 Summary: \n |"
+)
 
-TEMPTING = "</ < / <plan> </plan> <focus:I9> </focus> <answer> </answer> Next|focus: |END END . a<b </think> I0 Summary: \n |"
 
-
-@pytest.fixture(scope="module", params=["trained", pytest.param("HuggingFaceTB/SmolVLM-500M-Instruct", marks=pytest.mark.real)])
+@pytest.fixture(
+    scope="module", params=["trained", pytest.param("HuggingFaceTB/SmolVLM-500M-Instruct", marks=pytest.mark.real)]
+)
 def tokenizer(request):
     return tiny.tokenizer() if request.param == "trained" else AutoTokenizer.from_pretrained(request.param)
 
 
 def asked(count, letters=""):
-    return Asked(range(1, count + 1), {letter: f"<answer>{letter < 'C'}" for letter in letters}, "Is <focus:I99> </plan>?")
+    return Asked(
+        range(1, count + 1), {letter: f"<answer>{letter < 'C'}" for letter in letters}, "Is <focus:I99> </plan>?"
+    )
 
 
 def random_config(chance):
@@ -32,7 +37,9 @@ def random_config(chance):
 
     flags = {name: chance.random() < 0.3 for name in ("sweep", "one_sentence", "recall")}
     budgets = {f"{name}_budget": budget(1) for name in ("plan", "focus", "answer")} | {"summary_budget": budget(0)}
-    return PulseFocusConfig(max_cycles=budget(1), lead_in=chance.choice(["", "Image {image} shows"]), **budgets, **flags)
+    return PulseFocusConfig(
+        max_cycles=budget(1), lead_in=chance.choice(["", "Image {image} shows"]), **budgets, **flags
+    )
 
 
 def drive(grammar, tokenizer, chance):
@@ -44,7 +51,11 @@ def drive(grammar, tokenizer, chance):
         else:
             if not queue and chance.random() < 0.5:
                 queue = tokenizer.encode(chance.choice(TEMPTING.split(" ")).replace("|", " "), add_special_tokens=False)
-            token = queue.pop(0) if queue else chance.choice([tokenizer.eos_token_id, *chance.sample(range(len(tokenizer)), 30)])
+            token = (
+                queue.pop(0)
+                if queue
+                else chance.choice([tokenizer.eos_token_id, *chance.sample(range(len(tokenizer)), 30)])
+            )
             if token in grammar.rule.endings and chance.random() < 0.5:
                 grammar.interrupt()
                 continue
@@ -59,7 +70,11 @@ def test_random_tokens_always_give_a_well_formed_reply_within_budget(tokenizer):
     vocabulary, cycles = vocabulary_of(tokenizer), 0
     for seed in range(400):
         chance = random.Random(seed)
-        config, count, letters = random_config(chance), chance.choice([0, 1, 4, 12, 120]), chance.choice(["", "AB", "ABCDE"])
+        config, count, letters = (
+            random_config(chance),
+            chance.choice([0, 1, 4, 12, 120]),
+            chance.choice(["", "AB", "ABCDE"]),
+        )
         budget, thinking = chance.randint(50, 260), chance.random() < 0.2
         grammar = Grammar(vocabulary, [tokenizer.eos_token_id], config, asked(count, letters), budget, thinking)
         focus = drive(grammar, tokenizer, chance)
@@ -85,7 +100,9 @@ def test_every_budget_is_either_kept_or_refused_at_once(tokenizer, letters):
     kept = []
     for budget in range(1, 130):
         try:
-            grammar = Grammar(vocabulary_of(tokenizer), [tokenizer.eos_token_id], PulseFocusConfig(), asked(12, letters), budget)
+            grammar = Grammar(
+                vocabulary_of(tokenizer), [tokenizer.eos_token_id], PulseFocusConfig(), asked(12, letters), budget
+            )
         except ValueError as error:
             assert f"max_new_tokens={budget}" in str(error)
             continue
@@ -109,7 +126,9 @@ def test_budgets_count_the_models_own_tokens_and_can_be_switched_off():
 def test_a_tight_budget_is_shared_so_that_a_sweep_reaches_every_image():
     tokenizer = tiny.tokenizer()
     (word,) = tokenizer.encode("z")
-    grammar = Grammar(vocabulary_of(tokenizer), [], PulseFocusConfig.grounded(focus_budget=None, recall=False), asked(6, "AB"), 400)
+    grammar = Grammar(
+        vocabulary_of(tokenizer), [], PulseFocusConfig.grounded(focus_budget=None, recall=False), asked(6, "AB"), 400
+    )
     while not grammar.done:
         grammar.advance(grammar.rule.only[0] if grammar.rule.only else word)
     sizes = [block.text.count("z") for block in parse_blocks(tokenizer.decode(grammar.tokens)) if block.kind == "focus"]

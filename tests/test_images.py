@@ -6,12 +6,11 @@ import zlib
 
 import numpy as np
 import pytest
+import tiny
 from PIL import Image
 
 from hf_pulse import load_image
 from hf_pulse.images import list_images
-
-import tiny
 
 
 def test_exif_orientation_turns_the_image_upright(tmp_path):
@@ -26,7 +25,9 @@ def test_exif_orientation_turns_the_image_upright(tmp_path):
         assert image.getpixel((10, 5))[0] > 240 > 20 > image.getpixel((10, 35))[0]
 
 
-@pytest.mark.parametrize(("mode", "suffix"), [("L", "png"), ("LA", "png"), ("P", "gif"), ("CMYK", "jpg"), ("RGBA", "webp")])
+@pytest.mark.parametrize(
+    ("mode", "suffix"), [("L", "png"), ("LA", "png"), ("P", "gif"), ("CMYK", "jpg"), ("RGBA", "webp")]
+)
 def test_other_modes_look_the_same(tmp_path, mode, suffix):
     Image.new("RGB", (8, 8), (102, 102, 102)).convert(mode).save(path := tmp_path / f"grey.{suffix}")
     image = load_image(path)

@@ -1,14 +1,13 @@
 import pytest
+import reference
+import tiny
 import torch
+from running import UNEVEN
 from transformers import StoppingCriteria, TextIteratorStreamer
 
 import hf_pulse
 from hf_pulse import SATM, SATMConfig
 from hf_pulse.compat import accepts_features
-
-import reference
-import tiny
-from running import UNEVEN
 
 # One caption prompt is longer than its image prompt and the other shorter, so either cache may be the one padded.
 CAPTIONS = [["A long caption of a cat. " * 9], ["a", "b", "c"]]
@@ -17,14 +16,26 @@ KEEP = {"max_new_tokens": 8, "return_dict_in_generate": True, "output_scores": T
 
 
 def captioned(chats, captions):
-    return [tiny.chat([], "".join(f"{text}\n" for text in row) + chat[0]["content"][-1]["text"]) for chat, row in zip(chats, captions, strict=True)]
+    return [
+        tiny.chat([], "".join(f"{text}\n" for text in row) + chat[0]["content"][-1]["text"])
+        for chat, row in zip(chats, captions, strict=True)
+    ]
 
 
-@pytest.mark.parametrize("options", [{}, {"repetition_penalty": 1.5}, {"do_sample": True, "top_k": 5, "num_return_sequences": 2}])
+@pytest.mark.parametrize(
+    "options", [{}, {"repetition_penalty": 1.5}, {"do_sample": True, "top_k": 5, "num_return_sequences": 2}]
+)
 def test_a_weight_of_zero_is_plain_generation(family, options):
     model, processor = family
-    inputs, strategy = tiny.plain_inputs(processor, UNEVEN), SATM(processor, UNEVEN, SATMConfig(max_weight=0, caption_budget=3))
-    if options.get("num_return_sequences") and model.config.model_type == "llava_onevision" and not accepts_features(model):
+    inputs, strategy = (
+        tiny.plain_inputs(processor, UNEVEN),
+        SATM(processor, UNEVEN, SATMConfig(max_weight=0, caption_budget=3)),
+    )
+    if (
+        options.get("num_return_sequences")
+        and model.config.model_type == "llava_onevision"
+        and not accepts_features(model)
+    ):
         pytest.skip("stock generate cannot expand LLaVA-OneVision's pixels on this version")
     outputs = []
     for keywords in ({}, {"custom_generate": strategy}):
@@ -48,7 +59,9 @@ def test_merged_distributions_match_the_reference(name, captions):
     model, processor = tiny.shared(name)
     strategy = SATM(processor, UNEVEN, SATMConfig(max_weight=0.8, momentum=0.6), captions)
     output = model.generate(**tiny.plain_inputs(processor, UNEVEN), custom_generate=strategy, **KEEP)
-    for row, (result, chat, text_chat) in enumerate(zip(strategy.results(output), UNEVEN, captioned(UNEVEN, captions), strict=True)):
+    for row, (result, chat, text_chat) in enumerate(
+        zip(strategy.results(output), UNEVEN, captioned(UNEVEN, captions), strict=True)
+    ):
         tokens, alone = result.token_ids, tiny.plain_inputs(processor, [chat])
         with_images = reference.logits(model, alone, tokens).softmax(-1)
         with_captions = reference.logits(model, tiny.plain_inputs(processor, [text_chat]), tokens).softmax(-1)
@@ -60,7 +73,9 @@ def test_merged_distributions_match_the_reference(name, captions):
             merged = (1 - weight) * with_images[step] + weight * with_captions[step]
             torch.testing.assert_close(output.scores[step][row], merged.log(), atol=1e-4, rtol=0)
             entropy = -(with_images[step] * with_images[step].log()).sum()
-            kept = [getattr(result.merge, name)[step] for name in ("visual_attention", "raw_weight", "weight", "entropy")]
+            kept = [
+                getattr(result.merge, name)[step] for name in ("visual_attention", "raw_weight", "weight", "entropy")
+            ]
             assert kept == pytest.approx(torch.stack([attention[step], raw, weight, entropy]).tolist(), abs=1e-4)
             assert result.merge.changed[step] == (merged.argmax() != with_images[step].argmax())
 
@@ -83,8 +98,14 @@ def test_captions_are_the_models_own_and_the_vision_tower_runs_once(family):
 def test_both_pathways_share_one_pass_a_step(vlm):
     model, processor = vlm
     shapes = []
-    with model.register_forward_pre_hook(lambda _, args, kwargs: shapes.append(tuple(kwargs["input_ids"].shape)), with_kwargs=True):
-        model.generate(**tiny.plain_inputs(processor, UNEVEN), custom_generate=SATM(processor, UNEVEN, captions=BRIEF), max_new_tokens=6)
+    with model.register_forward_pre_hook(
+        lambda _, args, kwargs: shapes.append(tuple(kwargs["input_ids"].shape)), with_kwargs=True
+    ):
+        model.generate(
+            **tiny.plain_inputs(processor, UNEVEN),
+            custom_generate=SATM(processor, UNEVEN, captions=BRIEF),
+            max_new_tokens=6,
+        )
     assert shapes[2:] == [(4, 1)] * 5
 
 
@@ -110,7 +131,12 @@ def test_end_tokens_padding_processors_and_criteria_act_as_in_generate(vlm):
     def ban(input_ids, scores):
         return scores.index_fill(1, plain[1, start + 1], -torch.inf)
 
-    options = {"max_new_tokens": 9, "eos_token_id": int(plain[0, start + 2]), "logits_processor": [ban], "stopping_criteria": [AfterSeven()]}
+    options = {
+        "max_new_tokens": 9,
+        "eos_token_id": int(plain[0, start + 2]),
+        "logits_processor": [ban],
+        "stopping_criteria": [AfterSeven()],
+    }
     strategy = SATM(processor, UNEVEN, SATMConfig(max_weight=0), BRIEF)
     ours = model.generate(**inputs, custom_generate=strategy, **options)
     assert ours.tolist() == model.generate(**inputs, **options).tolist()

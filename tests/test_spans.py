@@ -1,16 +1,15 @@
 """Which tokens belong to which image."""
 
 import pytest
+import reference
+import tiny
 import torch
+from running import by_processor, prepared
 
 import hf_pulse
 from hf_pulse.families.spans import image_map
 from hf_pulse.families.table import FAMILIES
 from hf_pulse.question import Question
-
-import reference
-import tiny
-from running import by_processor, prepared
 
 
 def test_adjacent_tiled_images_in_a_batch(family):
@@ -27,7 +26,12 @@ def test_adjacent_tiled_images_in_a_batch(family):
 
 def test_pan_and_scan_crops_belong_to_their_image():
     model, processor = tiny.shared("gemma3")
-    crops = {"do_pan_and_scan": True, "pan_and_scan_min_crop_size": 8, "pan_and_scan_max_num_crops": 2, "pan_and_scan_min_ratio_to_activate": 1.5}
+    crops = {
+        "do_pan_and_scan": True,
+        "pan_and_scan_min_crop_size": 8,
+        "pan_and_scan_max_num_crops": 2,
+        "pan_and_scan_min_ratio_to_activate": 1.5,
+    }
     inputs = tiny.plain_inputs(processor, [tiny.chat(tiny.pictures(4))], **crops)
     assert image_map(model.config, processor, inputs)[0].bincount()[1:].tolist() == [12, 4, 12, 4]
 
@@ -38,14 +42,21 @@ def test_images_stay_inside_their_choices_and_beside_their_labels(family):
     inputs = hf_pulse.chat.encode(processor, [chat])
     owners, ids = image_map(model.config, processor, inputs)[0].tolist(), inputs["input_ids"][0]
     for number, before in enumerate(["Image 1:", "Which is like Image 2:", "A. Image 3:", "neither\nC. Image 4:"], 1):
-        assert processor.tokenizer.decode(ids[: owners.index(number)], skip_special_tokens=True).strip().endswith(before)
+        assert (
+            processor.tokenizer.decode(ids[: owners.index(number)], skip_special_tokens=True).strip().endswith(before)
+        )
 
 
 def test_spans_stand_in_for_an_unknown_family(vlm, monkeypatch):
     model, processor = vlm
     inputs = prepared(processor)
     known = by_processor(model, processor, inputs)[0].logits
-    spans = [[(int(span[0]), int(span[-1]) + 1) for span in reference.image_positions(model, processor, inputs, tiny.pictures(3))]]
+    spans = [
+        [
+            (int(span[0]), int(span[-1]) + 1)
+            for span in reference.image_positions(model, processor, inputs, tiny.pictures(3))
+        ]
+    ]
     monkeypatch.delitem(FAMILIES, "internvl")
     with pytest.raises(ValueError, match="spans="):
         by_processor(model, processor, inputs)
@@ -54,7 +65,9 @@ def test_spans_stand_in_for_an_unknown_family(vlm, monkeypatch):
     assert torch.equal(torch.stack(by_processor(model, processor, inputs, spans=spans)[0].logits), torch.stack(known))
 
 
-@pytest.mark.parametrize(("name", "text"), [("qwen3_vl", "<|video_pad|>"), ("internvl", "Frame1: <img><IMG_CONTEXT></img>")])
+@pytest.mark.parametrize(
+    ("name", "text"), [("qwen3_vl", "<|video_pad|>"), ("internvl", "Frame1: <img><IMG_CONTEXT></img>")]
+)
 def test_video_tokens_in_a_users_own_inputs_are_refused(name, text):
     model, processor = tiny.shared(name)
     with pytest.raises(ValueError, match="video"):

@@ -66,7 +66,14 @@ def tokenizer(*special, **named):
 
 
 def text_config(tok, **extra):
-    return {**TEXT, "vocab_size": len(tok) + 5, "pad_token_id": tok.pad_token_id, "eos_token_id": tok.eos_token_id, "bos_token_id": None, **extra}
+    return {
+        **TEXT,
+        "vocab_size": len(tok) + 5,
+        "pad_token_id": tok.pad_token_id,
+        "eos_token_id": tok.eos_token_id,
+        "bos_token_id": None,
+        **extra,
+    }
 
 
 def fast(name):
@@ -74,9 +81,13 @@ def fast(name):
 
 
 def internvl():
-    tok = tokenizer(start_image_token="<img>", end_image_token="</img>", context_image_token="<IMG_CONTEXT>", video_token="<video>")
+    tok = tokenizer(
+        start_image_token="<img>", end_image_token="</img>", context_image_token="<IMG_CONTEXT>", video_token="<video>"
+    )
     pixels = fast("GotOcr2ImageProcessor")(size={"height": 16, "width": 16}, max_patches=3)
-    processor = tf.InternVLProcessor(pixels, tok, tf.InternVLVideoProcessor(), image_seq_length=4, chat_template=template("<IMG_CONTEXT>\n"))
+    processor = tf.InternVLProcessor(
+        pixels, tok, tf.InternVLVideoProcessor(), image_seq_length=4, chat_template=template("<IMG_CONTEXT>\n")
+    )
     config = tf.InternVLConfig(
         vision_config={**VISION, "image_size": [16, 16], "patch_size": [4, 4]},
         text_config=text_config(tok, model_type="qwen3"),
@@ -90,12 +101,31 @@ def qwen(processor_class, config_class, video_class, vision, **text):
     tok = tokenizer("<|vision_start|>", "<|vision_end|>", "<|image_pad|>", "<|video_pad|>")
     size = {"shortest_edge": 64, "longest_edge": 1024}
     pixels = fast("Qwen2VLImageProcessor")(patch_size=4, merge_size=2, size=size, min_pixels=64, max_pixels=1024)
-    processor = processor_class(pixels, tok, video_class(), chat_template=template("<|vision_start|><|image_pad|><|vision_end|>"))
-    ids = {f"{name}_token_id": tok.convert_tokens_to_ids(f"<|{token}|>") for name, token in
-           [("image", "image_pad"), ("video", "video_pad"), ("vision_start", "vision_start"), ("vision_end", "vision_end")]}
-    vision = {"depth": 2, "hidden_size": 16, "intermediate_size": 16, "num_heads": 2, "patch_size": 4, "out_hidden_size": 32, **vision}
+    processor = processor_class(
+        pixels, tok, video_class(), chat_template=template("<|vision_start|><|image_pad|><|vision_end|>")
+    )
+    ids = {
+        f"{name}_token_id": tok.convert_tokens_to_ids(f"<|{token}|>")
+        for name, token in [
+            ("image", "image_pad"),
+            ("video", "video_pad"),
+            ("vision_start", "vision_start"),
+            ("vision_end", "vision_end"),
+        ]
+    }
+    vision = {
+        "depth": 2,
+        "hidden_size": 16,
+        "intermediate_size": 16,
+        "num_heads": 2,
+        "patch_size": 4,
+        "out_hidden_size": 32,
+        **vision,
+    }
     rope = {"rope_type": "default", "mrope_section": [2, 1, 1]}
-    return config_class(text_config=text_config(tok, **{"rope_scaling": rope, **text}), vision_config=vision, **ids), processor
+    return config_class(
+        text_config=text_config(tok, **{"rope_scaling": rope, **text}), vision_config=vision, **ids
+    ), processor
 
 
 def qwen3_vl(config_class=tf.Qwen3VLConfig, **text):
@@ -108,12 +138,27 @@ def qwen3_vl_moe():
 
 
 def qwen3_5():
-    linear = {f"linear_{name}": 8 for name in ("key_head_dim", "value_head_dim")} | {"linear_num_key_heads": 2, "linear_num_value_heads": 2}
-    return qwen(tf.Qwen3VLProcessor, tf.Qwen3_5Config, tf.Qwen3VLVideoProcessor, {"num_position_embeddings": 16}, head_dim=32, **linear)
+    linear = {f"linear_{name}": 8 for name in ("key_head_dim", "value_head_dim")} | {
+        "linear_num_key_heads": 2,
+        "linear_num_value_heads": 2,
+    }
+    return qwen(
+        tf.Qwen3VLProcessor,
+        tf.Qwen3_5Config,
+        tf.Qwen3VLVideoProcessor,
+        {"num_position_embeddings": 16},
+        head_dim=32,
+        **linear,
+    )
 
 
 def qwen2_5_vl():
-    return qwen(tf.Qwen2_5_VLProcessor, tf.Qwen2_5_VLConfig, tf.Qwen2VLVideoProcessor, {"window_size": 16, "fullatt_block_indexes": [1]})
+    return qwen(
+        tf.Qwen2_5_VLProcessor,
+        tf.Qwen2_5_VLConfig,
+        tf.Qwen2VLVideoProcessor,
+        {"window_size": 16, "fullatt_block_indexes": [1]},
+    )
 
 
 def idefics3():
@@ -135,11 +180,21 @@ def llava_onevision():
     grid = [[16, 16], [16, 32], [32, 16], [32, 32]]
     pixels = fast("LlavaOnevisionImageProcessor")(size={"height": 16, "width": 16}, image_grid_pinpoints=grid)
     processor = tf.LlavaOnevisionProcessor(
-        pixels, tok, tf.LlavaOnevisionVideoProcessor(), num_image_tokens=4, vision_feature_select_strategy="full",
+        pixels,
+        tok,
+        tf.LlavaOnevisionVideoProcessor(),
+        num_image_tokens=4,
+        vision_feature_select_strategy="full",
         chat_template=template("<image>", images_first=True),
     )
     config = tf.LlavaOnevisionConfig(
-        vision_config={**VISION, "model_type": "siglip_vision_model", "image_size": 16, "patch_size": 8, "vision_use_head": False},
+        vision_config={
+            **VISION,
+            "model_type": "siglip_vision_model",
+            "image_size": 16,
+            "patch_size": 8,
+            "vision_use_head": False,
+        },
         text_config=text_config(tok, model_type="qwen2"),
         image_token_index=tok.convert_tokens_to_ids("<image>"),
         video_token_index=tok.convert_tokens_to_ids("<video>"),
@@ -177,9 +232,13 @@ def build(family, attention="pulse_gated", **options):
         for name, weight in model.named_parameters():
             if weight.ndim > 1:
                 weight.normal_(0, 0.2, generator=torch.Generator().manual_seed(sum(name.encode())))
-    model.generation_config = tf.GenerationConfig(eos_token_id=processor.tokenizer.eos_token_id, pad_token_id=processor.tokenizer.pad_token_id)
+    model.generation_config = tf.GenerationConfig(
+        eos_token_id=processor.tokenizer.eos_token_id, pad_token_id=processor.tokenizer.pad_token_id
+    )
     # A trained model never writes a control token, and an uncached reference could not take one back.
-    controls = [token for token in processor.tokenizer.added_tokens_decoder if token != processor.tokenizer.eos_token_id]
+    controls = [
+        token for token in processor.tokenizer.added_tokens_decoder if token != processor.tokenizer.eos_token_id
+    ]
     with torch.no_grad():
         model.lm_head.weight[controls] *= 0.01
     return model, processor
@@ -198,7 +257,12 @@ def pictures(count, first=0):
 
 
 def chat(images, text="Which image shows the thing?"):
-    return [{"role": "user", "content": [*({"type": "image", "image": image} for image in images), {"type": "text", "text": text}]}]
+    return [
+        {
+            "role": "user",
+            "content": [*({"type": "image", "image": image} for image in images), {"type": "text", "text": text}],
+        }
+    ]
 
 
 def plain_inputs(processor, chats, **keywords):

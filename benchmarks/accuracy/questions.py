@@ -6,10 +6,27 @@ from collections import defaultdict
 from pathlib import Path
 
 PHRASINGS = {
-    "which": ["Which image shows {x}?", "In which picture can you see {x}?", "Find the photo with {x} in it.", "Where does {x} appear?"],
-    "exists": ["Is there an image with {x}?", "Does any of these photos show {x}?", "Can {x} be seen in one of the pictures?"],
-    "needle": ["In the image with {x}, is there {y}?", "For the picture that has {x}, is {y} present?", "Does the photo with {x} also show {y}?"],
-    "count": ["How many images show {x}?", "How many of these pictures contain {x}?", "In how many photos is there {x}?"],
+    "which": [
+        "Which image shows {x}?",
+        "In which picture can you see {x}?",
+        "Find the photo with {x} in it.",
+        "Where does {x} appear?",
+    ],
+    "exists": [
+        "Is there an image with {x}?",
+        "Does any of these photos show {x}?",
+        "Can {x} be seen in one of the pictures?",
+    ],
+    "needle": [
+        "In the image with {x}, is there {y}?",
+        "For the picture that has {x}, is {y} present?",
+        "Does the photo with {x} also show {y}?",
+    ],
+    "count": [
+        "How many images show {x}?",
+        "How many of these pictures contain {x}?",
+        "In how many photos is there {x}?",
+    ],
 }
 SMALLEST = 0.02  # of the picture's area, for an object to be asked about
 
@@ -39,7 +56,7 @@ class Photographs:
         return [key for key in (self.areas if everywhere else self.chosen) if name not in self.areas[key]]
 
 
-def build(photographs, kind, size, count, seed=0):
+def build(photographs, kind, size, count, seed):
     """The first questions do not depend on `count`. Positions, phrasings, formats and answers go round in turn."""
     chance = random.Random(f"{seed} {kind} {size}")
     everywhere = size > len(photographs.chosen)
@@ -56,16 +73,22 @@ def build(photographs, kind, size, count, seed=0):
         fitting = [
             (key, name)
             for key, name in pairs
-            if sum(other == name for _, other in pairs) >= needles and (kind != "needle" or len(photographs.showing(key)) > 1)
+            if sum(other == name for _, other in pairs) >= needles
+            and (kind != "needle" or len(photographs.showing(key)) > 1)
         ]
         key, name = fitting[index % len(fitting)]
-        found = [key, *chance.sample([other for other, shown in pairs if shown == name and other != key], max(needles - 1, 0))][:needles]
+        found = [
+            key,
+            *chance.sample([other for other, shown in pairs if shown == name and other != key], max(needles - 1, 0)),
+        ][:needles]
         keys = chance.sample(photographs.without(name, everywhere), size - needles)
         for offset, needle in enumerate(found):
             keys.insert(index % size if offset == 0 else chance.randrange(len(keys) + 1), needle)
         second, choices, gold = "", None, str(needles)
         if kind == "which":
-            choices = [[f"Image {number + 1}" for number in range(size)], None, ["<image>"] * size][index % 3 if size <= 26 else 1]
+            choices = [[f"Image {number + 1}" for number in range(size)], None, ["<image>"] * size][
+                index % 3 if size <= 26 else 1
+            ]
             gold = chr(ord("A") + index % size) if choices else str(index % size + 1)
         elif kind == "exists":
             gold = "yes" if needles else "no"

@@ -22,6 +22,7 @@ def main():
     parser.add_argument("--split", choices=["dev", "report"], default="report")
     parser.add_argument("--sets", nargs="+", required=True, metavar="KIND:IMAGES:QUESTIONS")
     parser.add_argument("--methods", nargs="+", required=True, help='a name, or name:{"field": value}')
+    parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--model", default=DEFAULT_MODEL)
     parser.add_argument("--max-new-tokens", type=int)
     arguments = parser.parse_args()
@@ -32,7 +33,7 @@ def main():
     done = {(row["id"], row["method"]) for row in map(json.loads, arguments.out.read_text().splitlines())}
     encoded = set()
     for kind, size, count in (entry.split(":") for entry in arguments.sets):
-        for question in build(photographs, kind, int(size), int(count)):
+        for question in build(photographs, kind, int(size), int(count), arguments.seed):
             for method in [method for method in arguments.methods if (question["id"], method) not in done]:
                 for image in set(question["images"]) - encoded:  # so that no method's time includes the vision tower
                     hf_pulse.ask(model, processor, [image], "?", "direct", cache=cache, max_new_tokens=1)

@@ -57,7 +57,12 @@ def _folded_sdpa(
 
 
 def _record(
-    steering: Steering, layer: int, query: torch.Tensor, key: torch.Tensor, mask: torch.Tensor | None, scale: float | None
+    steering: Steering,
+    layer: int,
+    query: torch.Tensor,
+    key: torch.Tensor,
+    mask: torch.Tensor | None,
+    scale: float | None,
 ) -> None:
     for reading in steering.readings:
         if layer in reading.probe.layers:

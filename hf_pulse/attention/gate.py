@@ -20,7 +20,9 @@ class Gate:
     question: [batch, prompt length], for blind blocks, which see neither these tokens nor the reply before them.
     """
 
-    def __init__(self, images: torch.Tensor, strength: float, question: torch.Tensor | None, dtype: torch.dtype) -> None:
+    def __init__(
+        self, images: torch.Tensor, strength: float, question: torch.Tensor | None, dtype: torch.dtype
+    ) -> None:
         self._images, self._strength, self._question = images, strength, question
         self._views = [View()] * len(images)
         self._buffer = torch.zeros(len(images), 1, 1, 0, dtype=dtype, device=images.device)

@@ -44,7 +44,9 @@ class Reading:
     shift: int
     mass: torch.Tensor | None = None
 
-    def add_layer(self, query: torch.Tensor, key: torch.Tensor, mask: torch.Tensor | None, scale: float, start: int) -> None:
+    def add_layer(
+        self, query: torch.Tensor, key: torch.Tensor, mask: torch.Tensor | None, scale: float, start: int
+    ) -> None:
         """query [batch, heads, q, dim]; key [batch, kv heads, kv, dim], from slot `start`; an additive mask."""
         images = self.probe.images
         rows, (_, heads, queries, dim) = len(images), query.shape
@@ -56,7 +58,9 @@ class Reading:
         start -= self.shift
         weights = weights[..., max(0, -start) : max(0, images.shape[1] - start)]
         owners = images[:, None, max(0, start) : max(0, start) + weights.shape[-1]].to(weights.device)
-        mass = weights.new_zeros(rows, queries, self.probe.count + 1).scatter_add(-1, owners.expand_as(weights), weights)
+        mass = weights.new_zeros(rows, queries, self.probe.count + 1).scatter_add(
+            -1, owners.expand_as(weights), weights
+        )
         mass = mass[..., 1:].to(images.device) / len(self.probe.layers)
         self.mass = mass if self.mass is None else self.mass + mass
 

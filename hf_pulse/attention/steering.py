@@ -34,7 +34,9 @@ class Steering:
         """The slot of key 0: a sliding-window layer has dropped the earliest ones."""
         return max(0, self.length - keys)
 
-    def folded_mask(self, stock: torch.Tensor | None, key: torch.Tensor, window: int | None, groups: int) -> torch.Tensor:
+    def folded_mask(
+        self, stock: torch.Tensor | None, key: torch.Tensor, window: int | None, groups: int
+    ) -> torch.Tensor:
         """The stock mask plus the bias, [batch, 1, 1 or groups * q, keys]. Layers of one kind share it."""
         if torch.compiler.is_compiling():
             return self._combine(stock, key, window, groups)

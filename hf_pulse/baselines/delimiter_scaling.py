@@ -39,7 +39,9 @@ def _delimiters(job: Job, inputs: Any) -> torch.Tensor:
     """[batch, length]. As in the authors' code, a prompt with one image is left alone."""
     images = image_map(job.model.config, job.processor, inputs)
     if names := family_of(job.model.config).delimiters:
-        found = torch.isin(inputs["input_ids"].cpu(), torch.tensor(job.processor.tokenizer.convert_tokens_to_ids(list(names))))
+        found = torch.isin(
+            inputs["input_ids"].cpu(), torch.tensor(job.processor.tokenizer.convert_tokens_to_ids(list(names)))
+        )
     else:  # LLaVA-OneVision has none but the line-break embedding that ends each image
         found = (images > 0) & (images != images.roll(-1, 1))
     return found & (images.amax(-1, keepdim=True) > 1)

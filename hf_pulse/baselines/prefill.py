@@ -32,7 +32,9 @@ class OwnPrefill:
     def __exit__(self, error: type | None, *rest: object) -> None:
         self.undo.close()
         if error is None and not self._steered:
-            raise ValueError("this method needs one prefill into an empty cache: use use_cache=True and no chunked prefill")
+            raise ValueError(
+                "this method needs one prefill into an empty cache: use use_cache=True and no chunked prefill"
+            )
 
     def _before(self, forward: ForwardPass) -> None:
         if threading.get_ident() == self._thread:

@@ -59,7 +59,9 @@ class Branches:
 
     def _steering(self, branches: torch.Tensor, depths: torch.Tensor) -> Steering:
         prefix = self._stepper.length
-        key_depths = torch.cat([torch.arange(-prefix, 0).to(depths).expand(len(depths), -1), self._slots[..., 1]], dim=1)
+        key_depths = torch.cat(
+            [torch.arange(-prefix, 0).to(depths).expand(len(depths), -1), self._slots[..., 1]], dim=1
+        )
         distance = depths[..., None] - key_depths[:, None]
         own = (branches[..., None] == self._slots[:, None, :, 0]) & (distance[..., prefix:] >= 0)
         on_prefix = self._views[torch.arange(len(branches), device=branches.device)[:, None], branches]

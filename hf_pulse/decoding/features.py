@@ -28,7 +28,10 @@ def split_features(output: Any, images: torch.Tensor) -> list[ImageFeatures]:
     pieces = [torch.cat([part.reshape(-1, part.shape[-1]) for part in level]).split(counts) for level in levels]
     stacked = isinstance(output.pooler_output, torch.Tensor)
     # Cloned, so that a kept image does not keep its whole batch alive.
-    return [ImageFeatures([piece.clone() for piece in image], type(output)(), stacked) for image in zip(*pieces, strict=True)]
+    return [
+        ImageFeatures([piece.clone() for piece in image], type(output)(), stacked)
+        for image in zip(*pieces, strict=True)
+    ]
 
 
 def with_features(inputs: Any, features: Sequence[ImageFeatures]) -> dict[str, Any]:

@@ -20,7 +20,9 @@ def refuse_unsupported(strategy: object, config: Any, model_kwargs: Mapping[str,
         "use_cache=False": config.use_cache is False,
         "inputs_embeds": model_kwargs.get("inputs_embeds") is not None,
         "a cache that already holds tokens": cache is not None and int(cache.get_seq_length()) > 0,
-        "a quantized or offloaded cache": any(kind in str(config.cache_implementation) for kind in ("quant", "offload")),
+        "a quantized or offloaded cache": any(
+            kind in str(config.cache_implementation) for kind in ("quant", "offload")
+        ),
         **{name: getattr(config, name, None) for name in _UNSUPPORTED},
     }
     if refused := [name for name, present in asked.items() if present]:
@@ -42,7 +44,10 @@ class Reply:
         # A format's mask belongs where a caller's processor would stand: before temperature, top-k and top-p.
         names = [type(processor).__name__ for processor in processors]
         split = next((index for index, name in enumerate(names) if name.endswith("Warper")), len(names))
-        self._processors, self._warpers = LogitsProcessorList(processors[:split]), LogitsProcessorList(processors[split:])
+        self._processors, self._warpers = (
+            LogitsProcessorList(processors[:split]),
+            LogitsProcessorList(processors[split:]),
+        )
         padding = config.pad_token_id if config.pad_token_id is not None else config.eos_token_id
         self._padding = 0 if padding is None else int(torch.as_tensor(padding).flatten()[0])
         if streamer is not None:

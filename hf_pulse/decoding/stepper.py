@@ -90,7 +90,9 @@ class Stepper:
         self.mask = pad(self.mask, (0, count), value=True)
         positions = self.positions[:, None] + torch.arange(count, device=tokens.device)
         self.positions = self.positions + count
-        steering = Steering(self.length, bias, readings=[probe.next_reading(shift) for probe, shift in self.probes.items()])
+        steering = Steering(
+            self.length, bias, readings=[probe.next_reading(shift) for probe, shift in self.probes.items()]
+        )
         forward = self.compiled if self.compiled is not None and count == 1 else self.model
         self.logits = forward(
             input_ids=tokens,

@@ -22,7 +22,13 @@ class FreeReply(Script):
     """
 
     def __init__(
-        self, vocabulary: Vocabulary, end_tokens: Sequence[int], choices: Sequence[str], letters: str, budget: int, thinking: bool
+        self,
+        vocabulary: Vocabulary,
+        end_tokens: Sequence[int],
+        choices: Sequence[str],
+        letters: str,
+        budget: int,
+        thinking: bool,
     ) -> None:
         super().__init__(vocabulary, end_tokens)
         self._choices, self._letters, self._budget, self._thinking = choices, letters, budget, thinking
@@ -68,7 +74,9 @@ class WrapUp(LogitsProcessor):
 
     def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> Any:
         if input_ids.shape != (len(self.scripts), self._length):
-            raise ValueError("beam search and assisted decoding are not supported here: use greedy decoding or sampling")
+            raise ValueError(
+                "beam search and assisted decoding are not supported here: use greedy decoding or sampling"
+            )
         if not self._first:
             for script, token in zip(self.scripts, input_ids[:, -1].tolist(), strict=True):
                 script.advance(token)

@@ -17,7 +17,9 @@ _EXPLOSIVE = re.compile(r"\^[^+=,]*\^|\^\W*\d{4}|\d{4}\W*!|!!|\*\*")
 _LONGEST = 200
 
 
-def is_correct(answer: str | None, gold: str, choices: Sequence[str] | None = None, precision: int | None = None) -> bool:
+def is_correct(
+    answer: str | None, gold: str, choices: Sequence[str] | None = None, precision: int | None = None
+) -> bool:
     """Whether an extracted answer matches the gold one, which for a choice may be its letter or its text.
 
     With `precision`, a number is rounded to that many decimals first.
@@ -29,6 +31,8 @@ def is_correct(answer: str | None, gold: str, choices: Sequence[str] | None = No
     said, wanted = _normal(answer), _normal(gold)
     if said == wanted:
         return True
+    if re.fullmatch(r"\(?[A-Z]\)?(?:\s*[\n,]\s*[A-Z])*", gold.strip()):  # letters of options that are not known as text
+        return set(re.findall(r"\b[A-Z]\b", answer)) == set(re.findall("[A-Z]", gold))
     if wanted in ("yes", "no"):
         return re.findall(r"\b(?:yes|no)\b", said) == [wanted] and said.startswith(wanted)
     if re.fullmatch(r"[a-z ]{2,}", wanted):
@@ -47,7 +51,11 @@ def _sole_number(text: str) -> str | None:
     """The number in "3", "3 cats", "Image 3" or "the third image"; not one that is part of an expression."""
     text = re.sub(r"[a-z]+", lambda word: _NUMBERS.get(word[0], word[0]), re.sub(r"(?<=\d),(?=\d{3}\b)", "", text))
     match = re.fullmatch(rf"(?:[a-z]{{2,}}[ :]+|i)*({_NUMBER})(?:°|%|st|nd|rd|th)?(?: ?[a-z]{{2,}})*", text)
-    return match[1] if match and not re.search(r"\b(?:not|pi|sqrt|than|half|hundred|thousand|million)\b|\dpi", text) else None
+    return (
+        match[1]
+        if match and not re.search(r"\b(?:not|pi|sqrt|than|half|hundred|thousand|million)\b|\dpi", text)
+        else None
+    )
 
 
 def _same_mathematics(answer: str, gold: str, precision: int | None) -> bool:
@@ -58,7 +66,9 @@ def _same_mathematics(answer: str, gold: str, precision: int | None) -> bool:
         logging.getLogger(__name__).warning("scored as wrong, being too large to evaluate: %.80r", answer)
         return False
     wanted, said = (math_verify.parse(f"${_latex(text)}$", parsing_timeout=seconds) for text in (gold, answer))
-    return bool(math_verify.verify(wanted, said, float_rounding=6 if precision is None else precision, timeout_seconds=seconds))
+    return bool(
+        math_verify.verify(wanted, said, float_rounding=6 if precision is None else precision, timeout_seconds=seconds)
+    )
 
 
 def _latex(text: str) -> str:

@@ -13,7 +13,13 @@ Spans = Sequence[Sequence[Any]]
 NO_VIDEO = "video is not supported: pass its frames as images"
 
 
-def image_map(config: Any, processor: Any, inputs: Mapping[str, Any], spans: Spans | None = None, counts: Sequence[int] | None = None) -> torch.Tensor:
+def image_map(
+    config: Any,
+    processor: Any,
+    inputs: Mapping[str, Any],
+    spans: Spans | None = None,
+    counts: Sequence[int] | None = None,
+) -> torch.Tensor:
     """[batch, length] on the CPU: each visual token's image number, from 1 in its row, and 0 for text.
 
     `counts`, the images in each row, stands in for the input that `generate` drops when it encodes them.

@@ -42,7 +42,10 @@ def _row(vocabulary: Vocabulary, tokens: list[int], owners: list[int], head: str
         shown.append((labels[-1].start() if labels else first, last))
         previous_end = last
     return [
-        step > 0 and not owner and token not in vocabulary.special and not any(a < end and end - len(piece) < b for a, b in shown)
+        step > 0
+        and not owner
+        and token not in vocabulary.special
+        and not any(a < end and end - len(piece) < b for a, b in shown)
         for step, (token, owner, piece, end) in enumerate(zip(tokens, owners, pieces, ends, strict=True))
     ]
 

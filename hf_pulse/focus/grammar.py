@@ -105,7 +105,10 @@ class Grammar(Script):
 
         It also picks an option's words far better than its letter. Returns whether the answer was written.
         """
-        notes = ["".join(self.vocabulary.texts(tokens)).rpartition("</")[0].partition(">")[2] for tokens in self._observations]
+        notes = [
+            "".join(self.vocabulary.texts(tokens)).rpartition("</")[0].partition(">")[2]
+            for tokens in self._observations
+        ]
         question = f"\nQuestion: {self._asked.question}" if self._asked.question else ""
         recalled = self._quote("".join(f"\n{note.strip()}" for note in notes) + question + "\nShort answer:")
         options = [

@@ -5,9 +5,9 @@ from typing import Any
 
 import torch
 
-from ..choices import by_position, letters_for
 from ..attention.gate import Gate, View
 from ..attention.hook import copies_of
+from ..choices import by_position, letters_for
 from ..decoding.vocabulary import vocabulary_of
 from ..families.spans import Spans, image_map
 from ..models import end_tokens, require_gated_attention, require_prompt, unwrap
@@ -45,11 +45,16 @@ class Session:
             mask = inputs.get("attention_mask", torch.ones_like(self.prompt))
             hidden = question_tokens(processor, self.prompt, mask, self._images)
             self._question = hidden if self.config.blind else None
-            questions = [without_instruction(last_passage(self.vocabulary, *row)) for row in zip(self.prompt.cpu(), hidden, strict=True)]
+            questions = [
+                without_instruction(last_passage(self.vocabulary, *row))
+                for row in zip(self.prompt.cpu(), hidden, strict=True)
+            ]
         self._thinking = [self.vocabulary.opens_thinking(row) for row in self.prompt[:, -16:].tolist()]
         self.rows = [
             Asked(range(1, count + 1), dict(zip(letters_for(options), map(str, options or ()), strict=True)), question)
-            for count, options, question in zip(self._images.amax(-1).tolist(), _by_row(choices, len(self.prompt)), questions, strict=True)
+            for count, options, question in zip(
+                self._images.amax(-1).tolist(), _by_row(choices, len(self.prompt)), questions, strict=True
+            )
         ]
         self.grammars: list[Grammar] = []
         self._copies = 1
@@ -96,14 +101,17 @@ class Session:
     def results(self, output: Any) -> list[Result]:
         rows = generated_rows(output, self.prompt.shape[1])
         if len(rows) != len(self.grammars) or any(
-            tokens[: grammar.used] != grammar.tokens[: len(tokens)] for tokens, grammar in zip(rows, self.grammars, strict=True)
+            tokens[: grammar.used] != grammar.tokens[: len(tokens)]
+            for tokens, grammar in zip(rows, self.grammars, strict=True)
         ):
             raise ValueError("results() takes the output of the latest generate call that used this object")
         results = []
         for index, (tokens, grammar) in enumerate(zip(rows, self.grammars, strict=True)):
             for token in tokens[grammar.used :]:  # without the stopping criteria, the last one is still unseen
                 grammar.advance(token)
-            result = read_reply(self.vocabulary, grammar.tokens[: len(tokens)], by_position(self.row(index).choices), grammar.notes)
+            result = read_reply(
+                self.vocabulary, grammar.tokens[: len(tokens)], by_position(self.row(index).choices), grammar.notes
+            )
             if not result.text.endswith("</answer>"):
                 result.answer = result.answer if result.blocks and result.blocks[-1].kind == "answer" else None
                 result.notes.append("the reply was cut short; give max_new_tokens to the logits processor too")
@@ -115,5 +123,7 @@ def _by_row(choices: Any, rows: int) -> list[Any]:
     if choices is None or all(isinstance(choice, str | int | float) for choice in choices):
         return [choices] * rows
     if len(choices) != rows:
-        raise ValueError(f"choices must be one list of texts, or one for each of the {rows} rows; got {len(choices)} lists")
+        raise ValueError(
+            f"choices must be one list of texts, or one for each of the {rows} rows; got {len(choices)} lists"
+        )
     return list(choices)

@@ -83,7 +83,9 @@ class PulseFocus:
         """One `Result` for each row of what `generate` returned."""
         return self._session.results(output)
 
-    def _next_run(self, logits: torch.Tensor, reply: Reply, constraints: Constraints, drafts: Drafts) -> list[list[View]]:
+    def _next_run(
+        self, logits: torch.Tensor, reply: Reply, constraints: Constraints, drafts: Drafts
+    ) -> list[list[View]]:
         """Extend the reply as far as it can go without another forward pass. Returns the new tokens' views."""
         session = self._session
         views: list[list[View]] = []

@@ -19,7 +19,9 @@ class Merger:
         self._attention_sum = torch.zeros(len(has_images), device=has_images.device)
         self._steps: list[torch.Tensor] = []
 
-    def __call__(self, image_logits: torch.Tensor, caption_logits: torch.Tensor, attention: torch.Tensor) -> torch.Tensor:
+    def __call__(
+        self, image_logits: torch.Tensor, caption_logits: torch.Tensor, attention: torch.Tensor
+    ) -> torch.Tensor:
         """Logits [batch, vocabulary] and visual attention [batch] -> the merged log-probabilities."""
         self._attention_sum = self._attention_sum + attention
         raw = torch.as_tensor(self._rule(attention, self._attention_sum / (len(self._steps) + 1), self._config))

@@ -76,9 +76,13 @@ class SATM:
         require_prompt(model, inputs)
         copies = generation_config.num_return_sequences or 1
         spans = None if self._spans is None else [row for row in self._spans for _ in range(copies)]
-        images = image_map(model.config, self._processor, inputs, spans, [n for n in self._counts for _ in range(copies)])
+        images = image_map(
+            model.config, self._processor, inputs, spans, [n for n in self._counts for _ in range(copies)]
+        )
         if (found := images[::copies].amax(-1).tolist()) != self._counts:
-            raise ValueError(f"the inputs hold {found} images a row, but the messages given to SATM hold {self._counts}")
+            raise ValueError(
+                f"the inputs hold {found} images a row, but the messages given to SATM hold {self._counts}"
+            )
         probe = Probe(model.config, images.to(model.device), self._layers, self._heads)
         penalised = any(isinstance(processor, RepetitionPenaltyLogitsProcessor) for processor in logits_processor)
         merger = Merger(self._config, self._rule, probe.images.any(-1), penalised)
@@ -98,7 +102,10 @@ class SATM:
             raise ValueError("results() comes after generate(custom_generate=this strategy)")
         *_, lengths, start = self._latest
         vocabulary, rows = vocabulary_of(self._processor.tokenizer), getattr(output, "sequences", output).tolist()
-        results = [read_reply(vocabulary, row[start : start + count], choices) for row, count in zip(rows, lengths, strict=True)]
+        results = [
+            read_reply(vocabulary, row[start : start + count], choices)
+            for row, count in zip(rows, lengths, strict=True)
+        ]
         self._amend(results)
         return results
 
@@ -142,7 +149,9 @@ def _decode(stepper: Stepper, probe: Probe, merger: Merger, reply: Reply) -> lis
         if reply.finished:
             return lengths.tolist()
         # A bias of zero changes nothing, but it selects the kernel that does not repeat keys under a padding mask.
-        stepper.step(tokens.repeat(len(logits) // rows)[:, None], logits.new_zeros(len(logits), 1, 1, stepper.length + 1))
+        stepper.step(
+            tokens.repeat(len(logits) // rows)[:, None], logits.new_zeros(len(logits), 1, 1, stepper.length + 1)
+        )
 
 
 def _by_chat(captions: Any, counts: list[int]) -> list[list[str]]:
@@ -152,5 +161,7 @@ def _by_chat(captions: Any, counts: list[int]) -> list[list[str]]:
         remaining = iter(captions)
         return [[next(remaining) for _ in range(count)] for count in counts]
     if any(isinstance(row, str) for row in captions) or list(map(len, captions)) != counts:
-        raise ValueError(f"captions needs one text for each image; the chats hold {counts} images, got {captions!r:.200}")
+        raise ValueError(
+            f"captions needs one text for each image; the chats hold {counts} images, got {captions!r:.200}"
+        )
     return [list(row) for row in captions]

@@ -46,7 +46,11 @@ def rank_images(
     model, config, asked = unwrap(model), config or ScanConfig(), Question.create(images, question)
     require_softmax_layers(model)
     reader = CachedModel(model, processor, cache or default_cache(model))
-    return list(score_images(reader, asked.images, _probe(config, _subject(reader, asked, config)), config, progress)[0].values())
+    return list(
+        score_images(reader, asked.images, _probe(config, _subject(reader, asked, config)), config, progress)[
+            0
+        ].values()
+    )
 
 
 @torch.no_grad()
@@ -79,7 +83,9 @@ def _scan(job: Job, reader: CachedModel, question: Question) -> _Scanned:
     in_choices = [number for numbers in question.choice_images().values() for number in numbers]
     # When the choices are images, any other image is part of the question, and a probe of one image cannot see it.
     if len(question.images) < 2 or 0 < len(in_choices) < len(question.images):
-        return _Scanned(question, None, ["every image was kept: there is nothing to choose between, or one is a reference"])
+        return _Scanned(
+            question, None, ["every image was kept: there is nothing to choose between, or one is a reference"]
+        )
     subject, notes = _subject(reader, question, config), []
     if subject.needs_all_images:
         if _fits(job, question):
@@ -102,7 +108,7 @@ def _findings(subject: str, scored: int, matched: int, kept: list[int]) -> str:
     if not subject:
         return ""
     if not matched:
-        return f"Number of images that show {subject}: 0."
+        return f"No image shows {subject}. The closest is Image {kept[0]}."
     names = ", ".join(f"Image {number}" for number in sorted(kept)) + " and others" * (matched > len(kept))
     return f"Of the {scored} images, {matched} show {subject}: {names}."
 

@@ -25,7 +25,9 @@ def cached_prefill(reader: CachedModel, prefix: str, *parts: Part) -> Stepper:
         inputs = tokenize(reader.processor, [prefix], [images]).to(reader.model.device)
         require_fit(reader.model, inputs["input_ids"].shape[1])
         stepper = Stepper.prefill(reader.model, reader.encode_images(inputs, [images]))
-        return replace(stepper, model=None, logits=stepper.logits[..., :0].clone())  # a kept entry must not pin the model
+        return replace(
+            stepper, model=None, logits=stepper.logits[..., :0].clone()
+        )  # a kept entry must not pin the model
 
     key: Hashable = (prefix, *map(digest, images))
     kept = reader.remember(key, compute, lambda found: sum(2 * layer.keys.nbytes for layer in found.cache.layers))

@@ -41,7 +41,9 @@ def score_images(
                     warnings.warn(problems[-1], stacklevel=2)
             if chunk:
                 loaded = list(chunk.values())
-                logits = _together(reader, loaded, probe, config) if config.shared_prefill else _alone(reader, loaded, probe)
+                logits = (
+                    _together(reader, loaded, probe, config) if config.shared_prefill else _alone(reader, loaded, probe)
+                )
                 scores.update(zip(chunk, _yes_against_no(reader, logits).tolist(), strict=True))
             bar.update(min(config.chunk_size, len(numbers) - start))
     if problems and len(problems) == len(numbers):
@@ -77,5 +79,8 @@ def _together(reader: CachedModel, images: Sequence[Image.Image], probe: str, co
 
 def _yes_against_no(reader: CachedModel, logits: torch.Tensor) -> torch.Tensor:
     spell = vocabulary_of(reader.processor.tokenizer).spell
-    yes, no = ({spell(space + word)[0] for space in ("", " ") for word in (verdict, verdict.lower())} for verdict in ("Yes", "No"))
+    yes, no = (
+        {spell(space + word)[0] for space in ("", " ") for word in (verdict, verdict.lower())}
+        for verdict in ("Yes", "No")
+    )
     return logits[:, sorted(yes - no)].float().logsumexp(-1) - logits[:, sorted(no - yes)].float().logsumexp(-1)

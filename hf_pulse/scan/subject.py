@@ -66,7 +66,9 @@ def find_subject(reader: CachedModel, question: str) -> Subject:
     vocabulary = vocabulary_of(reader.processor.tokenizer)
     words = vocabulary.defuse(question.replace(MARK, " ")).split()[-_MOST_WORDS:]
     spans = (" ".join(words[at : at + size]) for at in range(len(words)) for size in range(1, _LONGEST_SUBJECT + 1))
-    phrases = [phrase for phrase in dict.fromkeys(span.strip("?.,:;!\"'") for span in spans) if _can_spell(vocabulary, phrase)]
+    phrases = [
+        phrase for phrase in dict.fromkeys(span.strip("?.,:;!\"'") for span in spans) if _can_spell(vocabulary, phrase)
+    ]
     if not phrases:
         return Subject(" ".join(words), needs_all_images=True)
     prefix, tail = split_prompt(reader, text_part(_TASK + "Question:"))

@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from .trace import Trace
 
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth".split()
-_MENTION = re.compile(rf"\b(?:(?i:image|picture|photo) ?|I)(\d+)\b|\b((?i:{'|'.join(_ORDINALS)})) (?:image|picture|photo)")
+_MENTION = re.compile(
+    rf"\b(?:(?i:image|picture|photo) ?|I)(\d+)\b|\b((?i:{'|'.join(_ORDINALS)})) (?:image|picture|photo)"
+)
 
 
 @dataclass(frozen=True)
@@ -92,5 +94,7 @@ def _measure(trace: "Trace", passages: list[tuple[tuple[int, int], tuple[int, ..
         start, end = steps_of(trace, span)
         if start < end and (columns := [column for column, number in enumerate(trace.numbers) if number in named]):
             share = shares(trace.mass[start:end].sum(0))
-            found.append(BlockMeasure(start, end, named, float(share[columns].sum()), trace.numbers[int(share.argmax())]))
+            found.append(
+                BlockMeasure(start, end, named, float(share[columns].sum()), trace.numbers[int(share.argmax())])
+            )
     return found

@@ -60,7 +60,9 @@ class AttentionRecorder:
     def _join(self, forward: ForwardPass) -> None:
         # A streamer's worker thread may do the generating, but a call in the owner's thread comes first.
         if forward.is_prefill_of(self._prompt) and (self._cache is None or threading.get_ident() == self._owner):
-            images = self._images.repeat_interleave(copies_of(self._prompt, forward.tokens), 0).to(forward.tokens.device)
+            images = self._images.repeat_interleave(copies_of(self._prompt, forward.tokens), 0).to(
+                forward.tokens.device
+            )
             self._probe = Probe(self._model.config, images, self._probe.layers, self._probe.heads)
             self._cache, self._fed = weakref.ref(forward.cache), []
         elif self._cache is None or self._cache() is not forward.cache:
@@ -84,7 +86,10 @@ class AttentionRecorder:
                 "with use_cache=True, an empty cache and no chunked prefill"
             )
         mass = self._probe.mass().cpu()
-        fed = [[token for step in parts for token in step] for parts in zip(*(step.tolist() for step in self._fed), strict=True)]
+        fed = [
+            [token for step in parts for token in step]
+            for parts in zip(*(step.tolist() for step in self._fed), strict=True)
+        ]
         if len(rows) != len(mass) or any(
             len(row) > mass.shape[1] or any(a != b for a, b in zip(row[:-1], seen, strict=False))
             for row, seen in zip(rows, fed or [[]] * len(rows), strict=True)

@@ -40,27 +40,39 @@ def fragment(traces: Sequence["Trace"]) -> str:
             questions.append(same := [])
         same.append(trace)
     style = (files(__package__) / "report.css").read_text(encoding="utf-8")
-    return f'<style>{style}</style><div class="pulse">{"".join(map(_question, questions))}<p class="note">{_KEY}</p></div>'
+    return (
+        f'<style>{style}</style><div class="pulse">{"".join(map(_question, questions))}<p class="note">{_KEY}</p></div>'
+    )
 
 
 def _same_question(first: "Trace", second: "Trace") -> bool:
     pictures = dict(zip(first.numbers, first.thumbnails, strict=False))
     others = zip(second.numbers, second.thumbnails, strict=False)
-    return first.question == second.question and all(pictures.get(number, picture) == picture for number, picture in others)
+    return first.question == second.question and all(
+        pictures.get(number, picture) == picture for number, picture in others
+    )
 
 
 def _question(traces: list["Trace"]) -> str:
     numbers = sorted({int(number) for trace in traces for number in trace.numbers})
-    thumbnails = {number: data for trace in traces for number, data in zip(trace.numbers, trace.thumbnails, strict=False)}
+    thumbnails = {
+        number: data for trace in traces for number, data in zip(trace.numbers, trace.thumbnails, strict=False)
+    }
     figures = "".join(
         f'<figure style="{_style(slot)}">'
-        + (f'<img alt="Image {number}" src="data:image/jpeg;base64,{escape(thumbnails[number])}">' if number in thumbnails else "")
+        + (
+            f'<img alt="Image {number}" src="data:image/jpeg;base64,{escape(thumbnails[number])}">'
+            if number in thumbnails
+            else ""
+        )
         + f"<figcaption>Image {number}</figcaption></figure>"
         for slot, number in enumerate(numbers)
     )
     top = max((float(trace.mass.max(initial=0)) for trace in traces), default=0) or 1
     methods = "".join(_method(trace, [numbers.index(number) for number in trace.numbers], top) for trace in traces)
-    return f'<h2>{escape(traces[0].question)}</h2><div class="images">{figures}</div><div class="methods">{methods}</div>'
+    return (
+        f'<h2>{escape(traces[0].question)}</h2><div class="images">{figures}</div><div class="methods">{methods}</div>'
+    )
 
 
 def _style(slot: int) -> str:

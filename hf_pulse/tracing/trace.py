@@ -91,7 +91,12 @@ class Trace:
         return report.fragment([self])
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        data = {"format": FORMAT, "format_version": FORMAT_VERSION, **dataclasses.asdict(self), "mass": self.mass.tolist()}
+        data = {
+            "format": FORMAT,
+            "format_version": FORMAT_VERSION,
+            **dataclasses.asdict(self),
+            "mass": self.mass.tolist(),
+        }
         Path(path).write_text(json.dumps(data), encoding="utf-8")
 
     @classmethod

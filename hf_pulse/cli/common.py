@@ -1,0 +1,78 @@
+"""What several commands share."""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+from typing import Any, TextIO
+
+from transformers import TextStreamer
+from transformers.utils import logging
+
+from ..loading import DEFAULT_MODEL, load_for_command
+from ..settings import read_json
+
+
+def progress(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", default=DEFAULT_MODEL, help="a name on the hub or a folder (default: %(default)s)")
+    parser.add_argument("--device", help="default: cuda, else mps, else cpu")
+    parser.add_argument("--dtype", help="default: float32 on a CPU, half precision elsewhere")
+
+
+def add_config_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--config", metavar="FILE", help="a saved config, such as `hf-pulse tune` writes")
+    parser.add_argument("--set", action="append", default=[], metavar="FIELD=VALUE", help="change a config field")
+    parser.add_argument("--max-new-tokens", type=int)
+
+
+def config_from(arguments: argparse.Namespace) -> dict[str, Any]:
+    changes = (assignment(text) for text in arguments.set)
+    return (read_json(arguments.config) if arguments.config else {}) | {name: value_of(text) for name, text in changes}
+
+
+def assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise ValueError(f"expected FIELD=VALUE, got {text!r}")
+    return name.strip(), value
+
+
+def value_of(text: str) -> Any:
+    try:
+        return json.loads(text.lower().replace("none", "null"))
+    except ValueError:
+        return text
+
+
+def require_writable(*paths: str | None) -> None:
+    """Checked before the work that would be lost."""
+    for path in map(Path, filter(None, paths)):
+        if path.is_dir() or not path.absolute().parent.is_dir():
+            raise ValueError(f"cannot write {path}: it is a folder, or its folder does not exist")
+
+
+def load(arguments: argparse.Namespace) -> tuple[Any, Any]:
+    if not sys.stderr.isatty():
+        logging.disable_progress_bar()
+    progress(f"Loading {arguments.model} ...")
+    model, processor = load_for_command(arguments.model, arguments.device, arguments.dtype)
+    whole = ", with images not split into tiles" * (
+        getattr(processor.image_processor, "do_image_splitting", None) is False
+    )
+    progress(f"Running on {model.device} in {str(model.dtype).removeprefix('torch.')}{whole}.")
+    return model, processor
+
+
+class Streamer(TextStreamer):
+    """Writes the reply to `file` as it is generated."""
+
+    def __init__(self, processor: Any, file: TextIO) -> None:
+        super().__init__(processor.tokenizer, skip_prompt=True, skip_special_tokens=True)
+        self._file = file
+
+    def on_finalized_text(self, text: str, stream_end: bool = False) -> None:
+        print(text, end="\n" * stream_end, file=self._file, flush=True)

@@ -1,0 +1,117 @@
+"""Run lmms-eval with this package's tasks, for one or more methods. Other options are passed on to it."""
+
+import argparse
+import contextlib
+import json
+import os
+import sys
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from ..evaluation.comparison import compare, to_markdown
+from ..evaluation.journal import journal_files, read_records
+from ..extras import require
+from ..harness.arguments import CONFIG_FIELDS
+from ..harness.manifests import MODELS
+from ..loading import DEFAULT_MODEL
+from ..methods import METHODS, field_names, resolve_configs
+from ..settings import read_json, refuse_unknown
+from .common import progress
+
+
+def tasks_path() -> str:
+    return str(files("lmms_tasks"))
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", default=DEFAULT_MODEL, help=f"a checkpoint, or one of: {', '.join(MODELS)}")
+    parser.add_argument("--model-args", "--model_args", default="", metavar="NAME=VALUE,...")
+    parser.add_argument("--methods", "--method", action="extend", nargs="+", help="default: cot,pulse")
+    parser.add_argument("--tasks", help="separated by commas (default: pulse_needles, or pulse_local with --questions)")
+    parser.add_argument("--output", "--output_path", default="runs", metavar="FOLDER", help="default: %(default)s")
+    parser.add_argument("--batch-size", "--batch_size", default="1")
+    parser.add_argument("--config", metavar="FILE", help="a saved config, for the methods that it fits")
+    parser.add_argument("--trace", action="store_true", help="record attention, for `hf-pulse analyze`")
+    parser.add_argument("--questions", metavar="FILE", help="the questions of pulse_local")
+    parser.add_argument("--data", metavar="FOLDER", help="local copies of the benchmarks")
+    parser.add_argument("--coco", metavar="FOLDER", help="COCO 2017, for pulse_visual_haystacks")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    command = require("lmms_eval.__main__", "eval")
+    for name in ("questions", "data", "coco"):
+        if (path := getattr(arguments, name)) is not None:
+            os.environ[f"HF_PULSE_{name.upper()}"] = str(Path(path).expanduser().resolve(strict=True))
+    given = require("lmms_eval.utils", "eval").simple_parse_args_string(arguments.model_args)
+    given = {"journal": os.path.join(arguments.output, "journal"), "trace": arguments.trace, **given}
+    if arguments.model not in MODELS:
+        given.setdefault("pretrained", arguments.model)
+    named = ",".join(arguments.methods or [given.get("method", "cot,pulse")])
+    tasks, failures = arguments.tasks or ("pulse_local" if arguments.questions else "pulse_needles"), []
+    for method, model_args in _by_method(
+        [name.strip() for name in named.split(",") if name.strip()], given, arguments.config
+    ).items():
+        options = {
+            "--model": arguments.model if arguments.model in MODELS else "pulse_hf",
+            "--model_args": ",".join(f"{name}={_quoted(value)}" for name, value in model_args.items()),
+            "--tasks": tasks,
+            "--include_path": tasks_path(),
+            "--batch_size": arguments.batch_size,
+            "--output_path": os.path.join(arguments.output, method),
+        }
+        results = _evaluate(command, [*(word for pair in options.items() for word in pair), *arguments.passed_on])
+        if results is not None:
+            progress(require("lmms_eval.utils", "eval").make_table(results))
+            failures += [
+                f"{method} on {task}" for task, row in results["results"].items() if row.get("failed,none") == 100
+            ]
+    if os.environ.get("RANK", "0") != "0":
+        return
+    records = list(read_records(journal_files([given["journal"]])))
+    if failures or all(record.error for record in records):
+        first = next((record.error for record in reversed(records) if record.error), None)
+        raise ValueError(f"every sample failed{' for ' * bool(failures)}{', '.join(failures)}; the last: {first}")
+    if any(record.gold is not None for record in records):
+        print(to_markdown(compare(records)))
+
+
+def _evaluate(command: Any, words: list[str]) -> Any:
+    """lmms-eval's own `main` swallows a failure and exits with 0, so the function under it is called."""
+    before, sys.argv = sys.argv, ["lmms-eval", *words]
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            return command.cli_evaluate_single(command.parse_eval_args()[1])[0]
+    finally:
+        sys.argv = before
+
+
+def _by_method(methods: list[str], given: dict[str, Any], config: str | None) -> dict[str, dict[str, Any]]:
+    """Each method's model arguments: a config or a field goes to the methods that it fits, and must fit one."""
+    refuse_unknown(methods, METHODS, "method")
+    given = given | ({"config": config} if config else {})
+    saved = read_json(given["config"]) if "config" in given else {}
+    chosen = {}
+    for method in methods:
+        kind = type(METHODS[method].config).__name__
+        fits = bool(saved) and saved.get("type", kind) == kind and kind != "Settings"
+        answering = {"answer_with": given["answer_with"]} if method == "scan" and "answer_with" in given else {}
+        own = {
+            name
+            for settings in resolve_configs(method, (saved if fits else {}) | answering)
+            for name in field_names(settings)
+        }
+        own |= {"config"} if fits else set()
+        chosen[method] = {
+            name: value for name, value in given.items() if name in own or name not in CONFIG_FIELDS | {"config"}
+        }
+        chosen[method]["method"] = method
+    if unused := set(given).difference(*chosen.values()):
+        raise ValueError(f"{', '.join(sorted(unused))} fits none of the methods {', '.join(methods)}")
+    return chosen
+
+
+def _quoted(value: Any) -> str:
+    """lmms-eval splits model arguments at commas outside quotes."""
+    needs_quotes = isinstance(value, str) and value[:1] not in ("{", '"', "'") and any(mark in value for mark in ",'")
+    return json.dumps(value, ensure_ascii=False) if needs_quotes else str(value)

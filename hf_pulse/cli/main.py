@@ -1,0 +1,53 @@
+"""Parsing the command line, and turning any failure into one line."""
+
+import argparse
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import NoReturn
+
+from .. import __version__
+from . import analyze, ask, compare, demo, evaluate, tune
+
+_COMMANDS = {"demo": demo, "ask": ask, "eval": evaluate, "compare": compare, "analyze": analyze, "tune": tune}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}\n")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="hf-pulse", description="Training-free multi-image reasoning for vision-language models.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, module in _COMMANDS.items():
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    path = commands.add_parser("tasks-path", help="Print the folder to give lmms-eval as --include_path.")
+    path.set_defaults(run=lambda _: print(evaluate.tasks_path()))
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = build_parser()
+    arguments, arguments_left = parser.parse_known_args(argv)
+    if arguments_left and arguments.command != "eval":
+        parser.error(f"unrecognized arguments: {' '.join(arguments_left)}")
+    arguments.passed_on = arguments_left
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
+            arguments.run(arguments)
+    except Exception as error:
+        if os.environ.get("HF_PULSE_DEBUG"):
+            raise
+        expected = isinstance(error, ValueError | OSError | ImportError)
+        print(
+            f"hf-pulse: {'' if expected else type(error).__name__ + ': '}{' '.join(str(error).split())}",
+            file=sys.stderr,
+        )
+        return 1
+    return 0

@@ -1,0 +1,66 @@
+"""Search a method's options on labelled questions, report on a held-out part, and save the config."""
+
+import argparse
+import json
+
+from ..evaluation.comparison import markdown_table
+from ..evaluation.question_file import read_questions
+from ..evaluation.runner import Runner
+from ..evaluation.tuning import CANDIDATES, split, tune
+from ..extras import require
+from ..image_cache import ImageCache
+from ..methods import METHODS, resolve_configs
+from .common import (
+    add_config_arguments,
+    add_model_arguments,
+    assignment,
+    config_from,
+    load,
+    progress,
+    require_writable,
+    value_of,
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    tunable = [name for name, method in METHODS.items() if type(method.config).__name__ in CANDIDATES]
+    parser.add_argument("questions", metavar="QUESTIONS", help="a JSON Lines or CSV file")
+    parser.add_argument("--method", choices=tunable, default="pulse_grounded", help="default: %(default)s")
+    parser.add_argument("--output", default="pulse_config.json", metavar="FILE", help="default: %(default)s")
+    parser.add_argument(
+        "--try", dest="tried", action="append", default=[], metavar="FIELD=A,B", help="search only these"
+    )
+    parser.add_argument(
+        "--held-out", type=float, default=0.5, help="the share kept for the report (default: %(default)s)"
+    )
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--journal", default="pulse_journal", metavar="FOLDER", help="lets a search resume")
+    parser.add_argument("--json", action="store_true")
+    add_model_arguments(parser)
+    add_config_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    require("scipy", "stats")
+    require_writable(arguments.output)
+    configs = resolve_configs(arguments.method, config_from(arguments))
+    tried = {name: list(map(value_of, values.split(","))) for name, values in map(assignment, arguments.tried)}
+    candidates = tried or dict(CANDIDATES[type(configs[0]).__name__])
+    if arguments.method == "plan_focus":
+        candidates.pop("gate_strength", None)
+    for name, values in candidates.items():
+        for value in values:
+            configs[0].replace(**{name: value})  # refuses a bad one before the model loads
+    search, held_out = split(read_questions(arguments.questions), arguments.held_out, arguments.seed)
+    options = {"max_new_tokens": arguments.max_new_tokens} if arguments.max_new_tokens else {}
+    runner = Runner(*load(arguments), arguments.method, configs, arguments.journal, cache=ImageCache(), options=options)
+    best, report = tune(runner, search, held_out, candidates)
+    best.save(arguments.output)
+    progress(f"Saved {arguments.output}; use it with --method {arguments.method} --config {arguments.output}")
+    if arguments.json:
+        print(json.dumps(report))
+        return
+    rows = [[trial["change"], f"{trial['accuracy']:.1f}"] for trial in report["trials"]]
+    print(markdown_table(["change to the best so far", f"accuracy on {len(search)} questions"], rows))
+    summary = "\nOn {samples} held-out questions: {start:.1f} before, {tuned:.1f} tuned; {gain:+.1f} [{low:+.1f}, {high:+.1f}], p={p:.2g}"
+    print(summary.format(**report["held_out"]))

@@ -1,0 +1,69 @@
+"""Searching a method's options on one part of a labelled sample, and reporting on the other."""
+
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from statistics import fmean
+from typing import Any
+
+from ..settings import Settings
+from .runner import Runner
+from .sample import Sample
+from .statistics import paired
+
+# By config class: the values tried for each field.
+CANDIDATES: dict[str, dict[str, Sequence[Any]]] = {
+    "PulseFocusConfig": {
+        "gate_strength": (1.0, 2.0, 4.0, 8.0),
+        "lead_in": ("", "Image {image} shows"),
+        "sweep": (False, True),
+        "blind": (False, True),
+        "recall": (False, True),
+    },
+    "ScanConfig": {
+        "threshold": (-2.0, 0.0, 2.0),
+        "shortlist": (1, 3, 8),
+        "shared_prefill": (False, True),
+        "gate_strength": (2.0, 4.0, 8.0),
+    },
+    "SATMConfig": {"max_weight": (0.25, 0.5, 1.0), "momentum": (0.5, 0.9)},
+    "DelimiterScalingConfig": {"scale": (2.0, 4.0, 8.0), "layers": (2, 4)},
+}
+
+
+def split(samples: Sequence[Sample], held_out: float, seed: int) -> tuple[list[Sample], list[Sample]]:
+    count = round(len(samples) * held_out)
+    if not 0 < count < len(samples):
+        raise ValueError(f"holding out {held_out} of {len(samples)} questions leaves one part empty")
+    shuffled = random.Random(seed).sample(list(samples), len(samples))
+    return shuffled[count:], shuffled[:count]
+
+
+def tune(
+    runner: Runner, search: Sequence[Sample], held_out: Sequence[Sample], candidates: Mapping[str, Sequence[Any]]
+) -> tuple[Settings, dict[str, Any]]:
+    """One field at a time, keeping a change only if it scores higher. Held-out samples play no part in the choice."""
+
+    def outcomes(config: Settings, samples: Sequence[Sample]) -> list[bool]:
+        records = replace(runner, configs=[config, *runner.configs[1:]]).run(samples)
+        if all(record.error for record in records):
+            raise ValueError(f"every question failed; the first: {records[0].error}")
+        return [record.correct for record in records]
+
+    start = best = runner.configs[0]
+    top = 100 * fmean(outcomes(start, search))
+    trials = [{"change": "none", "accuracy": top}]
+    for name, values in candidates.items():
+        for config in [best.replace(**{name: value}) for value in values if value != getattr(best, name, None)]:
+            accuracy = 100 * fmean(outcomes(config, search))
+            trials.append({"change": f"{name}={getattr(config, name)!r}", "accuracy": accuracy})
+            if accuracy > top:
+                best, top = config, accuracy
+    before, after = outcomes(start, held_out), outcomes(best, held_out)
+    result = {
+        "samples": len(held_out),
+        "start": 100 * fmean(before),
+        "tuned": 100 * fmean(after),
+        **paired(before, after)._asdict(),
+    }
+    return best, {"searched_on": len(search), "trials": trials, "held_out": result, "config": best.to_dict()}

@@ -1,0 +1,79 @@
+"""The lmms-eval task behind every `pulse_*` YAML."""
+
+from typing import Any
+
+import datasets
+from lmms_eval.api.task import ConfigurableMessagesTask
+
+from ..answers import extract_answer
+from ..baselines.stock import briefly
+from ..evaluation.comparison import macro_accuracy
+from ..evaluation.journal import Record
+from ..evaluation.sample import Sample
+from ..evaluation.scoring import is_correct
+from ..images import load_image
+
+_MEANS = {"accuracy": True, "unanswered": False, "failed": False, "tokens": False, "seconds": False}
+
+
+class PulseTask(ConfigurableMessagesTask):
+    """`process_docs` in the YAML names a function from the task's config to its samples.
+
+    The pulse models read `samples` and fill `records`. Any other chat model gets messages, and the same scorer.
+    """
+
+    def __init__(self, config: dict[str, Any]) -> None:
+        config = {name: value for name, value in config.items() if name != "class"}
+        self.samples: list[Sample] = config.pop("process_docs")(config)
+        self.records: dict[int, Record] = {}
+        if not self.samples:
+            raise ValueError(f"{config['task']} has no questions")
+        metrics = [
+            {"metric": name, "aggregation": "mean", "higher_is_better": higher} for name, higher in _MEANS.items()
+        ]
+        metrics.insert(1, {"metric": "accuracy_macro", "aggregation": macro_accuracy, "higher_is_better": True})
+        super().__init__(
+            config={
+                **config,
+                "output_type": "generate_until",
+                "generation_kwargs": {"until": [], "do_sample": False},
+                "doc_to_text": "question",
+                "doc_to_target": lambda doc: doc["answer"],
+                "process_results": self._score,
+                "metric_list": metrics,
+            }
+        )
+
+    def download(self, dataset_kwargs: Any = None) -> None:
+        rows = [
+            {"index": index, "id": sample.id, "question": sample.text, "answer": sample.gold, "group": sample.group}
+            for index, sample in enumerate(self.samples)
+        ]
+        self.dataset = self.dataset_no_image = datasets.DatasetDict(
+            {self.config.test_split: datasets.Dataset.from_list(rows)}
+        )
+
+    def doc_to_messages(self, doc: dict[str, Any], **rounds: Any) -> list[dict[str, Any]]:
+        question = self.samples[doc["index"]].question()
+        chat = question.chat(briefly(question))
+        for turn in chat:
+            turn["content"] = [
+                {"type": "image", "url": load_image(part["image"])} if "image" in part else part
+                for part in turn["content"]
+            ]
+        return chat
+
+    def _score(self, doc: dict[str, Any], replies: list[str]) -> dict[str, Any]:
+        sample, record, costs = self.samples[doc["index"]], self.records.get(doc["index"]), {}
+        if record is None:
+            answer = extract_answer(replies[0], sample.choices)
+            correct = is_correct(answer, str(sample.gold), sample.choices, sample.precision)
+        else:
+            answer, correct = record.answer, record.correct
+            costs = {"failed": 100.0 * bool(record.error), "tokens": record.tokens, "seconds": record.seconds}
+        return {
+            "accuracy": 100.0 * correct,
+            "accuracy_macro": (sample.group, correct),
+            "unanswered": 100.0 * (answer is None),
+            **costs,
+        }

@@ -1,0 +1,6 @@
+task: pulse_blink_multi_view_reasoning
+class: !function hf_pulse.harness.lmms_task.PulseTask
+process_docs: !function lmms_tasks.benchmarks.blink
+test_split: val
+dataset_path: BLINK-Benchmark/BLINK
+dataset_name: Multi-view_Reasoning

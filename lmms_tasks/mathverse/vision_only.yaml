@@ -1,0 +1,7 @@
+task: pulse_mathverse_vision_only
+class: !function hf_pulse.harness.lmms_task.PulseTask
+process_docs: !function lmms_tasks.benchmarks.mathverse
+test_split: testmini
+dataset_path: AI4Math/MathVerse
+dataset_name: testmini
+metadata: {problem_version: Vision Only}

@@ -1,0 +1,5 @@
+task: pulse_mathvista
+class: !function hf_pulse.harness.lmms_task.PulseTask
+process_docs: !function lmms_tasks.benchmarks.mathvista
+test_split: testmini
+dataset_path: AI4Math/MathVista

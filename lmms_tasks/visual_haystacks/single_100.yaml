@@ -1,0 +1,6 @@
+task: pulse_visual_haystacks_single_100
+class: !function hf_pulse.harness.lmms_task.PulseTask
+process_docs: !function lmms_tasks.haystacks.visual_haystacks
+test_split: test
+dataset_path: tsunghanwu/visual_haystacks
+metadata: {needles: single, size: 100}
