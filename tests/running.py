@@ -5,6 +5,7 @@ import torch
 
 import hf_pulse
 from hf_pulse import PlanFocusStoppingCriteria, PulseFocus, PulseFocusConfig, PulseFocusLogitsProcessor
+from hf_pulse.methods import METHODS
 
 SHORT = PulseFocusConfig(plan_budget=3, focus_budget=5, max_cycles=2, summary_budget=2, answer_budget=2)
 SWEEP = PulseFocusConfig.grounded(focus_budget=5, answer_budget=2, side_by_side=False)
@@ -55,3 +56,12 @@ class Prefers:
         if (wanted := self.tokens[0] if self.tokens else self.then) is not None:
             scores[:, wanted] = 1e4
         return scores
+
+
+# Keywords that keep `ask` short, for each method.
+QUICK = {name: {"max_new_tokens": 24} for name in METHODS} | {
+    "plan_focus": {"config": SHORT},
+    "pulse": {"config": SHORT},
+    "pulse_grounded": {"config": {"focus_budget": 5, "answer_budget": 2}},
+    "satm": {"config": {"caption_budget": 3}, "max_new_tokens": 24},
+}

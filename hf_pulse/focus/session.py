@@ -10,7 +10,7 @@ from ..attention.hook import copies_of
 from ..choices import by_position, letters_for
 from ..decoding.vocabulary import vocabulary_of
 from ..families.spans import Spans, image_map
-from ..models import end_tokens, require_gated_attention, require_prompt, unwrap
+from ..models import end_tokens, require_gated_attention, require_prompt, require_softmax_layers, unwrap
 from ..result import Result, generated_rows, read_reply
 from .blind import last_passage, question_tokens
 from .config import PulseFocusConfig
@@ -60,6 +60,7 @@ class Session:
         self._copies = 1
 
     def check_attention(self) -> None:
+        require_softmax_layers(self.model)
         if self.config.steers:
             require_gated_attention(self.model)
 

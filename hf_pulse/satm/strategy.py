@@ -14,7 +14,7 @@ from ..decoding.reply import Reply, refuse_unsupported
 from ..decoding.stepper import Stepper
 from ..decoding.vocabulary import vocabulary_of
 from ..families.spans import Spans, image_map
-from ..models import gated_attention, require_prompt
+from ..models import gated_attention, require_prompt, require_softmax_layers
 from ..result import Result, read_reply
 from .captions import write_captions
 from .config import SATMConfig, attention_guided_weight
@@ -73,6 +73,7 @@ class SATM:
     ) -> Any:
         refuse_unsupported(self, generation_config, model_kwargs)
         inputs = {**model_kwargs, "input_ids": input_ids}
+        require_softmax_layers(model)
         require_prompt(model, inputs)
         copies = generation_config.num_return_sequences or 1
         spans = None if self._spans is None else [row for row in self._spans for _ in range(copies)]

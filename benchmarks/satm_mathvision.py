@@ -1,0 +1,33 @@
+"""S-ATM beside `cot` on MathVision testmini, and the entropy of the tokens that the merge changed.
+
+python benchmarks/satm_mathvision.py   (set HF_PULSE_DATA for a local copy)
+"""
+
+import random
+from pathlib import Path
+
+import numpy as np
+from scipy.stats import mannwhitneyu
+
+from hf_pulse import ImageCache, Trace
+from hf_pulse.evaluation.comparison import compare, to_markdown
+from hf_pulse.evaluation.runner import Runner
+from hf_pulse.loading import DEFAULT_MODEL, load_for_command
+from hf_pulse.methods import resolve_configs
+from lmms_tasks.benchmarks import mathvision
+
+JOURNAL = "runs/mathvision"
+
+if __name__ == "__main__":
+    samples = random.Random(0).sample(mathvision({"dataset_path": "MathLLMs/MathVision", "test_split": "testmini"}), 32)
+    model, processor = load_for_command(DEFAULT_MODEL)
+    cache, records = ImageCache(), {}
+    for method in ("cot", "satm"):
+        runner = Runner(model, processor, method, resolve_configs(method), JOURNAL, 8, trace=True, cache=cache)
+        records[method] = runner.run(samples, {"max_new_tokens": 128})
+    print(to_markdown(compare(records["cot"] + records["satm"])).partition("\n\n| subtask")[0])
+    merges = [Trace.load(Path(JOURNAL, record.trace)).merge for record in records["satm"]]
+    entropy, changed = (np.concatenate([getattr(merge, name) for merge in merges]) for name in ("entropy", "changed"))
+    print(f"Changed: {changed.sum()} tokens, mean entropy {entropy[changed].mean():.2f} nats")
+    print(f"Unchanged: {(~changed).sum()} tokens, mean entropy {entropy[~changed].mean():.2f} nats")
+    print(f"Mann-Whitney p = {mannwhitneyu(entropy[changed], entropy[~changed]).pvalue:.2g}")

@@ -1,0 +1,83 @@
+"""What the speed benchmarks share."""
+
+import itertools
+import time
+
+import numpy as np
+import torch
+from transformers import StoppingCriteria
+
+import hf_pulse
+from hf_pulse.image_cache import CachedModel
+from hf_pulse.loading import DEFAULT_MODEL, load_for_command
+from hf_pulse.photographs import photographs
+
+
+def now():
+    if torch.cuda.is_available():
+        torch.cuda.synchronize()
+    return time.perf_counter()
+
+
+def ratio(ours, theirs):
+    """The median of the ratios of paired runs, with its quartiles."""
+    low, middle, high = np.percentile(np.divide(ours, theirs), [25, 50, 75])
+    return f"{middle:.2f} ({low:.2f} to {high:.2f})"
+
+
+def interleave(runs, rounds):
+    """Each of `runs` once a round, in an order that rotates. Returns what each returned, by name."""
+    results, names = {name: [] for name in runs}, list(runs)
+    for turn in range(rounds):
+        for name in names[turn % len(names) :] + names[: turn % len(names)]:
+            results[name].append(runs[name]())
+    return results
+
+
+class Clock(StoppingCriteria):
+    """Notes the time of each token."""
+
+    def __init__(self):
+        self.times = []
+
+    def __call__(self, input_ids, scores, **kwargs):
+        self.times.append(now())
+        return torch.zeros(len(input_ids), dtype=torch.bool, device=input_ids.device)
+
+
+def seconds_a_token(model, inputs, tokens, **keywords):
+    clock = Clock()
+    model.generate(**inputs, stopping_criteria=[clock], min_new_tokens=tokens, max_new_tokens=tokens, **keywords)
+    return float(np.median(np.diff(clock.times)))
+
+
+def peak_bytes(run):
+    """The most that torch holds during `run`, beyond what it held before; so not the weights."""
+    if torch.cuda.is_available():
+        torch.cuda.reset_peak_memory_stats()
+        before = torch.cuda.memory_allocated()
+        run()
+        return torch.cuda.max_memory_allocated() - before
+    with torch.profiler.profile(profile_memory=True) as profile:
+        run()
+    events = sorted(profile.profiler.kineto_results.events(), key=lambda event: event.start_ns())
+    return max(itertools.accumulate(event.nbytes() for event in events if event.name() == "[memory]"))
+
+
+class SmolVLM:
+    """The real model, with prompts whose images are encoded once."""
+
+    def __init__(self):
+        self.model, self.processor = load_for_command(DEFAULT_MODEL)
+        self.model.set_attn_implementation({"text_config": "pulse_gated"})
+        self._reader = CachedModel(self.model, self.processor, hf_pulse.ImageCache())
+
+    def chat(self, count):
+        paths = itertools.islice(itertools.cycle(photographs().values()), count)
+        parts = [{"type": "image", "image": hf_pulse.load_image(path)} for path in paths]
+        return [{"role": "user", "content": [*parts, {"type": "text", "text": "Which image shows a cat?"}]}]
+
+    def inputs(self, count, config=None):
+        chat = self.chat(count)
+        inputs = hf_pulse.prepare_inputs(self.processor, chat, config or hf_pulse.PulseFocusConfig.grounded())
+        return self._reader.encode_images(inputs.to(self.model.device), [hf_pulse.chat.images_in(chat)])

@@ -1,0 +1,141 @@
+import math
+
+import pytest
+import torch
+
+import hf_pulse
+from hf_pulse import ImageCache, ScanConfig, rank_images
+from hf_pulse.image_cache import CachedModel
+from hf_pulse.scan import method, subject
+
+import reference
+import tiny
+from running import SHORT
+
+PROBE = ScanConfig(probe="Is it red?", chunk_size=2)
+
+
+def yes_minus_no(tokenizer, logits):
+    yes, no = ({tokenizer.encode(text)[0] for text in (word, f" {word}", word.lower(), f" {word.lower()}")} for word in ("Yes", "No"))
+    return float(logits[list(yes - no)].logsumexp(0) - logits[list(no - yes)].logsumexp(0))
+
+
+@pytest.fixture
+def scored(monkeypatch):
+    """Stands in for the model's judgement, so that what `scan` does with it can be checked."""
+
+    def install(scores, needs_all=False):
+        monkeypatch.setattr(method, "find_subject", lambda *_: subject.Subject("a cat", needs_all))
+        monkeypatch.setattr(method, "score_images", lambda _, images, *rest: (dict(zip(images, scores, strict=True)), []))
+
+    return install
+
+
+def prompt_of(vlm, *arguments, **keywords):
+    model, processor = vlm
+    seen = []
+    with model.register_forward_pre_hook(lambda _, args, kwargs: seen.append(kwargs["input_ids"]), with_kwargs=True):
+        result = hf_pulse.ask(model, processor, *arguments, **keywords)
+    return result, processor.tokenizer.decode(max(seen, key=lambda ids: ids.shape[1])[0], skip_special_tokens=True)
+
+
+@pytest.mark.parametrize("name", [*tiny.FAMILIES, "gemma3_narrow"])
+def test_each_image_alone_scores_as_in_a_plain_forward_pass(name):
+    model, processor = tiny.shared(name, "sdpa")
+    scores = rank_images(model, processor, tiny.pictures(3), "Which?", PROBE, cache=ImageCache())
+    for score, image in zip(scores, tiny.pictures(3), strict=True):
+        prompt = hf_pulse.chat.render(processor, [tiny.chat([image], "§")])[0].split("§")
+        tail = processor.tokenizer.encode("Is it red? Answer yes or no." + prompt[1])
+        logits = reference.forward(model, processor(text=prompt[:1], images=[[image]], return_tensors="pt"), tail).logits[0, -1]
+        assert score == pytest.approx(yes_minus_no(processor.tokenizer, logits), abs=1e-4)
+
+
+@pytest.mark.parametrize("name", [*tiny.FAMILIES, "gemma3_narrow"])
+def test_a_shared_prefill_scores_as_one_gated_pass_for_each_image(name):
+    model, processor = tiny.shared(name, "sdpa")
+    images, config = tiny.pictures(3), PROBE.replace(shared_prefill=True, chunk_size=3, gate_strength=3.0)
+    parts = [part for number, image in enumerate(images, 1) for part in hf_pulse.chat.labelled(number, {"type": "image", "image": image})]
+    head, tail = hf_pulse.chat.render(processor, [[{"role": "user", "content": [*parts, {"type": "text", "text": "§"}]}]])[0].split("§")
+    inputs = processor(text=[head], images=[images], return_tensors="pt")
+    start, spans = inputs["input_ids"].shape[1], reference.image_positions(model, processor, inputs, images)
+    for index, score in enumerate(rank_images(model, processor, images, "Which?", config, cache=ImageCache())):
+        tokens = processor.tokenizer.encode(f"Look at image {index + 1}. Is it red? Answer yes or no.{tail}")
+        bias = torch.zeros(start + len(tokens), start + len(tokens))
+        bias[start:, torch.cat(spans[:index] + spans[index + 1 :])] = -3.0
+        logits = reference.logits(model, inputs, [*tokens, 0], lambda mask, bias=bias: mask + bias)[-1]
+        assert score == pytest.approx(yes_minus_no(processor.tokenizer, logits), abs=1e-4)
+
+
+def test_an_image_is_encoded_once_within_a_bound_and_again_when_the_weights_change():
+    model, processor = tiny.build("internvl")
+    runs = []
+    model.model.vision_tower.register_forward_hook(lambda *_: runs.append(1))
+    first = rank_images(model, processor, tiny.pictures(4), "Which shows a cat?")
+    rank_images(model, processor, tiny.pictures(4)[::-1], "Is there a dog?")
+    assert len(runs) == 4
+    with torch.no_grad():
+        model.model.multi_modal_projector.linear_2.weight.mul_(3)
+    assert rank_images(model, processor, tiny.pictures(4), "Which shows a cat?") != first
+    small = ImageCache(60_000)
+    rank_images(model, processor, tiny.pictures(12), "Which?", PROBE, cache=small)
+    assert 0 < sum(size for _, size in small._entries.values()) <= 60_000
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_a_folder_larger_than_the_context_is_streamed_and_bad_files_are_reported(tmp_path, shared):
+    model, processor = tiny.build("internvl")
+    model.config.text_config.max_position_embeddings = 330
+    for seed in range(40):
+        tiny.picture(seed).save(tmp_path / f"{seed + 1}.png")
+    (tmp_path / "7.png").write_bytes(b"not an image")
+    config = PROBE.replace(shared_prefill=shared, chunk_size=20, shortlist=30, threshold=-99.0)
+    with pytest.warns(UserWarning, match=r"image 7: .*7\.png"):
+        result = hf_pulse.ask(model, processor, tmp_path, "Which?", "scan", config=config, max_new_tokens=2)
+    assert (len(result.scores), result.scores[6]) == (40, -math.inf)
+    assert "7.png" in result.notes[0]
+    best = sorted(range(1, 41), key=lambda number: -result.scores[number - 1])
+    assert result.shortlist == sorted(best[: len(result.shortlist)])
+    assert len(result.shortlist) < 30
+
+
+def test_the_shortlist_keeps_the_users_numbers_and_letters(vlm, scored):
+    scored([-1, 2, -3, 5])
+    result, prompt = prompt_of(vlm, tiny.pictures(4), "Which?", "scan", ["<image>"] * 4 + ["none"])
+    assert result.shortlist == [2, 4]
+    assert [line for line in prompt.splitlines() if line[1:2] == "."] == ["B. Image 2:", "D. Image 4:", "E. none"]
+    assert "Of the 4 images, 2 show a cat: Image 2, Image 4." in prompt
+    assert result.answer in ("B", "D", "E")
+
+
+def test_without_a_match_the_best_image_stays(vlm, scored):
+    scored([-3, -1, -2])
+    result, prompt = prompt_of(vlm, tiny.pictures(3), "Which?", "scan", ["Image 1", "image 2", "Image 3"])
+    assert (result.shortlist, result.answer) == ([2], "B")
+    assert "No image shows a cat." in prompt
+
+
+def test_another_method_can_answer_under_the_original_numbers(vlm, scored):
+    scored([-1] * 10 + [1, -1, 1])
+    config = {"answer_with": "pulse", **vars(SHORT), "sweep": True}
+    result = hf_pulse.ask(*vlm, tiny.pictures(13), "Which?", "scan", config=config, trace=True)
+    assert [block.images for block in result.blocks if block.kind == "focus"] == [(11,), (13,)]
+    assert result.trace.numbers == [11, 13]
+
+
+@pytest.mark.parametrize(
+    ("question", "choices"),
+    [("Which two are the same?", None), ("Is there a cat in image 2?", None), ("Which has no cat?", None), ("Which matches <image>?", ["<image>"] * 3)],
+)
+def test_a_question_that_needs_all_images_is_answered_exactly_as_without_scan(vlm, question, choices):
+    scanned, direct = (hf_pulse.ask(*vlm, tiny.pictures(4), question, name, choices, max_new_tokens=24) for name in ("scan", "direct"))
+    assert (scanned.token_ids, scanned.shortlist) == (direct.token_ids, [1, 2, 3, 4])
+    assert "every image was kept" in scanned.notes[0]
+
+
+def test_the_subject_is_a_quotation_from_the_question(family):
+    question = "Is a <b>grey</b> heron {here}? Answer yes or no."
+    with torch.no_grad():
+        found = subject.find_subject(CachedModel(*family, ImageCache()), question)
+    assert found.text
+    assert found.text in question
+    assert not found.needs_all_images
