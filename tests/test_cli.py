@@ -1,0 +1,111 @@
+import json
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import hf_pulse
+from hf_pulse.cli.main import main
+from hf_pulse.evaluation.journal import journal_files, read_records
+from hf_pulse.extras import require
+
+import reference
+import tiny
+
+
+@pytest.fixture
+def ask(saved, tmp_path):
+    paths = [str(tmp_path / f"é {seed}.png") for seed in range(2)]
+    for seed, path in enumerate(paths):
+        tiny.picture(seed).save(path)
+    return ["ask", *paths, "-q", "Which <script>?", "--model", saved("qwen3_vl"), "--choice", "x", "--choice", "y"]
+
+
+@pytest.fixture
+def tune(saved, tmp_path, ask):
+    rows = "".join(f"Why {index}?,é 0.png|é 1.png,x|y,{'AB'[index % 2]}\n" for index in range(12))
+    (tmp_path / "q.csv").write_text("question,images,choices,answer\n" + rows, encoding="utf-8")
+    places = ["--journal", str(tmp_path / "journal"), "--output", str(tmp_path / "tuned.json")]
+    return ["tune", str(tmp_path / "q.csv"), "--model", saved("qwen3_vl"), "--set", "focus_budget=3", *places]
+
+
+def test_ask_streams_the_reply_and_json_stands_alone_on_standard_output(ask, capsys):
+    assert main([*ask, "--json"]) == 0
+    printed = capsys.readouterr()
+    result = json.loads(printed.out)
+    assert reference.WELL_FORMED.fullmatch(result["text"])
+    assert [block["images"] for block in result["blocks"] if block["kind"] == "focus"] == [[1], [2]]
+    assert "Loading" in printed.err
+    assert main(ask) == 0
+    assert capsys.readouterr().out.endswith(f"<answer>{result['answer']}</answer>\nAnswer: {result['answer']}\n")
+
+
+def test_ask_writes_a_report_and_a_trace_that_analyze_reads(ask, tmp_path, capsys):
+    outputs = ["--html", str(tmp_path / "r.html"), "--trace", str(tmp_path / "t.json")]
+    assert main([*ask, "--method", "satm", "--set", "caption_budget=2", "--max-new-tokens", "20", *outputs]) == 0
+    assert "Which &lt;script&gt;?" in (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert main(["analyze", str(tmp_path / "t.json"), "--output", str(tmp_path / "out")]) == 0
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["merge_satm.png", "position_satm.png", "pulses.png", "report.html"]
+    assert "| satm   | 1 " in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["ask", "gone.png", "-q", "Why?"], "gone.png"),
+        (["ask", "-q", "<image>?"], "1 <image> marks, but there are 0 images"),
+        (["ask", "-q", "Why?", "--set", "blind=maybe"], "blind must be bool"),
+        (["ask", "-q", "Why?", "--html", "no/such/folder.html"], "cannot write"),
+        (["compare", "nowhere"], "nowhere does not exist"),
+        (["analyze", "nowhere.json"], "nowhere.json"),
+        (["tune", "nowhere.csv"], "nowhere.csv"),
+    ],
+)
+def test_a_failure_is_one_line_before_any_model_loads(words, message, capsys):
+    assert main(words) == 1
+    printed = capsys.readouterr()
+    assert (printed.out, printed.err.count("\n")) == ("", 1)
+    assert message in printed.err
+
+
+def test_tune_saves_a_config_that_ask_loads(tune, ask, tmp_path, capsys):
+    assert main([*tune, "--try", "gate_strength=0.5,8", "--json"]) == 0
+    report = json.loads(capsys.readouterr().out)
+    assert (report["searched_on"], report["held_out"]["samples"], len(report["trials"])) == (6, 6, 3)
+    assert hf_pulse.PulseFocusConfig.load(tmp_path / "tuned.json").to_dict() == report["config"]
+    assert main([*ask, "--config", str(tmp_path / "tuned.json")]) == 0
+    assert main([*ask, "--config", str(tmp_path / "tuned.json"), "--method", "scan"]) == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("finished", [0, 3])
+def test_ctrl_c_leaves_no_traceback_and_loses_no_finished_sample(tune, tmp_path, finished):
+    def count():
+        return len(list(read_records(journal_files([tmp_path]))))
+
+    def allow_interrupts():  # a shell's background jobs inherit an ignored SIGINT
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    command = [Path(sys.executable).with_name("hf-pulse"), *tune]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=allow_interrupts) as process:
+        time.sleep(1.5)  # for 0, this lands while torch is being imported
+        while count() < finished and process.poll() is None:
+            time.sleep(0.02)
+        process.send_signal(signal.SIGINT)
+        errors = process.communicate(timeout=120)[1]
+    assert process.returncode == 130
+    assert "Traceback" not in errors
+    assert count() >= finished
+
+
+def test_tasks_path(capsys):
+    assert main(["tasks-path"]) == 0
+    assert Path(capsys.readouterr().out.strip(), "blink.yaml").is_file()
+
+
+def test_a_missing_extra_gives_the_install_command():
+    with pytest.raises(ModuleNotFoundError, match=r'pip install "\.\[plot\]"'):
+        require("no_such_library.figure", "plot")

@@ -1,0 +1,73 @@
+"""What each task makes of its benchmark's rows."""
+
+import importlib
+from collections import Counter
+
+import pytest
+
+import local_data
+import tiny
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    local_data.write_benchmarks(folder := tmp_path_factory.mktemp("benchmarks"))
+    return folder
+
+
+@pytest.fixture
+def samples(root, monkeypatch):
+    monkeypatch.setenv("HF_PULSE_DATA", str(root))
+    monkeypatch.setenv("HF_PULSE_COCO", str(root / "coco"))
+
+    def load(task):
+        config = local_data.task_configs()[f"pulse_{task}"]
+        module, _, function = config["process_docs"].rpartition(".")
+        return getattr(importlib.import_module(module), function)(config)
+
+    return load
+
+
+def layout(sample):
+    return "".join(part.get("text", "#") for part in sample.question().chat()[0]["content"])
+
+
+def test_images_stay_where_the_question_and_options_put_them(samples):
+    matching = samples("muirbench")[0]
+    assert layout(matching) == "Which matches Image 1:#\n?\nChoices:\nA. Image 2:#\nB. None\nC. Image 3:#\n"
+    assert [image.tobytes() for image in matching.images()] == [image.tobytes() for image in tiny.pictures(3)]
+    assert layout(samples("mathvision")[0]).startswith("Fold Image 1:#\n into . Which?")
+    assert layout(samples("blink_counting")[0]) == "Image 1:#\nImage 2:#\nWhich?\nSelect from the following choices.\n(A) left\n(B) right"
+
+
+def test_mathvista_golds_are_option_texts_and_floats_have_a_precision(samples):
+    choice, number = samples("mathvista")
+    assert (choice.gold, number.precision) == ("B", 1)
+    assert "cm" in number.text
+
+
+def test_mathverse_versions(samples):
+    assert [len(samples(f"mathverse_{name}")[0].choices) for name in ("text_dominant", "text_lite", "vision_only")] == [4, 0, 0]
+    assert "#" not in layout(samples("mathverse_text_only")[0])
+    assert "question in the image" in layout(samples("mathverse_vision_only")[0])
+
+
+def test_haystacks_are_shuffled_the_same_way_every_time(samples):
+    orders = [[path.name for path in samples(f"visual_haystacks_single_{size}")[0].images()] for size in (2, 3, 5, 10, 2)]
+    assert orders[0] == orders[-1]
+    assert len({order.index("0.jpg") for order in orders}) > 1
+
+
+def test_needles_are_balanced(samples):
+    assert Counter((sample.group, sample.gold) for sample in samples("needles")) == {
+        **{("which", letter): 5 for letter in "ABCD"},
+        **{("exists", letter): 10 for letter in "AB"},
+    }
+
+
+def test_a_missing_local_copy_is_not_silently_replaced_by_the_hub(samples, monkeypatch, tmp_path):
+    monkeypatch.setenv("HF_PULSE_DATA", str(tmp_path))
+    with pytest.raises(ValueError, match="no folder MUIRBENCH"):
+        samples("muirbench")
