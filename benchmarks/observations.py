@@ -39,7 +39,9 @@ def main():
             order = random.Random(index).sample(list(KEYWORDS), 5)
             question = QUESTIONS[index % 2].format(list(KEYWORDS)[index % 5])
             images = [paths[subject] for subject in order]
-            result = hf_pulse.ask(model, processor, images, question, method, config=fields, cache=cache, max_new_tokens=500)
+            result = hf_pulse.ask(
+                model, processor, images, question, method, config=fields, cache=cache, max_new_tokens=500
+            )
             for block in (block for block in result.blocks if block.kind == "focus"):
                 verdicts.append(subjects_in(block.text) == {order[image - 1] for image in block.images})
                 print(" ", "right" if verdicts[-1] else "wrong", repr(block.text), flush=True)

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 LETTERS = string.ascii_uppercase
 _LONE = re.compile(r"(?:option|choice)?\W*([a-z])\W*", re.IGNORECASE)
+_SEVERAL = re.compile(r"\W*[A-Z](?:\W+(?:(?:and|or)\W+)?[A-Z])+\W*")
 _LEADING = re.compile(
     r"""[*_\s$"']*(?i:option\s+|choice\s+)?[(\[]?([A-Z])"""
     r"(?:[)\]*$](?!\W*(?:is|shows|has|or|and)\b)|[.:,](?!\w)|[ \t]*(?:\n|$)|\s+(?:[-–(]|(?:because|since|as|which)\b))"
@@ -52,12 +53,15 @@ def picked_letter(text: str, choices: Sequence[str]) -> str | None:
     lone, plain = _LONE.fullmatch(text.strip()), _plain(text)
     if lone and lone[1] in options:
         return lone[1]
-    if plain and plain in options.values():
-        return _only([letter for letter, option in options.items() if option == plain])
+    for form in (str, _unformatted):
+        if form(plain) and (equal := [letter for letter, option in options.items() if form(option) == form(plain)]):
+            return _only(equal)
+    if _SEVERAL.fullmatch(text.strip()):
+        return None
     if lone and lone[1].upper() in options:
         return lone[1].upper()
     leading, is_list = _LEADING.match(text), len(set(re.findall(r"(?m)^\W*([A-Z])[.):]", text))) > 1
-    if leading and leading[1] in options and not is_list and not re.fullmatch(r"\W*[A-Z](?:\W+[A-Z])+\W*", text):
+    if leading and leading[1] in options and not is_list:
         return leading[1]
     sentences = [sentence for sentence in re.split(r"(?<=[.!?])\s+|(?<![:\n])\n+", text) if sentence.strip()]
     marked = _marked(text, options)
@@ -98,6 +102,12 @@ def _named(sentence: str, options: Mapping[str, str]) -> str | None:
 
 def _plain(text: str) -> str:
     return " ".join(str(text).replace("$", "").replace("*", "").lower().split()).rstrip(".!")
+
+
+def _unformatted(text: str) -> str:
+    """Without what changes only the look of mathematics."""
+    text = re.sub(r"\^\{?\\circ\}?|°|\\(?:displaystyle|left|right)\b|\\[,;! ]|\s", "", text).replace("dfrac", "frac")
+    return re.sub(r"\{(\w)\}", r"\1", text)
 
 
 def _only(letters: Sequence[str]) -> str | None:

@@ -36,43 +36,132 @@ def write_benchmarks(root):
 
     muir = {"image_relation": "x", "image_type": "y", "counterpart_idx": "0"}
     muir_rows = [
-        {**muir, "idx": "1", "task": "Matching", "question": "Which matches <image>?", "options": ["<image>", "None", "<image>"], "answer": "C", "image_list": [stored(n) for n in range(3)]},
-        {**muir, "idx": "2", "task": "Counting", "question": "<image><image> How many?", "options": list("12345"), "answer": "E", "image_list": [stored(4), stored(5)]},
-        {**muir, "idx": "3", "task": "Counting", "question": "<image> Broken?", "options": ["yes", "no"], "answer": "A", "image_list": [{"bytes": b"no image", "path": None}]},
+        {
+            **muir,
+            "idx": "1",
+            "task": "Matching",
+            "question": "Which matches <image>?",
+            "options": ["<image>", "None", "<image>"],
+            "answer": "C",
+            "image_list": [stored(n) for n in range(3)],
+        },
+        {
+            **muir,
+            "idx": "2",
+            "task": "Counting",
+            "question": "<image><image> How many?",
+            "options": list("12345"),
+            "answer": "E",
+            "image_list": [stored(4), stored(5)],
+        },
+        {
+            **muir,
+            "idx": "3",
+            "task": "Counting",
+            "question": "<image> Broken?",
+            "options": ["yes", "no"],
+            "answer": "A",
+            "image_list": [{"bytes": b"no image", "path": None}],
+        },
     ]
-    write_repository(root / "MUIRBENCH/MUIRBENCH", {("default", "test"): (muir_rows, {"image_list": datasets.Sequence(image)})})
+    write_repository(
+        root / "MUIRBENCH/MUIRBENCH", {("default", "test"): (muir_rows, {"image_list": datasets.Sequence(image)})}
+    )
 
     blink = {}
-    for count, name in enumerate(sorted(task["dataset_name"] for task in tasks if "BLINK" in task.get("dataset_path", ""))):
-        row = {"question": "Which?", "sub_task": name, "choices": ["left", "right"], "prompt": "Which?\nSelect from the following choices.\n(A) left\n(B) right"}
+    for count, name in enumerate(
+        sorted(task["dataset_name"] for task in tasks if "BLINK" in task.get("dataset_path", ""))
+    ):
+        row = {
+            "question": "Which?",
+            "sub_task": name,
+            "choices": ["left", "right"],
+            "prompt": "Which?\nSelect from the following choices.\n(A) left\n(B) right",
+        }
         row |= {"image_1": stored(count), "image_2": stored(count + 1), "image_3": None, "image_4": None}
-        rows = [{**row, "idx": f"val_{name}_{index}", "answer": f"({'AB'[(index + count) % 2]})"} for index in range(1 + 2 * (count == 0))]
+        rows = [
+            {**row, "idx": f"val_{name}_{index}", "answer": f"({'AB'[(index + count) % 2]})"}
+            for index in range(1 + 2 * (count == 0))
+        ]
         blink[name, "val"] = (rows, {f"image_{number}": image for number in range(1, 5)})
     write_repository(root / "BLINK-Benchmark/BLINK", blink)
 
     def verse(version, question, answer, kind="multi-choice"):
-        rest = {"metadata": {"subject": "Plane Geometry"}, "query_wo": "", "query_cot": "", "image": "" if version == "Text Only" else stored(1)}
-        return {"sample_index": answer, "problem_index": "1", "problem_version": version, "question": question, "answer": answer, "question_type": kind, **rest}
+        rest = {
+            "metadata": {"subject": "Plane Geometry"},
+            "query_wo": "",
+            "query_cot": "",
+            "image": "" if version == "Text Only" else stored(1),
+        }
+        return {
+            "sample_index": answer,
+            "problem_index": "1",
+            "problem_version": version,
+            "question": question,
+            "answer": answer,
+            "question_type": kind,
+            **rest,
+        }
 
     choice = "Find x.\nChoices:\nA:40°\nB:60°\nC:80°\nD:90°"
-    versions = [verse("Text Dominant", choice, "(C)"), verse("Text Lite", choice, "C\nD"), verse("Vision Intensive", "Area?", "Area $=12$", "free-form")]
+    versions = [
+        verse("Text Dominant", choice, "(C)"),
+        verse("Text Lite", choice, "C\nD"),
+        verse("Vision Intensive", "Area?", "Area $=12$", "free-form"),
+    ]
     versions += [verse("Vision Dominant", choice, "B"), verse("Vision Only", "", "A")]
     text_only = ([verse("Text Only", choice, "D")], {})
-    write_repository(root / "AI4Math/MathVerse", {("testmini", "testmini"): (versions, {"image": image}), ("testmini_text_only",) * 2: text_only})
+    write_repository(
+        root / "AI4Math/MathVerse",
+        {("testmini", "testmini"): (versions, {"image": image}), ("testmini_text_only",) * 2: text_only},
+    )
 
-    vista = {"image": "images/1.jpg", "decoded_image": stored(2), "query": "", "unit": None, "precision": None, "choices": None}
+    vista = {
+        "image": "images/1.jpg",
+        "decoded_image": stored(2),
+        "query": "",
+        "unit": None,
+        "precision": None,
+        "choices": None,
+    }
     vista_rows = [
-        {**vista, "pid": "1", "question": "Which?", "choices": ["B", "A"], "answer": "A", "question_type": "multi_choice", "answer_type": "text"},
-        {**vista, "pid": "2", "question": "How long?", "unit": "cm", "precision": 1.0, "answer": "1.2", "question_type": "free_form", "answer_type": "float"},
+        {
+            **vista,
+            "pid": "1",
+            "question": "Which?",
+            "choices": ["B", "A"],
+            "answer": "A",
+            "question_type": "multi_choice",
+            "answer_type": "text",
+        },
+        {
+            **vista,
+            "pid": "2",
+            "question": "How long?",
+            "unit": "cm",
+            "precision": 1.0,
+            "answer": "1.2",
+            "question_type": "free_form",
+            "answer_type": "float",
+        },
     ]
     write_repository(root / "AI4Math/MathVista", {("default", "testmini"): (vista_rows, {"decoded_image": image})})
 
     vision = {"level": 1, "subject": "logic", "decoded_image": stored(3), "image": "images/1.jpg"}
     vision_rows = [
-        {**vision, "id": "1", "question": "Fold <image1> into <image2>. Which?", "options": list("ABCDE"), "answer": "D"},
+        {
+            **vision,
+            "id": "1",
+            "question": "Fold <image1> into <image2>. Which?",
+            "options": list("ABCDE"),
+            "answer": "D",
+        },
         {**vision, "id": "2", "question": "How many?\n<image1>", "options": [], "answer": "$\\frac{1}{2}$"},
     ]
-    write_repository(root / "MathLLMs/MathVision", {("default", split): (vision_rows, {"decoded_image": image}) for split in ("test", "testmini")})
+    write_repository(
+        root / "MathLLMs/MathVision",
+        {("default", split): (vision_rows, {"decoded_image": image}) for split in ("test", "testmini")},
+    )
 
     (root / "coco/val2017").mkdir(parents=True)
     for seed in range(4):
@@ -80,7 +169,10 @@ def write_benchmarks(root):
     for needles, size in (task["metadata"].values() for task in tasks if "haystacks" in task["task"]):
         part = "" if needles == "multi" else "VHs_small" if size.isdigit() and int(size) > 100 else "VHs_large"
         (folder := root / f"tsunghanwu/visual_haystacks/{needles}_needle" / part).mkdir(parents=True, exist_ok=True)
-        turns = [{"from": "human", "value": "For the image with the dog, is there a cat?"}, {"from": "gpt", "value": "yes"}]
+        turns = [
+            {"from": "human", "value": "For the image with the dog, is there a cat?"},
+            {"from": "gpt", "value": "yes"},
+        ]
         row = {"pos_image": ["val2017/0.jpg"], "neg_image": ["val2017/1.jpg", "val2017/2.jpg"], "conversations": turns}
         (folder / f"visual_haystack_{size}.json").write_text(json.dumps([row]))
 
@@ -89,7 +181,13 @@ def write_questions(folder, count=8):
     for seed in range(count + 1):
         tiny.picture(seed).save(folder / f"{seed}.png")
     rows = [
-        {"question": f"Which is number {index}?", "images": [f"{index}.png", f"{index + 1}.png"], "choices": ["this", "that"], "answer": "AB"[index % 2], "group": "xyy"[index % 3]}
+        {
+            "question": f"Which is number {index}?",
+            "images": [f"{index}.png", f"{index + 1}.png"],
+            "choices": ["this", "that"],
+            "answer": "AB"[index % 2],
+            "group": "xyy"[index % 3],
+        }
         for index in range(count)
     ]
     (path := folder / "questions.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))

@@ -43,6 +43,7 @@ def test_replies_that_say_b(reply):
         "<answer>Z</answer>",
         "<answer>A or B</answer>",
         "Either (A) or (B).",
+        "The answer is (A), (B), and (C).",
         "It is not the blue boat.",
         "The answer is a matter of taste.",
         "<think>The answer is B",
@@ -69,6 +70,10 @@ def test_replies_without_an_answer_are_never_guessed(reply):
 )
 def test_free_answers(reply, answer):
     assert extract_answer(reply) == answer
+
+
+def test_an_options_mathematics_may_be_typeset_differently():
+    assert extract_answer("So \\boxed{80-2\\pi^2}.", ["$80-\\pi$", "$80 - 2 \\pi^{2}$"]) == "B"
 
 
 def test_a_number_is_not_found_inside_another():

@@ -35,8 +35,14 @@ def spy(model, monkeypatch):
 @pytest.mark.parametrize("name", tiny.FAMILIES)
 def test_every_method_answers_in_a_batch_as_alone_and_leaves_the_model_as_it_was(name, method):
     model, processor = tiny.shared(name, "sdpa")
-    asked = [(tiny.pictures(3), "Which?", ["<image>", "b", "<image>"]), (tiny.pictures(1, first=3), "What, in all, is it?", None)]
-    alone = [hf_pulse.ask(model, processor, images, text, method, choices, **QUICK[method]) for images, text, choices in asked]
+    asked = [
+        (tiny.pictures(3), "Which?", ["<image>", "b", "<image>"]),
+        (tiny.pictures(1, first=3), "What, in all, is it?", None),
+    ]
+    alone = [
+        hf_pulse.ask(model, processor, images, text, method, choices, **QUICK[method])
+        for images, text, choices in asked
+    ]
     options = dict(QUICK[method])
     configs = resolve_configs(method, options.pop("config", None))
     together = ask_batch(model, processor, [Question.create(*one) for one in asked], method, configs, options=options)
@@ -84,10 +90,20 @@ def test_delimiter_scaling_matches_scaling_the_next_layers_input(family, monkeyp
     model, processor = family
     calls = spy(model, monkeypatch)
     config = {"scale": 5.0, "layers": 2}
-    tokens = hf_pulse.ask(model, processor, tiny.pictures(3), "Which?", "delimiter_scaling", config=config, max_new_tokens=5).token_ids
+    tokens = hf_pulse.ask(
+        model, processor, tiny.pictures(3), "Which?", "delimiter_scaling", config=config, max_new_tokens=5
+    ).token_ids
     inputs, logits = calls[0]
     names = processor.tokenizer.convert_ids_to_tokens(inputs["input_ids"][0])
-    marks = {"<img>", "</img>", "<|vision_start|>", "<|vision_end|>", "<fake_token_around_image>", "<start_of_image>", "<end_of_image>"}
+    marks = {
+        "<img>",
+        "</img>",
+        "<|vision_start|>",
+        "<|vision_end|>",
+        "<fake_token_around_image>",
+        "<start_of_image>",
+        "<end_of_image>",
+    }
     places = [at for at, name in enumerate(names) if name in marks]
     places = places or [int(span[-1]) for span in reference.image_positions(model, processor, inputs, tiny.pictures(3))]
 
@@ -111,20 +127,29 @@ def test_plan_focus_is_never_gated_and_pulse_is(vlm):
 
 
 def test_recall_repeats_the_observations_and_the_question_then_maps_words_to_a_letter(vlm):
-    result = hf_pulse.ask(*vlm, tiny.pictures(2), "Which one?", "pulse_grounded", ["<image>", "<image>"], config={"focus_budget": 3})
+    result = hf_pulse.ask(
+        *vlm, tiny.pictures(2), "Which one?", "pulse_grounded", ["<image>", "<image>"], config={"focus_budget": 3}
+    )
     notes = [block.text for block in result.blocks if block.kind == "focus"]
-    assert result.blocks[-2].text == "\n".join([*notes, "Question: Which one?", f"Short answer: Image {'AB'.index(result.answer) + 1}."])
+    assert result.blocks[-2].text == "\n".join(
+        [*notes, "Question: Which one?", f"Short answer: Image {'AB'.index(result.answer) + 1}."]
+    )
 
 
 def test_a_cache_changes_nothing_and_spares_the_vision_tower(family):
     model, processor = family
     cache, runs = hf_pulse.ImageCache(), []
-    plain = [hf_pulse.ask(model, processor, tiny.pictures(count), "Which?", "cot", max_new_tokens=6) for count in (3, 1)]
+    plain = [
+        hf_pulse.ask(model, processor, tiny.pictures(count), "Which?", "cot", max_new_tokens=6) for count in (3, 1)
+    ]
     tower = next(module for name, module in model.model.named_children() if name.startswith("vis"))
     for _ in range(2):
         runs.clear()
         with tower.register_forward_hook(lambda *_: runs.append(1)):
-            assert plain == [hf_pulse.ask(model, processor, tiny.pictures(count), "Which?", "cot", cache=cache, max_new_tokens=6) for count in (3, 1)]
+            assert plain == [
+                hf_pulse.ask(model, processor, tiny.pictures(count), "Which?", "cot", cache=cache, max_new_tokens=6)
+                for count in (3, 1)
+            ]
     assert len(runs) == (0 if accepts_features(model) else 2)
 
 
@@ -159,7 +184,9 @@ def test_too_many_image_tokens_are_refused_before_the_rest_are_read():
         hf_pulse.ask(model, processor, [*tiny.pictures(99), "never opened.png"], "Which?")
 
 
-@pytest.mark.parametrize("config", [PulseFocusConfig(), PulseFocusConfig.grounded(), SATMConfig(momentum=0.5), ScanConfig(probe="Où?")])
+@pytest.mark.parametrize(
+    "config", [PulseFocusConfig(), PulseFocusConfig.grounded(), SATMConfig(momentum=0.5), ScanConfig(probe="Où?")]
+)
 def test_configs_round_trip(config, tmp_path):
     config.save(path := tmp_path / "config.json")
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
@@ -167,11 +194,24 @@ def test_configs_round_trip(config, tmp_path):
 
 
 def test_the_default_config_is_the_papers():
-    assert vars(PulseFocusConfig()).items() >= {"gate_strength": 2.0, "plan_budget": 256, "focus_budget": 192, "max_cycles": 12}.items()
+    assert (
+        vars(PulseFocusConfig()).items()
+        >= {"gate_strength": 2.0, "plan_budget": 256, "focus_budget": 192, "max_cycles": 12}.items()
+    )
     assert not any(value for value in vars(PulseFocusConfig()).values() if isinstance(value, bool | str))
 
 
-@pytest.mark.parametrize("fields", [{"gate_strength": -1}, {"gate_strength": float("nan")}, {"focus_budget": 0}, {"max_cycles": 1.5}, {"blind": "no"}, {"lead_in": "<b"}])
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"gate_strength": -1},
+        {"gate_strength": float("nan")},
+        {"focus_budget": 0},
+        {"max_cycles": 1.5},
+        {"blind": "no"},
+        {"lead_in": "<b"},
+    ],
+)
 def test_a_bad_config_value_is_named(fields):
     with pytest.raises(ValueError, match=f"{next(iter(fields))} must.*got"):
         PulseFocusConfig(**fields)

@@ -48,7 +48,12 @@ def test_ask_writes_a_report_and_a_trace_that_analyze_reads(ask, tmp_path, capsy
     assert main([*ask, "--method", "satm", "--set", "caption_budget=2", "--max-new-tokens", "20", *outputs]) == 0
     assert "Which &lt;script&gt;?" in (tmp_path / "r.html").read_text(encoding="utf-8")
     assert main(["analyze", str(tmp_path / "t.json"), "--output", str(tmp_path / "out")]) == 0
-    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["merge_satm.png", "position_satm.png", "pulses.png", "report.html"]
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == [
+        "merge_satm.png",
+        "position_satm.png",
+        "pulses.png",
+        "report.html",
+    ]
     assert "| satm   | 1 " in capsys.readouterr().out
 
 

@@ -31,15 +31,32 @@ def data(tmp_path_factory):
 
 def environment(data, **more):
     ours = {"HF_PULSE_DATA": data, "HF_PULSE_COCO": data / "coco", "HF_PULSE_QUESTIONS": data / "questions.jsonl"}
-    return {**os.environ, **{name: str(value) for name, value in {**ours, "HF_DATASETS_CACHE": data / "cache", **more}.items()}}
+    return {
+        **os.environ,
+        **{name: str(value) for name, value in {**ours, "HF_DATASETS_CACHE": data / "cache", **more}.items()},
+    }
 
 
 def lmms_arguments(model, model_args, tasks, out, *more):
-    return ["--model", model, "--model_args", f"{model_args},journal={out}/journal", "--tasks", tasks, "--include_path", tasks_path(), "--output_path", str(out), *more]
+    return [
+        "--model",
+        model,
+        "--model_args",
+        f"{model_args},journal={out}/journal",
+        "--tasks",
+        tasks,
+        "--include_path",
+        tasks_path(),
+        "--output_path",
+        str(out),
+        *more,
+    ]
 
 
 def run(command, data, **variables):
-    done = subprocess.run(command, env=environment(data, **variables), cwd=data, capture_output=True, text=True, timeout=900)
+    done = subprocess.run(
+        command, env=environment(data, **variables), cwd=data, capture_output=True, text=True, timeout=900
+    )
     assert done.returncode == 0, done.stderr[-3000:]
     return done
 
@@ -58,35 +75,61 @@ def test_pulse_internvl_runs_every_task(saved, data, tmp_path):
     groups = ["pulse_blink", "pulse_mathverse", "pulse_visual_haystacks"]
     large = [f"pulse_visual_haystacks_single_{size}" for size in (500, 1000, 10000)]
     tasks = [*groups, *large, *(name for name in local_data.task_configs() if not name.startswith(tuple(groups)))]
-    arguments = lmms_arguments("pulse_internvl", f"pretrained={saved('internvl')},method=pulse,{SHORT}", ",".join(tasks), tmp_path)
-    results = scores(tmp_path, run([BIN / "lmms-eval", *arguments, "--batch_size", "3", "--limit", "5", "--log_samples"], data))
+    arguments = lmms_arguments(
+        "pulse_internvl", f"pretrained={saved('internvl')},method=pulse,{SHORT}", ",".join(tasks), tmp_path
+    )
+    results = scores(
+        tmp_path, run([BIN / "lmms-eval", *arguments, "--batch_size", "3", "--limit", "5", "--log_samples"], data)
+    )
     records = journal(tmp_path)
     assert set(local_data.task_configs()) <= set(results)
     assert [(record.benchmark, record.id) for record in records if record.error] == [("pulse_muirbench", "3")]
-    assert results["pulse_muirbench"]["failed,none"] == results["pulse_muirbench"]["unanswered,none"] == pytest.approx(100 / 3)
+    assert (
+        results["pulse_muirbench"]["failed,none"]
+        == results["pulse_muirbench"]["unanswered,none"]
+        == pytest.approx(100 / 3)
+    )
     assert all(record.text.startswith("<plan>") and record.tokens for record in records if not record.error)
     blink = [record for record in records if record.benchmark == "pulse_blink"]
-    by_subtask = [[record.answer == record.gold for record in blink if record.group == group] for group in {record.group for record in blink}]
+    by_subtask = [
+        [record.answer == record.gold for record in blink if record.group == group]
+        for group in {record.group for record in blink}
+    ]
     assert (len(blink), len(by_subtask)) == (16, 14)
-    assert results["pulse_blink"]["accuracy,none"] == pytest.approx(100 * fmean(record.answer == record.gold for record in blink))
+    assert results["pulse_blink"]["accuracy,none"] == pytest.approx(
+        100 * fmean(record.answer == record.gold for record in blink)
+    )
     assert results["pulse_blink"]["accuracy_macro,none"] == pytest.approx(100 * fmean(map(fmean, by_subtask)))
     assert results["pulse_blink"]["tokens,none"] == pytest.approx(fmean(record.tokens for record in blink))
 
 
 def test_pulse_qwen3_vl_on_lmms_evals_own_tasks(saved, data, tmp_path):
     """The hub ids resolve to the local copies, because the command runs in their folder."""
-    arguments = lmms_arguments("pulse_qwen3_vl", f"pretrained={saved('qwen3_vl')},max_pixels=256,{SHORT}", "muirbench,blink_art_style", tmp_path)
+    arguments = lmms_arguments(
+        "pulse_qwen3_vl",
+        f"pretrained={saved('qwen3_vl')},max_pixels=256,{SHORT}",
+        "muirbench,blink_art_style",
+        tmp_path,
+    )
     results = scores(tmp_path, run([BIN / "lmms-eval", *arguments, "--limit", "2"], data, HF_TOKEN="unused"))
     records = journal(tmp_path)
     assert all(record.tokens > 16 and record.text.endswith(f"<answer>{record.answer}</answer>") for record in records)
     assert any(record.correct for record in records)
-    for benchmark, task, metric in [("muirbench", "muirbench", "muirbench_score_overall,flexible-extract"), ("blink", "blink_art_style", "blink_acc,none")]:
+    for benchmark, task, metric in [
+        ("muirbench", "muirbench", "muirbench_score_overall,flexible-extract"),
+        ("blink", "blink_art_style", "blink_acc,none"),
+    ]:
         assert results[task][metric] == fmean(record.correct for record in records if record.benchmark == benchmark)
 
 
 def test_two_processes_and_a_killed_run_score_as_one_unbroken_run(saved, data, tmp_path):
     def arguments(name):
-        return lmms_arguments("pulse_hf", f"pretrained={saved('idefics3')},method=pulse_grounded,focus_budget=9", "pulse_local", tmp_path / name)
+        return lmms_arguments(
+            "pulse_hf",
+            f"pretrained={saved('idefics3')},method=pulse_grounded,focus_budget=9",
+            "pulse_local",
+            tmp_path / name,
+        )
 
     def outcome(name, done):
         replies = sorted((record.id, record.text) for record in journal(tmp_path / name))
@@ -99,13 +142,28 @@ def test_two_processes_and_a_killed_run_score_as_one_unbroken_run(saved, data, t
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    launch = [BIN / "torchrun", "--nproc_per_node", "2", "--master_addr", "127.0.0.1", "--master_port", str(port), "-m", "lmms_eval"]
+    launch = [
+        BIN / "torchrun",
+        "--nproc_per_node",
+        "2",
+        "--master_addr",
+        "127.0.0.1",
+        "--master_port",
+        str(port),
+        "-m",
+        "lmms_eval",
+    ]
     assert outcome("two", run([*launch, *arguments("two")], data, ACCELERATE_USE_CPU=1)) == unbroken
     assert len(journal_files([tmp_path / "two"])) == 2
 
     command = [BIN / "lmms-eval", *arguments("killed")]
-    with subprocess.Popen(command, env=environment(data), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        while process.poll() is None and sum(path.read_bytes().count(b"\n") for path in tmp_path.glob("killed/journal/*")) < 15:
+    with subprocess.Popen(
+        command, env=environment(data), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as process:
+        while (
+            process.poll() is None
+            and sum(path.read_bytes().count(b"\n") for path in tmp_path.glob("killed/journal/*")) < 15
+        ):
             time.sleep(0.02)
         process.kill()
     (path,) = tmp_path.glob("killed/journal/*")
@@ -117,20 +175,55 @@ def test_two_processes_and_a_killed_run_score_as_one_unbroken_run(saved, data, t
 
 
 def test_hf_pulse_eval_runs_several_methods_then_compare_and_analyze_read_the_run(saved, data, tmp_path):
-    options = ["--model", saved("internvl"), "--model-args", "focus_budget=3,max_new_tokens=150", "--methods", "direct,pulse_grounded,scan"]
-    done = run([BIN / "hf-pulse", "eval", *options, "--tasks", "pulse_needles", "--limit", "4", "--trace", "--output", tmp_path], data)
+    options = [
+        "--model",
+        saved("internvl"),
+        "--model-args",
+        "focus_budget=3,max_new_tokens=150",
+        "--methods",
+        "direct,pulse_grounded,scan",
+    ]
+    done = run(
+        [
+            BIN / "hf-pulse",
+            "eval",
+            *options,
+            "--tasks",
+            "pulse_needles",
+            "--limit",
+            "4",
+            "--trace",
+            "--output",
+            tmp_path,
+        ],
+        data,
+    )
     assert done.stdout.startswith("## pulse_needles")
-    assert [line.split()[1:4:2] for line in done.stdout.splitlines()[4:7]] == [[name, "4"] for name in ("direct", "pulse_grounded", "scan")]
+    assert [line.split()[1:4:2] for line in done.stdout.splitlines()[4:7]] == [
+        [name, "4"] for name in ("direct", "pulse_grounded", "scan")
+    ]
     assert main(["compare", str(tmp_path)]) == 0
     assert main(["analyze", str(tmp_path), "--output", str(tmp_path / "seen")]) == 0
     assert (tmp_path / "seen/report.html").read_text().count("<section>") == 12
 
 
 def test_hf_pulse_eval_fails_with_one_line_and_a_non_zero_exit(saved, data, tmp_path):
-    command = [BIN / "hf-pulse", "eval", "--model", "pulse_hf", "--model_args", f"pretrained={saved('internvl')},gate_strenght=2", "--output", tmp_path]
+    command = [
+        BIN / "hf-pulse",
+        "eval",
+        "--model",
+        "pulse_hf",
+        "--model_args",
+        f"pretrained={saved('internvl')},gate_strenght=2",
+        "--output",
+        tmp_path,
+    ]
     done = subprocess.run(command, capture_output=True, text=True, timeout=900)
     assert (done.returncode, done.stdout) == (1, "")
-    assert done.stderr.splitlines()[-1] == "hf-pulse: unknown model argument 'gate_strenght'; did you mean 'gate_strength'?"
+    assert (
+        done.stderr.splitlines()[-1]
+        == "hf-pulse: unknown model argument 'gate_strenght'; did you mean 'gate_strength'?"
+    )
     assert "Traceback" not in done.stderr
 
 
@@ -142,7 +235,14 @@ def test_pulse_hf_runs_smolvlm_on_needles_and_on_real_mathvision_questions(data,
     except pytest.skip.Exception:
         print("MathVision is left out: there is no public data")
     model_args = "pretrained=HuggingFaceTB/SmolVLM-500M-Instruct,method=scan,do_image_splitting=false"
-    results = scores(tmp_path, run([BIN / "lmms-eval", *lmms_arguments("pulse_hf", model_args, tasks, tmp_path), "--limit", "2"], data, **variables))
+    results = scores(
+        tmp_path,
+        run(
+            [BIN / "lmms-eval", *lmms_arguments("pulse_hf", model_args, tasks, tmp_path), "--limit", "2"],
+            data,
+            **variables,
+        ),
+    )
     assert results["pulse_needles"]["accuracy,none"] == 100
     assert all(results[task]["failed,none"] == results[task]["unanswered,none"] == 0 for task in tasks.split(","))
 
@@ -162,8 +262,21 @@ def test_lm_eval_runs_a_multimodal_task(saved, data, tmp_path):
     }
     (tmp_path / "pictures.yaml").write_text(json.dumps(task))
     model_args = f"pretrained={saved('qwen3_vl')},{SHORT},journal={tmp_path}/journal"
-    options = ["--model", "pulse_hf", "--model_args", model_args, "--tasks", "pictures", "--include_path", tmp_path, "--output_path", tmp_path]
-    results = scores(tmp_path, run([BIN / "hf-pulse-lm-eval", *options, "--batch_size", "2", "--apply_chat_template"], data))
+    options = [
+        "--model",
+        "pulse_hf",
+        "--model_args",
+        model_args,
+        "--tasks",
+        "pictures",
+        "--include_path",
+        tmp_path,
+        "--output_path",
+        tmp_path,
+    ]
+    results = scores(
+        tmp_path, run([BIN / "hf-pulse-lm-eval", *options, "--batch_size", "2", "--apply_chat_template"], data)
+    )
     records = journal(tmp_path)
     assert [bool(record.error) or "<focus:" not in record.text for record in records] == [False] * 3
     assert 0 < results["pictures"]["exact_match,none"] == pytest.approx(fmean(record.correct for record in records))

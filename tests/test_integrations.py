@@ -31,18 +31,31 @@ def test_in_a_pipeline(vlm):
     messages, inputs = tiny.chat(tiny.pictures(3)), prepared(processor)
     pulse = hf_pulse.PulseFocusLogitsProcessor(model, processor, inputs, SHORT)
     options = {"logits_processor": [pulse], "max_new_tokens": 300, "do_sample": False}
-    (piped,) = pipe(text=hf_pulse.prepare_messages(messages, SHORT), generate_kwargs=options, return_full_text=False, clean_up_tokenization_spaces=False)
+    (piped,) = pipe(
+        text=hf_pulse.prepare_messages(messages, SHORT),
+        generate_kwargs=options,
+        return_full_text=False,
+        clean_up_tokenization_spaces=False,
+    )
     pulse.close()
     assert piped["generated_text"] == by_processor(model, processor, inputs)[1][0].text
-    satm, options = hf_pulse.SATM(processor, messages, captions=["a", "b", "c"]), {"max_new_tokens": 6, "do_sample": False}
+    satm, options = (
+        hf_pulse.SATM(processor, messages, captions=["a", "b", "c"]),
+        {"max_new_tokens": 6, "do_sample": False},
+    )
     (piped,) = pipe(text=messages, generate_kwargs={"custom_generate": satm, **options}, return_tensors=True)
-    assert piped["generated_token_ids"].tolist() == model.generate(**tiny.plain_inputs(processor, [messages]), custom_generate=satm, **options)[0].tolist()
+    assert (
+        piped["generated_token_ids"].tolist()
+        == model.generate(**tiny.plain_inputs(processor, [messages]), custom_generate=satm, **options)[0].tolist()
+    )
 
 
 @pytest.mark.parametrize("task_type", [None, "CAUSAL_LM"])
 def test_with_a_peft_adapter(task_type):
     model, processor = tiny.build("qwen3_vl")
-    wrapped = peft.get_peft_model(model, peft.LoraConfig(target_modules=["q_proj", "v_proj"], init_lora_weights=False, task_type=task_type))
+    wrapped = peft.get_peft_model(
+        model, peft.LoraConfig(target_modules=["q_proj", "v_proj"], init_lora_weights=False, task_type=task_type)
+    )
     assert_exact(wrapped, processor, model)
     scores = hf_pulse.rank_images(wrapped, processor, tiny.pictures(2), "Which?")
     with wrapped.disable_adapter():
@@ -55,13 +68,20 @@ def test_with_a_peft_adapter(task_type):
 def test_with_layers_offloaded_to_disk(saved, tmp_path):
     whole, processor = tiny.shared("internvl")
     places = {f"model.{name}": "cpu" for name in ("vision_tower", "multi_modal_projector")} | {"lm_head": "cpu"}
-    places |= {f"model.language_model.{name}": "cpu" for name in ("embed_tokens", "norm", "rotary_emb", "layers.0", "layers.2")}
+    places |= {
+        f"model.language_model.{name}": "cpu" for name in ("embed_tokens", "norm", "rotary_emb", "layers.0", "layers.2")
+    }
     places |= {f"model.language_model.layers.{layer}": "disk" for layer in (1, 3)}
-    model, _ = load_model(saved("internvl"), device_map=places, offload_folder=tmp_path, attn_implementation="pulse_gated")
+    model, _ = load_model(
+        saved("internvl"), device_map=places, offload_folder=tmp_path, attn_implementation="pulse_gated"
+    )
     assert any(weight.is_meta for weight in model.parameters())
     assert_exact(model, processor, whole)
     for method in ("satm", "scan", "pulse_grounded", "delimiter_scaling"):
-        ours, plain = (hf_pulse.ask(one, processor, tiny.pictures(2), "Which?", method, trace=True, **QUICK[method]) for one in (model, whole))
+        ours, plain = (
+            hf_pulse.ask(one, processor, tiny.pictures(2), "Which?", method, trace=True, **QUICK[method])
+            for one in (model, whole)
+        )
         assert ours.token_ids == plain.token_ids
 
 
@@ -70,9 +90,14 @@ def test_the_bias_takes_the_dtype_and_device_of_each_layer():
     steering, layer = Steering(5, torch.zeros(1, 1, 1, 5)), type("Layer", (), {"layer_idx": 0})
     for device, dtype in [("cpu", torch.bfloat16), ("meta", torch.float16)]:
         query, key = (torch.ones(1, heads, length, 8, device=device, dtype=dtype) for heads, length in ((4, 1), (2, 5)))
-        output, _ = gated_attention(layer, query, key, key, torch.ones(1, 1, 1, 5, dtype=torch.bool), **{KEYWORD: steering})
+        output, _ = gated_attention(
+            layer, query, key, key, torch.ones(1, 1, 1, 5, dtype=torch.bool), **{KEYWORD: steering}
+        )
         assert (output.device.type, output.dtype) == (device, dtype)
-    assert [(mask.device.type, mask.dtype) for mask in steering.masks.values()] == [("cpu", torch.bfloat16), ("meta", torch.float16)]
+    assert [(mask.device.type, mask.dtype) for mask in steering.masks.values()] == [
+        ("cpu", torch.bfloat16),
+        ("meta", torch.float16),
+    ]
 
 
 def test_attention_sinks_are_refused():
@@ -102,11 +127,23 @@ def test_a_remote_code_internvl_gets_the_name_of_its_twin(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "settings", "tokens"),
-    [("internvl", {"max_patches": 1}, 4), ("qwen3_vl", {"max_pixels": 128}, 2), ("idefics3", {"do_image_splitting": False}, 4), ("idefics3", {"longest_edge": 16}, 4)],
+    [
+        ("internvl", {"max_patches": 1}, 4),
+        ("qwen3_vl", {"max_pixels": 128}, 2),
+        ("idefics3", {"do_image_splitting": False}, 4),
+        ("idefics3", {"longest_edge": 16}, 4),
+    ],
 )
 def test_resolution_and_tiling_settings_reach_the_prompt(saved, name, settings, tokens):
     sizes = [
-        hf_pulse.ask(*load_model(saved(name), image_settings=chosen), tiny.pictures(1), "?", "direct", trace=True, max_new_tokens=1).trace.visual_tokens[0]
+        hf_pulse.ask(
+            *load_model(saved(name), image_settings=chosen),
+            tiny.pictures(1),
+            "?",
+            "direct",
+            trace=True,
+            max_new_tokens=1,
+        ).trace.visual_tokens[0]
         for chosen in ({}, settings)
     ]
     assert sizes[0] > sizes[1] == tokens

@@ -26,13 +26,18 @@ SPREADSHEETS = [
 
 def read(tmp_path, text):
     (tmp_path / "questions.txt").write_bytes(text if isinstance(text, bytes) else text.encode())
-    return [(one.id, one.text, one.images(), one.choices, one.gold) for one in read_questions(tmp_path / "questions.txt")]
+    return [
+        (one.id, one.text, one.images(), one.choices, one.gold) for one in read_questions(tmp_path / "questions.txt")
+    ]
 
 
 @pytest.mark.parametrize("text", [habit(text) for text in (CSV, JSONL) for habit in HABITS.values()] + SPREADSHEETS)
 def test_files_as_people_save_them_read_as_the_clean_one(tmp_path, text):
     first, second = str(tmp_path / "a.png"), str(tmp_path / "b c.png")
-    assert read(tmp_path, text) == [("1", "Which, é?", [first, second], ["cat", "dog"], "B"), ("2", "How many?", [first], [], "3")]
+    assert read(tmp_path, text) == [
+        ("1", "Which, é?", [first, second], ["cat", "dog"], "B"),
+        ("2", "How many?", [first], [], "3"),
+    ]
 
 
 @pytest.mark.parametrize(

@@ -33,14 +33,24 @@ def test_twenty_images_and_a_hostile_question_in_chromium(vlm, tmp_path):
     browser = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
     if browser is None:
         pytest.skip("Chromium is not on PATH")
-    first, second = (hf_pulse.ask(*vlm, tiny.pictures(20), HOSTILE, name, trace=True, **QUICK[name]).trace for name in ("cot", "pulse"))
-    first.tokens, second.tokens = ([token if token.isprintable() else "?" for token in trace.tokens] for trace in (first, second))
+    first, second = (
+        hf_pulse.ask(*vlm, tiny.pictures(20), HOSTILE, name, trace=True, **QUICK[name]).trace
+        for name in ("cot", "pulse")
+    )
+    first.tokens, second.tokens = (
+        [token if token.isprintable() else "?" for token in trace.tokens] for trace in (first, second)
+    )
     first.tokens[1] = f"</span>{HOSTILE}"
     (tmp_path / "report.html").write_text(first.to_html(second), encoding="utf-8")
     (tmp_path / "inspector.html").write_text(INSPECTOR)
     flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync"
     flags += " allow-file-access-from-files dump-dom" + " no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    command = [browser, *(f"--{flag}" for flag in flags.split()), f"--user-data-dir={tmp_path / 'profile'}", (tmp_path / "inspector.html").as_uri()]
+    command = [
+        browser,
+        *(f"--{flag}" for flag in flags.split()),
+        f"--user-data-dir={tmp_path / 'profile'}",
+        (tmp_path / "inspector.html").as_uri(),
+    ]
     dump = subprocess.run(command, capture_output=True, text=True, timeout=180, check=True).stdout
     seen = json.loads(html.unescape(re.search(r"<body>(.*)</body>", dump, re.DOTALL)[1]))
     assert (seen["title"], seen["question"], seen["scripts"], seen["requests"]) == ("hf-pulse report", [HOSTILE], 0, 0)
@@ -52,7 +62,9 @@ def test_twenty_images_and_a_hostile_question_in_chromium(vlm, tmp_path):
 
 def test_a_token_takes_its_images_colour_or_grey_in_a_notebook():
     mass = np.array([[0.0, 0.5], [0.2, 0.2], [0.5, 0.0]])
-    inline = hf_pulse.Trace(mass, ["<b>", "even", "one"], [1, 2, 3], [4, 9], [1, 1], [0], question=HOSTILE, method=HOSTILE)._repr_html_()
+    inline = hf_pulse.Trace(
+        mass, ["<b>", "even", "one"], [1, 2, 3], [4, 9], [1, 1], [0], question=HOSTILE, method=HOSTILE
+    )._repr_html_()
     spans = re.findall(r"<span (.*?)>(.*?)</span>", inline, re.DOTALL)
     assert [text for _, text in spans] == ["&lt;b&gt;", "even", "one"]
     assert 'data-image="9"' in spans[0][0]

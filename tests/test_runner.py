@@ -21,7 +21,9 @@ from running import SHORT
 def samples(tmp_path):
     for seed in range(6):
         tiny.picture(seed).save(tmp_path / f"{seed}.png")
-    (tmp_path / "q.csv").write_text("question,images,choices,answer\n" + "".join(f"Why {n}?,{n}.png,x|y,A\n" for n in range(6)))
+    (tmp_path / "q.csv").write_text(
+        "question,images,choices,answer\n" + "".join(f"Why {n}?,{n}.png,x|y,A\n" for n in range(6))
+    )
     return read_questions(tmp_path / "q.csv")
 
 
@@ -29,7 +31,9 @@ def samples(tmp_path):
 def batches(monkeypatch):
     """The size of each batch that reaches the model."""
     sizes, ask_batch = [], running.ask_batch
-    monkeypatch.setattr(running, "ask_batch", lambda *args, **keywords: sizes.append(len(args[2])) or ask_batch(*args, **keywords))
+    monkeypatch.setattr(
+        running, "ask_batch", lambda *args, **keywords: sizes.append(len(args[2])) or ask_batch(*args, **keywords)
+    )
     return sizes
 
 
@@ -49,7 +53,9 @@ def test_a_run_resumes_with_nothing_lost_or_redone(runner, samples, batches, cut
     assert len(list(read_records([path]))) == 6
 
 
-def test_another_config_version_or_image_is_not_answered_from_the_journal(runner, samples, batches, monkeypatch, tmp_path):
+def test_another_config_version_or_image_is_not_answered_from_the_journal(
+    runner, samples, batches, monkeypatch, tmp_path
+):
     runner.run(samples[:1])
     replace(runner, configs=[SHORT.replace(gate_strength=3)]).run(samples[:1])
     runner.run(samples[:1], {"do_sample": True})
@@ -71,7 +77,14 @@ def test_a_bad_sample_and_an_out_of_memory_error_are_recorded_and_tried_again_la
 
     with runner.model.register_forward_pre_hook(run_out, with_kwargs=True):
         records = runner.run(samples)
-    assert [(record.error or "").partition(":")[0] for record in records] == ["", "ImageError", "", "", "OutOfMemoryError", ""]
+    assert [(record.error or "").partition(":")[0] for record in records] == [
+        "",
+        "ImageError",
+        "",
+        "",
+        "OutOfMemoryError",
+        "",
+    ]
     assert "2 of 6 samples failed" in caplog.text
     (tmp_path / "1.png").write_bytes(picture)
     assert [record.text for record in runner.run(samples)] == [record.text for record in clean]
@@ -101,10 +114,23 @@ def test_tuning_chooses_on_one_part_and_reports_on_the_other(runner, samples, mo
 
 def test_model_arguments_as_the_command_line_gives_them(saved, tmp_path):
     PulseFocusConfig(gate_strength=3.0, plan_budget=7).save(tmp_path / "config.json")
-    given = {"pretrained": saved("internvl"), "batch_size": "4", "config": str(tmp_path / "config.json"), "plan_budget": "none", "lead_in": '"So, look"'}
+    given = {
+        "pretrained": saved("internvl"),
+        "batch_size": "4",
+        "config": str(tmp_path / "config.json"),
+        "plan_budget": "none",
+        "lead_in": '"So, look"',
+    }
     made = make_runner(given)
-    assert (made.batch_size, made.configs) == (4, [PulseFocusConfig(gate_strength=3.0, plan_budget=None, lead_in="So, look")])
-    for change, message in [({"batch_size": "auto"}, "whole number"), ({"momentum": 0.5}, "option for pulse"), ({"methd": "cot"}, "did you mean 'method'")]:
+    assert (made.batch_size, made.configs) == (
+        4,
+        [PulseFocusConfig(gate_strength=3.0, plan_budget=None, lead_in="So, look")],
+    )
+    for change, message in [
+        ({"batch_size": "auto"}, "whole number"),
+        ({"momentum": 0.5}, "option for pulse"),
+        ({"methd": "cot"}, "did you mean 'method'"),
+    ]:
         with pytest.raises(ValueError, match=message):
             make_runner({**given, **change})
 
@@ -112,4 +138,8 @@ def test_model_arguments_as_the_command_line_gives_them(saved, tmp_path):
 def test_a_tasks_stop_strings_and_short_limit_do_not_cut_reasoning():
     assert generation_options({"until": ["\n\n"], "max_new_tokens": 16, "temperature": 0.0}, keep_limit=False) == {}
     assert generation_options({"do_sample": False, "temperature": 0.7}, keep_limit=False) == {}
-    assert generation_options({"temperature": 0.7, "max_new_tokens": 99}, keep_limit=True) == {"max_new_tokens": 99, "do_sample": True, "temperature": 0.7}
+    assert generation_options({"temperature": 0.7, "max_new_tokens": 99}, keep_limit=True) == {
+        "max_new_tokens": 99,
+        "do_sample": True,
+        "temperature": 0.7,
+    }

@@ -16,7 +16,10 @@ PROBE = ScanConfig(probe="Is it red?", chunk_size=2)
 
 
 def yes_minus_no(tokenizer, logits):
-    yes, no = ({tokenizer.encode(text)[0] for text in (word, f" {word}", word.lower(), f" {word.lower()}")} for word in ("Yes", "No"))
+    yes, no = (
+        {tokenizer.encode(text)[0] for text in (word, f" {word}", word.lower(), f" {word.lower()}")}
+        for word in ("Yes", "No")
+    )
     return float(logits[list(yes - no)].logsumexp(0) - logits[list(no - yes)].logsumexp(0))
 
 
@@ -26,7 +29,9 @@ def scored(monkeypatch):
 
     def install(scores, needs_all=False):
         monkeypatch.setattr(method, "find_subject", lambda *_: subject.Subject("a cat", needs_all))
-        monkeypatch.setattr(method, "score_images", lambda _, images, *rest: (dict(zip(images, scores, strict=True)), []))
+        monkeypatch.setattr(
+            method, "score_images", lambda _, images, *rest: (dict(zip(images, scores, strict=True)), [])
+        )
 
     return install
 
@@ -46,7 +51,9 @@ def test_each_image_alone_scores_as_in_a_plain_forward_pass(name):
     for score, image in zip(scores, tiny.pictures(3), strict=True):
         prompt = hf_pulse.chat.render(processor, [tiny.chat([image], "§")])[0].split("§")
         tail = processor.tokenizer.encode("Is it red? Answer yes or no." + prompt[1])
-        logits = reference.forward(model, processor(text=prompt[:1], images=[[image]], return_tensors="pt"), tail).logits[0, -1]
+        logits = reference.forward(
+            model, processor(text=prompt[:1], images=[[image]], return_tensors="pt"), tail
+        ).logits[0, -1]
         assert score == pytest.approx(yes_minus_no(processor.tokenizer, logits), abs=1e-4)
 
 
@@ -54,8 +61,14 @@ def test_each_image_alone_scores_as_in_a_plain_forward_pass(name):
 def test_a_shared_prefill_scores_as_one_gated_pass_for_each_image(name):
     model, processor = tiny.shared(name, "sdpa")
     images, config = tiny.pictures(3), PROBE.replace(shared_prefill=True, chunk_size=3, gate_strength=3.0)
-    parts = [part for number, image in enumerate(images, 1) for part in hf_pulse.chat.labelled(number, {"type": "image", "image": image})]
-    head, tail = hf_pulse.chat.render(processor, [[{"role": "user", "content": [*parts, {"type": "text", "text": "§"}]}]])[0].split("§")
+    parts = [
+        part
+        for number, image in enumerate(images, 1)
+        for part in hf_pulse.chat.labelled(number, {"type": "image", "image": image})
+    ]
+    head, tail = hf_pulse.chat.render(
+        processor, [[{"role": "user", "content": [*parts, {"type": "text", "text": "§"}]}]]
+    )[0].split("§")
     inputs = processor(text=[head], images=[images], return_tensors="pt")
     start, spans = inputs["input_ids"].shape[1], reference.image_positions(model, processor, inputs, images)
     for index, score in enumerate(rank_images(model, processor, images, "Which?", config, cache=ImageCache())):
@@ -124,10 +137,17 @@ def test_another_method_can_answer_under_the_original_numbers(vlm, scored):
 
 @pytest.mark.parametrize(
     ("question", "choices"),
-    [("Which two are the same?", None), ("Is there a cat in image 2?", None), ("Which has no cat?", None), ("Which matches <image>?", ["<image>"] * 3)],
+    [
+        ("Which two are the same?", None),
+        ("Is there a cat in image 2?", None),
+        ("Which has no cat?", None),
+        ("Which matches <image>?", ["<image>"] * 3),
+    ],
 )
 def test_a_question_that_needs_all_images_is_answered_exactly_as_without_scan(vlm, question, choices):
-    scanned, direct = (hf_pulse.ask(*vlm, tiny.pictures(4), question, name, choices, max_new_tokens=24) for name in ("scan", "direct"))
+    scanned, direct = (
+        hf_pulse.ask(*vlm, tiny.pictures(4), question, name, choices, max_new_tokens=24) for name in ("scan", "direct")
+    )
     assert (scanned.token_ids, scanned.shortlist) == (direct.token_ids, [1, 2, 3, 4])
     assert "every image was kept" in scanned.notes[0]
 

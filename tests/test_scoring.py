@@ -59,9 +59,16 @@ def test_paired_statistics_against_values_worked_out_by_hand():
 def test_compare_pairs_by_sample_and_tells_runs_of_one_method_apart():
     def run(method, outcomes, **config):
         identity = {"model": "m", "method": method, "configs": [config], "generation": {}}
-        return [Record(identity, str(key), "bench", str(key), "x|y"[: 1 + 2 * (key > 0)], "A", "A", bool(right)) for key, right in outcomes]
+        return [
+            Record(identity, str(key), "bench", str(key), "x|y"[: 1 + 2 * (key > 0)], "A", "A", bool(right))
+            for key, right in outcomes
+        ]
 
-    records = run("pulse", [(2, 1), (1, 1), (0, 0)], gate=2) + run("pulse", enumerate([1, 0, 0]), gate=4) + run("cot", enumerate([0, 0, 1, 1]))
+    records = (
+        run("pulse", [(2, 1), (1, 1), (0, 0)], gate=2)
+        + run("pulse", enumerate([1, 0, 0]), gate=4)
+        + run("cot", enumerate([0, 0, 1, 1]))
+    )
     (table,) = compare(records)
     assert (table["baseline"], table["left_out"]) == ("cot", 1)
     rows = [(row["method"], round(row["accuracy"]), row["macro"], round(row["gain"])) for row in table["overall"]]
@@ -70,14 +77,22 @@ def test_compare_pairs_by_sample_and_tells_runs_of_one_method_apart():
 
 
 def test_gpt4os_blink_letters_give_the_published_scores(public_data):
-    gold, said = (json.loads((public_data / "blink" / name).read_text()) for name in ("val_answers.json", "gpt4o_predictions.json"))
-    outcomes = [(key.rpartition("_")[0], is_correct(extract_answer(said[key], [""] * 4), gold[key], [""] * 4)) for key in gold]
+    gold, said = (
+        json.loads((public_data / "blink" / name).read_text())
+        for name in ("val_answers.json", "gpt4o_predictions.json")
+    )
+    outcomes = [
+        (key.rpartition("_")[0], is_correct(extract_answer(said[key], [""] * 4), gold[key], [""] * 4)) for key in gold
+    ]
     assert (round(macro_accuracy(outcomes), 2), round(100 * fmean(right for _, right in outcomes), 2)) == (60.04, 59.92)
 
 
 @pytest.mark.slow
 def test_agreement_with_the_verdicts_of_mathvisions_authors(public_data):
-    questions, replies = ([*map(json.loads, (public_data / "mathvision" / name).read_text().splitlines())] for name in ("test.jsonl", "qwen_vl_max_cot.jsonl"))
+    questions, replies = (
+        [*map(json.loads, (public_data / "mathvision" / name).read_text().splitlines())]
+        for name in ("test.jsonl", "qwen_vl_max_cot.jsonl")
+    )
     by_id = {question["id"]: question for question in questions}
     agreed = 0
     for reply in replies:

@@ -39,7 +39,10 @@ def test_images_stay_where_the_question_and_options_put_them(samples):
     assert layout(matching) == "Which matches Image 1:#\n?\nChoices:\nA. Image 2:#\nB. None\nC. Image 3:#\n"
     assert [image.tobytes() for image in matching.images()] == [image.tobytes() for image in tiny.pictures(3)]
     assert layout(samples("mathvision")[0]).startswith("Fold Image 1:#\n into . Which?")
-    assert layout(samples("blink_counting")[0]) == "Image 1:#\nImage 2:#\nWhich?\nSelect from the following choices.\n(A) left\n(B) right"
+    assert (
+        layout(samples("blink_counting")[0])
+        == "Image 1:#\nImage 2:#\nWhich?\nSelect from the following choices.\n(A) left\n(B) right"
+    )
 
 
 def test_mathvista_golds_are_option_texts_and_floats_have_a_precision(samples):
@@ -49,13 +52,19 @@ def test_mathvista_golds_are_option_texts_and_floats_have_a_precision(samples):
 
 
 def test_mathverse_versions(samples):
-    assert [len(samples(f"mathverse_{name}")[0].choices) for name in ("text_dominant", "text_lite", "vision_only")] == [4, 0, 0]
+    assert [len(samples(f"mathverse_{name}")[0].choices) for name in ("text_dominant", "text_lite", "vision_only")] == [
+        4,
+        0,
+        0,
+    ]
     assert "#" not in layout(samples("mathverse_text_only")[0])
     assert "question in the image" in layout(samples("mathverse_vision_only")[0])
 
 
 def test_haystacks_are_shuffled_the_same_way_every_time(samples):
-    orders = [[path.name for path in samples(f"visual_haystacks_single_{size}")[0].images()] for size in (2, 3, 5, 10, 2)]
+    orders = [
+        [path.name for path in samples(f"visual_haystacks_single_{size}")[0].images()] for size in (2, 3, 5, 10, 2)
+    ]
     assert orders[0] == orders[-1]
     assert len({order.index("0.jpg") for order in orders}) > 1
 

@@ -20,7 +20,9 @@ from running import QUICK, SWEEP, UNEVEN, by_processor, by_strategy, prepared
 
 def made_up(tokens, mass, **fields):
     count = len(mass[0])
-    return Trace(np.array(mass), tokens, list(range(len(tokens))), list(range(1, count + 1)), [4] * count, [0], **fields)
+    return Trace(
+        np.array(mass), tokens, list(range(len(tokens))), list(range(1, count + 1)), [4] * count, [0], **fields
+    )
 
 
 @pytest.mark.parametrize("name", [*tiny.FAMILIES, "gemma3_narrow"])
@@ -35,7 +37,9 @@ def test_mass_equals_eager_output_attentions(name, layers, heads, cache):
     for row, (trace, chat) in enumerate(zip(recorder.traces(output), UNEVEN, strict=True)):
         assert trace.token_ids == output[row, inputs["input_ids"].shape[1] :][: len(trace.token_ids)].tolist()
         alone, images = tiny.plain_inputs(processor, [chat]), tiny.images_of(chat)
-        expected = reference.eager_mass(model, processor, alone, images, trace.token_ids, layers or [0, 2, 3], heads or slice(None))
+        expected = reference.eager_mass(
+            model, processor, alone, images, trace.token_ids, layers or [0, 2, 3], heads or slice(None)
+        )
         np.testing.assert_allclose(trace.mass, expected, atol=1e-5, rtol=0)
 
 
@@ -48,12 +52,16 @@ def test_both_ways_of_decoding_give_one_trace_and_the_gate_shows_in_it(family):
             output, _ = run(model, processor, inputs, config, return_dict_in_generate=False, output_logits=False)
         traces.append(recorder.traces(output)[1])
     np.testing.assert_allclose(traces[0].mass, traces[1].mass, atol=1e-5)
-    assert [(block.named, block.share > 0.9999) for block in traces[0].focus_shares()] == [((n,), True) for n in (1, 2, 3)]
+    assert [(block.named, block.share > 0.9999) for block in traces[0].focus_shares()] == [
+        ((n,), True) for n in (1, 2, 3)
+    ]
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_is_traced_and_unchanged_by_it(vlm, method):
-    plain, traced = (hf_pulse.ask(*vlm, tiny.pictures(3), "Which?", method, trace=trace, **QUICK[method]) for trace in (False, True))
+    plain, traced = (
+        hf_pulse.ask(*vlm, tiny.pictures(3), "Which?", method, trace=trace, **QUICK[method]) for trace in (False, True)
+    )
     assert plain.trace is None
     assert plain.token_ids == traced.token_ids == traced.trace.token_ids
     assert traced.trace.mass.shape == (len(traced.token_ids), len(traced.shortlist or "123"))
@@ -78,7 +86,9 @@ def test_two_threads_that_ask_the_same_get_their_own_traces():
     model, processor = tiny.shared("internvl", "sdpa")
 
     def mass(method):
-        return hf_pulse.ask(model, processor, tiny.pictures(3), "Which?", method, trace=True, **QUICK[method]).trace.mass
+        return hf_pulse.ask(
+            model, processor, tiny.pictures(3), "Which?", method, trace=True, **QUICK[method]
+        ).trace.mass
 
     methods = ["pulse", "plan_focus", "cot", "cross_non_causal", "delimiter_scaling"]
     with ThreadPoolExecutor(5) as pool:
@@ -87,7 +97,9 @@ def test_two_threads_that_ask_the_same_get_their_own_traces():
     assert model.config.text_config._attn_implementation == "sdpa"
 
 
-@pytest.mark.parametrize("options", [{"use_cache": False}, {"num_beams": 3}, {"num_beams": 3, "num_return_sequences": 3}])
+@pytest.mark.parametrize(
+    "options", [{"use_cache": False}, {"num_beams": 3}, {"num_beams": 3, "num_return_sequences": 3}]
+)
 def test_what_cannot_be_traced_is_reported(vlm, options):
     inputs = prepared(vlm[1])
     with AttentionRecorder(*vlm, inputs) as recorder:
@@ -116,7 +128,9 @@ def test_half_precision_queries_and_keys_near_300_give_a_finite_trace():
     for layer in model.model.language_model.layers:
         layer.self_attn.q_norm.weight.data.fill_(300)
         layer.self_attn.k_norm.weight.data.fill_(300)
-    trace = hf_pulse.ask(model.to(torch.float16), processor, tiny.pictures(3), "Which?", trace=True, **QUICK["pulse"]).trace
+    trace = hf_pulse.ask(
+        model.to(torch.float16), processor, tiny.pictures(3), "Which?", trace=True, **QUICK["pulse"]
+    ).trace
     assert np.isfinite(trace.mass).all()
     assert 0 < trace.mass.sum(-1).max() <= 1.0001
 
@@ -150,15 +164,26 @@ def test_measures_on_a_trace_worked_out_by_hand():
 
 
 def test_position_bias_weighs_task_types_equally():
-    traces = [made_up(["a"], [[0.1, 0.4]], group="x"), made_up(["a"], [[0.3, 0.4]], group="x"), made_up(["a"], [[0.6]], group="y")]
+    traces = [
+        made_up(["a"], [[0.1, 0.4]], group="x"),
+        made_up(["a"], [[0.3, 0.4]], group="x"),
+        made_up(["a"], [[0.6]], group="y"),
+    ]
     mean, deviation, counts = position_bias(traces)
-    assert (mean.tolist(), deviation.tolist(), counts.tolist()) == (pytest.approx([0.4, 0.4]), pytest.approx([0.2, 0]), [3, 2])
+    assert (mean.tolist(), deviation.tolist(), counts.tolist()) == (
+        pytest.approx([0.4, 0.4]),
+        pytest.approx([0.2, 0]),
+        [3, 2],
+    )
     raw, per_token = plot_position_bias(traces).axes
     assert [bar.get_height() for bar in (*raw.patches, *per_token.patches)] == pytest.approx([0.4, 0.4, 0.1, 0.1])
 
 
 def test_figures_plot_the_trace(vlm):
-    pulse, satm = (hf_pulse.ask(*vlm, tiny.pictures(3), "Which?", name, trace=True, **QUICK[name]).trace for name in ("pulse_grounded", "satm"))
+    pulse, satm = (
+        hf_pulse.ask(*vlm, tiny.pictures(3), "Which?", name, trace=True, **QUICK[name]).trace
+        for name in ("pulse_grounded", "satm")
+    )
     upper, lower = plot_pulses(pulse, satm).axes
     assert (len(upper.patches), len(lower.patches)) == (3, 0)
     assert np.array_equal([line.get_ydata() for line in upper.lines], pulse.mass.T)

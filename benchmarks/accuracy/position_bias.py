@@ -21,7 +21,9 @@ if __name__ == "__main__":
             images = random.Random(question["id"]).sample(question["images"], 5)
             for turn in range(5):
                 order = images[turn:] + images[:turn]
-                result = hf_pulse.ask(model, processor, order, question["question"], "cot", trace=True, cache=cache, max_new_tokens=32)
+                result = hf_pulse.ask(
+                    model, processor, order, question["question"], "cot", trace=True, cache=cache, max_new_tokens=32
+                )
                 result.trace.group = kind
                 traces.append(result.trace)
     print(position_bias(traces), "steps:", sum(len(trace.tokens) for trace in traces))

@@ -20,9 +20,14 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     model, processor = load_for_command(DEFAULT_MODEL)
     ranks = {way: [] for way in arguments.ways}
-    for question in build(Photographs(arguments.folder, arguments.split), "which", arguments.images, arguments.questions, seed=1):
+    for question in build(
+        Photographs(arguments.folder, arguments.split), "which", arguments.images, arguments.questions, seed=1
+    ):
         for way, found in ranks.items():
             config = hf_pulse.ScanConfig(shared_prefill=way == "shared")
             scores = hf_pulse.rank_images(model, processor, question["images"], question["question"], config)
             found.append(sum(score > scores[question["position"] - 1] for score in scores))
-            print(f"{way}: of {len(found)}, first {found.count(0)}, in the top five {sum(rank < 5 for rank in found)}", flush=True)
+            print(
+                f"{way}: of {len(found)}, first {found.count(0)}, in the top five {sum(rank < 5 for rank in found)}",
+                flush=True,
+            )

@@ -8,7 +8,7 @@ import json
 import time
 from pathlib import Path
 
-from questions import Photographs, build
+from questions import Photographs, build, moved
 
 import hf_pulse
 from hf_pulse.evaluation.scoring import is_correct
@@ -33,7 +33,8 @@ def main():
     done = {(row["id"], row["method"]) for row in map(json.loads, arguments.out.read_text().splitlines())}
     encoded = set()
     for kind, size, count in (entry.split(":") for entry in arguments.sets):
-        for question in build(photographs, kind, int(size), int(count), arguments.seed):
+        questions = build(photographs, kind.replace("moved", "which"), int(size), int(count), arguments.seed)
+        for question in moved(questions) if kind == "moved" else questions:
             for method in [method for method in arguments.methods if (question["id"], method) not in done]:
                 for image in set(question["images"]) - encoded:  # so that no method's time includes the vision tower
                     hf_pulse.ask(model, processor, [image], "?", "direct", cache=cache, max_new_tokens=1)

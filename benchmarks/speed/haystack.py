@@ -27,5 +27,9 @@ if __name__ == "__main__":
     if sys.argv[1:]:
         print(json.dumps(measure(int(sys.argv[1]))))
     else:
-        small, large = (json.loads(subprocess.check_output([sys.executable, __file__, count])) for count in ("1000", "10000"))
-        print(f"10,000 images / 1,000: CPU time {large[0] / small[0]:.2f} ({large[0]:.0f} s), peak memory {large[1] / small[1]:.3f}")
+        small, large = (
+            json.loads(subprocess.check_output([sys.executable, __file__, count])) for count in ("1000", "10000")
+        )
+        print(
+            f"10,000 images / 1,000: CPU time {large[0] / small[0]:.2f} ({large[0]:.0f} s), peak memory {large[1] / small[1]:.3f}"
+        )

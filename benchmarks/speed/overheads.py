@@ -23,17 +23,27 @@ def time_a_token(real):
     def stock():
         return seconds_a_token(model, inputs, TOKENS)
 
-    runs = {"stock": stock, "S-ATM": lambda: seconds_a_token(model, inputs, TOKENS, custom_generate=satm), "tracing": lambda: traced(real, inputs, stock)}
+    runs = {
+        "stock": stock,
+        "S-ATM": lambda: seconds_a_token(model, inputs, TOKENS, custom_generate=satm),
+        "tracing": lambda: traced(real, inputs, stock),
+    }
     times = interleave(runs, ROUNDS)
     for name in ("S-ATM", "tracing"):
-        print(f"{name}, time a token / stock: {ratio(times[name], times['stock'])}; stock {1000 * min(times['stock']):.0f} ms", flush=True)
+        print(
+            f"{name}, time a token / stock: {ratio(times[name], times['stock'])}; stock {1000 * min(times['stock']):.0f} ms",
+            flush=True,
+        )
 
 
 def memory(real):
     model, inputs = real.model, real.inputs(6)
     pulse = hf_pulse.PulseFocusLogitsProcessor(model, real.processor, inputs, hf_pulse.PulseFocusConfig.grounded())
     length = {"min_new_tokens": 32, "max_new_tokens": 32}
-    stock, gated = (peak_bytes(lambda extra=extra: model.generate(**inputs, **length, logits_processor=extra)) for extra in ([], [pulse]))
+    stock, gated = (
+        peak_bytes(lambda extra=extra: model.generate(**inputs, **length, logits_processor=extra))
+        for extra in ([], [pulse])
+    )
     pulse.close()
     print(f"Gate, peak memory / stock: {gated / stock:.3f} of {stock / 2**20:.0f} MiB, weights not counted")
     for count in (4, 40):
@@ -42,9 +52,15 @@ def memory(real):
         def generate(inputs=inputs):
             return model.generate(**inputs, min_new_tokens=8, max_new_tokens=8)
 
-        plain, recorded = peak_bytes(generate), peak_bytes(lambda inputs=inputs, run=generate: traced(real, inputs, run))
+        plain, recorded = (
+            peak_bytes(generate),
+            peak_bytes(lambda inputs=inputs, run=generate: traced(real, inputs, run)),
+        )
         tokens = inputs["input_ids"].shape[1]
-        print(f"Tracing {count} images ({tokens} tokens): {(recorded - plain) / 1024:+.0f} KiB on a peak of {plain / 2**20:.0f} MiB", flush=True)
+        print(
+            f"Tracing {count} images ({tokens} tokens): {(recorded - plain) / 1024:+.0f} KiB on a peak of {plain / 2**20:.0f} MiB",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

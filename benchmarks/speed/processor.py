@@ -47,7 +47,9 @@ if __name__ == "__main__":
         pulse = Timed(model, processor, inputs, config)
         pulse.seconds = []
         torch.manual_seed(seed)
-        (result,) = pulse.results(model.generate(**inputs, logits_processor=[pulse], max_new_tokens=2050, suppress_tokens=[*range(500)]))
+        (result,) = pulse.results(
+            model.generate(**inputs, logits_processor=[pulse], max_new_tokens=2050, suppress_tokens=[*range(500)])
+        )
         assert len(result.token_ids) == 2050
         early.append(np.median(pulse.seconds[150:250]))
         late.append(np.median(pulse.seconds[1950:2050]))

@@ -22,7 +22,12 @@ def run(real, inputs, config, way):
         started = now()
         output = model.generate(**inputs, max_new_tokens=1024, **keywords)
     ended = now()
-    return {"decode": ended - prefilled[0], "all": ended - started, "passes": len(prefilled), "tokens": decoder.results(output)[0].token_ids}
+    return {
+        "decode": ended - prefilled[0],
+        "all": ended - started,
+        "passes": len(prefilled),
+        "tokens": decoder.results(output)[0].token_ids,
+    }
 
 
 if __name__ == "__main__":
@@ -35,13 +40,28 @@ if __name__ == "__main__":
     # Recall adds forced tokens, which would flatter the ratios.
     config = hf_pulse.PulseFocusConfig.grounded(recall=False, answer_budget=4)
     inputs = real.inputs(6, config)
-    runs = interleave({way: partial(run, real, inputs, config, way) for way in ("logits processor", "forced runs", "side by side")}, 3)
+    runs = interleave(
+        {way: partial(run, real, inputs, config, way) for way in ("logits processor", "forced runs", "side by side")}, 3
+    )
     base, rows = runs["logits processor"], []
     for way, results in runs.items():
-        decode, whole = ([result[name] + extra for result in results] for name, extra in (("decode", 0), ("all", encoding)))
-        rows.append([
-            way, len(results[0]["tokens"]), results[0]["passes"], results[0]["tokens"] == base[0]["tokens"],
-            f"{median(decode):.1f}", ratio([result["decode"] for result in base], decode),
-            f"{median(whole):.1f}", ratio([result["all"] + encoding for result in base], whole),
-        ])
-    print(markdown_table(["way", "tokens", "passes", "same tokens", "decode s", "faster by", "end to end s", "faster by"], rows))
+        decode, whole = (
+            [result[name] + extra for result in results] for name, extra in (("decode", 0), ("all", encoding))
+        )
+        rows.append(
+            [
+                way,
+                len(results[0]["tokens"]),
+                results[0]["passes"],
+                results[0]["tokens"] == base[0]["tokens"],
+                f"{median(decode):.1f}",
+                ratio([result["decode"] for result in base], decode),
+                f"{median(whole):.1f}",
+                ratio([result["all"] + encoding for result in base], whole),
+            ]
+        )
+    print(
+        markdown_table(
+            ["way", "tokens", "passes", "same tokens", "decode s", "faster by", "end to end s", "faster by"], rows
+        )
+    )

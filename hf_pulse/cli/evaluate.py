@@ -39,7 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    command = require("lmms_eval.__main__", "eval")
+    with contextlib.redirect_stdout(sys.stderr):  # it binds its log to standard output as it is imported
+        command = require("lmms_eval.__main__", "eval")
     for name in ("questions", "data", "coco"):
         if (path := getattr(arguments, name)) is not None:
             os.environ[f"HF_PULSE_{name.upper()}"] = str(Path(path).expanduser().resolve(strict=True))

@@ -73,4 +73,6 @@ def _same_mathematics(answer: str, gold: str, precision: int | None) -> bool:
 
 def _latex(text: str) -> str:
     text = re.sub(r"\\[()\[\]]|\$", "", text).replace("π", r"\pi ").replace("°", "")
+    text = re.sub(r"^\s*[A-Za-z][a-z]{2}[A-Za-z ]*=", "", text)  # a label, as in "Area = 12"
+    text = re.sub(r"(?:\\(?:mathrm|text)\{[~ a-z]*\}|(?<=\d) ?[ckm]m| m)(?:\^\{?[23]\}?|[²³])?\s*$", "", text)  # a unit
     return re.sub(r"√\s*(\d+)", r"\\sqrt{\1}", text).strip()

@@ -1,0 +1,43 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+# The older releases of transformers that the tiny-model tests also run on. The venv holds the newest.
+OLDER := 4.57.6 5.17.0
+# Plugins are named, because those of the venv's packages may not load beside an older transformers.
+PYTEST := $(BIN)/pytest -q --disable-plugin-autoload -p xdist -n 2 --dist worksteal
+
+.PHONY: demo test test-versions lint bench
+
+demo: $(VENV)/.demo
+	$(BIN)/hf-pulse demo
+
+test: $(VENV)/.dev
+	$(PYTEST)
+
+test-versions: $(OLDER:%=$(VENV)/transformers-%/.installed)
+	for version in $(OLDER); do \
+		PYTHONPATH=$(abspath $(VENV))/transformers-$$version $(PYTEST) -m "not slow and not real" \
+			--ignore tests/test_harness.py --ignore tests/test_tasks.py || exit 1; \
+	done
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: $(VENV)/.demo
+	for name in gate sweep overheads processor haystack; do \
+		PYTHONPATH=tests $(BIN)/python benchmarks/speed/$$name.py || exit 1; \
+	done
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.demo $(VENV)/.dev: $(VENV)/.%: setup.cfg | $(BIN)/python
+	$(BIN)/pip install -q -e ".[$*]"
+	touch $@
+
+# That release and its own dependencies, in a folder that goes before the venv's on the path.
+$(VENV)/transformers-%/.installed: $(VENV)/.dev
+	$(BIN)/pip install -q --upgrade --target $(@D) transformers==$*
+	touch $@

@@ -1,0 +1,114 @@
+"""Runs the examples, and every Python snippet and command in the docs, with tiny models in place of the named ones."""
+
+import functools
+import re
+import runpy
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+import transformers as tf
+
+import hf_pulse
+from hf_pulse.cli import evaluate
+from hf_pulse.cli.main import main
+
+import tiny
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+STAND_INS = {"HuggingFaceTB/": "idefics3", "OpenGVLab/": "internvl", "Qwen/": "qwen3_vl"}
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(autouse=True)
+def workplace(saved, tmp_path, monkeypatch):
+    def redirect(load, name, *rest, **keywords):
+        return load(
+            next((saved(family) for owner, family in STAND_INS.items() if str(name).startswith(owner)), name),
+            *rest,
+            **keywords,
+        )
+
+    for owner, method in [
+        (tf.AutoProcessor, "from_pretrained"),
+        (tf.AutoModelForImageTextToText, "from_pretrained"),
+        (tf.PretrainedConfig, "get_config_dict"),
+    ]:
+        monkeypatch.setattr(owner, method, functools.partial(redirect, getattr(owner, method)))
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "photos").mkdir()
+    for seed, name in enumerate(["dog.jpg", "cat.jpg", "photos/1.jpg", "photos/2.jpg"]):
+        tiny.picture(seed).save(name)
+    Path("questions.csv").write_text(
+        re.search(r"```csv\n(.*?)```", (ROOT / "docs/evaluation.md").read_text(), re.DOTALL)[1]
+    )
+
+
+@pytest.fixture
+def benchmarks(tmp_path, monkeypatch):
+    """Local copies, and one index of lmms-eval's thousands of tasks for all the commands of a page."""
+    from lmms_eval.tasks import TaskManager
+
+    import local_data
+
+    local_data.write_benchmarks(tmp_path / "data")
+    for name, value in {
+        "HF_PULSE_DATA": "data",
+        "HF_PULSE_QUESTIONS": "questions.csv",
+        "HF_DATASETS_CACHE": "cache",
+    }.items():
+        monkeypatch.setenv(name, str(tmp_path / value))
+    index = TaskManager(include_path=evaluate.tasks_path(), include_defaults=False).task_index
+    monkeypatch.setattr(TaskManager, "initialize_tasks", lambda *_, **__: index)
+
+
+def run_command(line, request):
+    words = shlex.split(line.replace("$(hf-pulse tasks-path)", evaluate.tasks_path()), comments=True)
+    if "hf_pulse" in words:  # under a launcher; test_harness.py starts real processes
+        words = ["hf-pulse", *words[words.index("hf_pulse") + 1 :]]
+    if words[0] == "lmms-eval" or words[:2] == ["hf-pulse", "eval"]:
+        request.getfixturevalue("benchmarks")
+        words = [
+            "hf-pulse",
+            "eval",
+            *words[1 + (words[0] == "hf-pulse") :],
+            "--limit",
+            "1",
+            "--gen_kwargs",
+            "max_new_tokens=36",
+        ]
+    if words[0] == "hf-pulse":
+        assert main(words[1:]) == 0, line
+    else:
+        assert words[0] in ("make", "pip", "python"), line  # set-up, which test_install.py covers, and the benchmarks
+        assert all((ROOT / word).exists() for word in words if word.endswith(".py")), line
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_snippets_run_and_links_lead_somewhere(page, request):
+    text, (model, processor) = page.read_text(encoding="utf-8"), tiny.build("idefics3")
+    names = (
+        {}
+        if page.name == "README.md"
+        else {"hf_pulse": hf_pulse, "model": model, "processor": processor, "messages": tiny.chat(tiny.pictures(2))}
+    )
+    for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
+        if language == "python":
+            exec(code, names)
+        for line in code.replace("\\\n", " ").splitlines() if language == "sh" else ():
+            run_command(line, request)
+    for target, _, anchor in (link.partition("#") for link in re.findall(r"\]\((?!http)(.*?)\)", text)):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        assert not anchor or anchor in [
+            title.lower().replace(" ", "-") for title in re.findall(r"(?m)^#+ (.*)", linked.read_text())
+        ]
+
+
+@pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda script: script.name)
+def test_examples(script, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", [str(script)])
+    runpy.run_path(str(script))
+    assert re.search(r"Answer: \S|changed \d+ of|direct: .*; scan: ", capsys.readouterr().out, re.DOTALL)
