@@ -5,6 +5,8 @@ BIN := $(VENV)/bin
 OLDER := 4.57.6 5.17.0
 # Plugins are named, because those of the venv's packages may not load beside an older transformers.
 PYTEST := $(BIN)/pytest -q --disable-plugin-autoload -p xdist -n 2 --dist worksteal
+# Compiling only the modules in use, on first import, is minutes faster than having pip compile them all.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-versions lint bench
 
@@ -34,10 +36,10 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.demo $(VENV)/.dev: $(VENV)/.%: setup.cfg | $(BIN)/python
-	$(BIN)/pip install -q -e ".[$*]"
+	$(BIN)/pip install -q --no-compile -e ".[$*]"
 	touch $@
 
 # That release and its own dependencies, in a folder that goes before the venv's on the path.
 $(VENV)/transformers-%/.installed: $(VENV)/.dev
-	$(BIN)/pip install -q --upgrade --target $(@D) transformers==$*
+	$(BIN)/pip install -q --no-compile --upgrade --target $(@D) transformers==$*
 	touch $@

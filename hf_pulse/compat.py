@@ -31,6 +31,18 @@ def accepts_features(model: Any) -> bool:
     return FEATURES in inspect.signature(model.forward).parameters
 
 
+def misplaces_copies(model: Any, inputs: Mapping[str, Any]) -> bool:
+    """Whether `num_return_sequences` would repeat each tile rather than each row, and so mix up the images."""
+    pixels = inputs.get("pixel_values")
+    flat = pixels is not None and "image_grid_thw" not in inputs and len(pixels) != len(inputs["input_ids"])
+    return flat and not accepts_features(model)
+
+
+def decoder_layers(model: Any) -> Any:
+    """`get_decoder` does not reach the text model of every family on 4.57."""
+    return next(module.layers for module in model.modules() if hasattr(module, "embed_tokens"))
+
+
 def prompt_positions(model: Any, inputs: Mapping[str, Any], mask: torch.Tensor) -> torch.Tensor:
     """Position ids of a prompt: [batch, length], or [axes, batch, length] for Qwen-VL."""
     if (given := inputs.get("position_ids")) is not None:

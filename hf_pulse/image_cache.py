@@ -23,7 +23,8 @@ _by_model: "weakref.WeakKeyDictionary[Any, ImageCache]" = weakref.WeakKeyDiction
 class ImageCache:
     """Keeps what a model computed from recently seen images, on its device, up to `max_bytes` and 512 entries.
 
-    Entries are keyed by the pixels, the processor's settings and the state of the weights. `ImageCache(0)` keeps nothing.
+    Entries are keyed by the pixels, the processor's settings and the state of the weights.
+    `ImageCache(0)` keeps nothing.
     """
 
     def __init__(self, max_bytes: int = 512 * 2**20) -> None:

@@ -90,7 +90,7 @@ def _download(url: object) -> io.BytesIO:
 def _to_rgb(image: Image.Image) -> Image.Image:
     if image.mode.startswith("I") or image.mode == "F":
         # Pillow clips these modes at 255, which would turn a 16-bit photograph white.
-        values = np.asarray(image, dtype=np.float32)
+        values: np.ndarray = np.asarray(image, dtype=np.float32)
         if image.mode.startswith("I;16") or values.max() > 255:
             values = values / 257
         elif image.mode == "F" and values.max() <= 1:

@@ -2,10 +2,10 @@ import os
 from pathlib import Path
 
 import pytest
-import tiny
 import torch
 
 import hf_pulse  # noqa: F401
+import tiny
 
 if os.environ.get("PYTEST_XDIST_WORKER"):
     os.environ["OMP_NUM_THREADS"] = "1"  # for the programs that tests start, too

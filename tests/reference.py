@@ -3,10 +3,11 @@
 import contextlib
 import re
 
-import tiny
 import torch
 import transformers as tf
 from transformers.masking_utils import eager_mask
+
+import tiny
 
 WELL_FORMED = re.compile(
     r"(?:<plan>{free}Next focus: (I\d+(?:,I\d+)?)</plan>\n<focus:\1>{free}</focus>\n)*"

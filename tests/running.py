@@ -1,9 +1,9 @@
 """Running PulseFocus through `generate` in each of its two ways."""
 
-import tiny
 import torch
 
 import hf_pulse
+import tiny
 from hf_pulse import PlanFocusStoppingCriteria, PulseFocus, PulseFocusConfig, PulseFocusLogitsProcessor
 from hf_pulse.methods import METHODS
 

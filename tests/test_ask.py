@@ -6,14 +6,13 @@ import pytest
 import torch
 
 import hf_pulse
-from hf_pulse import PulseFocusConfig, SATMConfig, ScanConfig
-from hf_pulse.asking import ask_batch
-from hf_pulse.compat import accepts_features
-from hf_pulse.methods import METHODS, resolve_configs
-from hf_pulse.question import Question
-
 import reference
 import tiny
+from hf_pulse import PulseFocusConfig, SATMConfig, ScanConfig
+from hf_pulse.asking import ask_batch
+from hf_pulse.compat import accepts_features, decoder_layers
+from hf_pulse.methods import METHODS, resolve_configs
+from hf_pulse.question import Question
 from running import QUICK, Prefers
 
 
@@ -110,7 +109,7 @@ def test_delimiter_scaling_matches_scaling_the_next_layers_input(family, monkeyp
     def scale(module, args):
         args[0][:, places] *= 5
 
-    layers = model.get_decoder().layers
+    layers = decoder_layers(model)
     with layers[1].register_forward_pre_hook(scale), layers[2].register_forward_pre_hook(scale):
         expected = reference.logits(model, inputs, tokens)
     torch.testing.assert_close(logits, expected, atol=1e-4, rtol=0)

@@ -8,12 +8,11 @@ from pathlib import Path
 import pytest
 
 import hf_pulse
+import reference
+import tiny
 from hf_pulse.cli.main import main
 from hf_pulse.evaluation.journal import journal_files, read_records
 from hf_pulse.extras import require
-
-import reference
-import tiny
 
 
 @pytest.fixture

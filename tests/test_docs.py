@@ -11,10 +11,9 @@ import pytest
 import transformers as tf
 
 import hf_pulse
+import tiny
 from hf_pulse.cli import evaluate
 from hf_pulse.cli.main import main
-
-import tiny
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

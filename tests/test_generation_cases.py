@@ -5,14 +5,15 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-import reference
-import tiny
 import torch
-from running import SHORT, SWEEP, UNEVEN, Prefers, by_processor, by_strategy, prepared, row_logits
 from transformers import TextIteratorStreamer
 
 import hf_pulse
+import reference
+import tiny
 from hf_pulse import PlanFocusStoppingCriteria, PulseFocus, PulseFocusConfig, PulseFocusLogitsProcessor
+from hf_pulse.compat import misplaces_copies
+from running import SHORT, SWEEP, UNEVEN, Prefers, by_processor, by_strategy, prepared, row_logits
 
 both_ways = pytest.mark.parametrize("run", [by_processor, by_strategy])
 
@@ -139,6 +140,10 @@ def test_several_sequences_from_images_of_different_size(family, run):
     model, processor = family
     torch.manual_seed(0)
     inputs = prepared(processor, 2)
+    if misplaces_copies(model, inputs):
+        with pytest.raises(ValueError, match="mixes up the images"):
+            run(model, processor, inputs, do_sample=True, num_return_sequences=2)
+        return
     output, results = run(model, processor, inputs, do_sample=True, num_return_sequences=2)
     assert results[0].text != results[1].text
     for row, result in enumerate(results):
@@ -243,6 +248,14 @@ def test_a_model_that_never_closes_a_block_wraps_up_within_the_budget(vlm):
     )[1]
     assert reference.WELL_FORMED.fullmatch(result.text)
     assert set(result.answer) == {"z"}
+
+
+def test_an_answer_may_open_with_a_space_but_not_stay_blank(vlm):
+    model, processor = vlm
+    wishes, config = Prefers([], then=processor.tokenizer.encode(" ")[0]), SHORT.replace(answer_budget=3)
+    (result,) = by_processor(model, processor, prepared(processor), config, logits_processor=[wishes])[1]
+    assert "<answer>  " in result.text
+    assert result.answer
 
 
 def test_without_stopping_criteria_the_reply_ends_with_the_end_token(vlm):

@@ -4,10 +4,10 @@ import random
 import re
 
 import pytest
-import reference
-import tiny
 from transformers import AutoTokenizer
 
+import reference
+import tiny
 from hf_pulse import PulseFocusConfig
 from hf_pulse.blocks import parse_blocks
 from hf_pulse.decoding.vocabulary import vocabulary_of

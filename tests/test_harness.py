@@ -11,11 +11,10 @@ from statistics import fmean
 
 import pytest
 
+import local_data
 from hf_pulse.cli.evaluate import tasks_path
 from hf_pulse.cli.main import main
 from hf_pulse.evaluation.journal import journal_files, read_records
-
-import local_data
 
 pytestmark = pytest.mark.slow
 BIN = Path(sys.executable).parent

@@ -6,9 +6,9 @@ import zlib
 
 import numpy as np
 import pytest
-import tiny
 from PIL import Image
 
+import tiny
 from hf_pulse import load_image
 from hf_pulse.images import list_images
 

@@ -75,9 +75,11 @@ import torch, transformers, transformers.generation, transformers.modeling_utils
 from PIL import Image
 from transformers import AttentionInterface, AttentionMaskInterface, GenerationMixin, PreTrainedModel
 def state():
-    settings = (dict(os.environ), list(warnings.filters), logging.root.level, list(logging.root.handlers), Image.MAX_IMAGE_PIXELS)
+    logs = logging.root.level, list(logging.root.handlers)
+    settings = dict(os.environ), list(warnings.filters), logs, Image.MAX_IMAGE_PIXELS
     return settings, torch.get_rng_state().tolist(), dict(vars(GenerationMixin)), dict(vars(PreTrainedModel))
-before, modules, tables = state(), set(sys.modules), [dict(table()) for table in (AttentionInterface, AttentionMaskInterface)]
+before, modules = state(), set(sys.modules)
+tables = [dict(table()) for table in (AttentionInterface, AttentionMaskInterface)]
 import hf_pulse
 assert state() == before
 for old, table in zip(tables, (AttentionInterface, AttentionMaskInterface)):

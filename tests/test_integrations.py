@@ -8,12 +8,11 @@ import torch
 import transformers as tf
 
 import hf_pulse
+import reference
+import tiny
 from hf_pulse.attention.function import gated_attention
 from hf_pulse.attention.steering import KEYWORD, Steering
 from hf_pulse.loading import load_model
-
-import reference
-import tiny
 from running import QUICK, SHORT, by_processor, by_strategy, prepared, row_logits
 
 

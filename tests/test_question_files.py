@@ -20,7 +20,8 @@ HABITS = {
 }
 SPREADSHEETS = [
     "question;images;choices;answer\nWhich, é?;a.png | b c.png;cat | dog;B\n;;;\nHow many?;a.png;;3\n",
-    "answer\tquestion\timage_1\timage_2\tA\tB\tnotes\t\nB\tWhich, é?\ta.png\tb c.png\tcat\tdog\tx\t\n3\tHow many?\ta.png\n",
+    "answer\tquestion\timage_1\timage_2\tA\tB\tnotes\t\n"
+    "B\tWhich, é?\ta.png\tb c.png\tcat\tdog\tx\t\n3\tHow many?\ta.png\n",
 ]
 
 

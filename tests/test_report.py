@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 
 import hf_pulse
-
 import tiny
 from running import QUICK
 
@@ -25,7 +24,8 @@ document.body.textContent = JSON.stringify({
   tops: all('section').map(section => section.getBoundingClientRect().top),
   overflows: page.documentElement.scrollWidth > page.documentElement.clientWidth,
   looks: new Set(all('figcaption').map(caption => getComputedStyle(caption).borderTop)).size,
-  hover: all('.token')[0].title, requests: this.contentWindow.performance.getEntriesByType('resource').length})"></iframe>"""
+  hover: all('.token')[0].title,
+  requests: this.contentWindow.performance.getEntriesByType('resource').length})"></iframe>"""
 
 
 @pytest.mark.slow
@@ -43,7 +43,8 @@ def test_twenty_images_and_a_hostile_question_in_chromium(vlm, tmp_path):
     first.tokens[1] = f"</span>{HOSTILE}"
     (tmp_path / "report.html").write_text(first.to_html(second), encoding="utf-8")
     (tmp_path / "inspector.html").write_text(INSPECTOR)
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync"
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
+    flags += " disable-component-update disable-sync"
     flags += " allow-file-access-from-files dump-dom" + " no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
     command = [
         browser,

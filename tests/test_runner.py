@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 import torch
 
+import tiny
 from hf_pulse import PulseFocusConfig
 from hf_pulse.evaluation import runner as running
 from hf_pulse.evaluation.journal import Record, journal_files, read_records
@@ -12,8 +13,6 @@ from hf_pulse.evaluation.question_file import read_questions
 from hf_pulse.evaluation.runner import Runner
 from hf_pulse.evaluation.tuning import split, tune
 from hf_pulse.harness.arguments import generation_options, make_runner
-
-import tiny
 from running import SHORT
 
 

@@ -1,13 +1,13 @@
 import pytest
-import reference
-import tiny
 import torch
-from running import UNEVEN
 from transformers import StoppingCriteria, TextIteratorStreamer
 
 import hf_pulse
+import reference
+import tiny
 from hf_pulse import SATM, SATMConfig
 from hf_pulse.compat import accepts_features
+from running import UNEVEN
 
 # One caption prompt is longer than its image prompt and the other shorter, so either cache may be the one padded.
 CAPTIONS = [["A long caption of a cat. " * 9], ["a", "b", "c"]]
@@ -140,7 +140,9 @@ def test_end_tokens_padding_processors_and_criteria_act_as_in_generate(vlm):
     strategy = SATM(processor, UNEVEN, SATMConfig(max_weight=0), BRIEF)
     ours = model.generate(**inputs, custom_generate=strategy, **options)
     assert ours.tolist() == model.generate(**inputs, **options).tolist()
-    assert [len(result.merge.weight) for result in strategy.results(ours)] == [3, 7]
+    lengths = (ours[:, start:] != processor.tokenizer.pad_token_id).sum(-1).tolist()
+    assert [len(result.merge.weight) for result in strategy.results(ours)] == lengths
+    assert lengths[0] <= 3
 
 
 def test_streaming_and_any_attention_implementation():

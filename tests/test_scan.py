@@ -4,12 +4,11 @@ import pytest
 import torch
 
 import hf_pulse
+import reference
+import tiny
 from hf_pulse import ImageCache, ScanConfig, rank_images
 from hf_pulse.image_cache import CachedModel
 from hf_pulse.scan import method, subject
-
-import reference
-import tiny
 from running import SHORT
 
 PROBE = ScanConfig(probe="Is it red?", chunk_size=2)

@@ -1,15 +1,15 @@
 """Which tokens belong to which image."""
 
 import pytest
-import reference
-import tiny
 import torch
-from running import by_processor, prepared
 
 import hf_pulse
+import reference
+import tiny
 from hf_pulse.families.spans import image_map
 from hf_pulse.families.table import FAMILIES
 from hf_pulse.question import Question
+from running import by_processor, prepared
 
 
 def test_adjacent_tiled_images_in_a_batch(family):

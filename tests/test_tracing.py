@@ -8,13 +8,12 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import hf_pulse
+import reference
+import tiny
 from hf_pulse import AttentionRecorder, Trace
 from hf_pulse.analysis import plot_merge, plot_position_bias, plot_pulses, position_bias
 from hf_pulse.decoding.vocabulary import vocabulary_of
 from hf_pulse.methods import METHODS
-
-import reference
-import tiny
 from running import QUICK, SWEEP, UNEVEN, by_processor, by_strategy, prepared
 
 

@@ -8,6 +8,7 @@ import transformers as tf
 from PIL import Image
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 
+OLD = tf.__version__.startswith("4.")
 FAMILIES = ["internvl", "qwen3_vl", "qwen2_5_vl", "idefics3", "llava_onevision", "gemma3"]
 # Trained without splitting at punctuation, so that tokens straddle tags as they do in large vocabularies.
 CORPUS = [
@@ -54,9 +55,11 @@ def trained_bpe():
 
 
 def tokenizer(*special, **named):
-    made = tf.PreTrainedTokenizerFast(
+    kind = tf.Qwen2TokenizerFast if OLD else tf.PreTrainedTokenizerFast  # 4.57's Qwen processors insist on theirs
+    made = kind(
         tokenizer_object=Tokenizer.from_str(trained_bpe()),
         eos_token="<|im_end|>",
+        unk_token=None,
         pad_token="<|pad|>",
         extra_special_tokens=named,
         model_input_names=["input_ids", "attention_mask"],
@@ -77,7 +80,7 @@ def text_config(tok, **extra):
 
 
 def fast(name):
-    return getattr(tf, name + "Fast" * tf.__version__.startswith("4."))
+    return getattr(tf, name + "Fast" * OLD)
 
 
 def internvl():
@@ -163,7 +166,7 @@ def qwen2_5_vl():
 
 def idefics3():
     tok = tokenizer("<global-img>", *(f"<row_{row}_col_{column}>" for row in (1, 2) for column in (1, 2)))
-    pixels = fast("Idefics3ImageProcessor")(size={"longest_edge": 32}, max_image_size={"longest_edge": 16})
+    pixels = tf.Idefics3ImageProcessor(size={"longest_edge": 32}, max_image_size={"longest_edge": 16})
     processor = tf.Idefics3Processor(pixels, tok, image_seq_len=4, chat_template=template("<image>"))
     config = tf.Idefics3Config(
         vision_config={**VISION, "image_size": 16, "patch_size": 4},

@@ -6,18 +6,17 @@ python benchmarks/accuracy/position_bias.py COCO_FOLDER docs/position_bias.png
 import random
 import sys
 
-from questions import PHRASINGS, Photographs, build
-
 import hf_pulse
 from hf_pulse.analysis import plot_position_bias, position_bias
 from hf_pulse.loading import DEFAULT_MODEL, load_for_command
+from questions import PHRASINGS, Photographs, build
 
 if __name__ == "__main__":
     folder, figure = sys.argv[1:]
     model, processor = load_for_command(DEFAULT_MODEL)
     cache, traces = hf_pulse.ImageCache(), []
     for kind in PHRASINGS:
-        for question in build(Photographs(folder, "report"), kind, 5, 2, seed=1):
+        for question in build(Photographs(folder, "report"), kind, 5, 1, seed=1):
             images = random.Random(question["id"]).sample(question["images"], 5)
             for turn in range(5):
                 order = images[turn:] + images[:turn]

@@ -5,10 +5,9 @@ python benchmarks/accuracy/ranking.py COCO_FOLDER --split dev --images 5 --quest
 
 import argparse
 
-from questions import Photographs, build
-
 import hf_pulse
 from hf_pulse.loading import DEFAULT_MODEL, load_for_command
+from questions import Photographs, build
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -8,11 +8,10 @@ import json
 import time
 from pathlib import Path
 
-from questions import Photographs, build, moved
-
 import hf_pulse
 from hf_pulse.evaluation.scoring import is_correct
 from hf_pulse.loading import DEFAULT_MODEL, load_for_command
+from questions import Photographs, build, moved
 
 
 def main():

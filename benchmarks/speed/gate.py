@@ -5,12 +5,12 @@ All four take turns at each step, on the same KV cache. The cache is random, sin
 
 import torch
 import transformers as tf
-from measuring import SmolVLM, now, ratio
 from transformers.masking_utils import sdpa_mask
 
 import hf_pulse
 from hf_pulse.compat import cache_keywords
 from hf_pulse.evaluation.comparison import markdown_table
+from measuring import SmolVLM, now, ratio
 
 CONFIG = hf_pulse.PulseFocusConfig(sweep=True, focus_budget=None)
 SECONDS_A_CASE, FEWEST_STEPS = 30, 8

@@ -31,5 +31,6 @@ if __name__ == "__main__":
             json.loads(subprocess.check_output([sys.executable, __file__, count])) for count in ("1000", "10000")
         )
         print(
-            f"10,000 images / 1,000: CPU time {large[0] / small[0]:.2f} ({large[0]:.0f} s), peak memory {large[1] / small[1]:.3f}"
+            f"10,000 images / 1,000: CPU time {large[0] / small[0]:.2f} ({large[0]:.0f} s),",
+            f"peak memory {large[1] / small[1]:.3f}",
         )

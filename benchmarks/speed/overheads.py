@@ -1,9 +1,8 @@
 """What S-ATM and tracing cost a token, and what the gate and tracing cost in memory."""
 
-from measuring import SmolVLM, interleave, now, peak_bytes, ratio, seconds_a_token
-
 import hf_pulse
 from hf_pulse.satm.captions import write_captions
+from measuring import SmolVLM, interleave, now, peak_bytes, ratio, seconds_a_token
 
 TOKENS, ROUNDS = 24, 7
 
@@ -31,7 +30,8 @@ def time_a_token(real):
     times = interleave(runs, ROUNDS)
     for name in ("S-ATM", "tracing"):
         print(
-            f"{name}, time a token / stock: {ratio(times[name], times['stock'])}; stock {1000 * min(times['stock']):.0f} ms",
+            f"{name}, time a token / stock: {ratio(times[name], times['stock'])};",
+            f"stock {1000 * min(times['stock']):.0f} ms",
             flush=True,
         )
 
@@ -58,7 +58,8 @@ def memory(real):
         )
         tokens = inputs["input_ids"].shape[1]
         print(
-            f"Tracing {count} images ({tokens} tokens): {(recorded - plain) / 1024:+.0f} KiB on a peak of {plain / 2**20:.0f} MiB",
+            f"Tracing {count} images ({tokens} tokens):",
+            f"{(recorded - plain) / 1024:+.0f} KiB on a peak of {plain / 2**20:.0f} MiB",
             flush=True,
         )
 

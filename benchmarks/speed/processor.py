@@ -6,10 +6,10 @@ import string
 
 import numpy as np
 import torch
-from measuring import now, ratio
 
 import hf_pulse
 import tiny
+from measuring import now, ratio
 
 
 class Timed(hf_pulse.PulseFocusLogitsProcessor):

@@ -4,10 +4,10 @@ from functools import partial
 from statistics import median
 
 import torch
-from measuring import SmolVLM, interleave, now, ratio
 
 import hf_pulse
 from hf_pulse.evaluation.comparison import markdown_table
+from measuring import SmolVLM, interleave, now, ratio
 
 
 def run(real, inputs, config, way):

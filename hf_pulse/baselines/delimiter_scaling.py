@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from ..compat import decoder_layers
 from ..families.spans import image_map
 from ..families.table import family_of
 from ..job import Job
@@ -30,7 +31,7 @@ def delimiter_scaling(job: Job) -> list[Result]:
     chats, inputs = job.prepare(step_by_step)
     factors = torch.where(_delimiters(job, inputs), job.config.scale, 1.0)[..., None]
     with OwnPrefill(job.model, inputs["input_ids"]) as prefill:
-        for layer in job.model.get_decoder().layers[: job.config.layers]:
+        for layer in decoder_layers(job.model)[: job.config.layers]:
             prefill.undo.enter_context(layer.register_forward_hook(partial(_scale, prefill, factors)))
         return free_reply(job, chats, inputs, LONG_BUDGET, streamer=job.streamer)
 

@@ -21,10 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     by_method: dict[str, list[Trace]] = defaultdict(list)
-    for path in sorted(
-        {file for path in arguments.paths for file in _trace_files(Path(path))}, key=lambda file: file.name
-    ):
-        trace = Trace.load(path)
+    files = {file for path in arguments.paths for file in _trace_files(Path(path))}
+    # An evaluation names a trace after its sample, so this order puts the same questions first for every method.
+    for trace in map(Trace.load, sorted(files, key=lambda file: file.name)):
         by_method[trace.method or "generate"].append(trace)
     if not by_method:
         raise ValueError("no traces were found; record them with --trace")

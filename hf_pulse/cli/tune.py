@@ -45,7 +45,7 @@ def run(arguments: argparse.Namespace) -> None:
     require_writable(arguments.output)
     configs = resolve_configs(arguments.method, config_from(arguments))
     tried = {name: list(map(value_of, values.split(","))) for name, values in map(assignment, arguments.tried)}
-    candidates = tried or dict(CANDIDATES[type(configs[0]).__name__])
+    candidates = dict(tried or CANDIDATES[type(configs[0]).__name__])
     if arguments.method == "plan_focus":
         candidates.pop("gate_strength", None)
     for name, values in candidates.items():
@@ -62,5 +62,6 @@ def run(arguments: argparse.Namespace) -> None:
         return
     rows = [[trial["change"], f"{trial['accuracy']:.1f}"] for trial in report["trials"]]
     print(markdown_table(["change to the best so far", f"accuracy on {len(search)} questions"], rows))
-    summary = "\nOn {samples} held-out questions: {start:.1f} before, {tuned:.1f} tuned; {gain:+.1f} [{low:+.1f}, {high:+.1f}], p={p:.2g}"
+    summary = "\nOn {samples} held-out questions: {start:.1f} before, {tuned:.1f} tuned; "
+    summary += "{gain:+.1f} [{low:+.1f}, {high:+.1f}], p={p:.2g}"
     print(summary.format(**report["held_out"]))

@@ -37,7 +37,8 @@ class Section:
 
 Steps = Generator[Rule, int | None, T]
 _ANSWER = Section(("</",))
-_FIRST_TOKEN = "\0"
+# In place of a marker's start, while required text is still blank. Its last token has to end that.
+_STILL_BLANK, _LAST_CHANCE = "\0", "\1"
 
 
 class Script:
@@ -108,13 +109,16 @@ class Script:
         return next(index for index, tokens in live.items() if not tokens)
 
     def _free(self, section: Section, room: int, *, required: bool = False) -> Steps[str]:
-        """Up to `room` tokens of free text. Returns the trigger that ended it, or ""."""
+        """Up to `room` tokens of free text. Returns the trigger that ended it, or "". Required text is not blank."""
         markers = section.triggers + section.forbidden
         prefixes = tuple(sorted({marker[:size] for marker in markers for size in range(1, len(marker))}, key=len))[::-1]
         for count in range(room):
             begun = next((prefix for prefix in prefixes if self._tail.endswith(prefix)), "")
-            if (yield self._rule(section, _FIRST_TOKEN if required and not count else begun)) is None:
+            if required:
+                begun = _LAST_CHANCE if count == room - 1 else _STILL_BLANK
+            if (token := (yield self._rule(section, begun))) is None:
                 break
+            required = required and not self.vocabulary.pieces[token].strip()
             for trigger in section.triggers:
                 if self._tail.endswith(trigger):
                     return trigger
@@ -151,8 +155,9 @@ def _free_rule(vocabulary: Vocabulary, section: Section, begun: str, end_tokens:
         for size in range(1, len(marker)):
             if begun.endswith(marker[:size]):
                 completing.update(vocabulary.starting_with(marker[size:]))
-    if begun == _FIRST_TOKEN:
-        blank = {token for token, piece in enumerate(vocabulary.pieces) if piece.strip() in ("", "<")}
+    if begun in (_STILL_BLANK, _LAST_CHANCE):  # a space stays possible at first: many tokenizers put one before a digit
+        empty = ("<", "") if begun == _LAST_CHANCE else ("<",)
+        blank = {token for token, piece in enumerate(vocabulary.pieces) if piece.strip() in empty}
         return Rule(banned=vocabulary.special.union(end_tokens, completing, blank))
 
     def ends_on_trigger(token: int) -> bool:

@@ -15,8 +15,7 @@ _THINKING = Section((THINK_END,), ())
 _PLAN = Section((NEXT, *_ENDS), (*TAGS, "</"))
 _FOCUS = Section(("</",), (*TAGS, NEXT))
 _SENTENCE = Section(_FOCUS.triggers, (*_FOCUS.forbidden, ". ", "\n"))
-# After "Image 4", a small model tends to go on as in "<focus:I4>".
-_PHRASE = Section((), (*TAGS, "</", ". ", "\n", *(f"{digit}>" for digit in range(10))))
+_PHRASE = Section((), (*TAGS, "</", ". ", "\n"))
 _SUMMARY = Section(("<answer",), tuple(tag for tag in TAGS if tag != "<answer"))
 _CLOSE_PLAN, _CLOSE_FOCUS = "</plan>\n", "</focus>"
 _UNLIMITED = sys.maxsize

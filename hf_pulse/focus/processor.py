@@ -103,7 +103,7 @@ class PulseFocusLogitsProcessor(LogitsProcessor):
             self._session.advance(input_ids[:, -1])
 
     def _gate(self, forward: ForwardPass) -> None:
-        """A logits processor sees a token one pass too late to gate it, so the gate is set here, from the pass's input."""
+        """A logits processor sees a token one pass too late to gate it, so the gate is set from the pass's input."""
         if self._ticket != threading.get_ident() or self._scored is None:
             return
         self._ticket = None

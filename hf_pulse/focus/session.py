@@ -8,6 +8,7 @@ import torch
 from ..attention.gate import Gate, View
 from ..attention.hook import copies_of
 from ..choices import by_position, letters_for
+from ..compat import misplaces_copies
 from ..decoding.vocabulary import vocabulary_of
 from ..families.spans import Spans, image_map
 from ..models import end_tokens, require_gated_attention, require_prompt, require_softmax_layers, unwrap
@@ -57,7 +58,7 @@ class Session:
             )
         ]
         self.grammars: list[Grammar] = []
-        self._copies = 1
+        self._copies, self._misplaces_copies = 1, misplaces_copies(self.model, inputs)
 
     def check_attention(self) -> None:
         require_softmax_layers(self.model)
@@ -68,6 +69,10 @@ class Session:
         self._copies = copies_of(self.prompt, input_ids)
         if not self._copies:
             raise ValueError("the inputs given to generate differ from those that this object was made with")
+        if self._copies > 1 and self._misplaces_copies:
+            raise ValueError(
+                "with num_return_sequences, this transformers mixes up the images: repeat the chat instead"
+            )
         self.check_attention()
         self._budget = budget
         self.grammars = [self.new_grammar(row) for row in range(len(input_ids))]

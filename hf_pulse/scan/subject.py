@@ -38,8 +38,8 @@ _TASK = "For each question, name what to look for to find the right images.\n\n"
 _ALL_IMAGES_ABOVE = 0.2
 # A shortlist would drop the very images that a position, a comparison or a negation is about.
 _NEEDS_ALL = re.compile(
-    r"\b(?:(?:image|picture|photo|figure|frame)[ #-]*\d|first|second|third|fourth|fifth|last|both|same|similar|differ\w*"
-    r"|than|most|least|fewest|not|no|never|without|except|neither|lacks?|missing)\b|n't",
+    r"\b(?:(?:image|picture|photo|figure|frame)[ #-]*\d|first|second|third|fourth|fifth|last|both|same"
+    r"|similar|differ\w*|than|most|least|fewest|not|no|never|without|except|neither|lacks?|missing)\b|n't",
     re.IGNORECASE,
 )
 _MOST_WORDS, _LONGEST_SUBJECT = 120, 8

@@ -26,7 +26,8 @@ def page(traces: Sequence["Trace"]) -> str:
     return (
         '<!doctype html><html lang="en"><head><meta charset="utf-8"><title>hf-pulse report</title>'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">"
+        '<meta http-equiv="Content-Security-Policy"'
+        " content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">"
         f"</head><body>{fragment(traces)}</body></html>\n"
     )
 
@@ -117,7 +118,8 @@ def _plot(trace: "Trace", slots: list[int], top: float) -> str:
     row = _ROW if len(slots) <= 10 else _ROW * 0.6
     height, step = row * len(slots), (_WIDTH - _LEFT) / max(len(trace.tokens), 1)
     shapes = [
-        f'<rect x="{_LEFT + block.start * step:.1f}" width="{(block.end - block.start) * step:.1f}" height="{height}" fill="#efefef"/>'
+        f'<rect x="{_LEFT + block.start * step:.1f}" width="{(block.end - block.start) * step:.1f}"'
+        f' height="{height}" fill="#efefef"/>'
         for block in trace.focus_shares()
     ]
     for column, slot in enumerate(slots):
