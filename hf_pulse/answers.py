@@ -25,8 +25,8 @@ def extract_answer(text: str, choices: Sequence[str] | None = None) -> str | Non
     choices = [] if choices is None else list(choices)
     letters_for(choices)
     text = text.rpartition("</think>")[2]
-    if "<think>" in text:
-        text = text.partition("<think>")[0]  # thoughts that were never closed
+    if text.lstrip().startswith("<think>") and not text.rstrip().endswith("</answer>"):
+        return None  # thoughts that were never closed
     if (stated := stated_answer(text, choices)) is not None or _TAGGED.search(text):
         return stated
     return picked_letter(text, choices) if choices else _bare(text)

@@ -123,7 +123,7 @@ def tokenize(processor: Any, prompts: Sequence[str], images: Sequence[Sequence[A
     return processor(
         text=list(prompts),
         images=loaded if any(loaded) else None,
-        padding=True,
+        padding=len(prompts) > 1,  # switching it on changes the tokenizer, which another thread may be using
         padding_side="left",
         add_special_tokens=not (start and prompts[0].startswith(start)),
         return_tensors="pt",

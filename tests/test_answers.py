@@ -28,6 +28,7 @@ CHOICES = ["a red car", "the blue boat", "a green van", "none of them"]
         "The answer is B because it floats.",
         "It is the blue boat.",
         "<answer>B",
+        "<plan>a <think> tag. END</plan>\nSummary:\n<answer>B</answer>",
     ],
 )
 def test_replies_that_say_b(reply):

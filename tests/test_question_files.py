@@ -12,6 +12,7 @@ HABITS = {
     "byte-order mark": lambda text: "\ufeff" + text,
     "CRLF": lambda text: text.replace("\n", "\r\n"),
     "blank lines": lambda text: "\n" + text.replace("\n", "\n \n"),
+    "no-break spaces": lambda text: text.replace("How many", "How\xa0many"),
     "no last line break": str.rstrip,
     "header case": lambda text: text.replace("question", "Question").replace("answer", "ANSWER "),
     "lower-case answer": lambda text: text.replace("B", "b"),

@@ -76,6 +76,13 @@ def test_compare_pairs_by_sample_and_tells_runs_of_one_method_apart():
     assert "| x\\|y " in to_markdown([table])
 
 
+def test_compare_counts_an_edited_question_once():
+    identity = {"model": "m", "method": "cot", "configs": [], "generation": {}}
+    records = [Record(identity, key, "bench", "1", "", "A", correct=key == "new") for key in ("old", "new")]
+    (row,) = compare(records)[0]["overall"]
+    assert (row["samples"], row["accuracy"]) == (1, 100)
+
+
 def test_gpt4os_blink_letters_give_the_published_scores(public_data):
     gold, said = (
         json.loads((public_data / "blink" / name).read_text())

@@ -73,8 +73,10 @@ def run(arguments: argparse.Namespace) -> None:
     if failures or all(record.error for record in records):
         first = next((record.error for record in reversed(records) if record.error), None)
         raise ValueError(f"every sample failed{' for ' * bool(failures)}{', '.join(failures)}; the last: {first}")
-    if any(record.gold is not None for record in records):
+    try:
         print(to_markdown(compare(records)))
+    except ValueError as error:  # the evaluation itself succeeded
+        progress(f"No comparison: {error}")
 
 
 def _evaluate(command: Any, words: list[str]) -> Any:

@@ -10,7 +10,7 @@ from .journal import Record
 from .sample import fingerprint
 from .statistics import paired
 
-Run = dict[str, Record]  # by sample key
+Run = dict[str, Record]  # by sample id
 
 
 def macro_accuracy(outcomes: Iterable[tuple[str, bool]]) -> float:
@@ -26,22 +26,22 @@ def compare(records: Iterable[Record], baseline: str | None = None) -> list[dict
     tables: dict[tuple[str, str], dict[str, Run]] = defaultdict(lambda: defaultdict(dict))
     for record in records:
         run = tables[record.run["model"], record.benchmark][fingerprint(record.run)]
-        if record.gold is not None and (record.error is None or record.key not in run):
-            run[record.key] = record
-    if not (
-        compared := [
-            _table(*name, runs, baseline) for name, by_id in tables.items() if (runs := [*filter(None, by_id.values())])
-        ]
-    ):
+        earlier = run.get(record.id)
+        # A question's latest wording counts, and a failure does not undo a success on it.
+        if record.gold is not None and not (record.error and earlier and earlier.key == record.key):
+            run[record.id] = record
+    scored = {name: runs for name, by_id in tables.items() if (runs := [run for run in by_id.values() if run])}
+    if not scored:
         raise ValueError("no scored journal records were found")
-    return compared
+    return [_table(*name, runs, baseline) for name, runs in scored.items()]
 
 
 def _table(model: str, benchmark: str, runs: list[Run], baseline: str | None) -> dict[str, Any]:
     named = dict(zip(_names([next(iter(run.values())).run for run in runs]), runs, strict=True))
     baseline = baseline or next((name for name in ("cot", "direct") if name in named), next(iter(named)))
     refuse_unknown([baseline], named, f"baseline for {benchmark}:")
-    keys = sorted(set.intersection(*map(set, runs)))
+    shared = set.intersection(*({(record.id, record.key) for record in run.values()} for run in runs))
+    keys = sorted(name for name, _ in shared)
     if not keys:
         raise ValueError(f"the runs on {benchmark} ({', '.join(named)}) have no sample in common")
     named = {baseline: named[baseline]} | named

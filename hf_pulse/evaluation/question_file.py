@@ -28,15 +28,16 @@ def read_questions(path: str | os.PathLike[str]) -> list[Sample]:
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is over the limit of {MAX_BYTES >> 20} MiB: split it")
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        text = path.read_text(encoding="utf-8-sig").replace("\N{NO-BREAK SPACE}", " ")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise ValueError(f"{path}, line {line}: the file is not UTF-8; save it as UTF-8") from error
     if text.lstrip().startswith("["):
         raise ValueError(f"{path}, line 1: this is one JSON array; write one object a line instead")
     samples: dict[str, Sample] = {}
+    is_json = path.suffix.lower() == ".jsonl" or text.lstrip().startswith("{")
     try:
-        for line, pairs in _json_rows(text) if text.lstrip().startswith("{") else _csv_rows(text):
+        for line, pairs in _json_rows(text) if is_json else _csv_rows(text):
             try:
                 sample = _sample(_tidy(pairs), path, len(samples) + 1)
                 if samples.setdefault(sample.id, sample) is not sample:
