@@ -22,8 +22,8 @@ if __name__ == "__main__":
     samples = random.Random(0).sample(mathvision({"dataset_path": "MathLLMs/MathVision", "test_split": "testmini"}), 32)
     model, processor = load_for_command(DEFAULT_MODEL)
     cache, records = ImageCache(), {}
-    for method in ("cot", "satm"):
-        runner = Runner(model, processor, method, resolve_configs(method), JOURNAL, 8, trace=True, cache=cache)
+    for method, fields in {"cot": {}, "satm": {"caption_budget": 64}}.items():
+        runner = Runner(model, processor, method, resolve_configs(method, fields), JOURNAL, trace=True, cache=cache)
         records[method] = runner.run(samples, {"max_new_tokens": 128})
     print(to_markdown(compare(records["cot"] + records["satm"])).partition("\n\n| subtask")[0])
     merges = [Trace.load(Path(JOURNAL, record.trace)).merge for record in records["satm"]]
