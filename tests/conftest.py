@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from PIL import ImageFile
 
 import hf_pulse  # noqa: F401
 import tiny
@@ -10,6 +11,12 @@ import tiny
 if os.environ.get("PYTEST_XDIST_WORKER"):
     os.environ["OMP_NUM_THREADS"] = "1"  # for the programs that tests start, too
     torch.set_num_threads(1)
+
+
+@pytest.fixture(autouse=True)
+def strict_pillow():
+    """Importing lmms-eval, as some tests do, changes this for the whole process."""
+    ImageFile.LOAD_TRUNCATED_IMAGES = False
 
 
 @pytest.fixture(params=tiny.FAMILIES)

@@ -12,6 +12,7 @@ from statistics import fmean
 import pytest
 
 import local_data
+import tiny
 from hf_pulse.cli.evaluate import tasks_path
 from hf_pulse.cli.main import main
 from hf_pulse.evaluation.journal import journal_files, read_records
@@ -77,12 +78,14 @@ def test_pulse_internvl_runs_every_task(saved, data, tmp_path):
     arguments = lmms_arguments(
         "pulse_internvl", f"pretrained={saved('internvl')},method=pulse,{SHORT}", ",".join(tasks), tmp_path
     )
-    results = scores(
-        tmp_path, run([BIN / "lmms-eval", *arguments, "--batch_size", "3", "--limit", "5", "--log_samples"], data)
-    )
-    records = journal(tmp_path)
+    tiny.picture(0).save(whole := tmp_path / "whole.png")
+    (tmp_path / "cut.png").write_bytes(whole.read_bytes()[:400])
+    (own := tmp_path / "own.csv").write_text("id,question,images,answer\nwhole,Why?,whole.png,1\ncut,Why?,cut.png,1\n")
+    command = [BIN / "lmms-eval", *arguments, "--batch_size", "3", "--limit", "5", "--log_samples"]
+    results, records = scores(tmp_path, run(command, data, HF_PULSE_QUESTIONS=own)), journal(tmp_path)
     assert set(local_data.task_configs()) <= set(results)
-    assert [(record.benchmark, record.id) for record in records if record.error] == [("pulse_muirbench", "3")]
+    failed = sorted((record.benchmark, record.id) for record in records if record.error)
+    assert failed == [("pulse_local", "cut"), ("pulse_muirbench", "3")]
     assert (
         results["pulse_muirbench"]["failed,none"]
         == results["pulse_muirbench"]["unanswered,none"]

@@ -63,9 +63,11 @@ def test_twenty_images_and_a_hostile_question_in_chromium(vlm, tmp_path):
 
 def test_a_token_takes_its_images_colour_or_grey_in_a_notebook():
     mass = np.array([[0.0, 0.5], [0.2, 0.2], [0.5, 0.0]])
+    question = f"{HOSTILE}\nChoices:\nA. a<b\nB. {HOSTILE}"
     inline = hf_pulse.Trace(
-        mass, ["<b>", "even", "one"], [1, 2, 3], [4, 9], [1, 1], [0], question=HOSTILE, method=HOSTILE
+        mass, ["<b>", "even", "one"], [1, 2, 3], [4, 9], [1, 1], [0], question=question, method=HOSTILE
     )._repr_html_()
+    assert "<li>A. a&lt;b</li>" in inline
     spans = re.findall(r"<span (.*?)>(.*?)</span>", inline, re.DOTALL)
     assert [text for _, text in spans] == ["&lt;b&gt;", "even", "one"]
     assert 'data-image="9"' in spans[0][0]

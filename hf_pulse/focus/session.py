@@ -71,7 +71,8 @@ class Session:
             raise ValueError("the inputs given to generate differ from those that this object was made with")
         if self._copies > 1 and self._misplaces_copies:
             raise ValueError(
-                "with num_return_sequences, this transformers mixes up the images: repeat the chat instead"
+                "with num_return_sequences or beam search, this transformers mixes up the images: "
+                "use num_beams=1, and repeat the chat for more replies"
             )
         self.check_attention()
         self._budget = budget

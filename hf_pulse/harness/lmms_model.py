@@ -8,6 +8,7 @@ from typing import Any
 from accelerate import Accelerator, InitProcessGroupKwargs
 from lmms_eval.api.instance import GenerationResult, TokenCounts
 from lmms_eval.api.model import lmms
+from PIL import ImageFile
 
 from ..evaluation.sample import Sample
 from ..families.spans import NO_VIDEO
@@ -50,10 +51,15 @@ class PulseHF(lmms):
                 sample = sample if seen[key] == 1 else replace(sample, content=f"{sample.content} {seen[key]}")
             typed_limit = "max_new_tokens" in (getattr(getattr(task, "args", None), "gen_kwargs", None) or "")
             work.append((sample, generation_options(options, keep_limit=own or typed_limit)))
+        # lmms-eval tells Pillow to fill in a truncated image. Our tasks count that sample as failed instead.
+        lenient = ImageFile.LOAD_TRUNCATED_IMAGES
+        ImageFile.LOAD_TRUNCATED_IMAGES = lenient and not any(isinstance(task, PulseTask) for task in tasks)
+        try:
+            records = run_requests(self._runner, work)
+        finally:
+            ImageFile.LOAD_TRUNCATED_IMAGES = lenient
         replies = []
-        for request, task, (sample, _), record in zip(
-            requests, tasks, work, run_requests(self._runner, work), strict=True
-        ):
+        for request, task, (sample, _), record in zip(requests, tasks, work, records, strict=True):
             if isinstance(task, PulseTask):
                 task.records.setdefault(request.doc_id, record)
             text = record.text if isinstance(task, PulseTask) else bare_answer(record, sample)

@@ -71,8 +71,11 @@ def _question(traces: list["Trace"]) -> str:
     )
     top = max((float(trace.mass.max(initial=0)) for trace in traces), default=0) or 1
     methods = "".join(_method(trace, [numbers.index(number) for number in trace.numbers], top) for trace in traces)
+    question, _, choices = traces[0].question.partition("\nChoices:\n")
+    options = "".join(f"<li>{escape(line)}</li>" for line in choices.splitlines())
     return (
-        f'<h2>{escape(traces[0].question)}</h2><div class="images">{figures}</div><div class="methods">{methods}</div>'
+        f'<h2>{escape(question)}</h2><ul class="choices">{options}</ul>'
+        f'<div class="images">{figures}</div><div class="methods">{methods}</div>'
     )
 
 
@@ -81,12 +84,12 @@ def _style(slot: int) -> str:
 
 
 def _method(trace: "Trace", slots: list[int], top: float) -> str:
-    facts = [f"{len(trace.tokens)} tokens"]
+    facts = [f"tokens: {len(trace.tokens)}"]
     if trace.numbers:
-        facts += [f"diffuseness {trace.diffuseness().mean():.2f}", f"{len(trace.pulses())} pulses"]
+        facts += [f"diffuseness: {trace.diffuseness().mean():.2f}", f"pulses: {len(trace.pulses())}"]
     if blocks := trace.focus_shares():
-        facts.append(f"focused share {np.mean([block.share for block in blocks]):.2f}")
-    facts.append(f"{len(trace.mismatches())} passages that name one image and attend to another")
+        facts.append(f"focused share: {np.mean([block.share for block in blocks]):.2f}")
+    facts.append(f"passages that name one image and attend to another: {len(trace.mismatches())}")
     return (
         f'<section><h3>{escape(trace.method or "generate")}</h3><p class="note">{" · ".join(facts)}</p>'
         f'{_plot(trace, slots, top)}<div class="reply">{_reply(trace, slots)}</div></section>'
