@@ -9,14 +9,14 @@ import sys
 import hf_pulse
 from hf_pulse.analysis import plot_position_bias, position_bias
 from hf_pulse.loading import DEFAULT_MODEL, load_for_command
-from questions import PHRASINGS, Photographs, build
+from questions import PHRASINGS, SEED, Photographs, build
 
 if __name__ == "__main__":
     folder, figure = sys.argv[1:]
     model, processor = load_for_command(DEFAULT_MODEL)
     cache, traces = hf_pulse.ImageCache(), []
     for kind in PHRASINGS:
-        for question in build(Photographs(folder, "report"), kind, 5, 1, seed=1):
+        for question in build(Photographs(folder, "report"), kind, 5, 1, SEED):
             images = random.Random(question["id"]).sample(question["images"], 5)
             for turn in range(5):
                 order = images[turn:] + images[:turn]

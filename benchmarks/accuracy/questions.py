@@ -29,6 +29,7 @@ PHRASINGS = {
     ],
 }
 SMALLEST = 0.02  # of the picture's area, for an object to be asked about
+SEED = 2  # lower seeds were seen during development
 
 
 class Photographs:

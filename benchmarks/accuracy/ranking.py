@@ -7,7 +7,7 @@ import argparse
 
 import hf_pulse
 from hf_pulse.loading import DEFAULT_MODEL, load_for_command
-from questions import Photographs, build
+from questions import SEED, Photographs, build
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -20,7 +20,7 @@ if __name__ == "__main__":
     model, processor = load_for_command(DEFAULT_MODEL)
     ranks = {way: [] for way in arguments.ways}
     for question in build(
-        Photographs(arguments.folder, arguments.split), "which", arguments.images, arguments.questions, seed=1
+        Photographs(arguments.folder, arguments.split), "which", arguments.images, arguments.questions, SEED
     ):
         for way, found in ranks.items():
             config = hf_pulse.ScanConfig(shared_prefill=way == "shared")

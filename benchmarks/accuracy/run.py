@@ -11,7 +11,7 @@ from pathlib import Path
 import hf_pulse
 from hf_pulse.evaluation.scoring import is_correct
 from hf_pulse.loading import DEFAULT_MODEL, load_for_command
-from questions import Photographs, build, moved
+from questions import SEED, Photographs, build, moved
 
 
 def main():
@@ -21,7 +21,7 @@ def main():
     parser.add_argument("--split", choices=["dev", "report"], default="report")
     parser.add_argument("--sets", nargs="+", required=True, metavar="KIND:IMAGES:QUESTIONS")
     parser.add_argument("--methods", nargs="+", required=True, help='a name, or name:{"field": value}')
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=SEED)
     parser.add_argument("--model", default=DEFAULT_MODEL)
     parser.add_argument("--max-new-tokens", type=int)
     arguments = parser.parse_args()

@@ -77,7 +77,7 @@ class SmolVLM:
         parts = [{"type": "image", "image": hf_pulse.load_image(path)} for path in paths]
         return [{"role": "user", "content": [*parts, {"type": "text", "text": "Which image shows a cat?"}]}]
 
-    def inputs(self, count, config=None):
+    def inputs(self, count, config=None, rows=1):
         chat = self.chat(count)
-        inputs = hf_pulse.prepare_inputs(self.processor, chat, config or hf_pulse.PulseFocusConfig.grounded())
-        return self._reader.encode_images(inputs.to(self.model.device), [hf_pulse.chat.images_in(chat)])
+        inputs = hf_pulse.prepare_inputs(self.processor, [chat] * rows, config or hf_pulse.PulseFocusConfig.grounded())
+        return self._reader.encode_images(inputs.to(self.model.device), [hf_pulse.chat.images_in(chat)] * rows)

@@ -18,17 +18,19 @@ def time_a_token(real):
     captions = write_captions(model, real.processor, hf_pulse.chat.images_in(chat), hf_pulse.SATMConfig(), None)
     print(f"Captioning three images, vision tower included: {now() - started:.1f} s")
     satm = hf_pulse.SATM(real.processor, chat, captions=captions)
+    doubled = real.inputs(3, rows=2)
 
     def stock():
         return seconds_a_token(model, inputs, TOKENS)
 
     runs = {
         "stock": stock,
+        "stock on two rows": lambda: seconds_a_token(model, doubled, TOKENS),
         "S-ATM": lambda: seconds_a_token(model, inputs, TOKENS, custom_generate=satm),
         "tracing": lambda: traced(real, inputs, stock),
     }
     times = interleave(runs, ROUNDS)
-    for name in ("S-ATM", "tracing"):
+    for name in list(runs)[1:]:
         print(
             f"{name}, time a token / stock: {ratio(times[name], times['stock'])};",
             f"stock {1000 * min(times['stock']):.0f} ms",
