@@ -140,6 +140,8 @@ def test_another_method_can_answer_under_the_original_numbers(vlm, scored):
         ("Which two are the same?", None),
         ("Is there a cat in image 2?", None),
         ("Which has no cat?", None),
+        ("Does every image have a dog?", None),
+        ("Is there a change over time?", None),
         ("Which matches <image>?", ["<image>"] * 3),
     ],
 )

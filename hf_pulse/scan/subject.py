@@ -36,10 +36,11 @@ _TASK = "For each question, name what to look for to find the right images.\n\n"
 )
 # Far below a half: keeping every image costs only the gain, while dropping one that was needed costs the answer.
 _ALL_IMAGES_ABOVE = 0.2
-# A shortlist would drop the very images that a position, a comparison or a negation is about.
+# A shortlist would drop the very images that a position, a comparison, a totality or a negation is about.
 _NEEDS_ALL = re.compile(
     r"\b(?:(?:image|picture|photo|figure|frame)[ #-]*\d|first|second|third|fourth|fifth|last|both|same"
-    r"|similar|differ\w*|than|most|least|fewest|not|no|never|without|except|neither|lacks?|missing)\b|n't",
+    r"|similar|differ\w*|compar\w*|change[ds]?|than|most|least|fewest|every|each|all|total"
+    r"|not|no|never|without|except|neither|lacks?|missing)\b|n't",
     re.IGNORECASE,
 )
 _MOST_WORDS, _LONGEST_SUBJECT = 120, 8
