@@ -91,6 +91,10 @@ def gated_logits(model, processor, inputs, images, tokens, strength, late=0, hid
                 bias[start + step, span] = -strength
         if focus and hidden is not None:
             bias[start + step, [*hidden, *range(start, start + opened)]] = -1e9
+    texts = [processor.tokenizer.decode(tokens[: step + 1]) for step in range(len(tokens))]
+    if hidden is not None and "\nShort answer:" in texts[-1]:
+        begun, labelled = (sum(f"END</plan>\n{word}" not in text for text in texts) for word in ("S", "Summary:"))
+        bias[start + labelled :, start : start + begun] = -1e9
     return logits(model, inputs, tokens, lambda mask: mask + bias)
 
 

@@ -69,6 +69,7 @@ def test_a_blind_block_sees_neither_the_question_nor_the_reply_before_it(family,
     assert not tokenizer.decode([ids[at] for at in others]).strip()
     output, results = run(model, processor, inputs, SWEEP)
     assert [block.images for block in results[0].blocks if block.kind == "focus"] == [(1,), (2,), (3,)]
+    assert "Short answer:" in results[0].text  # so the conclusion is blind to the blocks too
     assert error(model, processor, chats, SWEEP, output, results, hidden=hidden + others) < 1e-4
     assert error(model, processor, chats, SWEEP, output, results) > 1e-3
 

@@ -8,7 +8,7 @@ import torch
 
 
 class View(NamedTuple):
-    """What one token looks at: the images in focus (none: no gate), and the reply step that opened its block."""
+    """What one token looks at: the images in focus (none: no damping), and, if blind, the first step it sees."""
 
     images: tuple[int, ...] = ()
     since: int = 0
@@ -53,8 +53,8 @@ class Gate:
                 line = self._buffer[row, 0, 0].zero_()
                 if view.images:
                     line[:prompt] = self.prompt_bias(row, view.images)
-                    if self._question is not None:
-                        line[prompt : prompt + view.since] = -math.inf
+                if self._question is not None:
+                    line[prompt : prompt + view.since] = -math.inf
         return self._buffer[..., :width]
 
 

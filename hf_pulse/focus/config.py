@@ -15,7 +15,7 @@ class PulseFocusConfig(Settings):
     summary_budget, answer_budget, think_budget: not in the paper; they make sure that a reply ends.
     lead_in: text that opens each focus block, with `{image}` for the image's number.
     one_sentence: end each focus block with its first sentence.
-    blind: hide the question and the earlier blocks while a focus block is written.
+    blind: hide the question and the earlier blocks from a focus block, and the blocks from a recalled summary.
     sweep: visit every image in turn, in place of the model's plans.
     recall: make the summary repeat the observations and the question, and have the model answer in words first.
     side_by_side: write a blind sweep's blocks at the same time. Only `PulseFocus` and `ask` can.

@@ -30,7 +30,7 @@ class Asked(NamedTuple):
 
 
 class Grammar(Script):
-    """One reply. `focus` is the images in view for the pass that consumes the latest token, since step `since`.
+    """One reply. `focus` and `since` are the `View` of the pass that consumes the latest token.
 
     budget: the most tokens in all. thinking: whether the prompt ends inside `<think>`.
     only: write nothing but this image's focus block, from the token that completes its opening tag.
@@ -91,15 +91,16 @@ class Grammar(Script):
         while images := (yield from self._plan(cycles)):
             cycles += 1
             yield from self._focus_block(images, len(self._numbers) - cycles if self._config.sweep else 0)
+        summary_step = self.used
         yield from self._write("Summary:")
-        if self._config.recall and (yield from self._recall()):
+        if self._config.recall and (yield from self._recall(summary_step)):
             return
         room = min(self._room(self._answering + self._for_answer), _limit(self._config.summary_budget))
         opened = yield from self._free(_SUMMARY, room)
         room = min(self._room(self._answering - 1), _limit(self._config.answer_budget))
         yield from self._answer(">" if opened else "\n<answer>", self._letters, room)
 
-    def _recall(self) -> Steps[bool]:
+    def _recall(self, summary_step: int) -> Steps[bool]:
         """A small model concludes from its notes only when they stand together, right before the question.
 
         It also picks an option's words far better than its letter. Returns whether the answer was written.
@@ -121,6 +122,7 @@ class Grammar(Script):
         if room < 0:
             self.notes.append("the observations were not recalled, for want of tokens")
             return False
+        self.since = summary_step  # with the tags in view, it goes on writing tags
         yield from self._write(recalled)
         if options:
             yield from self._choose(options)
