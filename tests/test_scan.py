@@ -160,3 +160,15 @@ def test_the_subject_is_a_quotation_from_the_question(family):
     assert found.text
     assert found.text in question
     assert not found.needs_all_images
+
+
+def test_a_model_that_begins_with_an_article_can_reach_the_noun_and_cannot_stop_before_it():
+    offered = set(subject._quotations(["The", "cat,", "a", "couch?"]))
+    assert {phrase for phrase in offered if "," not in phrase} == {
+        "The cat",
+        "a cat",
+        "an cat",
+        "cat",
+        "a couch",
+        "couch",
+    }

@@ -63,13 +63,10 @@ class _Quote(Script):
 
 
 def find_subject(reader: CachedModel, question: str) -> Subject:
-    """The subject is always a quotation from the question, so the model cannot invent one."""
+    """But for its article, the subject is a quotation from the question, so the model cannot invent one."""
     vocabulary = vocabulary_of(reader.processor.tokenizer)
     words = vocabulary.defuse(question.replace(MARK, " ")).split()[-_MOST_WORDS:]
-    spans = (" ".join(words[at : at + size]) for at in range(len(words)) for size in range(1, _LONGEST_SUBJECT + 1))
-    phrases = [
-        phrase for phrase in dict.fromkeys(span.strip("?.,:;!\"'") for span in spans) if _can_spell(vocabulary, phrase)
-    ]
+    phrases = [phrase for phrase in _quotations(words) if _can_spell(vocabulary, phrase)]
     if not phrases:
         return Subject(" ".join(words), needs_all_images=True)
     prefix, tail = split_prompt(reader, text_part(_TASK + "Question:"))
@@ -87,6 +84,16 @@ def find_subject(reader: CachedModel, question: str) -> Subject:
         quote.advance(token)
     asked = re.sub(r"yes\W+(?:or\W+)?no\b", "", " ".join(words), flags=re.IGNORECASE)
     return Subject(quote.phrase, bool(needs_all or _NEEDS_ALL.search(asked)))
+
+
+def _quotations(words: Sequence[str]) -> list[str]:
+    """Runs of words. "the cat" is offered as "a cat" too, or a model that begins with "a" lands on another noun."""
+    spans = (" ".join(words[at : at + size]) for at in range(len(words)) for size in range(1, _LONGEST_SUBJECT + 1))
+    phrases = [span.strip("?.,:;!\"'") for span in spans]
+    phrases += [
+        f"{article} {phrase[4:]}" for phrase in phrases if phrase[:4].lower() == "the " for article in ("a", "an")
+    ]
+    return [phrase for phrase in dict.fromkeys(phrases) if phrase.lower() not in ("a", "an", "the")]
 
 
 def _likeliest(vocabulary: Vocabulary, allowed: Sequence[int], probabilities: torch.Tensor) -> int:
