@@ -250,6 +250,14 @@ def test_a_model_that_never_closes_a_block_wraps_up_within_the_budget(vlm):
     assert set(result.answer) == {"z"}
 
 
+@pytest.mark.parametrize(("answer", "noted"), [("the answer", True), ("the cat", False)])
+def test_an_answer_copied_from_the_instructions_is_reported(vlm, answer, noted):
+    config = SHORT.replace(plan_budget=40, summary_budget=0, answer_budget=20)
+    result = scripted(vlm, f"END{answer}</answer>", config=config)
+    assert result.answer == answer
+    assert any("copied the instructions" in note for note in result.notes) == noted
+
+
 def test_an_answer_may_open_with_a_space_but_not_stay_blank(vlm):
     model, processor = vlm
     wishes, config = Prefers([], then=processor.tokenizer.encode(" ")[0]), SHORT.replace(answer_budget=3)

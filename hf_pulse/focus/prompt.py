@@ -15,11 +15,12 @@ Summary: what you found.
 <answer>{answer}</answer>"""
 # A sweep leaves the model no plan to make, and a small model answers better after less to read.
 _SWEEP = "Describe each image, then answer the question."
+PLACEHOLDER = "the answer"
 
 
 def instruction(config: PulseFocusConfig, numbers: Sequence[int], has_choices: bool = False) -> str:
     names = ", ".join(f"I{number}" for number in numbers) or "there are none"
-    answer = "the letter" if has_choices else "the answer"
+    answer = "the letter" if has_choices else PLACEHOLDER
     return (_SWEEP if config.sweep else _FORMAT).format(names=names, first=min(numbers, default=1), answer=answer)
 
 

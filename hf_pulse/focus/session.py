@@ -16,7 +16,7 @@ from ..result import Result, generated_rows, read_reply
 from .blind import last_passage, question_tokens
 from .config import PulseFocusConfig
 from .grammar import Asked, Grammar
-from .prompt import without_instruction
+from .prompt import PLACEHOLDER, without_instruction
 
 Choices = Sequence[str] | Sequence[Sequence[str] | None] | None
 
@@ -122,6 +122,8 @@ class Session:
             if not result.text.endswith("</answer>"):
                 result.answer = result.answer if result.blocks and result.blocks[-1].kind == "answer" else None
                 result.notes.append("the reply was cut short; give max_new_tokens to the logits processor too")
+            if result.answer == PLACEHOLDER:
+                result.notes.append("the model copied the instructions instead of answering; try pulse_grounded")
             results.append(result)
         return results
 
