@@ -85,7 +85,7 @@ def test_pulse_internvl_runs_every_task(saved, data, tmp_path):
     results, records = scores(tmp_path, run(command, data, HF_PULSE_QUESTIONS=own)), journal(tmp_path)
     assert set(local_data.task_configs()) <= set(results)
     failed = sorted((record.benchmark, record.id) for record in records if record.error)
-    assert failed == [("pulse_local", "cut"), ("pulse_muirbench", "3")]
+    assert failed == [("own", "cut"), ("pulse_muirbench", "3")]
     assert (
         results["pulse_muirbench"]["failed,none"]
         == results["pulse_muirbench"]["unanswered,none"]
