@@ -72,9 +72,14 @@ def image_positions(model, processor, inputs, images):
     return (inputs["input_ids"][0] == model.config.image_token_id).nonzero()[:, 0].split(counts)
 
 
+def texts_after(tokenizer, tokens):
+    """The reply so far, once each token has been written."""
+    return [tokenizer.decode(tokens[: step + 1]) for step in range(len(tokens))]
+
+
 def focus_after(tokenizer, tokens):
     """The images in focus once each token has been written, read from the text alone."""
-    texts = [tokenizer.decode(tokens[: step + 1]) for step in range(len(tokens))]
+    texts = texts_after(tokenizer, tokens)
     opened = [re.search(r"<focus:([I\d,]+)>(?:(?!</focus>).)*$", text, re.DOTALL) for text in texts]
     return [[int(number) for number in re.findall(r"\d+", match[1])] if match else [] for match in opened]
 
@@ -91,8 +96,8 @@ def gated_logits(model, processor, inputs, images, tokens, strength, late=0, hid
                 bias[start + step, span] = -strength
         if focus and hidden is not None:
             bias[start + step, [*hidden, *range(start, start + opened)]] = -1e9
-    texts = [processor.tokenizer.decode(tokens[: step + 1]) for step in range(len(tokens))]
-    if hidden is not None and "\nShort answer:" in texts[-1]:
+    if hidden is not None and "\nShort answer:" in processor.tokenizer.decode(tokens):
+        texts = texts_after(processor.tokenizer, tokens)
         begun, labelled = (sum(f"END</plan>\n{word}" not in text for text in texts) for word in ("S", "Summary:"))
         bias[start + labelled :, start : start + begun] = -1e9
     return logits(model, inputs, tokens, lambda mask: mask + bias)
