@@ -13,6 +13,7 @@ from .focus.prompt import prepare_inputs, prepare_messages
 from .focus.strategy import PulseFocus
 from .image_cache import ImageCache
 from .images import load_image
+from .questions.plan import Check, Plan
 from .result import Result
 from .satm.config import SATMConfig
 from .satm.strategy import SATM
@@ -26,7 +27,9 @@ __all__ = [
     "SATM",
     "AttentionRecorder",
     "Block",
+    "Check",
     "ImageCache",
+    "Plan",
     "PlanFocusStoppingCriteria",
     "PulseFocus",
     "PulseFocusConfig",

@@ -43,6 +43,11 @@ def stated_answer(text: str, choices: Sequence[str]) -> str | None:
     return next(filter(None, readings), None)
 
 
+def gist(reply: str) -> str:
+    """An earlier reply without its reasoning, if it marks an answer."""
+    return stated_answer(reply, []) or reply
+
+
 def _boxed(text: str) -> list[str]:
     boxes = []
     for part in text.split("\\boxed{")[1:]:

@@ -8,6 +8,7 @@ from .decoding.script import CLOSE_THINKING
 from .decoding.vocabulary import vocabulary_of
 from .families.spans import NO_VIDEO
 from .images import load_image
+from .models import STREAMING_HINT, ContextError
 
 Part = dict[str, Any]
 Chat = list[dict[str, Any]]
@@ -132,7 +133,7 @@ def tokenize(processor: Any, prompts: Sequence[str], images: Sequence[Sequence[A
 
 def require_image_count(count: int) -> None:
     if count > MAX_IMAGES:
-        raise ValueError(f'{count:,} images is over the limit of {MAX_IMAGES} in one prompt: use method="scan"')
+        raise ContextError(f"{count:,} images is over the limit of {MAX_IMAGES} in one prompt: {STREAMING_HINT}")
 
 
 def without_thinking(prompt: str) -> str:

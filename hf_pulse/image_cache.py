@@ -61,7 +61,7 @@ class CachedModel:
     """A model and its processor, as they are now, in front of a cache."""
 
     def __init__(self, model: Any, processor: Any, cache: ImageCache) -> None:
-        self.model, self.processor, self._cache = model, processor, cache
+        self.model, self.processor, self.cache = model, processor, cache
         weights = tuple(
             (id(weight), weight.data_ptr(), weight.is_inference() or weight._version) for weight in model.parameters()
         )
@@ -73,9 +73,9 @@ class CachedModel:
         self._state = hash((weights, tuple(adapters), repr(processor.image_processor)))
 
     def remember(self, key: Hashable, compute: Callable[[], Any], size: Callable[[Any], int]) -> Any:
-        if (value := self._cache._get((self._state, key))) is None:
+        if (value := self.cache._get((self._state, key))) is None:
             value = compute()
-            self._cache._put((self._state, key), value, size(value))
+            self.cache._put((self._state, key), value, size(value))
         return value
 
     def encode_images(self, inputs: Any, rows: Sequence[Sequence[Image.Image]]) -> Any:

@@ -57,6 +57,11 @@ def describe(source: ImageSource) -> str:
     return str(source)[:300]
 
 
+def source_name(source: object) -> str | None:
+    """The path or URL, or None for an image that is given by its content."""
+    return str(source) if isinstance(source, str | os.PathLike) and not str(source).startswith("data:") else None
+
+
 def list_images(sources: ImageSource | Iterable[ImageSource]) -> list[ImageSource]:
     """Expand each folder to the images under it, in natural order (2.jpg before 10.jpg). Nothing is opened."""
     found: list[ImageSource] = []

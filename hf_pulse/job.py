@@ -10,6 +10,7 @@ from .image_cache import CachedModel, ImageCache
 from .images import load_image
 from .models import context_length, require_fit
 from .question import Question
+from .questions.plan import Plan
 from .result import Result
 from .settings import Settings
 from .tracing.recorder import AttentionRecorder
@@ -24,6 +25,7 @@ class Job:
     trace: None, or keywords for `AttentionRecorder`.
     options: keywords for `generate`.
     delegate: runs another method by name.
+    plan: the caller's own, for measured focus.
     """
 
     model: Any
@@ -36,6 +38,7 @@ class Job:
     progress: bool = False
     cache: ImageCache | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
+    plan: Plan | None = None
 
     @property
     def config(self) -> Any:
@@ -100,10 +103,6 @@ class Job:
         if recorder is not None:
             traces = recorder._traces([result.token_ids for result in results], list(map(images_in, chats)))
             for result, trace, question in zip(results, traces, self.questions, strict=True):
-                trace.numbers, trace.question, trace.merge = (
-                    list(question.images),
-                    question.in_words().wording,
-                    result.merge,
-                )
+                trace.numbers, trace.merge = list(question.images), result.merge
                 result.trace = trace
         return results

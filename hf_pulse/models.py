@@ -10,6 +10,7 @@ from transformers import PreTrainedModel
 
 from .attention.function import NAME
 
+STREAMING_HINT = "pulse_measured and scan take any number of images, for a question that each image can answer apart"
 _SOFTMAX_LAYERS = {"full_attention", "sliding_attention"}
 _switch_lock = threading.Lock()
 _switched: dict[int, tuple[int, str]] = {}  # id(model) -> (users, the implementation to restore)
@@ -53,7 +54,7 @@ def require_fit(model: Any, length: int) -> None:
     if length >= (limit := context_length(model)):
         raise ContextError(
             f"the prompt has {length:,} or more tokens, but the model's context holds {limit:,}: "
-            'shorten it, lower the image resolution, or use method="scan" for many images'
+            f"shorten it, or lower the image resolution; {STREAMING_HINT}"
         )
 
 

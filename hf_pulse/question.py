@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 
 from .chat import Chat, Part, image_part, labelled, text_part, user_chat
 from .choices import by_position, letters_for
-from .images import ImageSource, list_images
+from .images import ImageSource, list_images, source_name
+from .questions.asked import Asked, name_images, slot
+from .questions.numerals import images_named
 
 MARK = "<image>"
 
@@ -54,6 +56,26 @@ class Question:
         """The question and its choices, marks included."""
         options = "".join(f"\n{letter}. {choice}" for letter, choice in self.choices.items())
         return self.text + (f"\nChoices:{options}" if options and not self.listed else "")
+
+    @property
+    def sources(self) -> list[str | None]:
+        return list(map(source_name, self.images.values()))
+
+    def asked(self) -> Asked:
+        text = name_images(self._remarked(slot).text)
+        return Asked(list(self.images), self.in_words().choices, text, sources=self.sources)
+
+    def with_files_numbered(self) -> "Question":
+        numbered = Asked(list(self.images), self.choices, self.text, sources=self.sources).with_files_numbered()
+        return replace(self, text=numbered.question, choices=dict(numbered.choices))
+
+    def narrowed(self, numbers: Iterable[int], context: str = "") -> "Question":
+        """Only some images stay in view. A choice that is, or only names, others is closed, if one stays open."""
+        kept, choices = set(numbers), self.asked().with_choices_apart().with_files_numbered().choices
+        about = {letter: images_named(text, list(self.images), bare=False) for letter, text in choices.items()}
+        about |= {letter: tuple(inside) for letter, inside in self.choice_images().items() if inside}
+        letters = [letter for letter, named in about.items() if not named or kept.intersection(named)]
+        return self.keeping(kept, letters or about, context or self.context)
 
     def choice_images(self) -> dict[str, list[int]]:
         """The images inside each choice. Marks take the last images; any others come before the question."""

@@ -7,7 +7,8 @@ from typing import Any
 
 from .answers import extract_answer
 from .blocks import Block, parse_blocks
-from .decoding.vocabulary import Vocabulary
+from .decoding.vocabulary import THINK_END, Vocabulary
+from .questions.plan import Plan
 from .tracing.trace import MergeSteps, Trace
 
 
@@ -22,6 +23,11 @@ class Result:
     trace: attention by step and image, when it was asked for.
     captions, merge: S-ATM's captions, and its record of each step.
     scores, shortlist: a scan's score for each image, and the numbers of those it kept.
+    images: the numbers, from 1, that the answer points at; [] if none fit; None if it is not about which.
+    sources: each image's path or URL, or None for one in memory.
+    evidence: for each image, the value of each check that was put to it, by the check's question.
+    confidence: from 0 to 1, or None where the measurements give none.
+    plan: the `Plan` that was run, or None if the reply is the model's own.
     """
 
     text: str
@@ -34,6 +40,11 @@ class Result:
     merge: MergeSteps | None = field(default=None, repr=False)
     scores: list[float] | None = field(default=None, repr=False)
     shortlist: list[int] | None = None
+    images: list[int] | None = None
+    sources: list[str | None] = field(default_factory=list, repr=False)
+    evidence: list[dict[str, float | str | None]] | None = field(default=None, repr=False)
+    confidence: float | None = None
+    plan: Plan | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data that `json.dumps` takes. The trace is left out, and so are scores that are not finite."""
@@ -51,6 +62,14 @@ def read_reply(
     answer = extract_answer(text, choices)
     unread = ["no answer could be read from the reply"] if answer is None else []
     return Result(text, answer, parse_blocks(text), list(tokens), [*notes, *unread])
+
+
+def read_prose(vocabulary: Vocabulary, tokens: Sequence[int], ended: bool) -> Result:
+    """A reply whose whole text is the answer."""
+    text = "".join(vocabulary.texts(tokens))
+    answer = text.rpartition(THINK_END)[2].strip() or None
+    notes = [] if answer else ["no answer could be read from the reply"]
+    return Result(text, answer, [], list(tokens), notes if ended else [*notes, "the reply was cut short"])
 
 
 def generated_rows(output: Any, prompt_length: int) -> list[list[int]]:

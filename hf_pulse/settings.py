@@ -22,8 +22,13 @@ def refuse_unknown(names: Iterable[str], known: Collection[str], what: str) -> N
             raise ValueError(f"unknown {what} {name!r}; {hint}")
 
 
+def added(default: Any) -> Any:
+    """A field newer than the format. It is written only when set, so that older files and journals still match."""
+    return dataclasses.field(default=default, metadata={"added": True})
+
+
 def check_version(version: Any, supported: int, what: str) -> None:
-    if version != supported:
+    if version not in range(1, supported + 1):
         raise ValueError(f"{what} has format version {version!r}, but this hf-pulse reads {supported}: upgrade it")
 
 
@@ -73,8 +78,17 @@ class Settings:
         refuse_unknown(changes, [field.name for field in dataclasses.fields(self)], f"{type(self).__name__} field")
         return dataclasses.replace(self, **changes)
 
+    def updated(self: S, data: Mapping[str, Any]) -> S:
+        """This config under a saved one, or under some changed fields."""
+        return self.from_dict(self.to_dict() | dict(data))
+
     def to_dict(self) -> dict[str, Any]:
-        return {"format_version": FORMAT_VERSION, "type": type(self).__name__, **dataclasses.asdict(self)}
+        written = {
+            field.name: getattr(self, field.name)
+            for field in dataclasses.fields(self)
+            if not field.metadata.get("added") or getattr(self, field.name) != field.default
+        }
+        return {"format_version": FORMAT_VERSION, "type": type(self).__name__, **written}
 
     @classmethod
     def from_dict(cls: type[S], data: Mapping[str, Any]) -> S:

@@ -9,6 +9,8 @@ import torch
 from ..compat import cache_in
 from .steering import KEYWORD, Steering
 
+_handles: dict[int, int] = {}  # the id of each hook's model
+
 
 class ForwardPass:
     """The keywords of a forward pass that is about to run."""
@@ -44,7 +46,18 @@ def before_forward(model: Any, method: Callable[[ForwardPass], None]) -> Callabl
         return args, kwargs
 
     handle = model.register_forward_pre_hook(hook, with_kwargs=True)
-    return weakref.finalize(method.__self__, handle.remove)  # type: ignore[attr-defined]
+    _handles[handle.id] = id(model)
+
+    def remove() -> None:
+        handle.remove()
+        del _handles[handle.id]
+
+    return weakref.finalize(method.__self__, remove)  # type: ignore[attr-defined]
+
+
+def is_watched(model: Any) -> bool:
+    """Whether anything, such as a recorder, is waiting for the model's forward passes."""
+    return id(model) in list(_handles.values())
 
 
 def copies_of(prompt: torch.Tensor, tokens: torch.Tensor) -> int:

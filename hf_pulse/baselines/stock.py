@@ -9,7 +9,7 @@ from ..decoding.wrap_up import FreeReply, WrapUp
 from ..job import Job
 from ..models import end_tokens
 from ..question import Question
-from ..result import Result, generated_rows, read_reply, until_end
+from ..result import Result, generated_rows, read_prose, read_reply, until_end
 
 SHORT_BUDGET, LONG_BUDGET = 64, 1024
 
@@ -28,6 +28,20 @@ def direct(job: Job) -> list[Result]:
 
 def cot(job: Job) -> list[Result]:
     return free_reply(job, *job.prepare(step_by_step), LONG_BUDGET, streamer=job.streamer)
+
+
+def in_sentences(job: Job) -> list[Result]:
+    """The question with no instruction, and the reply as the model leaves it."""
+    chats, inputs = job.prepare(lambda _: "")
+    tokenizer = job.processor.tokenizer
+    ends = end_tokens(job.model, tokenizer)
+
+    def read(output: Any) -> list[Result]:
+        rows = generated_rows(output, inputs["input_ids"].shape[1])
+        replies = (until_end(row, ends, tokenizer.pad_token_id) for row in rows)
+        return [read_prose(vocabulary_of(tokenizer), reply, reply[-1] in ends) for reply in replies]
+
+    return job.generate(chats, inputs, read, max_new_tokens=job.budget(inputs, LONG_BUDGET), streamer=job.streamer)
 
 
 def free_reply(

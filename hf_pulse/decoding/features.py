@@ -1,7 +1,7 @@
 """Encoded images, taken apart and put together so that the vision tower need not see one twice."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
@@ -41,4 +41,11 @@ def with_features(inputs: Any, features: Sequence[ImageFeatures]) -> dict[str, A
     output.pooler_output = torch.cat(embeddings)[:, None] if features[0].stacked else embeddings
     if deeper:
         output.deepstack_features = deeper
-    return {name: value for name, value in inputs.items() if name not in _PIXEL_INPUTS} | {FEATURES: {"image": output}}
+    return with_encoded(inputs, {FEATURES: {"image": output}})
+
+
+def with_encoded(inputs: Any, keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """`inputs`, with the encoded images among `keywords`, if there are any, in place of pixels."""
+    if keywords.get(FEATURES) is None:
+        return dict(inputs)
+    return {name: value for name, value in inputs.items() if name not in _PIXEL_INPUTS} | {FEATURES: keywords[FEATURES]}

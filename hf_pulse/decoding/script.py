@@ -3,6 +3,7 @@
 A format is a generator: it yields the rule for the next token and is sent the token that was chosen.
 """
 
+import re
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -35,6 +36,7 @@ class Section:
     forbidden: tuple[str, ...] = TAGS
 
 
+ANYTHING = Rule()
 Steps = Generator[Rule, int | None, T]
 _ANSWER = Section(("</",))
 # In place of a marker's start, while required text is still blank. Its last token has to end that.
@@ -42,13 +44,18 @@ _STILL_BLANK, _LAST_CHANCE = "\0", "\1"
 
 
 class Script:
-    """`rule` constrains the next token, `used` counts the tokens so far, and `notes` reports interventions."""
+    """`rule` constrains the next token, `used` counts the tokens so far, and `notes` reports interventions.
+
+    `focus` and `since` are the `View` of the pass that consumes the latest token.
+    """
 
     def __init__(self, vocabulary: Vocabulary, end_tokens: Sequence[int]) -> None:
         self.vocabulary, self._end_tokens = vocabulary, tuple(end_tokens)
         self.tokens: list[int] = []
         self.notes: list[str] = []
         self.done = False
+        self.focus: tuple[int, ...] = ()
+        self.since = 0
         self._tail = ""
 
     @property
@@ -80,7 +87,7 @@ class Script:
         self._resume(None)
 
     def stop(self) -> None:
-        self.done = True
+        self.done, self.focus = True, ()
         self.rule = Rule(only=self._end_tokens[:1] or (min(self.vocabulary.special, default=0),))
 
     def _run(self, steps: Steps[None]) -> None:
@@ -97,8 +104,28 @@ class Script:
         return max(len(self.vocabulary.spell(text)) for text in texts)
 
     def _write(self, text: str) -> Steps[None]:
-        for token in self.vocabulary.spell(text):
+        yield from self._force(self.vocabulary.spell(text))
+
+    def _force(self, tokens: Sequence[int]) -> Steps[None]:
+        for token in tokens:
             yield Rule(only=(token,))
+
+    def _write_and_look(self, text: str, tag_length: int, images: tuple[int, ...]) -> Steps[None]:
+        """Write `text`, and turn to `images` on the token that completes its first `tag_length` characters."""
+        written = 0
+        for rule in self._write(text):
+            yield rule
+            written += len(self.vocabulary.pieces[rule.only[0]])
+            if written >= tag_length and self.focus != images:
+                self.focus, self.since = images, (self.used - 1 if images else 0)
+
+    def _anything(self) -> Steps[None]:
+        while (yield ANYTHING) not in self._end_tokens:
+            pass
+
+    def _quote(self, text: str) -> str:
+        """Text from elsewhere, made unable to act as a tag or a control token."""
+        return self.vocabulary.defuse(re.sub(r"<(?=/?(?:plan|focus|answer|think))", "<\u200b", text))
 
     def _choose(self, options: Sequence[str]) -> Steps[int]:
         """Let the model write one of `options`, none a prefix of another. Returns its index."""

@@ -73,6 +73,14 @@ class Stepper:
             {probe: shift + length - first.length for probe, shift in first.probes.items()},
         )
 
+    def row(self, index: int) -> "Stepper":
+        """One row of a dynamic cache, which shares its tensors. Probes are left behind."""
+        cache, rows = copy.copy(self.cache), slice(index, index + 1)
+        cache.layers = [copy.copy(layer) for layer in self.cache.layers]
+        for layer in cache.layers:
+            layer.keys, layer.values = layer.keys[rows], layer.values[rows]
+        return Stepper(self.model, cache, self.mask[rows], self.positions[rows], self.logits[rows])
+
     @property
     def length(self) -> int:
         return self.mask.shape[1]

@@ -48,6 +48,16 @@ class Vocabulary:
         """Keep text that spells a control token as text, by putting a zero-width space in it."""
         return self._control_text.sub(lambda match: f"{match[0][0]}\u200b{match[0][1:]}", text)
 
+    def without_controls(self, text: str) -> str:
+        return self._control_text.sub("", text)
+
+    def can_spell(self, text: str) -> bool:
+        try:
+            self.spell(text)
+        except ValueError:
+            return False
+        return True
+
     def opens_thinking(self, prompt: list[int]) -> bool:
         return self._decode(prompt[-16:]).rstrip().endswith("<think>")
 

@@ -15,6 +15,14 @@ _OPENING = "\n<answer>"
 _FREE_ANSWER = 16
 
 
+class StockReply(Script):
+    """Whatever the model writes."""
+
+    def __init__(self, vocabulary: Vocabulary, end_tokens: Sequence[int]) -> None:
+        super().__init__(vocabulary, end_tokens)
+        self._run(self._anything())
+
+
 class FreeReply(Script):
     """Stock text. Only if it ends, or nears its budget, with no usable answer is the model made to give one.
 
@@ -44,8 +52,7 @@ class FreeReply(Script):
                 if token in self._end_tokens:  # sampled, though it was not the first choice
                     return
             yield from self._wrap_up(ended)
-        while (yield Rule()) not in self._end_tokens:
-            pass
+        yield from self._anything()
 
     def _wrap_up(self, ended: bool) -> Steps[None]:
         text = "".join(self.vocabulary.texts(self.tokens))

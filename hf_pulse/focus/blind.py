@@ -21,13 +21,6 @@ def question_tokens(processor: Any, ids: torch.Tensor, mask: torch.Tensor, image
     return hidden
 
 
-def last_passage(vocabulary: Vocabulary, ids: torch.Tensor, hidden: torch.Tensor) -> str:
-    """The text of the last unbroken run of one row's question tokens."""
-    runs = itertools.groupby(zip(ids.tolist(), hidden.tolist(), strict=True), key=lambda pair: pair[1])
-    passages = [[token for token, _ in run] for is_question, run in runs if is_question]
-    return "".join(vocabulary.texts(passages[-1])) if passages else ""
-
-
 def _row(vocabulary: Vocabulary, tokens: list[int], owners: list[int], head: str, tail: str) -> list[bool]:
     pieces = ["" if owner else vocabulary.pieces[token] for token, owner in zip(tokens, owners, strict=True)]
     text, ends = "".join(pieces), list(itertools.accumulate(map(len, pieces)))

@@ -1,9 +1,10 @@
 """The options of PulseFocus."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..settings import Settings
+from ..settings import Settings, added, refuse_unknown
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,10 @@ class PulseFocusConfig(Settings):
     sweep: visit every image in turn, in place of the model's plans.
     recall: make the summary repeat the observations and the question, and have the model answer in words first.
     side_by_side: write a blind sweep's blocks at the same time. Only `PulseFocus` and `ask` can.
+    measures: measured focus, in which the model checks each image apart and code combines the results.
+    planner: who turns a question into a plan: the built-in "reader", the "model", or "auto".
+    shared_prefill: measure in one gated prefill of all the images, rather than in one for each.
+    threshold: the logit of Yes against No above which a check holds.
     """
 
     gate_strength: float = 2.0
@@ -34,6 +39,16 @@ class PulseFocusConfig(Settings):
     sweep: bool = False
     recall: bool = False
     side_by_side: bool = False
+    measures: bool = added(False)
+    planner: str = added("auto")
+    shared_prefill: bool = added(False)
+    threshold: float = added(0.0)
+
+    @classmethod
+    def measured(cls, **changes: Any) -> "PulseFocusConfig":
+        """Each focus block is a measurement of one image, and the answer is computed from them."""
+        fields = cls(gate_strength=4.0, focus_budget=32, max_cycles=32, answer_budget=256, blind=True, measures=True)
+        return fields.replace(**changes)
 
     @classmethod
     def grounded(cls, **changes: Any) -> "PulseFocusConfig":
@@ -51,7 +66,14 @@ class PulseFocusConfig(Settings):
             side_by_side=True,
         ).replace(**changes)
 
+    def updated(self, data: Mapping[str, Any]) -> "PulseFocusConfig":
+        """A saved config measures only if it says so, whichever method reads it."""
+        if self.measures and "type" in data and not data.get("measures"):
+            return self.from_dict(data)
+        return super().updated(data)
+
     def validate(self) -> None:
+        refuse_unknown([self.planner], ("auto", "reader", "model"), "planner")
         self._require_range("gate_strength", "summary_budget", "think_budget", low=0)
         self._require_range("plan_budget", "focus_budget", "answer_budget", "max_cycles", low=1)
         if "<" in self.lead_in:

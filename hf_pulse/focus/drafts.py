@@ -7,6 +7,7 @@ import torch
 from ..decoding.branches import Branch, Branches
 from ..decoding.constraints import Constraints
 from ..decoding.reply import Reply
+from ..decoding.script import Script
 from ..decoding.stepper import Stepper
 from .grammar import Grammar
 from .session import Session
@@ -57,7 +58,7 @@ def _open(grammar: Grammar) -> int:
     return grammar.since
 
 
-def decided_token(grammar: Grammar, row: int, drafts: Drafts) -> int | None:
+def decided_token(grammar: Script, row: int, drafts: Drafts) -> int | None:
     """The next token, if the format or a draft has already decided it."""
     if grammar.forced is None and grammar.focus and (draft := drafts.get((row, grammar.focus[0]))) is not None:
         if (written := grammar.used - grammar.since) < len(draft):

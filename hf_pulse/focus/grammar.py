@@ -1,12 +1,12 @@
 """The plan-and-focus format as a state machine. No torch here."""
 
-import re
 import sys
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
+from ..answers import gist
 from ..decoding.script import CLOSE_THINKING, TAGS, Script, Section, Steps
 from ..decoding.vocabulary import THINK_END, Vocabulary
+from ..questions.asked import Asked
 from .config import PulseFocusConfig
 
 NEXT = "Next focus:"
@@ -21,16 +21,8 @@ _CLOSE_PLAN, _CLOSE_FOCUS = "</plan>\n", "</focus>"
 _UNLIMITED = sys.maxsize
 
 
-class Asked(NamedTuple):
-    """The numbers of the images that exist, the open choices by letter (none: a free answer), and the question."""
-
-    numbers: Sequence[int]
-    choices: Mapping[str, str] = {}
-    question: str = ""
-
-
 class Grammar(Script):
-    """One reply. `focus` and `since` are the `View` of the pass that consumes the latest token.
+    """One reply.
 
     budget: the most tokens in all. thinking: whether the prompt ends inside `<think>`.
     only: write nothing but this image's focus block, from the token that completes its opening tag.
@@ -51,14 +43,8 @@ class Grammar(Script):
         self._numbers, self._letters = tuple(asked.numbers), "".join(asked.choices)
         self._observations: list[list[int]] = []
         self._budget = _UNLIMITED if budget is None else budget
-        self.focus: tuple[int, ...] = ()
-        self.since = 0
         self._measure(thinking)
         self._run(self._reply(thinking) if only is None else self._focus_block((only,), len(self._numbers) - 1))
-
-    def stop(self) -> None:
-        self.focus = ()
-        super().stop()
 
     def _measure(self, thinking: bool) -> None:
         """Work out the most tokens that each way of wrapping up can take."""
@@ -109,7 +95,8 @@ class Grammar(Script):
             "".join(self.vocabulary.texts(tokens)).rpartition("</")[0].partition(">")[2]
             for tokens in self._observations
         ]
-        question = f"\nQuestion: {self._asked.question}" if self._asked.question else ""
+        question = "".join(f"\nQuestion: {asked}\nAnswer: {gist(reply)}" for asked, reply in self._asked.earlier)
+        question += f"\nQuestion: {self._asked.question}" if self._asked.question else ""
         recalled = self._quote("".join(f"\n{note.strip()}" for note in notes) + question + "\nShort answer:")
         options = [
             f" {self._quote(text.strip().removesuffix('.') or letter)}.\n<answer>{letter}</answer>"
@@ -136,10 +123,6 @@ class Grammar(Script):
         else:
             yield from self._answer("\n<answer>", "", self._room(self._answering - 1))
         return True
-
-    def _quote(self, text: str) -> str:
-        """Text from elsewhere, made unable to act as a tag or a control token."""
-        return self.vocabulary.defuse(re.sub(r"<(?=/?(?:plan|focus|answer|think))", "<\u200b", text))
 
     def _plan(self, cycles: int) -> Steps[tuple[int, ...]]:
         """Returns the images to focus on next, or none after END."""
@@ -188,15 +171,6 @@ class Grammar(Script):
         closing = _CLOSE_FOCUS.removeprefix(written)
         yield from self._write_and_look(f"{closing}\n", len(closing), ())
         self._observations.append(self.tokens[start:])
-
-    def _write_and_look(self, text: str, tag_length: int, images: tuple[int, ...]) -> Steps[None]:
-        """Write `text`, and turn to `images` on the token that completes its first `tag_length` characters."""
-        written = 0
-        for rule in self._write(text):
-            yield rule
-            written += len(self.vocabulary.pieces[rule.only[0]])
-            if written >= tag_length and self.focus != images:
-                self.focus, self.since = images, (self.used - 1 if images else 0)
 
 
 def _names(images: Sequence[int]) -> str:

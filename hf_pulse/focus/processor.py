@@ -12,9 +12,10 @@ from ..attention.hook import ForwardPass, before_forward
 from ..attention.steering import Steering
 from ..decoding.constraints import Constraints
 from ..families.spans import Spans
+from ..methods.measured.session import Plans, session_for
 from ..result import Result
 from .config import PulseFocusConfig
-from .session import Choices, Session
+from .session import Choices
 
 _NOT_ONE_STEP = (
     "PulseFocus needs one new token a step, after the inputs that it was made with. Either the inputs differ, or this "
@@ -30,10 +31,12 @@ class PulseFocusLogitsProcessor(LogitsProcessor):
         choices: option texts, or a list of them for each row. The answer is then one of their letters.
         max_new_tokens: the number that `generate` will be given, so that the reply wraps up in time.
         spans: for an unknown family; for each row and image, its (start, end) token positions.
+        plan: for `PulseFocusConfig.measured()`, your own `Plan`, or one for each row.
 
     Example:
-        inputs = prepare_inputs(processor, messages).to(model.device)
-        pulse = PulseFocusLogitsProcessor(model, processor, inputs, max_new_tokens=256)
+        config = PulseFocusConfig.measured()
+        inputs = prepare_inputs(processor, messages, config).to(model.device)
+        pulse = PulseFocusLogitsProcessor(model, processor, inputs, config, max_new_tokens=256)
         output = model.generate(
             **inputs, logits_processor=[pulse], stopping_criteria=[PlanFocusStoppingCriteria(pulse)], max_new_tokens=256
         )
@@ -50,10 +53,11 @@ class PulseFocusLogitsProcessor(LogitsProcessor):
         choices: Choices = None,
         max_new_tokens: int | None = None,
         spans: Spans | None = None,
+        plan: Plans = None,
     ) -> None:
-        self._session = Session(model, processor, inputs, config, choices, spans)
+        self._session = session_for(model, processor, inputs, config, choices, spans, plan)
         self._budget = max_new_tokens
-        self._session.start(self._session.prompt, max_new_tokens)  # refuses a budget that is too small
+        self._session.check_budget(max_new_tokens)
         self._constraints = Constraints()
         self._scored: torch.Tensor | None = None  # the sequences of the latest call
         self._advanced = False  # whether the grammars have seen the tokens chosen from that call's scores

@@ -9,20 +9,27 @@ from ..attention.gate import Gate, View
 from ..attention.hook import copies_of
 from ..choices import by_position, letters_for
 from ..compat import misplaces_copies
+from ..decoding.script import Script
 from ..decoding.vocabulary import vocabulary_of
 from ..families.spans import Spans, image_map
 from ..models import end_tokens, require_gated_attention, require_prompt, require_softmax_layers, unwrap
+from ..questions.asked import Asked
 from ..result import Result, generated_rows, read_reply
-from .blind import last_passage, question_tokens
+from .blind import question_tokens
 from .config import PulseFocusConfig
-from .grammar import Asked, Grammar
-from .prompt import PLACEHOLDER, without_instruction
+from .conversation import turns_of
+from .grammar import Grammar
+from .prompt import is_copied, without_instruction
 
 Choices = Sequence[str] | Sequence[Sequence[str] | None] | None
 
 
 class Session:
-    """One prompt batch. `start` begins a generation on it, any number of times."""
+    """One prompt batch. `start` begins a generation on it, any number of times.
+
+    known: each row's question, where the caller has it. Otherwise it is read from the tokens.
+    is_decided: whether every token of the latest generation was decided at its start.
+    """
 
     def __init__(
         self,
@@ -30,8 +37,9 @@ class Session:
         processor: Any,
         inputs: Mapping[str, Any],
         config: PulseFocusConfig | None,
-        choices: Choices,
-        spans: Spans | None,
+        choices: Choices = None,
+        spans: Spans | None = None,
+        known: Sequence[Asked] = (),
     ) -> None:
         self.model, self.config = unwrap(model), PulseFocusConfig() if config is None else config
         if not isinstance(self.config, PulseFocusConfig):
@@ -41,31 +49,37 @@ class Session:
         self.vocabulary = vocabulary_of(processor.tokenizer)
         self.end_tokens = end_tokens(self.model, processor.tokenizer)
         self._images = image_map(self.model.config, processor, inputs, spans)
-        self._question, questions = None, [""] * len(self.prompt)
-        if self.config.blind or self.config.recall:
-            mask = inputs.get("attention_mask", torch.ones_like(self.prompt))
-            hidden = question_tokens(processor, self.prompt, mask, self._images)
-            self._question = hidden if self.config.blind else None
-            questions = [
-                without_instruction(last_passage(self.vocabulary, *row))
-                for row in zip(self.prompt.cpu(), hidden, strict=True)
-            ]
+        mask = inputs.get("attention_mask", torch.ones_like(self.prompt))
+        self._question = question_tokens(processor, self.prompt, mask, self._images) if self.config.blind else None
         self._thinking = [self.vocabulary.opens_thinking(row) for row in self.prompt[:, -16:].tolist()]
-        self.rows = [
-            Asked(range(1, count + 1), dict(zip(letters_for(options), map(str, options or ()), strict=True)), question)
-            for count, options, question in zip(
-                self._images.amax(-1).tolist(), _by_row(choices, len(self.prompt)), questions, strict=True
-            )
+        sources = getattr(inputs, "image_sources", None) or [()] * len(self.prompt)
+        self.rows = list(known) or [
+            self._read_row(processor, row, mask[row].bool().cpu(), options, sources[row])
+            for row, options in enumerate(_by_row(choices, len(self.prompt)))
         ]
-        self.grammars: list[Grammar] = []
+        self.grammars: list[Script] = []
+        self.is_decided = False
         self._copies, self._misplaces_copies = 1, misplaces_copies(self.model, inputs)
+
+    def _read_row(self, processor: Any, row: int, real: torch.Tensor, options: Any, sources: Sequence[Any]) -> Asked:
+        owners = self._images[row, real].tolist()
+        choices = dict(zip(letters_for(options), map(str, options or ()), strict=True))
+        asked = Asked(range(1, max(owners) + 1), choices, sources=sources or [None] * max(owners))
+        if not (self.config.recall or self.config.measures):
+            return asked
+        earlier, question = turns_of(processor, self.prompt[row].cpu()[real].tolist(), owners)
+        return asked._replace(question=without_instruction(question), earlier=earlier)
 
     def check_attention(self) -> None:
         require_softmax_layers(self.model)
         if self.config.steers:
             require_gated_attention(self.model)
 
-    def start(self, input_ids: torch.Tensor, budget: int | None) -> None:
+    def check_budget(self, budget: int | None) -> None:
+        self.start(self.prompt, budget)
+
+    def start(self, input_ids: torch.Tensor, budget: int | None, keywords: Mapping[str, Any] | None = None) -> None:
+        """`keywords` are those that `generate` has for the model, where they are known."""
         self._copies = copies_of(self.prompt, input_ids)
         if not self._copies:
             raise ValueError("the inputs given to generate differ from those that this object was made with")
@@ -76,7 +90,8 @@ class Session:
             )
         self.check_attention()
         self._budget = budget
-        self.grammars = [self.new_grammar(row) for row in range(len(input_ids))]
+        self._prepare(keywords or {})
+        self.grammars = [self._script(row) for row in range(len(input_ids))]
         images, question = (
             None if layout is None else layout.repeat_interleave(self._copies, 0).to(self.model.device)
             for layout in (self._images, self._question)
@@ -88,8 +103,17 @@ class Session:
         return self.rows[index // self._copies]
 
     def new_grammar(self, index: int, only: int | None = None) -> Grammar:
-        row, thinking = self.row(index), self._thinking[index // self._copies]
+        row, thinking = self.row(index), self._thinks(index)
         return Grammar(self.vocabulary, self.end_tokens, self.config, row, self._budget, thinking, only)
+
+    def _thinks(self, index: int) -> bool:
+        return self._thinking[index // self._copies]
+
+    def _prepare(self, keywords: Mapping[str, Any]) -> None:
+        """Whatever has to be known before the first token."""
+
+    def _script(self, index: int) -> Script:
+        return self.new_grammar(index)
 
     def advance(self, tokens: torch.Tensor) -> None:
         for grammar, token in zip(self.grammars, tokens.tolist(), strict=True):
@@ -116,16 +140,19 @@ class Session:
         for index, (tokens, grammar) in enumerate(zip(rows, self.grammars, strict=True)):
             for token in tokens[grammar.used :]:  # without the stopping criteria, the last one is still unseen
                 grammar.advance(token)
-            result = read_reply(
-                self.vocabulary, grammar.tokens[: len(tokens)], by_position(self.row(index).choices), grammar.notes
-            )
-            if not result.text.endswith("</answer>"):
-                result.answer = result.answer if result.blocks and result.blocks[-1].kind == "answer" else None
-                result.notes.append("the reply was cut short; give max_new_tokens to the logits processor too")
-            if result.answer == PLACEHOLDER:
-                result.notes.append("the model copied the instructions instead of answering; try pulse_grounded")
-            results.append(result)
+            results.append(self._result(index, grammar, grammar.tokens[: len(tokens)]))
+            results[-1].sources = list(self.row(index).sources)
         return results
+
+    def _result(self, index: int, script: Script, tokens: list[int]) -> Result:
+        result = read_reply(self.vocabulary, tokens, by_position(self.row(index).choices), script.notes)
+        if not result.text.endswith("</answer>"):
+            result.answer = result.answer if result.blocks and result.blocks[-1].kind == "answer" else None
+            result.notes.append("the reply was cut short; give max_new_tokens to the logits processor too")
+        if is_copied(result.answer, result.blocks):
+            result.answer = None
+            result.notes.append("the model copied the instructions instead of answering; use pulse_measured")
+        return result
 
 
 def _by_row(choices: Any, rows: int) -> list[Any]:

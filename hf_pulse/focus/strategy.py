@@ -8,11 +8,13 @@ from typing import Any
 import torch
 
 from ..attention.gate import View
+from ..attention.hook import is_watched
 from ..compat import cache_in
 from ..decoding.constraints import Constraints
 from ..decoding.reply import Reply, refuse_unsupported
 from ..decoding.stepper import Stepper
 from ..families.spans import Spans
+from ..methods.measured.session import Plans, session_for
 from ..result import Result
 from .config import PulseFocusConfig
 from .drafts import Drafts, decided_token, draft_blocks
@@ -21,31 +23,11 @@ from .session import Choices, Session
 _LONGEST_RUN = 512  # bounds the size of one pass's bias
 
 
-class PulseFocus:
-    """The logits processor's format and gate, with each run of forced tokens fed in one pass.
+class PulseFocusLoop:
+    """Decodes a session's replies."""
 
-    It takes the same arguments, reads the token budget from `generate`, and streams to `streamer`, because
-    `generate` does not hand its own streamer to a strategy.
-
-    Example:
-        strategy = PulseFocus(model, processor, inputs, config)
-        output = model.generate(**inputs, custom_generate=strategy, max_new_tokens=512)
-        print(strategy.results(output)[0].answer)
-    """
-
-    def __init__(
-        self,
-        model: Any,
-        processor: Any,
-        inputs: Mapping[str, Any],
-        config: PulseFocusConfig | None = None,
-        *,
-        choices: Choices = None,
-        spans: Spans | None = None,
-        streamer: Any = None,
-    ) -> None:
-        self._session = Session(model, processor, inputs, config, choices, spans)
-        self._streamer = streamer
+    def __init__(self, session: Session, streamer: Any = None) -> None:
+        self._session, self._streamer = session, streamer
 
     def __call__(
         self,
@@ -60,12 +42,16 @@ class PulseFocus:
         session, config, constraints = self._session, self._session.config, Constraints()
         if model is not session.model:
             raise ValueError("generate was called on another model than the one that this strategy was made with")
-        session.start(input_ids, generation_config.max_length - input_ids.shape[1])
+        session.start(input_ids, generation_config.max_length - input_ids.shape[1], model_kwargs)
         reply = Reply(input_ids, logits_processor, stopping_criteria, generation_config, self._streamer)
+        if session.is_decided and not generation_config.return_dict_in_generate and not is_watched(model):
+            while not reply.finished:  # nobody would read what the model computes
+                self._next_run(torch.empty(0), reply, constraints, {})
+            return reply.output()
         stepper = Stepper.prefill(model, {**model_kwargs, "input_ids": input_ids}, cache_in(model_kwargs))
         if stepper.cache.is_compileable and model.device.type == "cuda" and not generation_config.disable_compile:
             stepper.compiled = model.get_compiled_call(generation_config.compile_config)
-        together = config.side_by_side and config.blind and config.sweep
+        together = config.side_by_side and config.blind and config.sweep and not config.measures
         drafts = draft_blocks(session, stepper, reply, constraints) if together else {}
         reply.logits += [stepper.logits[:, -1].float()] if reply.keeps_logits else []
         while not reply.finished:
@@ -114,6 +100,33 @@ class PulseFocus:
                 for grammar, token, row in zip(self._session.grammars, decided, scores, strict=True)
             ]
         )
+
+
+class PulseFocus(PulseFocusLoop):
+    """The logits processor's format and gate, with each run of forced tokens fed in one pass.
+
+    It takes the same arguments, reads the token budget from `generate`, and streams to `streamer`, because
+    `generate` does not hand its own streamer to a strategy.
+
+    Example:
+        strategy = PulseFocus(model, processor, inputs, config)
+        output = model.generate(**inputs, custom_generate=strategy, max_new_tokens=512)
+        print(strategy.results(output)[0].answer)
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        processor: Any,
+        inputs: Mapping[str, Any],
+        config: PulseFocusConfig | None = None,
+        *,
+        choices: Choices = None,
+        spans: Spans | None = None,
+        streamer: Any = None,
+        plan: Plans = None,
+    ) -> None:
+        super().__init__(session_for(model, processor, inputs, config, choices, spans, plan), streamer)
 
 
 def _certain(tokens: torch.Tensor, like: torch.Tensor) -> torch.Tensor:

@@ -1,7 +1,6 @@
 """The method `scan`, and `rank_images`."""
 
 import math
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -12,14 +11,15 @@ from ..chat import MAX_IMAGES
 from ..image_cache import CachedModel, ImageCache, default_cache
 from ..images import ImageSource
 from ..job import Job
+from ..methods.measured.evidence import Evidence
+from ..methods.measured.planner import plan_for, subject_check, subjects
+from ..methods.measured.reader import read
+from ..methods.measured.streaming import Stream
 from ..models import ContextError, require_softmax_layers, unwrap
 from ..question import Question
+from ..questions.plan import Check, Plan
 from ..result import Result
 from .config import ScanConfig
-from .scoring import score_images
-from .subject import Subject, find_subject
-
-_NAMES_AN_IMAGE = re.compile(r"\W*(?:image|picture|photo|I)[ #-]*(\d+)\W*", re.IGNORECASE)
 
 
 class _Scanned(NamedTuple):
@@ -46,11 +46,7 @@ def rank_images(
     model, config, asked = unwrap(model), config or ScanConfig(), Question.create(images, question)
     require_softmax_layers(model)
     reader = CachedModel(model, processor, cache or default_cache(model))
-    return list(
-        score_images(reader, asked.images, _probe(config, _subject(reader, asked, config)), config, progress)[
-            0
-        ].values()
-    )
+    return list(_scores(reader, asked, _filter(asked, config)[0], config, progress)[0].values())
 
 
 @torch.no_grad()
@@ -62,20 +58,40 @@ def scan(job: Job) -> list[Result]:
     scanned = [_scan(job, reader, question) for question in job.questions]
     answering = replace(job, questions=[entry.question for entry in scanned], configs=job.configs[1:])
     results = job.delegate(job.config.answer_with, answering)
-    for result, entry, asked in zip(results, scanned, job.questions, strict=True):
+    for result, entry in zip(results, scanned, strict=True):
         result.scores, result.shortlist = entry.scores, list(entry.question.images)
         result.notes[:0] = entry.notes
-        if result.trace is not None:
-            result.trace.question = asked.in_words().wording
     return results
 
 
-def _subject(reader: CachedModel, question: Question, config: ScanConfig) -> Subject:
-    return Subject("", needs_all_images=False) if config.probe else find_subject(reader, question.text)
+def _filter(question: Question, config: ScanConfig) -> tuple[Plan, bool]:
+    """The yes-or-no checks that score an image, and whether the images that fail them may be dropped."""
+    if config.probe:
+        return Plan("list", (Check(config.probe),)), True
+    asked = question.asked().with_choices_apart()
+    plan = plan_for(asked).plan
+    if plan and (checks := tuple(check for check in plan.conditions if check.kind == "yes_no")):
+        # A shortlist would drop the very images that a place, a totality or a negation is about.
+        needs_all = plan.operator == "all" or 0 < len(plan.among) < len(asked.numbers)
+        return Plan("list", checks, plan.either), not needs_all and not any(check.negated for check in checks)
+    checks = tuple(map(subject_check, subjects(read(asked.question))))
+    return Plan("list", checks or (Check(f"Does this image show {asked.question.rstrip('?.')}?"),)), False
 
 
-def _probe(config: ScanConfig, subject: Subject) -> str:
-    return config.probe or f"Does this image show {subject.text}?"
+def _scores(
+    reader: CachedModel, question: Question, plan: Plan, config: ScanConfig, progress: bool
+) -> tuple[dict[int, float], list[str]]:
+    """Scores by image number, and a message for each unreadable image, which scores minus infinity."""
+    gate = config.gate_strength if config.shared_prefill else None
+    stream, evidence = Stream(reader, question.images, gate, config.chunk_size, progress), Evidence(0.0, 1)
+    scores = dict.fromkeys(question.images, -math.inf)
+    for look in stream(list(question.images)):
+        for check in plan.checks:
+            evidence.measure(look, check, list(look.images))
+        for number in look.images:
+            logits = (evidence.logits[number, one.question] * (-1 if one.negated else 1) for one in plan.checks)
+            scores[number] = max(logits) if plan.either else min(logits)
+    return scores, list(stream.skipped.values())
 
 
 def _scan(job: Job, reader: CachedModel, question: Question) -> _Scanned:
@@ -86,21 +102,29 @@ def _scan(job: Job, reader: CachedModel, question: Question) -> _Scanned:
         return _Scanned(
             question, None, ["every image was kept: there is nothing to choose between, or one is a reference"]
         )
-    subject, notes = _subject(reader, question, config), []
-    if subject.needs_all_images:
+    (plan, may_drop), notes = _filter(question, config), []
+    if not may_drop:
         if _fits(job, question):
             return _Scanned(question, None, ["every image was kept: the question seems to need them together"])
         notes.append("the question seems to need all images together, but they do not fit; the answer may be wrong")
-    probe = _probe(config, subject)
-    scores, problems = score_images(reader, question.images, probe, config, job.progress)
+    probe = " ".join(check.question for check in plan.checks)
+    scores, problems = _scores(reader, question, plan, config, job.progress)
     ranked = sorted((number for number in scores if scores[number] > -math.inf), key=lambda number: -scores[number])
     matches = [number for number in ranked if scores[number] > config.threshold]
     kept = matches[: config.shortlist] or ranked[:1]
-    context = _findings(subject.text, len(ranked), len(matches), kept)
-    while not _fits(job, narrowed := question.keeping(kept, _open_letters(question, kept), context)) and len(kept) > 1:
+    context = "" if config.probe else _findings(_subject(plan), len(ranked), len(matches), kept)
+    while not _fits(job, narrowed := question.narrowed(kept, context)) and len(kept) > 1:
         kept = kept[: len(kept) // 2]
     notes.append(f"{len(matches)} of {len(scores)} images matched {probe!r}, and {len(kept)} stayed in view")
     return _Scanned(narrowed, list(scores.values()), problems + notes)
+
+
+def _subject(plan: Plan) -> str:
+    """What the checks look for, as in "a cat and a dog"; nothing if one of them is of another form."""
+    things = [check.question.removeprefix("Does this image show ") for check in plan.checks]
+    if any(check.negated or thing == check.question for thing, check in zip(things, plan.checks, strict=True)):
+        return ""
+    return (" or " if plan.either else " and ").join(thing.removesuffix("?") for thing in things)
 
 
 def _findings(subject: str, scored: int, matched: int, kept: list[int]) -> str:
@@ -122,13 +146,3 @@ def _fits(job: Job, question: Question) -> bool:
     except ContextError:
         return False
     return True
-
-
-def _open_letters(question: Question, kept: list[int]) -> list[str]:
-    """A choice that is, or only names, an image off the shortlist is closed, as long as another stays open."""
-    inside = question.choice_images()
-    about = {
-        letter: [int(named[1])] if (named := _NAMES_AN_IMAGE.fullmatch(text)) else inside[letter]
-        for letter, text in question.choices.items()
-    }
-    return [letter for letter, numbers in about.items() if not numbers or set(numbers) & set(kept)] or list(about)

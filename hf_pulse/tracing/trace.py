@@ -13,7 +13,7 @@ from ..blocks import Block, parse_blocks
 from ..settings import check_version, read_json
 from . import measures, report
 
-FORMAT, FORMAT_VERSION = "hf-pulse-trace", 1
+FORMAT, FORMAT_VERSION = "hf-pulse-trace", 2
 
 
 @dataclass
@@ -41,6 +41,7 @@ class Trace:
     numbers: the user's number for each column of `mass`. visual_tokens: how many tokens each has.
     thumbnails: a base64 JPEG for each column, where the images are known.
     group: the task type, for traces that an evaluation recorded.
+    sources, evidence: as in `Result`, for each column. answer: likewise. A version 1 file has none of these.
     """
 
     mass: np.ndarray
@@ -55,6 +56,9 @@ class Trace:
     group: str = ""
     thumbnails: list[str] = field(default_factory=list, repr=False)
     merge: MergeSteps | None = field(default=None, repr=False)
+    sources: list[str | None] = field(default_factory=list, repr=False)
+    evidence: list[dict[str, float | str | None]] = field(default_factory=list, repr=False)
+    answer: str | None = None
 
     def __post_init__(self) -> None:
         self.mass = np.asarray(self.mass, dtype=np.float32).reshape(len(self.tokens), len(self.numbers))

@@ -5,18 +5,19 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from .baselines.cross_non_causal import cross_non_causal
-from .baselines.delimiter_scaling import DelimiterScalingConfig, delimiter_scaling
-from .baselines.stock import cot, direct
-from .focus.config import PulseFocusConfig
-from .focus.method import plan_focus, pulse
-from .job import Job
-from .result import Result
-from .satm.config import SATMConfig
-from .satm.method import satm
-from .scan.config import ScanConfig
-from .scan.method import scan
-from .settings import Settings, read_json, refuse_unknown
+from ..baselines.cross_non_causal import cross_non_causal
+from ..baselines.delimiter_scaling import DelimiterScalingConfig, delimiter_scaling
+from ..baselines.stock import cot, direct
+from ..focus.config import PulseFocusConfig
+from ..focus.method import pulse
+from ..job import Job
+from ..result import Result
+from ..satm.config import SATMConfig
+from ..satm.method import satm
+from ..scan.config import ScanConfig
+from ..scan.method import scan
+from ..settings import Settings, read_json, refuse_unknown
+from .measured.method import measured
 
 ConfigSource = Settings | Mapping[str, Any] | str | os.PathLike[str] | None
 
@@ -26,14 +27,31 @@ class Method(NamedTuple):
     config: Settings = Settings()
 
 
+def pulse_focus(job: Job) -> list[Result]:
+    return measured(job) if job.config.measures else pulse(job)
+
+
+def pulse_measured(job: Job) -> list[Result]:
+    results = pulse_focus(job)
+    for result in () if job.config.measures else results:
+        result.notes.append("the config is not a measured one, so it ran as the method pulse")
+    return results
+
+
+def plan_focus(job: Job) -> list[Result]:
+    return pulse_focus(dataclasses.replace(job, configs=[job.config.replace(gate_strength=0.0)]))
+
+
+DEFAULT_METHOD = "pulse_measured"
 METHODS = {
+    "pulse_measured": Method(pulse_measured, PulseFocusConfig.measured()),
     "direct": Method(direct),
     "cot": Method(cot),
     "cross_non_causal": Method(cross_non_causal),
     "delimiter_scaling": Method(delimiter_scaling, DelimiterScalingConfig()),
     "plan_focus": Method(plan_focus, PulseFocusConfig(gate_strength=0.0)),
-    "pulse": Method(pulse, PulseFocusConfig()),
-    "pulse_grounded": Method(pulse, PulseFocusConfig.grounded()),
+    "pulse": Method(pulse_focus, PulseFocusConfig()),
+    "pulse_grounded": Method(pulse_focus, PulseFocusConfig.grounded()),
     "scan": Method(scan, ScanConfig()),
     "satm": Method(satm, SATMConfig()),
 }
@@ -58,7 +76,7 @@ def resolve_configs(method: str, source: ConfigSource = None) -> list[Settings]:
         fitting = [name for name, entry in METHODS.items() if type(entry.config).__name__ == kind]
         raise ValueError(f"a {kind} does not fit the method {method!r}; it is for: {', '.join(fitting) or 'none'}")
     own = {name: changes.pop(name) for name in ("format_version", "type", *field_names(default)) if name in changes}
-    config = type(default).from_dict(default.to_dict() | own)
+    config = default.updated(own)
     following = getattr(config, "answer_with", None)
     refuse_unknown([following] if following else [], METHODS, "answer_with method")
     known = field_names(default) + (field_names(METHODS[following].config) if following else [])

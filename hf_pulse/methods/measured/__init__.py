@@ -1,0 +1,1 @@
+"""Measured focus: the model checks each image apart, and code combines the results."""

@@ -1,0 +1,155 @@
+"""Putting one question to several images whose prefill is done, and reading the model's answer for each."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import torch
+
+from ...attention.gate import Gate
+from ...decoding.branches import Branches
+from ...decoding.stepper import Stepper
+from ...decoding.vocabulary import vocabulary_of
+from ...models import end_tokens, gated_attention, require_fit
+
+# Yields next-token logits, [images, vocabulary], and is sent one token for each image.
+Steps = Generator[torch.Tensor, list[int], None]
+
+
+class Prefilled(NamedTuple):
+    """A stepper of one row that is never stepped itself, and that row's image map, [length]."""
+
+    stepper: Stepper
+    owners: torch.Tensor
+
+
+class Written(NamedTuple):
+    """A short reply. `certainty` is the probability of its digits, or of its first word if it has none."""
+
+    text: str
+    certainty: float
+
+
+@dataclass
+class Look(ABC):
+    """`tail` is what the chat template writes between a user's text and the reply."""
+
+    model: Any
+    processor: Any
+    tail: str
+    images: Mapping[int, Prefilled]
+
+    @abstractmethod
+    def _steps(self, text: str, numbers: Sequence[int]) -> Steps: ...
+
+    @abstractmethod
+    def _owner(self, number: int) -> int:
+        """The image's value in its image map."""
+
+    def _tokens(self, text: str, number: int) -> list[int]:
+        tokens = self.processor.tokenizer.encode(text, add_special_tokens=False)
+        require_fit(self.model, self.images[number].stepper.length + len(tokens))
+        return tokens
+
+    def _ask(self, question: str, numbers: Sequence[int]) -> Steps:
+        return self._steps(vocabulary_of(self.processor.tokenizer).defuse(question) + self.tail, numbers)
+
+    def yes_against_no(self, question: str, numbers: Sequence[int]) -> list[float]:
+        """The logit of Yes less that of No."""
+        logits, spell = next(self._ask(f"{question} Answer yes or no.", numbers)), self._vocabulary.spell
+        yes, no = (
+            {spell(space + word)[0] for space in ("", " ") for word in (verdict, verdict.lower())}
+            for verdict in ("Yes", "No")
+        )
+        return (logits[:, sorted(yes - no)].logsumexp(-1) - logits[:, sorted(no - yes)].logsumexp(-1)).tolist()
+
+    def counts(self, question: str, numbers: Sequence[int]) -> list[dict[int, float]]:
+        """The probability of each count. Only the likeliest first digit is followed to a second."""
+        # A template that ends in a colon leaves a space to write, which some tokenizers join to the digit.
+        space = "" if self.tail[-1:].isspace() else " "
+        spelt = [self._vocabulary.spell(f"{space}{digit}") for digit in range(10)]
+        steps = self._ask(f"{question} Answer with a number.", numbers)
+        logits = next(steps)
+        for token in spelt[0][:-1] if len({tokens[:-1] for tokens in spelt}) == 1 else ():
+            logits = steps.send([token] * len(numbers))
+        first = logits[:, [tokens[-1] for tokens in spelt]].softmax(-1)
+        leading = first.argmax(-1).tolist()
+        digits = [self._vocabulary.spell(str(digit))[-1] for digit in range(10)]
+        second = steps.send([spelt[digit][-1] for digit in leading]).softmax(-1)[:, digits]
+        found = [dict(enumerate(row)) for row in first.tolist()]
+        for odds, tens, units in zip(found, leading, second.tolist(), strict=True):
+            if tens:
+                odds |= {10 * tens + unit: odds[tens] * chance for unit, chance in enumerate(units)}
+                odds[tens] *= max(0.0, 1 - sum(units))
+        return found
+
+    def write(self, question: str, numbers: Sequence[int], budget: int) -> list[Written]:
+        """The first line of each greedy reply."""
+        vocabulary, ends = self._vocabulary, end_tokens(self.model, self.processor.tokenizer)
+        steps, replies = self._ask(question, numbers), [list[tuple[int, float]]() for _ in numbers]
+        logits, running = next(steps), set(range(len(numbers)))
+        for step in range(1, budget + 1):
+            chances, tokens = (part.tolist() for part in logits[:, : len(vocabulary.pieces)].softmax(-1).max(-1))
+            for row in list(running):
+                token = tokens[row]
+                replies[row].append((token, chances[row]))
+                text = "".join(vocabulary.texts([token for token, _ in replies[row]]))
+                if token in ends or token in vocabulary.special or "\n" in text.lstrip():
+                    running.remove(row)
+            if not running or step == budget:
+                break
+            filler = vocabulary.spell("\n")[0]  # a finished row must not be fed a control token, such as an image's
+            logits = steps.send([token if row in running else filler for row, token in enumerate(tokens)])
+        return list(map(self._written, replies))
+
+    def _written(self, reply: Sequence[tuple[int, float]]) -> Written:
+        pieces = list(zip(self._vocabulary.texts([token for token, _ in reply]), reply, strict=True))
+        digits = [chance for piece, (_, chance) in pieces if any(map(str.isdigit, piece))]
+        words = [chance for piece, (_, chance) in pieces if piece.strip()]
+        text = "".join(piece for piece, _ in pieces).strip().partition("\n")[0].strip()
+        return Written(text.removesuffix("."), float(torch.tensor(digits or words[:1]).prod()))
+
+    def visual_tokens(self, number: int) -> torch.Tensor:
+        """[tokens, width]: the image's attention values at half depth, centred and of length 1."""
+        stepper, owners = self.images[number]
+        layers = [layer for layer in stepper.cache.layers if not layer.is_sliding]  # a sliding one has dropped some
+        values = layers[len(layers) // 2].values[0].transpose(0, 1).flatten(1).float()
+        values = values[(owners == self._owner(number)).to(values.device)]
+        return torch.nn.functional.normalize(values - values.mean(0))
+
+    @property
+    def _vocabulary(self) -> Any:
+        return vocabulary_of(self.processor.tokenizer)
+
+
+class Apart(Look):
+    """Each image has a prefill of its own, so the model answers exactly as if it had been shown that image alone."""
+
+    def _steps(self, text: str, numbers: Sequence[int]) -> Steps:
+        stepper = Stepper.stack([self.images[number].stepper for number in numbers])
+        tokens = torch.tensor([self._tokens(text, number) for number in numbers])
+        while True:
+            tokens = torch.tensor((yield stepper.step(tokens)[:, -1].float()))[:, None]
+
+    def _owner(self, number: int) -> int:
+        return 1
+
+
+@dataclass
+class Shared(Look):
+    """The images have one prefill. A question names its image, and the gate damps the others."""
+
+    gate: Gate
+
+    def _steps(self, text: str, numbers: Sequence[int]) -> Steps:
+        views = torch.stack([self.gate.prompt_bias(0, [self._owner(number)]) for number in numbers])
+        branches = Branches(self.images[numbers[0]].stepper, views[None])
+        feeds = [self._tokens(f"Look at image {self._owner(number)}. {text}", number) for number in numbers]
+        while True:
+            with gated_attention(self.model):
+                logits = branches.step({(0, branch): tokens for branch, tokens in enumerate(feeds)})
+            feeds = [[token] for token in (yield logits)]
+
+    def _owner(self, number: int) -> int:
+        return list(self.images).index(number) + 1

@@ -1,0 +1,79 @@
+"""From a question to its measurements and what follows from them, however the images are reached."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+
+from ...focus.config import PulseFocusConfig
+from ...questions.asked import Asked
+from ...questions.plan import Plan
+from ...result import Result
+from .evidence import Evidence, Measurement
+from .findings import Finding
+from .model_reader import reader_for
+from .options import read_options
+from .planner import Planned, plan_for
+from .running import Looks, Run, require_images
+
+_LONGEST_VALUE = 256
+
+
+@dataclass
+class Outcome:
+    """Without a `finding` no plan fits. `chances` holds the probability that each image which was read fits."""
+
+    asked: Asked
+    planned: Planned
+    finding: Finding | None = None
+    taken: Mapping[int, Mapping[str, Measurement]] = field(default_factory=dict)
+    chances: Mapping[int, float] = field(default_factory=dict)
+
+    @property
+    def is_computed(self) -> bool:
+        """Otherwise the model writes the answer."""
+        return self.finding is not None and bool(self.finding.answer)
+
+    def report_in(self, result: Result) -> Result:
+        """Add what was measured to the result of the reply."""
+        if (finding := self.finding) is None:
+            result.notes.insert(0, f"no plan fits, so the reply is a stock one: {self.planned.reason}")
+            return result
+        result.plan, result.images = self.planned.plan, finding.images
+        result.notes[:0] = finding.notes
+        result.evidence = [
+            {question: measured.value for question, measured in self.taken.get(number, {}).items()}
+            for number in self.asked.numbers
+        ]
+        if self.is_computed:
+            result.answer = finding.answer
+        if finding.confidence is not None:
+            result.confidence = finding.confidence * self.planned.certainty
+        return result
+
+
+@torch.no_grad()
+def measure(
+    model: Any, processor: Any, asked: Asked, looks: Looks, config: PulseFocusConfig, plan: Plan | None
+) -> Outcome:
+    asked = asked.with_choices_apart()
+    planned = Planned(plan) if plan else plan_for(asked, reader_for(model, processor, config.planner))
+    if planned.plan is None:
+        return Outcome(asked, planned)
+    require_images(planned.plan, asked.numbers)
+    evidence = Evidence(config.threshold + planned.plan.threshold, config.focus_budget or _LONGEST_VALUE)
+    run = Run(planned.plan, read_options(asked.with_files_numbered().choices, asked.numbers), looks, evidence)
+    return Outcome(asked, planned, run.finding(asked.numbers), evidence.taken, run.chances)
+
+
+def shared_gate(config: PulseFocusConfig) -> float | None:
+    """λ for a prefill that the images share, or None. Images apart cannot mix, so no gate means a shared one."""
+    return config.gate_strength if config.shared_prefill or not config.gate_strength else None
+
+
+def by_relevance(outcome: Outcome, numbers: Sequence[int]) -> list[int]:
+    """Those of `numbers` that were measured: first the ones that the answer points at, then the likeliest to fit."""
+    named = set(outcome.finding.images or ()) if outcome.finding else set()
+    measured = [number for number in numbers if outcome.taken.get(number)]
+    return sorted(measured, key=lambda number: (number not in named, -outcome.chances.get(number, 1.0)))

@@ -1,0 +1,140 @@
+"""A measured reply: the plan, a focus block for each image's measurements, the summary and the answer."""
+
+import sys
+from collections.abc import Sequence
+
+from ...decoding.script import CLOSE_THINKING, TAGS, Script, Section, Steps
+from ...decoding.vocabulary import Vocabulary
+from ...focus.config import PulseFocusConfig
+from .measuring import Outcome, by_relevance
+
+_OPEN, _END, _CLOSE_FOCUS = "<plan>", "END</plan>\nSummary:", "</focus>\n<plan>"
+_OPEN_ANSWER, _CLOSE_ANSWER = "\n<answer>", "</answer>"
+_PROSE = Section((), (*TAGS, "</"))
+
+
+def room_in(vocabulary: Vocabulary, budget: int | None, thinking: bool) -> int:
+    """The tokens left beside the tags that every reply has."""
+    tags = [_OPEN, _END, _OPEN_ANSWER, _CLOSE_ANSWER, *([CLOSE_THINKING] if thinking else [])]
+    least = sum(len(vocabulary.spell(text)) for text in tags)
+    if budget is not None and budget <= least:
+        raise ValueError(f"max_new_tokens={budget} is too few: the shortest well-formed reply takes {least + 1}")
+    return sys.maxsize if budget is None else budget - least
+
+
+class Transcript(Script):
+    """Only the "answer" operator leaves the model any token to choose. `numbers` are the images that may be named.
+
+    What does not fit the budget is left out: first focus blocks, then the plan, then the summary.
+    """
+
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        end_tokens: Sequence[int],
+        config: PulseFocusConfig,
+        outcome: Outcome,
+        numbers: Sequence[int],
+        budget: int | None,
+        thinking: bool,
+    ) -> None:
+        super().__init__(vocabulary, end_tokens)
+        assert outcome.finding is not None
+        self._config, self._outcome, self._finding = config, outcome, outcome.finding
+        self._room = room_in(vocabulary, budget, thinking)
+        self._run(self._reply(numbers, thinking))
+
+    def _reply(self, numbers: Sequence[int], thinking: bool) -> Steps[None]:
+        answer = self._answer_tokens(self._finding.answer)
+        for_model = 0 if self._outcome.is_computed else min(self._room * 3 // 4, self._wanted_by_model())
+        self._room -= for_model
+        summary = self._if_it_fits(f" {self._finding.summary}", "summary")
+        plan = self._if_it_fits(f"{self._outcome.planned.plan} ", "plan")
+        blocks = self._blocks(numbers)
+        for text in (CLOSE_THINKING if thinking else "", _OPEN, plan):
+            yield from self._write(text)
+        for number, text in sorted(blocks.items()):
+            yield from self._open_block((number,), text)
+            yield from self._write_and_look(_CLOSE_FOCUS, len("</focus>"), ())
+        if not self._outcome.is_computed:
+            self._room += for_model
+            answer = yield from self._answer_in_view()
+        for text in (_END, summary, _OPEN_ANSWER):
+            yield from self._write(text)
+        yield from self._force(answer)
+        yield from self._write(_CLOSE_ANSWER)
+
+    def _answer_tokens(self, answer: str) -> tuple[int, ...]:
+        tokens = self.vocabulary.spell(self._spellable(answer))
+        if len(tokens) > self._room:
+            self.notes.append("the text holds only the start of the answer, for want of tokens")
+        tokens = tokens[: self._room]
+        self._room -= len(tokens)
+        return tokens
+
+    def _if_it_fits(self, text: str, name: str) -> str:
+        if (cost := self._cost(text := self._spellable(text))) > self._room:
+            self.notes.append(f"the text leaves out the {name}, for want of tokens")
+            return ""
+        self._room -= cost
+        return text
+
+    def _blocks(self, numbers: Sequence[int]) -> dict[int, str]:
+        blocks = {}
+        for number in by_relevance(self._outcome, numbers)[: self._config.max_cycles]:
+            taken = self._outcome.taken[number].items()
+            text = self._spellable("\n".join(f"{question} {measured.shown}" for question, measured in taken))
+            if (cost := self._block_cost((number,), text)) > self._room:
+                break
+            blocks[number], self._room = text, self._room - cost
+        if len(blocks) < (measured := sum(map(bool, self._outcome.taken.values()))):
+            self.notes.append(
+                f"{measured} images were measured, and the text shows {len(blocks)}; all are in the evidence"
+            )
+        return blocks
+
+    def _block_cost(self, images: Sequence[int], text: str) -> int:
+        return self._cost(_opening(images) + text) + self._cost(_CLOSE_FOCUS)
+
+    def _open_block(self, images: tuple[int, ...], text: str) -> Steps[None]:
+        yield from self._write_and_look(_opening(images) + text, len(_opening(images)), images)
+
+    def _wanted_by_model(self) -> int:
+        lead_in, options = self._prompt_in_view()
+        words = self._cost(*options.values()) + 2 if options else 2 * (self._config.answer_budget or sys.maxsize)
+        return self._block_cost(self._finding.images or (), lead_in) + words
+
+    def _prompt_in_view(self) -> tuple[str, dict[str, str]]:
+        """A blind block cannot see the question, so it repeats it."""
+        asked = self._outcome.asked.with_files_numbered()
+        options = {letter: self._spellable(f" {text} ({letter})") for letter, text in asked.choices.items()}
+        return self._spellable(f"Question: {asked.question}\nAnswer:"), options
+
+    def _answer_in_view(self) -> Steps[tuple[int, ...]]:
+        """One focus block on the images that fit, whose words are then copied as the answer."""
+        images, (lead_in, options) = tuple(self._finding.images or ()), self._prompt_in_view()
+        self._room -= self._block_cost(images, lead_in)
+        if self._room < (self._cost(*options.values()) + 1 if options else 2):
+            self.notes.append("max_new_tokens left the model no room to answer")
+            return ()
+        yield from self._open_block(images, lead_in)
+        start = self.used
+        if options:
+            answer = list(options)[(yield from self._choose(list(options.values())))]
+        else:
+            yield from self._free(
+                _PROSE, min(self._room // 2, self._config.answer_budget or sys.maxsize), required=True
+            )
+            answer = "".join(self.vocabulary.texts(self.tokens[start:])).strip()
+        self._room -= self.used - start
+        yield from self._write_and_look(_CLOSE_FOCUS, len("</focus>"), ())
+        return self._answer_tokens(answer)
+
+    def _spellable(self, text: str) -> str:
+        quoted = self._quote(text)
+        return "".join(character if self.vocabulary.can_spell(character) else "?" for character in quoted)
+
+
+def _opening(images: Sequence[int]) -> str:
+    names = ",".join(f"I{number}" for number in images)
+    return f"Next focus: {names}</plan>\n<focus:{names}>"

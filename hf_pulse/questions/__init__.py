@@ -1,0 +1,1 @@
+"""What a question asks for, as plain data. No torch here."""
