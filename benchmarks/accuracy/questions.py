@@ -42,10 +42,12 @@ class Photographs:
         images = {image["id"]: image for image in data["images"] if Path(image["file_name"]).name in files}
         names = {category["id"]: category["name"] for category in data["categories"]}
         self.areas = {key: defaultdict(float) for key in sorted(images)}
+        self.sizes = {key: defaultdict(list) for key in images}
         for label in data["annotations"]:
             if image := images.get(label["image_id"]):
                 areas, name = self.areas[image["id"]], names[label["category_id"]]
-                areas[name] = max(areas[name], label["area"] / image["width"] / image["height"])
+                self.sizes[image["id"]][name].append(label["area"] / image["width"] / image["height"])
+                areas[name] = max(self.sizes[image["id"]][name])
         self.paths = {key: str(files[Path(image["file_name"]).name]) for key, image in images.items()}
         self.chosen = [key for index, key in enumerate(self.areas) if (index % 5 < 2) == (split == "dev")]
 

@@ -37,6 +37,7 @@ class Evidence:
     def __init__(self, threshold: float, budget: int) -> None:
         self._threshold, self._budget = threshold, budget
         self.taken: dict[int, dict[str, Measurement]] = defaultdict(dict)
+        self.cut_short: list[int] = []  # images with a text that the budget ended
         self.logits: dict[tuple[int, str], float] = {}
 
     def measure(self, look: Look, check: Check, numbers: Sequence[int]) -> None:
@@ -58,11 +59,12 @@ class Evidence:
                 for logit in logits
             ]
         replies = look.write(f"{check.question} Give a very brief answer.", numbers, self._budget)
+        self.cut_short += [number for number, reply in zip(numbers, replies, strict=True) if not reply.ended]
         if check.kind == "text":
-            return [Measurement(text or None, text, certainty, read_quantity(text)) for text, certainty in replies]
+            return [Measurement(text or None, text, certainty, read_quantity(text)) for text, certainty, _ in replies]
         return [
             Measurement(float(found.amount) if (found := read_quantity(text)) else None, text, certainty, found)
-            for text, certainty in replies
+            for text, certainty, _ in replies
         ]
 
     def value(self, check: Check, number: int) -> Measurement:

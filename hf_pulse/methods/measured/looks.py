@@ -29,6 +29,7 @@ class Written(NamedTuple):
 
     text: str
     certainty: float
+    ended: bool
 
 
 @dataclass
@@ -101,14 +102,14 @@ class Look(ABC):
                 break
             filler = vocabulary.spell("\n")[0]  # a finished row must not be fed a control token, such as an image's
             logits = steps.send([token if row in running else filler for row, token in enumerate(tokens)])
-        return list(map(self._written, replies))
+        return [self._written(reply, row not in running) for row, reply in enumerate(replies)]
 
-    def _written(self, reply: Sequence[tuple[int, float]]) -> Written:
+    def _written(self, reply: Sequence[tuple[int, float]], ended: bool) -> Written:
         pieces = list(zip(self._vocabulary.texts([token for token, _ in reply]), reply, strict=True))
         digits = [chance for piece, (_, chance) in pieces if any(map(str.isdigit, piece))]
         words = [chance for piece, (_, chance) in pieces if piece.strip()]
         text = "".join(piece for piece, _ in pieces).strip().partition("\n")[0].strip()
-        return Written(text.removesuffix("."), float(torch.tensor(digits or words[:1]).prod()))
+        return Written(text.removesuffix("."), float(torch.tensor(digits or words[:1]).prod()), ended)
 
     def visual_tokens(self, number: int) -> torch.Tensor:
         """[tokens, width]: the image's attention values at half depth, centred and of length 1."""

@@ -8,7 +8,7 @@ import torch
 
 from ...focus.config import PulseFocusConfig
 from ...questions.asked import Asked
-from ...questions.plan import Plan
+from ...questions.plan import Plan, image_names
 from ...result import Result
 from .evidence import Evidence, Measurement
 from .findings import Finding
@@ -64,7 +64,10 @@ def measure(
     require_images(planned.plan, asked.numbers)
     evidence = Evidence(config.threshold + planned.plan.threshold, config.focus_budget or _LONGEST_VALUE)
     run = Run(planned.plan, read_options(asked.with_files_numbered().choices, asked.numbers), looks, evidence)
-    return Outcome(asked, planned, run.finding(asked.numbers), evidence.taken, run.chances)
+    finding = run.finding(asked.numbers)
+    if cut := sorted(set(evidence.cut_short))[:8]:
+        finding = finding._replace(notes=[*finding.notes, f"focus_budget cut short a text from {image_names(cut)}"])
+    return Outcome(asked, planned, finding, evidence.taken, run.chances)
 
 
 def shared_gate(config: PulseFocusConfig) -> float | None:

@@ -54,7 +54,7 @@ def plan_for(asked: Asked, reader: Callable[[str], Reading] = read) -> Planned:
     if asked.earlier and _likeliest(reading, [], None)[0] == "again":
         reading = _repeated(reading, [reader(question) for question, _ in asked.earlier])
     intent, certainty = _likeliest(reading, options, asked.numbers)
-    prose = intent == "prose" and not options
+    prose = intent == "prose" and not options and is_sure(reading, certainty)
     try:
         if len(asked.numbers) < 2:
             raise _NoPlan("there are not several images")
