@@ -47,6 +47,16 @@ def load_image(source: ImageSource) -> Image.Image:
         ) from error
 
 
+def require_present(sources: Iterable[ImageSource]) -> None:
+    for source in sources:
+        if (
+            not isinstance(source, Image.Image)
+            and not is_url(source)
+            and not os.path.lexists(os.path.expanduser(source))
+        ):
+            raise ImageError(f"cannot read image {describe(source)}: no such file or folder")
+
+
 def is_url(source: object) -> bool:
     return isinstance(source, str) and bool(_URL.match(source))
 

@@ -57,6 +57,23 @@ def logits(model, inputs, tokens, edit=lambda mask: mask):
         return forward(model, inputs, tokens[:-1]).logits[0, -len(tokens) :]
 
 
+def alone(model, processor, image, text, written=()):
+    """The next token's logits in a chat of one image and `text`, whose tokens are kept apart from the image's."""
+    head, tail = processor.apply_chat_template(
+        tiny.chat([image], "§"), add_generation_prompt=True, tokenize=False
+    ).split("§")
+    inputs = processor(text=[head], images=[[image]], return_tensors="pt")
+    return forward(model, inputs, [*processor.tokenizer.encode(text + tail), *written]).logits[0, -1]
+
+
+def yes_minus_no(processor, logits):
+    yes, no = (
+        {processor.tokenizer.encode(text)[0] for text in (word, f" {word}", word.lower(), f" {word.lower()}")}
+        for word in ("Yes", "No")
+    )
+    return logits[list(yes - no)].logsumexp(0) - logits[list(no - yes)].logsumexp(0)
+
+
 def image_positions(model, processor, inputs, images):
     """Each image's token positions, from how many tokens the processor makes of it."""
     copies = min(len(images), 2)  # LLaVA-OneVision tiles only an image that is alone

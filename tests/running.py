@@ -15,10 +15,17 @@ UNEVEN = [
 ]
 
 
-def by_processor(model, processor, inputs, config=SHORT, choices=None, spans=None, **keywords):
+def by_processor(model, processor, inputs, config=SHORT, choices=None, spans=None, plan=None, **keywords):
     keywords = {"max_new_tokens": 300, "return_dict_in_generate": True, "output_logits": True, **keywords}
     pulse = PulseFocusLogitsProcessor(
-        model, processor, inputs, config, choices=choices, spans=spans, max_new_tokens=keywords["max_new_tokens"]
+        model,
+        processor,
+        inputs,
+        config,
+        choices=choices,
+        spans=spans,
+        plan=plan,
+        max_new_tokens=keywords["max_new_tokens"],
     )
     processors = [*keywords.pop("logits_processor", []), pulse]
     output = model.generate(
@@ -27,9 +34,9 @@ def by_processor(model, processor, inputs, config=SHORT, choices=None, spans=Non
     return output, pulse.results(output)
 
 
-def by_strategy(model, processor, inputs, config=SHORT, choices=None, spans=None, **keywords):
+def by_strategy(model, processor, inputs, config=SHORT, choices=None, spans=None, plan=None, **keywords):
     keywords = {"max_new_tokens": 300, "return_dict_in_generate": True, "output_logits": True, **keywords}
-    strategy = PulseFocus(model, processor, inputs, config, choices=choices, spans=spans)
+    strategy = PulseFocus(model, processor, inputs, config, choices=choices, spans=spans, plan=plan)
     output = model.generate(**inputs, custom_generate=strategy, **keywords)
     return output, strategy.results(output)
 

@@ -160,17 +160,19 @@ def test_a_cache_changes_nothing_and_spares_the_vision_tower(family):
         ({"method": "puls"}, "did you mean 'pulse'"),
         ({"choices": "AB"}, "list of option texts"),
         ({"choices": ["x"] * 27}, "at most 26"),
-        ({"config": SATMConfig()}, "does not fit the method 'pulse'"),
+        ({"config": SATMConfig()}, "does not fit the method 'pulse_measured'"),
         ({"config": {"gate_strenght": 1}}, "did you mean 'gate_strength'"),
         ({"images": ["nowhere.png"]}, r"nowhere\.png"),
         ({"images": ["never opened.png"] * 257}, "limit of 256"),
         ({"question": "why " * 5000}, "context holds 4,096.*scan"),
-        ({"max_new_tokens": 3}, "max_new_tokens=3 is too few"),
+        ({"method": "direct", "plan": hf_pulse.Plan("odd")}, "needs the method pulse_measured"),
+        ({"max_new_tokens": 3, "question": "Which shows a cat?"}, "max_new_tokens=3 is too few"),
         ({"trace": {"layers": [4]}}, "layers must be .* below 4"),
         ({"num_return_sequences": 2}, "one result"),
         ({"method": "cot", "num_beams": 2}, "beam search"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:skipped")
 def test_bad_input_names_its_cause(vlm, keywords, message):
     with pytest.raises(ValueError, match=message):
         hf_pulse.ask(*vlm, **{"images": tiny.pictures(2), "question": "Which?", **keywords})
@@ -184,7 +186,14 @@ def test_too_many_image_tokens_are_refused_before_the_rest_are_read():
 
 
 @pytest.mark.parametrize(
-    "config", [PulseFocusConfig(), PulseFocusConfig.grounded(), SATMConfig(momentum=0.5), ScanConfig(probe="Où?")]
+    "config",
+    [
+        PulseFocusConfig(),
+        PulseFocusConfig.measured(threshold=1.0),
+        PulseFocusConfig.grounded(),
+        SATMConfig(momentum=0.5),
+        ScanConfig(probe="Où?"),
+    ],
 )
 def test_configs_round_trip(config, tmp_path):
     config.save(path := tmp_path / "config.json")
@@ -197,7 +206,8 @@ def test_the_default_config_is_the_papers():
         vars(PulseFocusConfig()).items()
         >= {"gate_strength": 2.0, "plan_budget": 256, "focus_budget": 192, "max_cycles": 12}.items()
     )
-    assert not any(value for value in vars(PulseFocusConfig()).values() if isinstance(value, bool | str))
+    assert not any(value for value in vars(PulseFocusConfig()).values() if isinstance(value, bool))
+    assert not PulseFocusConfig().lead_in
 
 
 @pytest.mark.parametrize(
@@ -209,6 +219,7 @@ def test_the_default_config_is_the_papers():
         {"max_cycles": 1.5},
         {"blind": "no"},
         {"lead_in": "<b"},
+        {"threshold": "high"},
     ],
 )
 def test_a_bad_config_value_is_named(fields):

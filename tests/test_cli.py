@@ -1,3 +1,4 @@
+import csv
 import json
 import signal
 import subprocess
@@ -11,6 +12,7 @@ import hf_pulse
 import reference
 import tiny
 from hf_pulse.cli.main import main
+from hf_pulse.cli.outputs import write_table
 from hf_pulse.evaluation.journal import journal_files, read_records
 from hf_pulse.extras import require
 
@@ -20,7 +22,16 @@ def ask(saved, tmp_path):
     paths = [str(tmp_path / f"é {seed}.png") for seed in range(2)]
     for seed, path in enumerate(paths):
         tiny.picture(seed).save(path)
-    return ["ask", *paths, "-q", "Which <script>?", "--model", saved("qwen3_vl"), "--choice", "x", "--choice", "y"]
+    return [
+        "ask",
+        *paths,
+        "-q",
+        "Which image shows a cat? <script>",
+        "--model",
+        saved("qwen3_vl"),
+        "--method",
+        "pulse_grounded",
+    ]
 
 
 @pytest.fixture
@@ -42,10 +53,46 @@ def test_ask_streams_the_reply_and_json_stands_alone_on_standard_output(ask, cap
     assert capsys.readouterr().out.endswith(f"<answer>{result['answer']}</answer>\nAnswer: {result['answer']}\n")
 
 
+def test_by_default_ask_measures_and_ends_with_the_answer_and_its_files(ask, tmp_path, capsys):
+    command = [*ask[:3], "-q", "Which images show a cat?", *ask[5:7], "--set", "threshold=-99"]
+    assert main(command) == 0
+    assert capsys.readouterr().out.endswith(f"\nAnswer: Image 1, Image 2\nImage 1: {ask[1]}\nImage 2: {ask[2]}\n")
+    assert main([*command, "--paths"]) == 0
+    assert capsys.readouterr().out.splitlines() == ask[1:3]
+    for _ in range(2):  # its own table may be replaced
+        assert main([*command, "--json", "--csv", str(tmp_path / "t.csv")]) == 0
+        result = json.loads(capsys.readouterr().out)
+    assert (result["images"], result["sources"], result["plan"]["operator"]) == ([1, 2], ask[1:3], "list")
+    assert 0 < result["confidence"] <= 1
+    assert list(csv.DictReader((tmp_path / "t.csv").read_text(encoding="utf-8-sig").splitlines())) == [
+        {"image": str(index + 1), "source": ask[index + 1], "in_answer": "yes"}
+        | {name: str(values[name]) for name in values}
+        for index, values in enumerate(result["evidence"])
+    ]
+
+
+def test_table_cells_cannot_act_as_formulas(tmp_path):
+    result = hf_pulse.Result("", "", sources=["=1+1.png"], evidence=[{"@a": '\t-2,"x"', "b": -2.5}])
+    write_table(result, tmp_path / "t.csv")
+    with (tmp_path / "t.csv").open(encoding="utf-8-sig", newline="") as file:
+        assert [row[1:] for row in csv.reader(file)] == [
+            ["source", "in_answer", "'@a", "b"],
+            ["'=1+1.png", "", '\'\t-2,"x"', "-2.5"],
+        ]
+
+
+@pytest.mark.parametrize("flag", ["--trace", "--html", "--csv"])
+def test_an_output_never_replaces_a_file_of_another_kind(ask, flag, capsys):
+    before = Path(ask[1]).read_bytes()
+    assert main(["ask", flag, *ask[1:]]) == 1
+    assert "will not overwrite" in capsys.readouterr().err
+    assert Path(ask[1]).read_bytes() == before
+
+
 def test_ask_writes_a_report_and_a_trace_that_analyze_reads(ask, tmp_path, capsys):
     outputs = ["--html", str(tmp_path / "r.html"), "--trace", str(tmp_path / "t.json")]
     assert main([*ask, "--method", "satm", "--set", "caption_budget=2", "--max-new-tokens", "20", *outputs]) == 0
-    assert "Which &lt;script&gt;?" in (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert "cat? &lt;script&gt;" in (tmp_path / "r.html").read_text(encoding="utf-8")
     assert main(["analyze", str(tmp_path / "t.json"), "--output", str(tmp_path / "out")]) == 0
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == [
         "merge_satm.png",

@@ -254,8 +254,8 @@ def test_a_model_that_never_closes_a_block_wraps_up_within_the_budget(vlm):
 def test_an_answer_copied_from_the_instructions_is_reported(vlm, answer, noted):
     config = SHORT.replace(plan_budget=40, summary_budget=0, answer_budget=20)
     result = scripted(vlm, f"END{answer}</answer>", config=config)
-    assert result.answer == answer
-    assert any("copied the instructions" in note for note in result.notes) == noted
+    assert result.answer == (None if noted else answer)
+    assert any("copied the instructions" in note and "pulse_measured" in note for note in result.notes) == noted
 
 
 def test_an_answer_may_open_with_a_space_but_not_stay_blank(vlm):

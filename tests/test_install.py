@@ -35,6 +35,7 @@ def test_a_wheel_built_from_a_git_url_works_in_another_venv(saved, tmp_path):
         metadata = archive.read(next(name for name in shipped if name.endswith("METADATA"))).decode()
     assert {
         "hf_pulse/py.typed",
+        "hf_pulse/methods/measured/reader.safetensors",
         *(path.relative_to(ROOT).as_posix() for path in ROOT.glob("lmms_tasks/**/*.yaml")),
     } <= shipped
     core = re.findall(r"(?m)^Requires-Dist: ([\w-]+)[^;\n]*$", metadata)
@@ -59,7 +60,7 @@ def test_a_wheel_built_from_a_git_url_works_in_another_venv(saved, tmp_path):
     assert "</answer>" in printed
     assert str(tmp_path / "venv") in printed
     assert "<focus:I5>" in run(python.with_name("hf-pulse"), "demo", "--model", saved("idefics3"), **place)
-    assert (work / "demo.html").read_text().count("<section>") == 3
+    assert (work / "demo.html").read_text().count("<section>") == 4
     (tasks,) = tmp_path.glob("venv/lib/*/site-packages/lmms_tasks")
     options = (
         f"--model pulse_hf --model_args pretrained={saved('idefics3')},method=direct --tasks pulse_needles --limit 2"

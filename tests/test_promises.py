@@ -18,11 +18,11 @@ LAYERS = [
     "__main__ cli",
     "harness",
     "evaluation analysis",
-    "__init__ asking methods",
-    "focus satm scan baselines",
+    "__init__ asking",
+    "methods focus satm scan baselines",
     "job question image_cache chat result tracing loading models",
     "attention decoding",
-    "families compat images answers choices blocks settings extras photographs",
+    "questions families compat images answers choices blocks settings extras photographs",
 ]
 
 
@@ -77,6 +77,11 @@ def test_a_version_1_trace_opens():
         [1],
         ["AA==", "AQ=="],
     )
+
+
+def test_a_version_2_trace_opens():
+    trace = hf_pulse.Trace.load(FORMATS / "trace-2.json")
+    assert (trace.sources, trace.evidence, trace.answer) == (["a.jpg", None], [{"A cat?": 0.75}, {}], "Image 2")
 
 
 def test_a_version_1_journal_opens_and_resumes(tmp_path):

@@ -7,29 +7,20 @@ import hf_pulse
 import reference
 import tiny
 from hf_pulse import ImageCache, ScanConfig, rank_images
-from hf_pulse.image_cache import CachedModel
-from hf_pulse.scan import method, subject
+from hf_pulse.scan import method
 from running import SHORT
 
+CAT = "Which image shows a cat?"
 PROBE = ScanConfig(probe="Is it red?", chunk_size=2)
-
-
-def yes_minus_no(tokenizer, logits):
-    yes, no = (
-        {tokenizer.encode(text)[0] for text in (word, f" {word}", word.lower(), f" {word.lower()}")}
-        for word in ("Yes", "No")
-    )
-    return float(logits[list(yes - no)].logsumexp(0) - logits[list(no - yes)].logsumexp(0))
 
 
 @pytest.fixture
 def scored(monkeypatch):
     """Stands in for the model's judgement, so that what `scan` does with it can be checked."""
 
-    def install(scores, needs_all=False):
-        monkeypatch.setattr(method, "find_subject", lambda *_: subject.Subject("a cat", needs_all))
+    def install(scores):
         monkeypatch.setattr(
-            method, "score_images", lambda _, images, *rest: (dict(zip(images, scores, strict=True)), [])
+            method, "_scores", lambda _, question, *rest: (dict(zip(question.images, scores, strict=True)), [])
         )
 
     return install
@@ -48,12 +39,8 @@ def test_each_image_alone_scores_as_in_a_plain_forward_pass(name):
     model, processor = tiny.shared(name, "sdpa")
     scores = rank_images(model, processor, tiny.pictures(3), "Which?", PROBE, cache=ImageCache())
     for score, image in zip(scores, tiny.pictures(3), strict=True):
-        prompt = hf_pulse.chat.render(processor, [tiny.chat([image], "§")])[0].split("§")
-        tail = processor.tokenizer.encode("Is it red? Answer yes or no." + prompt[1])
-        logits = reference.forward(
-            model, processor(text=prompt[:1], images=[[image]], return_tensors="pt"), tail
-        ).logits[0, -1]
-        assert score == pytest.approx(yes_minus_no(processor.tokenizer, logits), abs=1e-4)
+        logits = reference.alone(model, processor, image, "Is it red? Answer yes or no.")
+        assert score == pytest.approx(float(reference.yes_minus_no(processor, logits)), abs=1e-4)
 
 
 @pytest.mark.parametrize("name", [*tiny.FAMILIES, "gemma3_narrow"])
@@ -75,7 +62,7 @@ def test_a_shared_prefill_scores_as_one_gated_pass_for_each_image(name):
         bias = torch.zeros(start + len(tokens), start + len(tokens))
         bias[start:, torch.cat(spans[:index] + spans[index + 1 :])] = -3.0
         logits = reference.logits(model, inputs, [*tokens, 0], lambda mask, bias=bias: mask + bias)[-1]
-        assert score == pytest.approx(yes_minus_no(processor.tokenizer, logits), abs=1e-4)
+        assert score == pytest.approx(float(reference.yes_minus_no(processor, logits)), abs=1e-4)
 
 
 def test_an_image_is_encoded_once_within_a_bound_and_again_when_the_weights_change():
@@ -112,7 +99,7 @@ def test_a_folder_larger_than_the_context_is_streamed_and_bad_files_are_reported
 
 def test_the_shortlist_keeps_the_users_numbers_and_letters(vlm, scored):
     scored([-1, 2, -3, 5])
-    result, prompt = prompt_of(vlm, tiny.pictures(4), "Which?", "scan", ["<image>"] * 4 + ["none"])
+    result, prompt = prompt_of(vlm, tiny.pictures(4), CAT, "scan", ["<image>"] * 4 + ["none"])
     assert result.shortlist == [2, 4]
     assert [line for line in prompt.splitlines() if line[1:2] == "."] == ["B. Image 2:", "D. Image 4:", "E. none"]
     assert "Of the 4 images, 2 show a cat: Image 2, Image 4." in prompt
@@ -121,7 +108,7 @@ def test_the_shortlist_keeps_the_users_numbers_and_letters(vlm, scored):
 
 def test_without_a_match_the_best_image_stays(vlm, scored):
     scored([-3, -1, -2])
-    result, prompt = prompt_of(vlm, tiny.pictures(3), "Which?", "scan", ["Image 1", "image 2", "Image 3"])
+    result, prompt = prompt_of(vlm, tiny.pictures(3), CAT, "scan", ["Image 1", "image 2", "Image 3"])
     assert (result.shortlist, result.answer) == ([2], "B")
     assert "No image shows a cat." in prompt
 
@@ -129,7 +116,7 @@ def test_without_a_match_the_best_image_stays(vlm, scored):
 def test_another_method_can_answer_under_the_original_numbers(vlm, scored):
     scored([-1] * 10 + [1, -1, 1])
     config = {"answer_with": "pulse", **vars(SHORT), "sweep": True}
-    result = hf_pulse.ask(*vlm, tiny.pictures(13), "Which?", "scan", config=config, trace=True)
+    result = hf_pulse.ask(*vlm, tiny.pictures(13), CAT, "scan", config=config, trace=True)
     assert [block.images for block in result.blocks if block.kind == "focus"] == [(11,), (13,)]
     assert result.trace.numbers == [11, 13]
 
@@ -153,22 +140,18 @@ def test_a_question_that_needs_all_images_is_answered_exactly_as_without_scan(vl
     assert "every image was kept" in scanned.notes[0]
 
 
-def test_the_subject_is_a_quotation_from_the_question(family):
-    question = "Is a <b>grey</b> heron {here}? Answer yes or no."
-    with torch.no_grad():
-        found = subject.find_subject(CachedModel(*family, ImageCache()), question)
-    assert found.text
-    assert found.text in question
-    assert not found.needs_all_images
+def test_a_ranking_follows_the_questions_conditions(vlm):
+    def ranked(question="?", **fields):
+        return torch.tensor(rank_images(*vlm, tiny.pictures(3), question, ScanConfig(**fields)))
+
+    cat, dog = (ranked(probe=f"Does this image show a {name}?") for name in ("cat", "dog"))
+    torch.testing.assert_close(ranked("Which has a cat but not a dog?"), torch.minimum(cat, -dog))
+    torch.testing.assert_close(ranked("Which images show a cat or a dog?"), torch.maximum(cat, dog))
+    torch.testing.assert_close(ranked("a cat"), cat)
 
 
-def test_a_model_that_begins_with_an_article_can_reach_the_noun_and_cannot_stop_before_it():
-    offered = set(subject._quotations(["The", "cat,", "a", "couch?"]))
-    assert {phrase for phrase in offered if "," not in phrase} == {
-        "The cat",
-        "a cat",
-        "an cat",
-        "cat",
-        "a couch",
-        "couch",
-    }
+def test_measured_focus_can_answer_on_the_shortlist(vlm, scored):
+    scored([-1, 2, -3, 5])
+    result = hf_pulse.ask(*vlm, tiny.pictures(4), CAT, "scan", config={"answer_with": "pulse_measured"}, trace=True)
+    assert list(map(bool, result.evidence)) == [False, True, False, True]
+    assert result.trace.numbers == [2, 4]

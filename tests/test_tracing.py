@@ -145,8 +145,8 @@ def test_a_trace_survives_saving_and_a_newer_format_is_refused(vlm, tmp_path):
     loaded = Trace.load(path)
     assert np.array_equal(loaded.mass, trace.mass)
     assert {**vars(loaded), "mass": None} == {**vars(trace), "mass": None}
-    path.write_text(json.dumps({**json.loads(path.read_text()), "format_version": 2}))
-    with pytest.raises(ValueError, match="format version 2"):
+    path.write_text(json.dumps({**json.loads(path.read_text()), "format_version": 3}))
+    with pytest.raises(ValueError, match="format version 3"):
         Trace.load(path)
 
 

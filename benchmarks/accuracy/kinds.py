@@ -219,7 +219,9 @@ class Kinds:
 
     def needle(self, turn):
         (first, second), present = self._some(self.having, 2), bool((turn + turn // 6) % 2)
-        (needle,) = self._some(set(self.having[first]) & (set(self.having[second]) if present else self._lacking(second)), 1)
+        (needle,) = self._some(
+            set(self.having[first]) & (set(self.having[second]) if present else self._lacking(second)), 1
+        )
         keys = _placed(needle, turn % 5, self._some(self._lacking(first), 4))
         return Drawn(keys, present, Plan("any", [shows(second)], scope=[shows(first)]), self._words(first, second))
 

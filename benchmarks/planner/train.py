@@ -77,4 +77,4 @@ def train(questions):
 
 
 if __name__ == "__main__":
-    train(int(sys.argv[1]) if sys.argv[1:] else 500_000)
+    train(int(sys.argv[1]) if sys.argv[1:] else 600_000)

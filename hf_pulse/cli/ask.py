@@ -7,18 +7,23 @@ from pathlib import Path
 
 from ..asking import ask
 from ..chat import require_image_count
-from ..images import load_image
-from ..methods import METHODS, resolve_configs
+from ..images import load_image, require_present
+from ..methods import DEFAULT_METHOD, METHODS, resolve_configs
 from ..question import Question
-from .common import Streamer, add_config_arguments, add_model_arguments, config_from, load, progress, require_writable
+from ..result import Result
+from .common import Streamer, add_config_arguments, add_model_arguments, config_from, load, progress
+from .outputs import require_writable, write_table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("images", nargs="*", metavar="IMAGE", help="a file, a folder or a URL")
     parser.add_argument("-q", "--question", required=True, help="<image> marks where the next image goes")
-    parser.add_argument("--method", choices=METHODS, default="pulse_grounded", help="default: %(default)s")
+    parser.add_argument("--method", choices=METHODS, default=DEFAULT_METHOD, help="default: %(default)s")
     parser.add_argument("--choice", action="append", metavar="TEXT", help="an option; repeat it for each")
-    parser.add_argument("--json", action="store_true", help="print one JSON object, and stream to standard error")
+    printed = parser.add_mutually_exclusive_group()
+    printed.add_argument("--json", action="store_true", help="print one JSON object, and stream to standard error")
+    printed.add_argument("--paths", action="store_true", help="print only the files that the answer points at")
+    parser.add_argument("--csv", metavar="FILE", help="write each image's measurements")
     parser.add_argument("--html", metavar="FILE", help="write a report of where the model looked")
     parser.add_argument("--trace", metavar="FILE", help="save the trace, for `hf-pulse analyze`")
     add_model_arguments(parser)
@@ -27,10 +32,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     # Whatever can be refused is refused before the model loads.
-    resolve_configs(arguments.method, config := config_from(arguments))
-    require_writable(arguments.html, arguments.trace)
+    configs = resolve_configs(arguments.method, config := config_from(arguments))
+    require_writable(report=arguments.html, trace=arguments.trace, table=arguments.csv)
     images = list(Question.create(arguments.images, arguments.question, arguments.choice).images.values())
-    if arguments.method != "scan":
+    if arguments.method == "scan" or getattr(configs[0], "measures", False):  # these skip a file that is damaged
+        require_present(images)
+    else:
         require_image_count(len(images))
         for image in images:
             load_image(image)
@@ -45,16 +52,32 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.choice,
         trace=bool(arguments.html or arguments.trace),
         config=config,
-        streamer=Streamer(processor, sys.stderr if arguments.json else sys.stdout),
+        streamer=Streamer(processor, sys.stderr if arguments.json or arguments.paths else sys.stdout),
         progress=True,
         max_new_tokens=arguments.max_new_tokens,
     )
     for note in result.notes:
         progress(f"note: {note}")
+    if result.confidence is not None:
+        progress(f"Confidence: {result.confidence:.2f}")
     for number in result.shortlist or ():
         progress(f"Image {number}: {images[number - 1]}")
-    print(json.dumps(result.to_dict()) if arguments.json else f"Answer: {result.answer or '(none)'}")
+    _print(result, arguments)
+    if arguments.csv:
+        write_table(result, arguments.csv)
     if result.trace is not None and arguments.trace:
         result.trace.save(arguments.trace)
     if result.trace is not None and arguments.html:
-        Path(arguments.html).write_text(result.trace.to_html(), encoding="utf-8")
+        Path(arguments.html).write_text(result.trace.to_html(), encoding="utf-8", errors="replace")
+
+
+def _print(result: Result, arguments: argparse.Namespace) -> None:
+    files = {number: result.sources[number - 1] or "(in memory)" for number in result.images or ()}
+    answer = f"Answer: {result.answer or '(none)'}"
+    if arguments.json:
+        print(json.dumps(result.to_dict()))
+    elif arguments.paths:
+        progress(answer if result.images is not None else f"{answer}\nnote: this answer points at no files")
+        sys.stdout.writelines(f"{path}\n" for path in files.values())
+    else:
+        print(answer, *(f"Image {number}: {path}" for number, path in files.items()), sep="\n")

@@ -3,7 +3,6 @@
 import argparse
 import json
 import sys
-from pathlib import Path
 from typing import Any, TextIO
 
 from transformers import TextStreamer
@@ -46,13 +45,6 @@ def value_of(text: str) -> Any:
         return json.loads(text.lower().replace("none", "null"))
     except ValueError:
         return text
-
-
-def require_writable(*paths: str | None) -> None:
-    """Checked before the work that would be lost."""
-    for path in map(Path, filter(None, paths)):
-        if path.is_dir() or not path.absolute().parent.is_dir():
-            raise ValueError(f"cannot write {path}: it is a folder, or its folder does not exist")
 
 
 def load(arguments: argparse.Namespace) -> tuple[Any, Any]:

@@ -1,21 +1,22 @@
-"""Ask about five real photographs with stock generation, PulseFocus and a scan, and write a report."""
+"""Ask about five real photographs with stock generation and with measured focus, and write a report."""
 
 import argparse
 import sys
 from pathlib import Path
 
 from ..asking import ask
+from ..choices import LETTERS
 from ..image_cache import ImageCache
+from ..methods import DEFAULT_METHOD
 from ..photographs import photographs
 from ..tracing.report import page
-from .common import Streamer, add_model_arguments, load, progress, require_writable
+from .common import Streamer, add_model_arguments, load, progress
+from .outputs import require_writable
 
-_SUBJECT = "a cat"
-_METHODS = {
-    "direct": "stock generation",
-    "pulse_grounded": "plan and focus blocks, with attention gated to one image at a time",
-    "scan": "score each image, then answer on the shortlist",
-}
+_METHODS = {"direct": "stock generation", DEFAULT_METHOD: "the model checks each image, and code combines the results"}
+# Each question, and the subject of the photograph that answers it.
+_QUESTIONS = {"Which image shows a cat?": "a cat", "Which image shows a giraffe?": "a giraffe"}
+_NONE = "None of them"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,29 +25,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    require_writable(arguments.html)
+    require_writable(report=arguments.html)
     shown = dict(list(photographs().items())[:5])
     model, processor = load(arguments)
-    question, choices = f"Which image shows {_SUBJECT}?", [f"Image {number + 1}" for number in range(len(shown))]
-    print(
-        *(f"{choice}: {subject}" for choice, subject in zip(choices, shown, strict=True)),
-        f"\nQuestion: {question}",
-        sep="\n",
-    )
-    cache, results = ImageCache(), {}
-    for method, meaning in _METHODS.items():
-        print(f"\n== {method}: {meaning}", flush=True)
-        streamer = Streamer(processor, sys.stdout)
-        results[method] = ask(
-            model, processor, list(shown.values()), question, method, choices, True, cache=cache, streamer=streamer
-        )
-        print(*(f"({note})\n" for note in results[method].notes), sep="", end="")
-    truth, picks = choices[list(shown).index(_SUBJECT)], dict(zip("ABCDE", choices, strict=True))
-    print(f"\nThe right answer is {truth}.")
-    for method, result in results.items():
-        pick = picks.get(str(result.answer), "no answer")
-        print(f"  {method:<15} {pick}  {'right' if pick == truth else 'wrong'}")
-    Path(arguments.html).write_text(
-        page([result.trace for result in results.values() if result.trace]), encoding="utf-8"
-    )
+    names = {subject: f"Image {number}" for number, subject in enumerate(shown, 1)}
+    print(*(f"{name}: {subject}" for subject, name in names.items()), sep="\n")
+    choices, cache, traces, verdicts = [*names.values(), _NONE], ImageCache(), [], []
+    for question, subject in _QUESTIONS.items():
+        verdicts.append(f"\n{question} The right answer: {(truth := names.get(subject, _NONE))}")
+        for method, meaning in _METHODS.items():
+            print(f"\n== {question} ({method}: {meaning})", flush=True)
+            streamer = Streamer(processor, sys.stdout)
+            result = ask(
+                model, processor, list(shown.values()), question, method, choices, True, cache=cache, streamer=streamer
+            )
+            print(*(f"({note})\n" for note in result.notes), sep="", end="")
+            pick = dict(zip(LETTERS, choices, strict=False)).get(str(result.answer), "no answer")
+            verdicts.append(f"  {method:<15} {pick:<13} {'right' if pick == truth else 'wrong'}")
+            traces += [result.trace] if result.trace else []
+    print(*verdicts, sep="\n")
+    Path(arguments.html).write_text(page(traces), encoding="utf-8")
     progress(f"\nOpen {arguments.html} to see where the model looked.")

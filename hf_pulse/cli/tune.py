@@ -6,10 +6,10 @@ import json
 from ..evaluation.comparison import markdown_table
 from ..evaluation.question_file import read_questions
 from ..evaluation.runner import Runner
-from ..evaluation.tuning import CANDIDATES, split, tune
+from ..evaluation.tuning import CANDIDATES, candidates_for, split, tune
 from ..extras import require
 from ..image_cache import ImageCache
-from ..methods import METHODS, resolve_configs
+from ..methods import DEFAULT_METHOD, METHODS, resolve_configs
 from .common import (
     add_config_arguments,
     add_model_arguments,
@@ -17,15 +17,15 @@ from .common import (
     config_from,
     load,
     progress,
-    require_writable,
     value_of,
 )
+from .outputs import require_writable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     tunable = [name for name, method in METHODS.items() if type(method.config).__name__ in CANDIDATES]
     parser.add_argument("questions", metavar="QUESTIONS", help="a JSON Lines or CSV file")
-    parser.add_argument("--method", choices=tunable, default="pulse_grounded", help="default: %(default)s")
+    parser.add_argument("--method", choices=tunable, default=DEFAULT_METHOD, help="default: %(default)s")
     parser.add_argument("--output", default="pulse_config.json", metavar="FILE", help="default: %(default)s")
     parser.add_argument(
         "--try", dest="tried", action="append", default=[], metavar="FIELD=A,B", help="search only these"
@@ -42,10 +42,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     require("scipy", "stats")
-    require_writable(arguments.output)
+    require_writable(config=arguments.output)
     configs = resolve_configs(arguments.method, config_from(arguments))
     tried = {name: list(map(value_of, values.split(","))) for name, values in map(assignment, arguments.tried)}
-    candidates = dict(tried or CANDIDATES[type(configs[0]).__name__])
+    candidates = dict(tried or candidates_for(configs[0]))
     if arguments.method == "plan_focus":
         candidates.pop("gate_strength", None)
     for name, values in candidates.items():

@@ -29,6 +29,11 @@ CANDIDATES: dict[str, dict[str, Sequence[Any]]] = {
     "SATMConfig": {"max_weight": (0.25, 0.5, 1.0), "momentum": (0.5, 0.9)},
     "DelimiterScalingConfig": {"scale": (2.0, 4.0, 8.0), "layers": (2, 4)},
 }
+_MEASURED: dict[str, Sequence[Any]] = {"threshold": (-2.0, -1.0, 0.0, 1.0, 2.0), "shared_prefill": (False, True)}
+
+
+def candidates_for(config: Settings) -> Mapping[str, Sequence[Any]]:
+    return _MEASURED if getattr(config, "measures", False) else CANDIDATES[type(config).__name__]
 
 
 def split(samples: Sequence[Sample], held_out: float, seed: int) -> tuple[list[Sample], list[Sample]]:

@@ -58,7 +58,10 @@ def scan(job: Job) -> list[Result]:
     scanned = [_scan(job, reader, question) for question in job.questions]
     answering = replace(job, questions=[entry.question for entry in scanned], configs=job.configs[1:])
     results = job.delegate(job.config.answer_with, answering)
-    for result, entry in zip(results, scanned, strict=True):
+    for result, entry, asked in zip(results, scanned, job.questions, strict=True):
+        if result.evidence is not None:
+            kept = dict(zip(entry.question.images, result.evidence, strict=True))
+            result.evidence = [kept.get(number, {}) for number in asked.images]
         result.scores, result.shortlist = entry.scores, list(entry.question.images)
         result.notes[:0] = entry.notes
     return results

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from html import escape
 from importlib.resources import files
+from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -59,6 +60,7 @@ def _question(traces: list["Trace"]) -> str:
     thumbnails = {
         number: data for trace in traces for number, data in zip(trace.numbers, trace.thumbnails, strict=False)
     }
+    sources = {number: source for trace in traces for number, source in zip(trace.numbers, trace.sources, strict=False)}
     figures = "".join(
         f'<figure style="{_style(slot)}">'
         + (
@@ -66,7 +68,7 @@ def _question(traces: list["Trace"]) -> str:
             if number in thumbnails
             else ""
         )
-        + f"<figcaption>Image {number}</figcaption></figure>"
+        + f"<figcaption>Image {number}{_file_name(sources.get(number))}</figcaption></figure>"
         for slot, number in enumerate(numbers)
     )
     top = max((float(trace.mass.max(initial=0)) for trace in traces), default=0) or 1
@@ -77,6 +79,26 @@ def _question(traces: list["Trace"]) -> str:
         f'<h2>{escape(question)}</h2><ul class="choices">{options}</ul>'
         f'<div class="images">{figures}</div><div class="methods">{methods}</div>'
     )
+
+
+def _file_name(source: str | None) -> str:
+    return f'<span class="file" title="{escape(source)}">{escape(PurePath(source).name)}</span>' if source else ""
+
+
+def _measurements(trace: "Trace") -> str:
+    checks = list(dict.fromkeys(question for values in trace.evidence for question in values))
+    if not checks:
+        return ""
+    rows = "".join(
+        f"<tr><th>Image {int(number)}{_file_name(source)}</th>{''.join(_cell(values.get(one)) for one in checks)}</tr>"
+        for number, source, values in zip(trace.numbers, trace.sources, trace.evidence, strict=False)
+    )
+    head = "".join(f"<th>{escape(question)}</th>" for question in checks)
+    return f'<div class="evidence"><table><tr><th></th>{head}</tr>{rows}</table></div>'
+
+
+def _cell(value: float | str | None) -> str:
+    return f"<td>{'' if value is None else f'{value:.2f}' if isinstance(value, float) else escape(str(value))}</td>"
 
 
 def _style(slot: int) -> str:
@@ -90,8 +112,10 @@ def _method(trace: "Trace", slots: list[int], top: float) -> str:
     if blocks := trace.focus_shares():
         facts.append(f"focused share: {np.mean([block.share for block in blocks]):.2f}")
     facts.append(f"passages that name one image and attend to another: {len(trace.mismatches())}")
+    answer = "" if trace.answer is None else f'<p class="answer">Answer: {escape(trace.answer)}</p>'
     return (
-        f'<section><h3>{escape(trace.method or "generate")}</h3><p class="note">{" · ".join(facts)}</p>'
+        f"<section><h3>{escape(trace.method or 'generate')}</h3>{answer}{_measurements(trace)}"
+        f'<p class="note">{" · ".join(facts)}</p>'
         f'{_plot(trace, slots, top)}<div class="reply">{_reply(trace, slots)}</div></section>'
     )
 

@@ -51,8 +51,7 @@ def looks_apart(model: Any, processor: Any, inputs: Mapping[str, Any], images: t
     stepper = Stepper.prefill(model, _with_tokens(inputs, batch, model.device))
     prefilled = iter(Prefilled(stepper.row(index), owners[index]) for index in range(len(rows)))
     return [
-        Apart(model, processor, tail, {number: next(prefilled) for number in range(1, count + 1)})
-        for count in counts
+        Apart(model, processor, tail, {number: next(prefilled) for number in range(1, count + 1)}) for count in counts
     ]
 
 

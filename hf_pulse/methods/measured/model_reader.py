@@ -1,4 +1,4 @@
-"""The model's own reading of a question, written under a grammar: it picks labels, and quotes the question."""
+"""The model's own reading of a question, written under a grammar: one call, whose arguments quote the question."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -11,68 +11,75 @@ from ...decoding.script import Script, Steps
 from ...decoding.stepper import Stepper
 from ...decoding.vocabulary import Vocabulary, vocabulary_of
 from ...models import require_fit
-from .planner import is_sure
 from .prefixes import split_prompt
 from .reader import INTENTS, Reading, Span, read
 
-_WANTS = {
-    "one image": "best",
-    "a list of images": "list",
-    "how many images": "count",
-    "whether any image": "any",
-    "whether every image": "all",
-    "how many objects": "tally",
-    "the image with most objects": "most",
-    "the image with fewest objects": "fewest",
-    "a sum": "sum",
-    "an average": "mean",
-    "the image with the largest number": "largest",
-    "the image with the smallest number": "smallest",
-    "the largest number": "maximum",
-    "the smallest number": "minimum",
-    "a value from each image": "each",
-    "a fact from one image": "ask",
-    "what all have in common": "common",
-    "the odd one out": "odd",
-    "the most similar image": "like",
-    "a short answer from all at once": "brief",
-    "a long answer": "prose",
+_CALLS = {
+    "find_image": "best",
+    "list_images": "list",
+    "count_images": "count",
+    "any_image": "any",
+    "every_image": "all",
+    "count_objects": "tally",
+    "image_with_most": "most",
+    "image_with_fewest": "fewest",
+    "add_up": "sum",
+    "average": "mean",
+    "highest": "largest",
+    "lowest": "smallest",
+    "read_each": "each",
+    "look_up": "ask",
+    "in_common": "common",
+    "odd_one_out": "odd",
+    "most_similar": "like",
+    "compare_directly": "brief",
+    "write_text": "prose",
 }
-_PARTS = {
-    "Showing": Span("thing", ""),
-    "Not showing": Span("thing", "", negated=True),
-    "Or showing": Span("or", ""),
-    "Only those showing": Span("thing", "", scope=True),
-    "With the words": Span("text", ""),
-    "Fitting": Span("caption", ""),
-    "Count": Span("counted", ""),
-    "Read": Span("field", ""),
-    "Above": Span("over", ""),
-    "Below": Span("under", ""),
-    "In": Span("place", ""),
+_ARGUMENTS = {
+    "shows": Span("thing", ""),
+    "lacks": Span("thing", "", negated=True),
+    "or_shows": Span("or", ""),
+    "among": Span("thing", "", scope=True),
+    "name": Span("text", ""),
+    "caption": Span("caption", ""),
+    "objects": Span("counted", ""),
+    "field": Span("field", ""),
+    "above": Span("over", ""),
+    "below": Span("under", ""),
+    "image": Span("place", ""),
 }
-_DONE = "Done"
-_EXAMPLES = """Which picture has a red kite?|one image|Showing: a red kite
-Find all with a tent but no fire.|a list of images|Showing: a tent|Not showing: fire
-What differs between these?|a short answer from all at once
-Is a swan or a goose anywhere?|whether any image|Showing: a swan|Or showing: a goose
-Do all shots of a barn have a fence?|whether every image|Only those showing: a barn|Showing: a fence
-How many candles are there?|how many objects|Count: candles
-Which photo fits "two men rowing"?|one image|Fitting: two men rowing
-How many bills are over $50?|how many images|Read: bills|Above: $50
-Add up the tax.|a sum|Read: tax
-When was I at Hema?|a fact from one image|With the words: Hema
-Who is in the third photo?|a fact from one image|In: the third photo
-Write a poem about them.|a long answer"""
-_TASK = (
-    "Plan how to answer each question by checking one image at a time.\n"
-    f"It wants one of: {'; '.join(_WANTS)}.\nThen quote it, after any of: {'; '.join(_PARTS)}.\n\n"
-) + "".join(
-    "\n".join([f"Question: {question}", f"Wants: {wants}", *parts, _DONE, "\n"])
-    for question, wants, *parts in (example.split("|") for example in _EXAMPLES.splitlines())
-)
-_TRUSTED = 0.8
-_LARGE = 2 * 10**9  # weights
+_TASK = """Turn each question about a set of images into a call. Arguments quote the question.
+
+Which picture has a red kite? -> find_image(shows="a red kite")
+Find all with a tent but no fire. -> list_images(shows="a tent", lacks="fire")
+What differs between these? -> compare_directly()
+Which one has no clouds? -> find_image(lacks="clouds")
+Is a swan or a goose anywhere? -> any_image(shows="a swan", or_shows="a goose")
+Do all shots of a barn have a fence? -> every_image(among="a barn", shows="a fence")
+Where are a horse and a cart together? -> find_image(shows="a horse", shows="a cart")
+How many candles are there overall? -> count_objects(objects="candles")
+How many photos include snow? -> count_images(shows="snow")
+Which has the most windows? -> image_with_most(objects="windows")
+Which has the fewest birds? -> image_with_fewest(objects="birds")
+Which photo fits: two men rowing -> find_image(caption="two men rowing")
+Which invoices are over $50? -> list_images(above="$50")
+Which bill has the biggest tip? -> highest(field="tip")
+Which was the cheapest? -> lowest()
+What did all this cost me? -> add_up()
+What is the mean score? -> average(field="score")
+Give the date on each. -> read_each()
+When was I at Hema? -> look_up(name="Hema")
+Who is in the third photo? -> look_up(image="the third photo")
+Is there a lamp in each one? -> every_image(shows="a lamp")
+What do they share? -> in_common()
+Which does not belong? -> odd_one_out()
+Which is most like picture 2? -> most_similar(image="picture 2")
+Which was taken first? -> compare_directly()
+Write a poem about them. -> write_text()
+
+Give the call for this question: """
+_TRUSTED = 0.6
+_LARGE = 4 * 10**9  # weights
 _MOST_WORDS, _LONGEST_QUOTATION, _MOST_PARTS = 120, 16, 5
 
 
@@ -82,8 +89,7 @@ def reader_for(model: Any, processor: Any, planner: str) -> Callable[[str], Read
 
     def either(question: str) -> Reading:
         reading = read(question)
-        certainty = max(reading.intents.values())
-        trusted = certainty >= _TRUSTED and is_sure(reading, certainty)
+        trusted = min(max(reading.intents.values()), reading.familiar) >= _TRUSTED
         return reading if trusted or model.num_parameters() < _LARGE else by_model(question)
 
     return {"reader": read, "model": by_model, "auto": either}[planner]  # type: ignore[return-value]
@@ -92,34 +98,46 @@ def reader_for(model: Any, processor: Any, planner: str) -> Callable[[str], Read
 class _Form(Script):
     def __init__(self, vocabulary: Vocabulary, quotations: Sequence[str], opening: str) -> None:
         super().__init__(vocabulary, ())
+        self.intent = ""
         self.spans: list[Span] = []
         self._run(self._fill(quotations, opening))
 
     def _fill(self, quotations: Sequence[str], opening: str) -> Steps[None]:
-        yield from self._write(opening)
-        self.intent = list(_WANTS.values())[(yield from self._choose([f" {wants}\n" for wants in _WANTS]))]
+        self.intent = list(_CALLS.values())[(yield from self._choose([opening + name for name in _CALLS]))]
+        # Punctuation is offered together with what follows it, as a tokenizer would join them.
+        before, closing = "(", "()"
         while quotations and len(self.spans) < _MOST_PARTS:
-            if (index := (yield from self._choose([*(f"{label}:" for label in _PARTS), _DONE]))) == len(_PARTS):
+            index = yield from self._choose([*(f'{before}{name}="' for name in _ARGUMENTS), closing])
+            if index == len(_ARGUMENTS):
                 return
-            part = list(_PARTS.values())[index]
-            text = quotations[(yield from self._choose([f" {quotation}\n" for quotation in quotations]))]
+            part, (text, ended) = list(_ARGUMENTS.values())[index], (yield from self._argument(quotations))
             self.spans += [part, Span("thing", text)] if part.kind == "or" else [part._replace(text=text)]
+            if ended:
+                return
+            quotations = [other for other in quotations if other not in text and text not in other]
+            before, closing = " ", ")"
+
+    def _argument(self, quotations: Sequence[str]) -> Steps[tuple[str, bool]]:
+        """A quotation, and whether the call ends after it."""
+        index = yield from self._choose([quotation + end for quotation in quotations for end in ('",', '")')])
+        return quotations[index // 2], bool(index % 2)
 
 
 def read_by_model(model: Any, processor: Any, question: str) -> Reading:
     vocabulary = vocabulary_of(processor.tokenizer)
-    words = vocabulary.defuse(question).split()[-_MOST_WORDS:]
-    before, tail = split_prompt(processor, text_part(f"{_TASK}Question: {' '.join(words)}"))
+    words = vocabulary.defuse(question.replace('"', " ")).split()[-_MOST_WORDS:]
+    before, tail = split_prompt(processor, text_part(_TASK + " ".join(words)))
     inputs = tokenize(processor, [before + tail], [[]]).to(model.device)
     require_fit(model, inputs["input_ids"].shape[1])
     stepper = Stepper.prefill(model, inputs)
-    form = _Form(vocabulary, _quotations(vocabulary, words), "Wants:" if tail[-1:].isspace() else " Wants:")
+    form = _Form(vocabulary, _quotations(vocabulary, words), "" if tail[-1:].isspace() else " ")
     fed, certainty = 0, 1.0
     while not form.done:
         if (token := form.forced) is None:
-            scores = stepper.step(torch.tensor([form.tokens[fed:]]))[0, -1, list(form.rule.only)].float().softmax(-1)
+            logits = stepper.step(torch.tensor([form.tokens[fed:]])) if fed < form.used else stepper.logits
+            scores = logits[0, -1, list(form.rule.only)].float().softmax(-1)
             fed, token = form.used, form.rule.only[int(scores.argmax())]
-            certainty *= 1.0 if hasattr(form, "intent") else float(scores.max())
+            certainty *= 1.0 if form.intent else float(scores.max())
         form.advance(token)
     return Reading({intent: certainty * (intent == form.intent) for intent in INTENTS}, form.spans, "en", 1.0)
 

@@ -10,7 +10,7 @@ from ...questions.asked import Asked
 from ...questions.numerals import images_named, read_place, read_quantity
 from ...questions.plan import ARITHMETIC, Check, Plan
 from .options import Option, read_options
-from .reader import Reading, Span, read
+from .reader import Reading, Span, plain, read
 
 _BOUNDS = {"over": ">", "under": "<", "least": ">=", "most": "<=", "exactly": "="}
 _SUBJECTS = {
@@ -28,9 +28,17 @@ _ANSWERS_WITH = {
     "verdict": ("any", "all", "ask"),
     "number": ("count", "tally", "sum", "mean", "maximum", "minimum", "ask"),
 }
-_LEAST_CERTAINTY, _LEAST_FAMILIAR = 0.3, 0.6
+# Doubt between these is no doubt about what to look for.
+_ALIKE = (("best", "list"), ("sum", "ask", "each"), ("largest", "maximum"), ("smallest", "minimum"))
+_LEAST_CERTAINTY, _MOST_STOCK, _LEAST_FAMILIAR = 0.35, 0.15, 0.6
 # A small model knows a German or Spanish noun well enough to rank images by it, but says yes less readily.
 _FOREIGN_THRESHOLD = -1.5
+# A model denies that an "amount due" is written on a receipt that calls it the total.
+_TOTAL_WORDS = frozenset(
+    "total grand final overall amount sum cost spend spending expense charge bill receipt due paid payable payment "
+    "summe summen gesamtsumme endsumme betrag betrage gesamtbetrag endbetrag rechnungsbetrag gesamtpreis "
+    "totale importe monto suma gasto a pagar".split()
+)
 _FILE_NAME = re.compile(r"[\w-]+\.(?:jpe?g|png|gif|webp|tiff?|bmp|heic|avif)\b", re.IGNORECASE)
 
 
@@ -54,7 +62,7 @@ def plan_for(asked: Asked, reader: Callable[[str], Reading] = read) -> Planned:
     if asked.earlier and _likeliest(reading, [], None)[0] == "again":
         reading = _repeated(reading, [reader(question) for question, _ in asked.earlier])
     intent, certainty = _likeliest(reading, options, asked.numbers)
-    prose = intent == "prose" and not options and is_sure(reading, certainty)
+    prose = intent == "prose" and not options and certainty > 0.5 and reading.familiar >= _LEAST_FAMILIAR
     try:
         if len(asked.numbers) < 2:
             raise _NoPlan("there are not several images")
@@ -74,7 +82,9 @@ def plan_for(asked: Asked, reader: Callable[[str], Reading] = read) -> Planned:
 
 
 def is_sure(reading: Reading, certainty: float) -> bool:
-    return certainty >= _LEAST_CERTAINTY and reading.familiar >= _LEAST_FAMILIAR
+    """Doubt about which plan is tolerated further than doubt that any plan fits."""
+    stock = sum(reading.intents[intent] for intent in _STOCK)
+    return certainty >= _LEAST_CERTAINTY and stock <= _MOST_STOCK and reading.familiar >= _LEAST_FAMILIAR
 
 
 def subject_check(span: Span) -> Check:
@@ -97,8 +107,9 @@ def _likeliest(reading: Reading, options: Sequence[Option], numbers: Sequence[in
     fitting = (fitting or ["ask", "common"]) + ([] if offered else ["common", "each"])
     allowed = {intent: reading.intents[intent] for intent in (*_STOCK, *fitting, *(() if numbers else ("again",)))}
     intent = max(allowed, key=allowed.__getitem__)
+    alike = next((group for group in _ALIKE if intent in group), (intent,))
     # Choices narrow the field, but cannot make a reading likely that was not.
-    return intent, allowed[intent] / max(sum(allowed.values()), 0.5)
+    return intent, sum(allowed.get(name, 0.0) for name in alike) / max(sum(allowed.values()), 0.5)
 
 
 def _repeated(follow_up: Reading, earlier: Sequence[Reading]) -> Reading:
@@ -118,8 +129,10 @@ def _repeated(follow_up: Reading, earlier: Sequence[Reading]) -> Reading:
 def _plan(intent: str, reading: Reading, asked: Asked) -> Plan:
     spans = reading.spans
     value, among = _value(intent, spans, asked.question), _places(spans, asked)
-    bounds = [_bounded(span, spans) for span in spans if span.kind in _BOUNDS]
+    bounds = [_bounded(span, spans) for span in spans if span.kind in _BOUNDS and _bounds_something(span, spans)]
     named = subjects(reading)
+    if any(span.text.lower() in ("a", "an", "the") for span in named):
+        raise _NoPlan("the question was not understood")
     # Where a number or a name is looked for, the kind of document adds nothing but a chance to miss one.
     finds_name = intent != "all" and any(span.kind == "text" and not span.negated for span in named)
     if finds_name or any(check and check.kind == "number" for check in (value, *bounds)):
@@ -164,8 +177,17 @@ def _numeric(spans: Sequence[Span]) -> Check:
     if counted := next((span.text for span in spans if span.kind == "counted"), None):
         return Check(f"How many {counted} are in this image?", "count", requires=_SUBJECTS["thing"].format(counted))
     field = next((span.text for span in spans if span.kind == "field"), "total")
+    if _TOTAL_WORDS.issuperset(word.removesuffix("s") for word in plain(field).split()):
+        return Check("What is the total?", "number", requires="Is a total amount written in this image?")
     field = re.sub(r"(?<=x)es$|(?<![su])s$", "", field)
-    return Check(f"What is the {field}?", "number", requires=f"Is a {field} amount written in this image?")
+    article = "an" if field[0] in "aeiou" else "a"
+    return Check(f"What is the {field}?", "number", requires=f"Is {article} {field} written in this image?")
+
+
+def _bounds_something(bound: Span, spans: Sequence[Span]) -> bool:
+    """Not the "one" of "at least one of a cat and a dog"."""
+    kinds = {span.kind for span in spans}
+    return "thing" not in kinds or bool(kinds & {"counted", "field"}) or any(map(str.isdigit, bound.text))
 
 
 def _bounded(span: Span, spans: Sequence[Span]) -> Check:

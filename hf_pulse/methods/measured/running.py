@@ -14,6 +14,8 @@ from .options import Option
 Looks = Callable[[Sequence[int]], Iterable[Look]]
 _SUBJECT = Check("What is the main subject of this image, in one or two words?", "text")
 _OBJECT = Check("Name the largest object in this image.", "text")
+# A cat and a dog share no name that the model would give either.
+_CLASSES = ["a person", "an animal", "a vehicle", "food", "a room", "a document"]
 _MOST_CANDIDATES, _MOST_IN_VIEW = 8, 8
 
 
@@ -64,6 +66,7 @@ class Run:
         kept = [number for number in numbers if self.chances[number] > 0.5]
         if plan.operator in ("common", "odd") and not self._candidates:
             self._candidates = self._name_things(look, kept[:4], [_SUBJECT, _OBJECT])
+            self._candidates += _CLASSES if plan.operator == "odd" else []
         for candidate in self._candidates:
             evidence.measure(look, _shows(candidate), kept)
         if plan.value and plan.operator != "lookup":
