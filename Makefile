@@ -28,7 +28,7 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 
 bench: $(VENV)/.demo
-	for name in gate sweep overheads processor haystack; do \
+	for name in measured gate sweep overheads processor haystack; do \
 		PYTHONPATH=tests $(BIN)/python benchmarks/speed/$$name.py || exit 1; \
 	done
 

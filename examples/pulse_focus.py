@@ -16,7 +16,7 @@ model = AutoModelForImageTextToText.from_pretrained(name, dtype="float32", attn_
 images = [{"type": "image", "path": Path(skimage.data.data_dir, file)} for file in ("coffee.png", "chelsea.png")]
 messages = [{"role": "user", "content": [*images, {"type": "text", "text": "Which image shows a cat?"}]}]
 
-config = PulseFocusConfig.grounded()  # PulseFocusConfig() is the paper's, for a larger model
+config = PulseFocusConfig.measured()  # PulseFocusConfig() is the paper's, for a larger model
 inputs = hf_pulse.prepare_inputs(processor, messages, config).to(model.device)
 pulse = PulseFocusLogitsProcessor(model, processor, inputs, config, max_new_tokens=400)
 output = model.generate(

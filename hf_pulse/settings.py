@@ -78,10 +78,6 @@ class Settings:
         refuse_unknown(changes, [field.name for field in dataclasses.fields(self)], f"{type(self).__name__} field")
         return dataclasses.replace(self, **changes)
 
-    def updated(self: S, data: Mapping[str, Any]) -> S:
-        """This config under a saved one, or under some changed fields."""
-        return self.from_dict(self.to_dict() | dict(data))
-
     def to_dict(self) -> dict[str, Any]:
         written = {
             field.name: getattr(self, field.name)

@@ -18,7 +18,7 @@ def measure(count):
         for seed in range(count):
             tiny.picture(seed).save(Path(folder, f"{seed}.png"))
         started = time.process_time()
-        result = hf_pulse.ask(model, processor, folder, "Which image shows the thing?", "scan")
+        result = hf_pulse.ask(model, processor, folder, "Which image shows a cat?", "scan")
     assert len(result.scores) == count
     return time.process_time() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 

@@ -1,6 +1,5 @@
 """The options of PulseFocus."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -65,12 +64,6 @@ class PulseFocusConfig(Settings):
             recall=True,
             side_by_side=True,
         ).replace(**changes)
-
-    def updated(self, data: Mapping[str, Any]) -> "PulseFocusConfig":
-        """A saved config measures only if it says so, whichever method reads it."""
-        if self.measures and "type" in data and not data.get("measures"):
-            return self.from_dict(data)
-        return super().updated(data)
 
     def validate(self) -> None:
         refuse_unknown([self.planner], ("auto", "reader", "model"), "planner")

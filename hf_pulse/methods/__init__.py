@@ -76,7 +76,9 @@ def resolve_configs(method: str, source: ConfigSource = None) -> list[Settings]:
         fitting = [name for name, entry in METHODS.items() if type(entry.config).__name__ == kind]
         raise ValueError(f"a {kind} does not fit the method {method!r}; it is for: {', '.join(fitting) or 'none'}")
     own = {name: changes.pop(name) for name in ("format_version", "type", *field_names(default)) if name in changes}
-    config = default.updated(own)
+    if getattr(default, "measures", False) and "type" in own and not own.get("measures"):
+        default = type(default)()  # a saved config measures only if it says so
+    config = type(default).from_dict(default.to_dict() | own)
     following = getattr(config, "answer_with", None)
     refuse_unknown([following] if following else [], METHODS, "answer_with method")
     known = field_names(default) + (field_names(METHODS[following].config) if following else [])
