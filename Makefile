@@ -19,7 +19,7 @@ test: $(VENV)/.dev
 test-versions: $(OLDER:%=$(VENV)/transformers-%/.installed)
 	for version in $(OLDER); do \
 		PYTHONPATH=$(abspath $(VENV))/transformers-$$version $(PYTEST) -m "not slow and not real" \
-			--ignore tests/test_harness.py --ignore tests/test_tasks.py || exit 1; \
+			--ignore tests/harness/test_harness.py --ignore tests/harness/test_tasks.py || exit 1; \
 	done
 
 lint: $(VENV)/.dev

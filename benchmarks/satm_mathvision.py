@@ -10,20 +10,20 @@ import numpy as np
 from scipy.stats import mannwhitneyu
 
 from hf_pulse import ImageCache, Trace
+from hf_pulse.backend.backend import Backend
+from hf_pulse.backend.loading import DEFAULT_MODEL, load_for_command
 from hf_pulse.evaluation.comparison import compare, to_markdown
 from hf_pulse.evaluation.runner import Runner
-from hf_pulse.loading import DEFAULT_MODEL, load_for_command
-from hf_pulse.methods import resolve_configs
+from hf_pulse.methods.options import configure
 from lmms_tasks.benchmarks import mathvision
 
 JOURNAL = "runs/mathvision"
 
 if __name__ == "__main__":
     samples = random.Random(0).sample(mathvision({"dataset_path": "MathLLMs/MathVision", "test_split": "testmini"}), 32)
-    model, processor = load_for_command(DEFAULT_MODEL)
-    cache, records = ImageCache(), {}
+    backend, records = Backend(*load_for_command(DEFAULT_MODEL), ImageCache()), {}
     for method, fields in {"cot": {}, "satm": {"caption_budget": 64}}.items():
-        runner = Runner(model, processor, method, resolve_configs(method, fields), JOURNAL, trace=True, cache=cache)
+        runner = Runner(backend, configure(method, fields), JOURNAL, trace=True)
         records[method] = runner.run(samples, {"max_new_tokens": 128})
     print(to_markdown(compare(records["cot"] + records["satm"])).partition("\n\n| subtask")[0])
     merges = [Trace.load(Path(JOURNAL, record.trace)).merge for record in records["satm"]]

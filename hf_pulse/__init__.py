@@ -3,22 +3,22 @@
 Importing the package registers `attn_implementation="pulse_gated"` and its mask function, and changes nothing else.
 """
 
-from .answers import extract_answer
 from .asking import ask
 from .attention.function import register as _register
-from .blocks import Block
-from .focus.config import PulseFocusConfig
-from .focus.processor import PlanFocusStoppingCriteria, PulseFocusLogitsProcessor
-from .focus.prompt import prepare_inputs, prepare_messages
-from .focus.strategy import PulseFocus
-from .image_cache import ImageCache
-from .images import load_image
+from .backend.cache import ImageCache
+from .methods.focus.config import PulseFocusConfig
+from .methods.focus.processor import PlanFocusStoppingCriteria, PulseFocusLogitsProcessor
+from .methods.focus.prompt import prepare_inputs, prepare_messages
+from .methods.focus.strategy import PulseFocus
+from .methods.result import Result
+from .methods.satm.config import SATMConfig
+from .methods.satm.strategy import SATM
+from .methods.scan.config import ScanConfig
+from .methods.scan.ranking import rank_images
+from .questions.answers import extract_answer
+from .questions.blocks import Block
+from .questions.images import load_image
 from .questions.plan import Check, Plan
-from .result import Result
-from .satm.config import SATMConfig
-from .satm.strategy import SATM
-from .scan.config import ScanConfig
-from .scan.method import rank_images
 from .tracing.recorder import AttentionRecorder
 from .tracing.trace import Trace
 

@@ -3,20 +3,22 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from .image_cache import ImageCache
-from .images import ImageSource
-from .job import Job
-from .methods import DEFAULT_METHOD, ConfigSource, resolve_configs, run_method
-from .models import unwrap
-from .question import Question
+from transformers import PreTrainedModel, ProcessorMixin
+
+from .backend.backend import Backend
+from .backend.cache import ImageCache
+from .methods.job import Job
+from .methods.options import ConfigSource, configure
+from .methods.result import Result
+from .methods.table import DEFAULT_METHOD
+from .questions.images import ImageSource
 from .questions.plan import Plan, as_plan
-from .result import Result
-from .settings import Settings, refuse_unknown
+from .questions.question import Question
 
 
 def ask(
-    model: Any,
-    processor: Any,
+    model: PreTrainedModel,
+    processor: ProcessorMixin,
     images: ImageSource | Iterable[ImageSource] | None,
     question: str,
     method: str = DEFAULT_METHOD,
@@ -46,42 +48,15 @@ def ask(
     Example:
         ask(model, processor, ["a.jpg", "b.jpg"], "Which image shows a cat?").answer
     """
-    configs, asked = resolve_configs(method, config), Question.create(images, question, choices)
-    own = None if plan is None else as_plan(plan)
-    return ask_batch(
-        model, processor, [asked], method, configs, trace, streamer, progress, cache, generate_kwargs, own
-    )[0]
-
-
-def ask_batch(
-    model: Any,
-    processor: Any,
-    questions: Sequence[Question],
-    method: str,
-    configs: Sequence[Settings],
-    trace: bool | Mapping[str, Any] = False,
-    streamer: Any = None,
-    progress: bool = False,
-    cache: ImageCache | None = None,
-    options: Mapping[str, Any] | None = None,
-    plan: Plan | None = None,
-) -> list[Result]:
-    options = options or {}
-    if options.get("num_return_sequences", 1) != 1:
-        raise ValueError("ask returns one result: call it again, or use generate, in place of num_return_sequences")
-    if plan is not None and not getattr(configs[0], "measures", False):
-        raise ValueError(f"a plan needs the method pulse_measured and a measured config; the method is {method!r}")
-    recording = trace if isinstance(trace, Mapping) else {} if trace else None
-    refuse_unknown(recording or (), ("layers", "heads"), "trace option")
-    job = Job(
-        unwrap(model), processor, questions, configs, run_method, recording, streamer, progress, cache, options, plan
+    configured, asked = configure(method, config), Question.create(images, question, choices)
+    job = Job.create(
+        Backend(model, processor, cache),
+        configured,
+        [asked],
+        trace=trace if isinstance(trace, Mapping) else {} if trace else None,
+        streamer=streamer,
+        progress=progress,
+        options=generate_kwargs,
+        plan=None if plan is None else as_plan(plan),
     )
-    results = run_method(method, job)
-    for result, question in zip(results, questions, strict=True):
-        result.sources = question.sources
-        if (recorded := result.trace) is not None:
-            recorded.method, recorded.answer, recorded.question = method, result.answer, question.in_words().wording
-            columns = [list(question.images).index(number) for number in recorded.numbers]
-            recorded.sources = [result.sources[column] for column in columns]
-            recorded.evidence = [result.evidence[column] for column in columns] if result.evidence else []
-    return results
+    return job.run()[0]

@@ -1,5 +1,6 @@
 """The base of every config: frozen, validated, and stored as versioned JSON."""
 
+import ast
 import dataclasses
 import difflib
 import json
@@ -10,7 +11,10 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-FORMAT_VERSION = 1
+from .versioning import Versions
+
+VERSIONS = Versions()
+_WORDS = {"none": "None", "null": "None", "true": "True", "false": "False"}
 S = TypeVar("S", bound="Settings")
 
 
@@ -20,16 +24,6 @@ def refuse_unknown(names: Iterable[str], known: Collection[str], what: str) -> N
             close = difflib.get_close_matches(str(name), known, n=1)
             hint = f"did you mean {close[0]!r}?" if close else f"choose from: {', '.join(known) or 'nothing'}"
             raise ValueError(f"unknown {what} {name!r}; {hint}")
-
-
-def added(default: Any) -> Any:
-    """A field newer than the format. It is written only when set, so that older files and journals still match."""
-    return dataclasses.field(default=default, metadata={"added": True})
-
-
-def check_version(version: Any, supported: int, what: str) -> None:
-    if version not in range(1, supported + 1):
-        raise ValueError(f"{what} has format version {version!r}, but this hf-pulse reads {supported}: upgrade it")
 
 
 def read_json(path: str | os.PathLike[str]) -> dict[str, Any]:
@@ -42,9 +36,19 @@ def read_json(path: str | os.PathLike[str]) -> dict[str, Any]:
     return data
 
 
+def read_value(text: str) -> Any:
+    """An option as it is typed: none, true, false, a number, a list, quoted text, or else the text itself."""
+    try:
+        return ast.literal_eval(_WORDS.get(text.strip().lower(), text))
+    except (ValueError, SyntaxError, TypeError):
+        return text
+
+
 def _has_type(value: Any, hint: Any) -> bool:
     if typing.get_origin(hint) is tuple:
         return isinstance(value, tuple) and all(_has_type(item, typing.get_args(hint)[0]) for item in value)
+    if typing.get_origin(hint) is dict:
+        return isinstance(value, dict)
     if options := typing.get_args(hint):
         return any(_has_type(value, option) for option in options)
     if hint is float:
@@ -79,17 +83,11 @@ class Settings:
         return dataclasses.replace(self, **changes)
 
     def to_dict(self) -> dict[str, Any]:
-        written = {
-            field.name: getattr(self, field.name)
-            for field in dataclasses.fields(self)
-            if not field.metadata.get("added") or getattr(self, field.name) != field.default
-        }
-        return {"format_version": FORMAT_VERSION, "type": type(self).__name__, **written}
+        return {"format_version": VERSIONS.current, "type": type(self).__name__, **dataclasses.asdict(self)}
 
     @classmethod
     def from_dict(cls: type[S], data: Mapping[str, Any]) -> S:
-        fields = dict(data)
-        check_version(fields.pop("format_version", FORMAT_VERSION), FORMAT_VERSION, "the config")
+        fields = VERSIONS.migrated({"format_version": 1, **data}, "the config")
         if (kind := fields.pop("type", cls.__name__)) != cls.__name__:
             raise ValueError(f"the config is a {kind}, not a {cls.__name__}")
         return cls().replace(**fields)

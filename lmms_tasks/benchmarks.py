@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from hf_pulse.answers import extract_answer
-from hf_pulse.choices import LETTERS, listed_choices
 from hf_pulse.evaluation.sample import Sample
-from hf_pulse.question import MARK
+from hf_pulse.questions.answers import extract_answer
+from hf_pulse.questions.choices import LETTERS, listed_choices
+from hf_pulse.questions.question import MARK
 
 from .sources import rows
 

@@ -5,7 +5,7 @@ import torch
 import hf_pulse
 import tiny
 from hf_pulse import PlanFocusStoppingCriteria, PulseFocus, PulseFocusConfig, PulseFocusLogitsProcessor
-from hf_pulse.methods import METHODS
+from hf_pulse.methods.table import METHODS
 
 SHORT = PulseFocusConfig(plan_budget=3, focus_budget=5, max_cycles=2, summary_budget=2, answer_budget=2)
 SWEEP = PulseFocusConfig.grounded(focus_budget=5, answer_budget=2, side_by_side=False)

@@ -10,7 +10,7 @@ import transformers
 
 import hf_pulse
 import tiny
-from hf_pulse.methods import METHODS
+from hf_pulse.methods.table import METHODS
 from running import QUICK
 
 FROZEN = Path(__file__).with_name("frozen_results.json")

@@ -39,7 +39,16 @@ def test_a_wheel_built_from_a_git_url_works_in_another_venv(saved, tmp_path):
         *(path.relative_to(ROOT).as_posix() for path in ROOT.glob("lmms_tasks/**/*.yaml")),
     } <= shipped
     core = re.findall(r"(?m)^Requires-Dist: ([\w-]+)[^;\n]*$", metadata)
-    assert sorted(core) == ["accelerate", "numpy", "pillow", "torch", "torchvision", "tqdm", "transformers"]
+    assert sorted(core) == [
+        "accelerate",
+        "cachetools",
+        "numpy",
+        "pillow",
+        "torch",
+        "torchvision",
+        "tqdm",
+        "transformers",
+    ]
 
     # Installing torch again takes minutes, so the new venv borrows the dependencies, but not the checkout.
     run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")

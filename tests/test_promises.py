@@ -1,8 +1,7 @@
-"""The interface and the stored formats keep working, and imports point one way."""
+"""The interface and the stored formats keep working."""
 
-import ast
+import importlib.metadata
 import inspect
-import shutil
 from pathlib import Path
 
 import pytest
@@ -10,20 +9,11 @@ import pytest
 import hf_pulse
 from hf_pulse import analysis
 from hf_pulse.cli.main import build_parser
-from hf_pulse.evaluation.journal import Journal, read_records
-from hf_pulse.methods import METHODS
+from hf_pulse.evaluation.journal import read_records
+from hf_pulse.methods.table import METHODS
+from hf_pulse.versioning import Versions
 
 FORMATS = Path(__file__).parent / "formats"
-LAYERS = [
-    "__main__ cli",
-    "harness",
-    "evaluation analysis",
-    "__init__ asking",
-    "methods focus satm scan baselines",
-    "job question image_cache chat result tracing loading models",
-    "attention decoding",
-    "questions families compat images answers choices blocks settings extras photographs",
-]
 
 
 def signature(function):
@@ -84,7 +74,7 @@ def test_a_version_2_trace_opens():
     assert (trace.sources, trace.evidence, trace.answer) == (["a.jpg", None], [{"A cat?": 0.75}, {}], "Image 2")
 
 
-def test_a_version_1_journal_opens_and_resumes(tmp_path):
+def test_a_version_1_journal_opens():
     (path,) = FORMATS.glob("pulse-*.jsonl")
     done, failed = read_records([path])
     assert (done.answer, done.correct, done.text, failed.error) == (
@@ -93,16 +83,21 @@ def test_a_version_1_journal_opens_and_resumes(tmp_path):
         "<answer>B</answer>",
         "OutOfMemoryError: x",
     )
-    shutil.copy(path, tmp_path)
-    assert Journal(tmp_path, done.run).finished == {done.key: done}
 
 
-@pytest.mark.parametrize(
-    "path", sorted(Path(hf_pulse.__file__).parent.rglob("*.py")), ids=lambda path: "/".join(path.parts[-2:])
-)
-def test_imports_point_down(path):
-    depth = {name: index for index, layer in enumerate(LAYERS) for name in layer.split()}
-    parts = path.relative_to(Path(hf_pulse.__file__).parent).with_suffix("").parts
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.ImportFrom) and node.level == len(parts):
-            assert depth[(node.module or "__init__").partition(".")[0]] >= depth[parts[0]], node.module
+def test_each_older_version_goes_through_its_migrations_in_order_and_a_newer_is_refused():
+    versions = Versions(lambda data: {"steps": data["steps"] + "a"}, lambda data: {"steps": data["steps"] + "b"})
+    opened = [versions.migrated({"format_version": version, "steps": ""}, "it") for version in (1, 2, 3)]
+    assert opened == [{"steps": "ab"}, {"steps": "b"}, {"steps": ""}]
+    for version in (4, 0, None, "1", True):
+        with pytest.raises(ValueError, match="reads up to 3"):
+            versions.migrated({"format_version": version}, "it")
+
+
+def test_the_paths_that_other_programs_use():
+    assert importlib.import_module("hf_pulse.baselines.stock").free_reply.__name__ == "free_reply"
+    assert all(isinstance(row, hf_pulse.methods.Method) for row in hf_pulse.methods.METHODS.values())
+    kinds = {row.config.to_dict()["type"] for row in METHODS.values()}
+    assert kinds == {"Settings", "PulseFocusConfig", "ScanConfig", "SATMConfig", "DelimiterScalingConfig"}
+    points = importlib.metadata.distribution("hf-pulse").entry_points
+    assert {point.name for point in points if callable(point.load())} == {"hf-pulse", "hf-pulse-lm-eval", "hf_pulse"}

@@ -10,7 +10,7 @@ import re
 from pathlib import Path
 
 import hf_pulse
-from hf_pulse.loading import DEFAULT_MODEL, load_for_command
+from hf_pulse.backend.loading import DEFAULT_MODEL, load_for_command
 from hf_pulse.questions.numerals import read_place, read_quantity
 from kinds import KINDS, Kinds
 

@@ -8,7 +8,7 @@ import sys
 
 import hf_pulse
 from hf_pulse.analysis import plot_position_bias, position_bias
-from hf_pulse.loading import DEFAULT_MODEL, load_for_command
+from hf_pulse.backend.loading import DEFAULT_MODEL, load_for_command
 from questions import PHRASINGS, SEED, Photographs, build
 
 if __name__ == "__main__":

@@ -112,16 +112,5 @@ def build(photographs, kind, size, count, seed):
         }
 
 
-def moved(questions):
-    """Each "which" question once for every position of its needle, with all else the same."""
-    for question in questions:
-        others = list(question["images"])
-        needle = others.pop(question["position"] - 1)
-        for at in range(question["size"]):
-            gold = chr(ord("A") + at) if question["choices"] else str(at + 1)
-            changes = {"id": f"{question['id']}-at-{at + 1}", "kind": "moved", "position": at + 1, "gold": gold}
-            yield question | changes | {"images": [*others[:at], needle, *others[at:]]}
-
-
 def with_article(name):
     return f"{'an' if name[:1] in 'aeiou' else 'a'} {name}"

@@ -10,9 +10,9 @@ import sys
 from PIL import ImageEnhance, ImageFilter
 
 import hf_pulse
+from hf_pulse.backend.loading import DEFAULT_MODEL, load_for_command
 from hf_pulse.evaluation.scoring import is_correct
 from hf_pulse.evaluation.statistics import paired
-from hf_pulse.loading import DEFAULT_MODEL, load_for_command
 from hf_pulse.methods.measured.planner import plan_for
 from hf_pulse.questions.asked import Asked
 from kinds import PHRASINGS

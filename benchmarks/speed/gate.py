@@ -8,7 +8,7 @@ import transformers as tf
 from transformers.masking_utils import sdpa_mask
 
 import hf_pulse
-from hf_pulse.compat import cache_keywords
+from hf_pulse.backend.versions import cache_keywords
 from hf_pulse.evaluation.comparison import markdown_table
 from measuring import SmolVLM, now, ratio
 

@@ -8,9 +8,10 @@ import torch
 from transformers import StoppingCriteria
 
 import hf_pulse
-from hf_pulse.image_cache import CachedModel
-from hf_pulse.loading import DEFAULT_MODEL, load_for_command
-from hf_pulse.photographs import photographs
+from hf_pulse.backend.backend import Backend
+from hf_pulse.backend.loading import DEFAULT_MODEL, load_for_command
+from hf_pulse.questions.chat import images_in
+from hf_pulse.questions.photographs import photographs
 
 
 def now():
@@ -70,7 +71,7 @@ class SmolVLM:
     def __init__(self):
         self.model, self.processor = load_for_command(DEFAULT_MODEL)
         self.model.set_attn_implementation({"text_config": "pulse_gated"})
-        self._reader = CachedModel(self.model, self.processor, hf_pulse.ImageCache())
+        self.backend = Backend(self.model, self.processor, hf_pulse.ImageCache())
 
     def chat(self, count):
         paths = itertools.islice(itertools.cycle(photographs().values()), count)
@@ -80,4 +81,4 @@ class SmolVLM:
     def inputs(self, count, config=None, rows=1):
         chat = self.chat(count)
         inputs = hf_pulse.prepare_inputs(self.processor, [chat] * rows, config or hf_pulse.PulseFocusConfig.grounded())
-        return self._reader.encode_images(inputs.to(self.model.device), [hf_pulse.chat.images_in(chat)] * rows)
+        return self.backend.with_cached_images(inputs.to(self.model.device), [images_in(chat)] * rows)

@@ -1,7 +1,8 @@
 """What S-ATM and tracing cost a token, and what the gate and tracing cost in memory."""
 
 import hf_pulse
-from hf_pulse.satm.captions import write_captions
+from hf_pulse.methods.satm.captions import write_captions
+from hf_pulse.questions.chat import images_in
 from measuring import SmolVLM, interleave, now, peak_bytes, ratio, seconds_a_token
 
 TOKENS, ROUNDS = 24, 7
@@ -15,7 +16,7 @@ def traced(real, inputs, run):
 def time_a_token(real):
     model, chat, inputs = real.model, real.chat(3), real.inputs(3)
     started = now()
-    captions = write_captions(model, real.processor, hf_pulse.chat.images_in(chat), hf_pulse.SATMConfig(), None)
+    captions = write_captions(real.backend, images_in(chat), hf_pulse.SATMConfig())
     print(f"Captioning three images, vision tower included: {now() - started:.1f} s")
     satm = hf_pulse.SATM(real.processor, chat, captions=captions)
     doubled = real.inputs(3, rows=2)

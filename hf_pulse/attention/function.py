@@ -7,14 +7,13 @@ from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
 
+from ..backend.switch import GATED
 from .steering import KEYWORD, Steering, additive
-
-NAME = "pulse_gated"
 
 
 def register() -> None:
-    AttentionInterface.register(NAME, gated_attention)
-    AttentionMaskInterface.register(NAME, sdpa_mask)  # without it, padding would be ignored
+    AttentionInterface.register(GATED, gated_attention)
+    AttentionMaskInterface.register(GATED, sdpa_mask)  # without it, padding would be ignored
 
 
 def gated_attention(
@@ -29,7 +28,7 @@ def gated_attention(
 ) -> tuple[torch.Tensor, None]:
     """query [batch, heads, q, dim], key and value [batch, kv heads, kv, dim] -> [batch, q, heads, dim]."""
     if kwargs.get("s_aux") is not None or kwargs.get("softcap") is not None:
-        raise ValueError(f"{NAME} does not support models with attention sinks or soft-capped attention logits")
+        raise ValueError(f"{GATED} does not support models with attention sinks or soft-capped attention logits")
     steering: Steering | None = kwargs.pop(KEYWORD, None)
     layer = getattr(module, "layer_idx", None)
     if steering is not None and layer is not None:  # a vision tower can receive the keyword too

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from transformers import PreTrainedModel
 
-from ..compat import cache_in
+from ..backend.versions import cache_in
 from .steering import KEYWORD, Steering
 
 _handles: dict[int, int] = {}  # the id of each hook's model
@@ -29,7 +30,7 @@ class ForwardPass:
         return self._kwargs.setdefault(KEYWORD, Steering(self.past + self.tokens.shape[1]))
 
 
-def before_forward(model: Any, method: Callable[[ForwardPass], None]) -> Callable[[], object]:
+def before_forward(model: PreTrainedModel, method: Callable[[ForwardPass], None]) -> Callable[[], object]:
     """Call a bound method before each cached forward pass. Returns the function that ends this.
 
     The hook holds the method's object weakly and goes with it, so an abandoned object leaves nothing on the model.
@@ -55,7 +56,7 @@ def before_forward(model: Any, method: Callable[[ForwardPass], None]) -> Callabl
     return weakref.finalize(method.__self__, remove)  # type: ignore[attr-defined]
 
 
-def is_watched(model: Any) -> bool:
+def is_watched(model: PreTrainedModel) -> bool:
     """Whether anything, such as a recorder, is waiting for the model's forward passes."""
     return id(model) in list(_handles.values())
 

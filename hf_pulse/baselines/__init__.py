@@ -1,1 +1,1 @@
-"""The methods that PulseFocus and S-ATM are compared with."""
+"""Kept for the methods that users have written."""

@@ -5,10 +5,10 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
 
-from ..analysis import plot_merge, plot_position_bias, plot_pulses
+from ..analysis.figures import plot_merge, plot_position_bias, plot_pulses
+from ..analysis.report import page
 from ..evaluation.comparison import markdown_table
 from ..evaluation.journal import journal_files, read_records
-from ..tracing.report import page
 from ..tracing.trace import FORMAT, Trace
 from .common import progress
 

@@ -6,11 +6,12 @@ import sys
 from pathlib import Path
 
 from ..asking import ask
-from ..chat import require_image_count
-from ..images import load_image, require_present
-from ..methods import DEFAULT_METHOD, METHODS, resolve_configs
-from ..question import Question
-from ..result import Result
+from ..backend.prompts import require_image_count
+from ..methods.options import configure
+from ..methods.result import Result
+from ..methods.table import DEFAULT_METHOD, METHODS
+from ..questions.images import load_image, require_present
+from ..questions.question import Question
 from .common import Streamer, add_config_arguments, add_model_arguments, config_from, load, progress
 from .outputs import require_writable, write_table
 
@@ -32,17 +33,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     # Whatever can be refused is refused before the model loads.
-    configs = resolve_configs(arguments.method, config := config_from(arguments))
+    method = configure(arguments.method, config := config_from(arguments))
     require_writable(report=arguments.html, trace=arguments.trace, table=arguments.csv)
     images = list(Question.create(arguments.images, arguments.question, arguments.choice).images.values())
-    if arguments.method == "scan" or getattr(configs[0], "measures", False):  # these skip a file that is damaged
+    if arguments.method == "scan" or getattr(method.config, "measures", False):  # these skip a file that is damaged
         require_present(images)
     else:
         require_image_count(len(images))
         for image in images:
             load_image(image)
     model, processor = load(arguments)
-    progress(f"Reading {len(images)} image{'s' * (len(images) != 1)} ({arguments.method}) ...")
+    progress(f"Running {arguments.method}; images: {len(images)} ...")
     result = ask(
         model,
         processor,

@@ -1,15 +1,14 @@
 """What several commands share."""
 
 import argparse
-import json
 import sys
 from typing import Any, TextIO
 
-from transformers import TextStreamer
+from transformers import PreTrainedModel, ProcessorMixin, TextStreamer
 from transformers.utils import logging
 
-from ..loading import DEFAULT_MODEL, load_for_command
-from ..settings import read_json
+from ..backend.loading import DEFAULT_MODEL, describe_placement, load_for_command
+from ..settings import read_json, read_value
 
 
 def progress(message: str) -> None:
@@ -30,7 +29,9 @@ def add_config_arguments(parser: argparse.ArgumentParser) -> None:
 
 def config_from(arguments: argparse.Namespace) -> dict[str, Any]:
     changes = (assignment(text) for text in arguments.set)
-    return (read_json(arguments.config) if arguments.config else {}) | {name: value_of(text) for name, text in changes}
+    return (read_json(arguments.config) if arguments.config else {}) | {
+        name: read_value(text) for name, text in changes
+    }
 
 
 def assignment(text: str) -> tuple[str, str]:
@@ -40,29 +41,19 @@ def assignment(text: str) -> tuple[str, str]:
     return name.strip(), value
 
 
-def value_of(text: str) -> Any:
-    try:
-        return json.loads(text.lower().replace("none", "null"))
-    except ValueError:
-        return text
-
-
-def load(arguments: argparse.Namespace) -> tuple[Any, Any]:
+def load(arguments: argparse.Namespace) -> tuple[PreTrainedModel, ProcessorMixin]:
     if not sys.stderr.isatty():
         logging.disable_progress_bar()
     progress(f"Loading {arguments.model} ...")
     model, processor = load_for_command(arguments.model, arguments.device, arguments.dtype)
-    whole = ", with images not split into tiles" * (
-        getattr(processor.image_processor, "do_image_splitting", None) is False
-    )
-    progress(f"Running on {model.device} in {str(model.dtype).removeprefix('torch.')}{whole}.")
+    progress(f"Running {describe_placement(model, processor)}.")
     return model, processor
 
 
 class Streamer(TextStreamer):
     """Writes the reply to `file` as it is generated."""
 
-    def __init__(self, processor: Any, file: TextIO) -> None:
+    def __init__(self, processor: ProcessorMixin, file: TextIO) -> None:
         super().__init__(processor.tokenizer, skip_prompt=True, skip_special_tokens=True)
         self._file = file
 

@@ -4,12 +4,12 @@ import argparse
 import sys
 from pathlib import Path
 
+from ..analysis.report import page
 from ..asking import ask
-from ..choices import LETTERS
-from ..image_cache import ImageCache
-from ..methods import DEFAULT_METHOD
-from ..photographs import photographs
-from ..tracing.report import page
+from ..backend.cache import ImageCache
+from ..methods.table import DEFAULT_METHOD
+from ..questions.choices import LETTERS
+from ..questions.photographs import photographs
 from .common import Streamer, add_model_arguments, load, progress
 from .outputs import require_writable
 

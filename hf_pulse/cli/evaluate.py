@@ -9,13 +9,14 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from ..backend.loading import DEFAULT_MODEL
 from ..evaluation.comparison import compare, to_markdown
 from ..evaluation.journal import journal_files, read_records
 from ..extras import require
-from ..harness.arguments import CONFIG_FIELDS
+from ..harness.arguments import config_fields
 from ..harness.manifests import MODELS
-from ..loading import DEFAULT_MODEL
-from ..methods import METHODS, field_names, resolve_configs
+from ..methods.options import configure, option_names
+from ..methods.table import METHODS
 from ..settings import read_json, refuse_unknown
 from .common import progress
 
@@ -72,7 +73,8 @@ def run(arguments: argparse.Namespace) -> None:
     records = list(read_records(journal_files([given["journal"]])))
     if failures or all(record.error for record in records):
         first = next((record.error for record in reversed(records) if record.error), None)
-        raise ValueError(f"every sample failed{' for ' * bool(failures)}{', '.join(failures)}; the last: {first}")
+        where = f" for {', '.join(failures)}" if failures else ""
+        raise ValueError(f"every sample failed{where}; the last: {first}")
     try:
         print(to_markdown(compare(records)))
     except ValueError as error:  # the evaluation itself succeeded
@@ -98,15 +100,13 @@ def _by_method(methods: list[str], given: dict[str, Any], config: str | None) ->
     for method in methods:
         kind = type(METHODS[method].config).__name__
         fits = bool(saved) and saved.get("type", kind) == kind and kind != "Settings"
-        answering = {"answer_with": given["answer_with"]} if method == "scan" and "answer_with" in given else {}
-        own = {
-            name
-            for settings in resolve_configs(method, (saved if fits else {}) | answering)
-            for name in field_names(settings)
-        }
+        wraps = "answer_with" in option_names(method)
+        answering = {name: value for name, value in given.items() if wraps and name.endswith("answer_with")}
+        inner = configure(method, (saved if fits else {}) | answering).inner
+        own = {*option_names(method), *(option_names(inner.name) if inner else ())}
         own |= {"config"} if fits else set()
         chosen[method] = {
-            name: value for name, value in given.items() if name in own or name not in CONFIG_FIELDS | {"config"}
+            name: value for name, value in given.items() if name in own or name not in config_fields() | {"config"}
         }
         chosen[method]["method"] = method
     if unused := set(given).difference(*chosen.values()):

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from ..result import Result
+from ..methods.result import Result
 
 # What each kind of file holds near its start.
 _SIGNS = {

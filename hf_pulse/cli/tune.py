@@ -2,24 +2,22 @@
 
 import argparse
 import json
+import re
 
+from ..backend.backend import Backend
+from ..backend.cache import ImageCache
 from ..evaluation.comparison import markdown_table
 from ..evaluation.question_file import read_questions
 from ..evaluation.runner import Runner
 from ..evaluation.tuning import CANDIDATES, candidates_for, split, tune
 from ..extras import require
-from ..image_cache import ImageCache
-from ..methods import DEFAULT_METHOD, METHODS, resolve_configs
-from .common import (
-    add_config_arguments,
-    add_model_arguments,
-    assignment,
-    config_from,
-    load,
-    progress,
-    value_of,
-)
+from ..methods.options import configure, reconfigure
+from ..methods.table import DEFAULT_METHOD, METHODS
+from ..settings import read_value
+from .common import add_config_arguments, add_model_arguments, assignment, config_from, load, progress
 from .outputs import require_writable
+
+_COMMA = re.compile(r',(?=(?:[^"]*"[^"]*")*[^"]*$)')  # outside quotes
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,19 +41,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     require("scipy", "stats")
     require_writable(config=arguments.output)
-    configs = resolve_configs(arguments.method, config_from(arguments))
-    tried = {name: list(map(value_of, values.split(","))) for name, values in map(assignment, arguments.tried)}
-    candidates = dict(tried or candidates_for(configs[0]))
+    method = configure(arguments.method, config_from(arguments))
+    tried = {name: list(map(read_value, _COMMA.split(values))) for name, values in map(assignment, arguments.tried)}
+    candidates = dict(tried or candidates_for(method.config))
     if arguments.method == "plan_focus":
         candidates.pop("gate_strength", None)
     for name, values in candidates.items():
         for value in values:
-            configs[0].replace(**{name: value})  # refuses a bad one before the model loads
+            reconfigure(method, {name: value})  # refuses a bad one before the model loads
     search, held_out = split(read_questions(arguments.questions), arguments.held_out, arguments.seed)
     options = {"max_new_tokens": arguments.max_new_tokens} if arguments.max_new_tokens else {}
-    runner = Runner(*load(arguments), arguments.method, configs, arguments.journal, cache=ImageCache(), options=options)
+    runner = Runner(Backend(*load(arguments), ImageCache()), method, arguments.journal, options=options)
     best, report = tune(runner, search, held_out, candidates)
-    best.save(arguments.output)
+    best.config.save(arguments.output)
     progress(f"Saved {arguments.output}; use it with --method {arguments.method} --config {arguments.output}")
     if arguments.json:
         print(json.dumps(report))

@@ -7,7 +7,7 @@ import torch
 from transformers import DynamicCache
 
 from ..attention.steering import KEYWORD, Steering
-from ..compat import cache_keywords
+from ..backend.versions import cache_keywords
 from .stepper import Stepper
 
 Branch = tuple[int, int]  # (row, branch of that row)

@@ -8,11 +8,10 @@ from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from .vocabulary import THINK_END, Vocabulary
+from ..backend.vocabulary import Vocabulary
 
 T = TypeVar("T")
 TAGS = ("<plan", "<focus", "<answer", "</plan", "</focus", "</answer")
-CLOSE_THINKING = f"\n{THINK_END}\n\n"
 
 
 @dataclass(frozen=True, eq=False)

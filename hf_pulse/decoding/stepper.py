@@ -8,12 +8,12 @@ from typing import Any
 
 import torch
 from torch.nn.functional import pad
-from transformers import DynamicCache
+from transformers import DynamicCache, PreTrainedModel
 
 from ..attention.gate import bias_width
 from ..attention.probe import Probe
 from ..attention.steering import KEYWORD, Steering
-from ..compat import cache_keywords, prompt_positions
+from ..backend.versions import cache_keywords, prompt_positions
 
 
 @dataclass(eq=False)
@@ -25,7 +25,7 @@ class Stepper:
     logits: [batch, kept, vocabulary], from the latest pass.
     """
 
-    model: Any
+    model: PreTrainedModel
     cache: Any
     mask: torch.Tensor
     positions: torch.Tensor
@@ -34,7 +34,9 @@ class Stepper:
     compiled: Any = None
 
     @classmethod
-    def prefill(cls, model: Any, inputs: Mapping[str, Any], cache: Any = None, probe: Probe | None = None) -> "Stepper":
+    def prefill(
+        cls, model: PreTrainedModel, inputs: Mapping[str, Any], cache: Any = None, probe: Probe | None = None
+    ) -> "Stepper":
         """Run a left-padded prompt, given as a processor returns it or as `custom_generate` receives it."""
         ids = inputs["input_ids"].to(model.device)
         mask = torch.ones_like(ids) if inputs.get("attention_mask") is None else inputs["attention_mask"].to(ids.device)

@@ -6,10 +6,10 @@ from typing import Any
 import torch
 from transformers import LogitsProcessor
 
-from ..answers import extract_answer, stated_answer
+from ..backend.vocabulary import CLOSE_THINKING, THINK_END, Vocabulary
+from ..questions.answers import extract_answer, stated_answer
 from .constraints import Constraints
-from .script import CLOSE_THINKING, Rule, Script, Steps
-from .vocabulary import THINK_END, Vocabulary
+from .script import Rule, Script, Steps
 
 _OPENING = "\n<answer>"
 _FREE_ANSWER = 16
@@ -43,7 +43,9 @@ class FreeReply(Script):
         self._run(self._reply())
 
     def _reply(self) -> Steps[None]:
-        needed = self._answer_cost(_OPENING, self._letters) + self._thinking * self._cost(CLOSE_THINKING)
+        needed = self._answer_cost(_OPENING, self._letters)
+        if self._thinking:
+            needed += self._cost(CLOSE_THINKING)
         if needed * (1 if self._thinking else 2) <= self._budget:  # a smaller budget is the model's alone
             spare = 0 if self._letters else min(_FREE_ANSWER, (self._budget - needed) // 4)
             watching, ended = Rule(endings=frozenset(self._end_tokens)), False

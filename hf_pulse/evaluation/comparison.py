@@ -1,13 +1,15 @@
 """The tables that say whether a method helped."""
 
+import functools
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import Any
 
 from ..settings import refuse_unknown
+from .identity import completed, run_identity
 from .journal import Record
-from .sample import fingerprint
 from .statistics import paired
 
 Run = dict[str, Record]  # by sample id
@@ -24,8 +26,9 @@ def macro_accuracy(outcomes: Iterable[tuple[str, bool]]) -> float:
 def compare(records: Iterable[Record], baseline: str | None = None) -> list[dict[str, Any]]:
     """For each model and benchmark, every run against the baseline, on the samples that all of them hold."""
     tables: dict[tuple[str, str], dict[str, Run]] = defaultdict(lambda: defaultdict(dict))
+    identity = functools.cache(lambda text: run_identity(json.loads(text)))
     for record in records:
-        run = tables[record.run["model"], record.benchmark][fingerprint(record.run)]
+        run = tables[record.run["model"], record.benchmark][identity(json.dumps(record.run))]
         earlier = run.get(record.id)
         # A question's latest wording counts, and a failure does not undo a success on it.
         if record.gold is not None and not (record.error and earlier and earlier.key == record.key):
@@ -67,9 +70,7 @@ def _table(model: str, benchmark: str, runs: list[Run], baseline: str | None) ->
 
 def _names(runs: Sequence[dict[str, Any]]) -> list[str]:
     """The method, with whatever tells its runs apart."""
-    flat = [
-        {**run, **run["generation"], **{k: v for config in run["configs"] for k, v in config.items()}} for run in runs
-    ]
+    flat = [{**run, **run["generation"], **_options(run)} for run in runs]
     names = []
     for run in flat:
         peers = [other for other in flat if other["method"] == run["method"]]
@@ -82,6 +83,15 @@ def _names(runs: Sequence[dict[str, Any]]) -> list[str]:
             run["method"] + (f"({', '.join(f'{name}={run[name]}' for name in differing)})" if differing else "")
         )
     return names
+
+
+def _options(run: dict[str, Any]) -> dict[str, Any]:
+    """An option of a wrapped method takes that method's name where the outer one has an option so called."""
+    own, *wrapped = completed(run)["configs"] or [{}]
+    inner = {
+        name: value for config in wrapped for name, value in config.items() if name not in ("type", "format_version")
+    }
+    return own | {f"{own['answer_with']}.{name}" if name in own else name: value for name, value in inner.items()}
 
 
 def _row(name: str, records: Sequence[Record], baseline: Sequence[Record]) -> dict[str, Any]:

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..settings import check_version
-from .sample import fingerprint
+from ..versioning import Versions
+from .identity import run_identity
 
-FORMAT, FORMAT_VERSION = "hf-pulse-journal", 1
+FORMAT, VERSIONS = "hf-pulse-journal", Versions()
 
 
 @dataclass
@@ -43,22 +43,29 @@ class Journal:
 
     def __init__(self, folder: str | os.PathLike[str], run: dict[str, Any], rank: int = 0) -> None:
         self.folder, self.run = Path(folder).expanduser(), json.loads(json.dumps(run, default=str))
-        self.name = f"{run['method']}-{fingerprint(self.run)}"
+        self.name = f"{run['method']}-{run_identity(self.run)}"
         self.folder.mkdir(parents=True, exist_ok=True)
         self._path = self.folder / f"{self.name}.{rank}.jsonl"
         if self._path.exists():
             self._mend_last_line()
-        records = read_records(sorted(self.folder.glob(f"{self.name}.*.jsonl")))
+        # Files are known by their content, since an earlier release named the same run otherwise.
+        files = sorted(self.folder.glob(f"{run['method']}-*.jsonl"))
+        records = read_records(file for file in files if file.name.startswith(self.name) or self._began(file))
         self.finished = {record.key: record for record in records if record.error is None}
 
     def add(self, record: Record) -> None:
-        line = json.dumps({"format": FORMAT, "format_version": FORMAT_VERSION, **dataclasses.asdict(record)})
+        line = json.dumps({"format": FORMAT, "format_version": VERSIONS.current, **dataclasses.asdict(record)})
         with self._path.open("ab") as file:
             file.write(line.encode() + b"\n")
             file.flush()
             os.fsync(file.fileno())
         if record.error is None:
             self.finished[record.key] = record
+
+    def _began(self, path: Path) -> bool:
+        with path.open("rb") as file:
+            first = _parse(file.readline())
+        return isinstance(first, dict) and "run" in first and run_identity(first["run"]) == run_identity(self.run)
 
     def _mend_last_line(self) -> None:
         """Drop a line that a kill tore, or end one that lacks only its line break."""
@@ -88,8 +95,7 @@ def read_records(files: Iterable[Path]) -> Iterator[Record]:
                     continue
                 if not isinstance(data, dict) or data.pop("format", None) != FORMAT:
                     raise ValueError(f"{path}, line {number}: not a journal record; remove the line to redo its sample")
-                check_version(data.pop("format_version", None), FORMAT_VERSION, str(path))
-                yield Record(**data)
+                yield Record(**VERSIONS.migrated(data, str(path)))
 
 
 def _is_journal(path: Path) -> bool:

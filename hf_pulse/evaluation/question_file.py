@@ -11,10 +11,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from ..choices import LETTERS, letters_for
-from ..images import is_url, list_images
-from ..question import Question
-from .sample import Sample, fingerprint
+from ..questions.choices import LETTERS, letters_for
+from ..questions.images import is_url, list_images
+from ..questions.question import Question
+from .identity import fingerprint
+from .sample import Sample
 
 MAX_BYTES = 256 * 2**20
 _ALIASES = {"image": "images", "options": "choices", "category": "group"}

@@ -11,12 +11,12 @@ import torch
 from tqdm.auto import tqdm
 
 from .. import __version__
-from ..asking import ask_batch
-from ..image_cache import ImageCache
-from ..result import Result
-from ..settings import Settings
+from ..backend.backend import Backend
+from ..methods.job import Configured, Job
+from ..methods.result import Result
+from .identity import fingerprint, recorded
 from .journal import Journal, Record
-from .sample import Sample, fingerprint
+from .sample import Sample
 from .scoring import is_correct
 
 _log = logging.getLogger(__name__)
@@ -24,15 +24,12 @@ _log = logging.getLogger(__name__)
 
 @dataclass
 class Runner:
-    model: Any
-    processor: Any
-    method: str
-    configs: Sequence[Settings]
+    backend: Backend
+    method: Configured
     journal: str = "pulse_journal"
     batch_size: int = 1
     trace: bool = False
     rank: int = 0
-    cache: ImageCache | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
 
     def run(self, samples: Sequence[Sample], options: Mapping[str, Any] | None = None) -> list[Record]:
@@ -45,7 +42,7 @@ class Runner:
             sample for key, sample in wanted.items() if key not in records or (self.trace and not records[key].trace)
         ]
         with tqdm(
-            total=len(wanted), initial=len(wanted) - len(waiting), desc=self.method, disable=self.rank > 0
+            total=len(wanted), initial=len(wanted) - len(waiting), desc=self.method.name, disable=self.rank > 0
         ) as bar:
             for start in range(0, len(waiting), self.batch_size):
                 batch = waiting[start : start + self.batch_size]
@@ -59,7 +56,8 @@ class Runner:
 
     def _identity(self, options: Mapping[str, Any]) -> dict[str, Any]:
         """Everything that a reply depends on, other than its sample."""
-        name, folder = self.model.name_or_path, Path(self.model.name_or_path)
+        model = self.backend.model
+        name, folder = model.name_or_path, Path(model.name_or_path)
         weights = [
             (file.name, file.stat().st_mtime_ns)
             for file in sorted(folder.glob("*"))
@@ -67,11 +65,11 @@ class Runner:
         ]
         return {
             "model": str(folder.resolve()) if weights else name,
-            "revision": fingerprint(weights) if weights else getattr(self.model.config, "_commit_hash", None),
-            "dtype": str(self.model.dtype),
-            "images": fingerprint(repr(self.processor.image_processor)),
-            "method": self.method,
-            "configs": [config.to_dict() for config in self.configs],
+            "revision": fingerprint(weights) if weights else getattr(model.config, "_commit_hash", None),
+            "dtype": str(model.dtype),
+            "images": fingerprint(repr(self.backend.processor.image_processor)),
+            "method": self.method.name,
+            "configs": list(map(recorded, self.method.configs)),
             "generation": dict(options),
             "version": __version__,
         }
@@ -82,16 +80,10 @@ class Runner:
         try:
             torch.manual_seed(int(batch[0].key[:8], 16))  # so that sampled replies survive a restart unchanged
             questions = [sample.question() for sample in batch]
-            results = ask_batch(
-                self.model,
-                self.processor,
-                questions,
-                self.method,
-                self.configs,
-                self.trace,
-                cache=self.cache,
-                options=options,
-            )
+            backend = self.backend.with_cache(self.backend.cache)  # the weights may have changed since the last run
+            results = Job.create(
+                backend, self.method, questions, trace={} if self.trace else None, options=options
+            ).run()
         except Exception as error:
             problem = f"{type(error).__name__}: {error}"
         if problem is not None:  # handled out here, where the traceback no longer holds the failed pass's tensors
@@ -120,6 +112,6 @@ def _fill(record: Record, sample: Sample, result: Result, journal: Journal) -> N
         result.answer, sample.gold, sample.choices, sample.precision
     )
     if result.trace is not None:
-        result.trace.group, record.trace = sample.group, f"{journal.name}/{sample.key}.json"
+        record.trace = f"{journal.name}/{sample.key}.json"
         (journal.folder / journal.name).mkdir(exist_ok=True)
         result.trace.save(journal.folder / record.trace)

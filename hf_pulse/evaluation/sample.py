@@ -1,17 +1,14 @@
 """One labelled question, whatever benchmark or file it came from."""
 
-import hashlib
-import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
-from ..images import ImageSource
-from ..question import MARK, Question
+from ..questions.images import ImageSource
+from ..questions.question import MARK, Question
+from .identity import changed_fields, fingerprint
 
-
-def fingerprint(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:16]
+# Released journals key a sample by these values in this order, set or not.
+_FIRST_FIELDS = "benchmark id text gold choices group listed precision system content".split()
 
 
 @dataclass(frozen=True)
@@ -37,8 +34,11 @@ class Sample:
 
     @property
     def key(self) -> str:
-        return fingerprint([value for name, value in vars(self).items() if name != "images"])
+        first = [getattr(self, name) for name in _FIRST_FIELDS]
+        later = {name: value for name, value in changed_fields(self).items() if name not in (*_FIRST_FIELDS, "images")}
+        return fingerprint([*first, later] if later else first)
 
     def question(self) -> Question:
         choices = [choice.replace(MARK, "") for choice in self.choices] if self.listed else self.choices
-        return replace(Question.create(self.images(), self.text, choices), listed=self.listed, system=self.system)
+        question = Question.create(self.images(), self.text, choices)
+        return replace(question, listed=self.listed, system=self.system, group=self.group)

@@ -5,8 +5,8 @@ import re
 import threading
 from collections.abc import Sequence
 
-from ..answers import extract_answer
 from ..extras import require
+from ..questions.answers import extract_answer
 
 _WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()
 _ORDINALS = "zeroth first second third fourth fifth sixth seventh eighth ninth tenth".split()

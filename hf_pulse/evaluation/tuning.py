@@ -6,7 +6,10 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
+from ..methods.job import Configured
+from ..methods.options import reconfigure
 from ..settings import Settings
+from .identity import recorded
 from .runner import Runner
 from .sample import Sample
 from .statistics import paired
@@ -46,24 +49,28 @@ def split(samples: Sequence[Sample], held_out: float, seed: int) -> tuple[list[S
 
 def tune(
     runner: Runner, search: Sequence[Sample], held_out: Sequence[Sample], candidates: Mapping[str, Sequence[Any]]
-) -> tuple[Settings, dict[str, Any]]:
+) -> tuple[Configured, dict[str, Any]]:
     """One field at a time, keeping a change only if it scores higher. Held-out samples play no part in the choice."""
 
-    def outcomes(config: Settings, samples: Sequence[Sample]) -> list[bool]:
-        records = replace(runner, configs=[config, *runner.configs[1:]]).run(samples)
+    def outcomes(method: Configured, samples: Sequence[Sample]) -> list[bool]:
+        records = replace(runner, method=method).run(samples)
         if all(record.error for record in records):
             raise ValueError(f"every question failed; the first: {records[0].error}")
         return [record.correct for record in records]
 
-    start = best = runner.configs[0]
+    start = best = runner.method
     top = 100 * fmean(outcomes(start, search))
     trials = [{"change": "none", "accuracy": top}]
     for name, values in candidates.items():
-        for config in [best.replace(**{name: value}) for value in values if value != getattr(best, name, None)]:
-            accuracy = 100 * fmean(outcomes(config, search))
-            trials.append({"change": f"{name}={getattr(config, name)!r}", "accuracy": accuracy})
+        current = best
+        for value in values:
+            tried = reconfigure(current, {name: value})
+            if list(map(recorded, tried.configs)) == list(map(recorded, current.configs)):
+                continue
+            accuracy = 100 * fmean(outcomes(tried, search))
+            trials.append({"change": f"{name}={value!r}", "accuracy": accuracy})
             if accuracy > top:
-                best, top = config, accuracy
+                best, top = tried, accuracy
     before, after = outcomes(start, held_out), outcomes(best, held_out)
     result = {
         "samples": len(held_out),
@@ -71,4 +78,4 @@ def tune(
         "tuned": 100 * fmean(after),
         **paired(before, after)._asdict(),
     }
-    return best, {"searched_on": len(search), "trials": trials, "held_out": result, "config": best.to_dict()}
+    return best, {"searched_on": len(search), "trials": trials, "held_out": result, "config": best.config.to_dict()}

@@ -7,8 +7,9 @@ from typing import Any
 import torch
 
 from ..extras import require
-from ..question import MARK
-from .arguments import bare_answer, foreign_sample, generation_options, make_runner, run_requests
+from ..questions.question import MARK
+from .arguments import make_runner
+from .requests import bare_answer, foreign_sample, generation_options, run_requests
 
 
 def register() -> None:

@@ -11,10 +11,11 @@ from lmms_eval.api.model import lmms
 from PIL import ImageFile
 
 from ..evaluation.sample import Sample
-from ..families.spans import NO_VIDEO
-from ..question import MARK
-from .arguments import bare_answer, foreign_sample, generation_options, make_runner, run_requests
+from ..questions.chat import NO_VIDEO
+from ..questions.question import MARK
+from .arguments import make_runner
 from .lmms_task import PulseTask
+from .requests import bare_answer, foreign_sample, generation_options, run_requests
 
 
 class PulseHF(lmms):
@@ -35,7 +36,7 @@ class PulseHF(lmms):
                 self.accelerator.device.type if self.accelerator.device.type == "cpu" else str(self.accelerator.device)
             )
         self._runner = make_runner({"pretrained": self.default_model, **arguments}, self._rank)
-        self.device = self._runner.model.device
+        self.device = self._runner.backend.device
 
     def generate_until(self, requests: list[Any]) -> list[Any]:
         tasks = [request.args[1].__self__ for request in requests]

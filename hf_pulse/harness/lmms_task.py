@@ -5,13 +5,13 @@ from typing import Any
 import datasets
 from lmms_eval.api.task import ConfigurableMessagesTask
 
-from ..answers import extract_answer
-from ..baselines.stock import briefly
 from ..evaluation.comparison import macro_accuracy
 from ..evaluation.journal import Record
 from ..evaluation.sample import Sample
 from ..evaluation.scoring import is_correct
-from ..images import load_image
+from ..methods.baselines.stock import briefly
+from ..questions.answers import extract_answer
+from ..questions.images import load_image
 
 _MEANS = {"accuracy": True, "unanswered": False, "failed": False, "tokens": False, "seconds": False}
 

@@ -1,1 +1,1 @@
-"""What a question asks for, as plain data. No torch here."""
+"""A question, its choices and sources, and reading an answer from a reply. No torch here."""

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ..choices import LETTERS, listed_choices
+from .choices import LETTERS, listed_choices
 
 SLOT = r"\x00(\d+)\x00"
 

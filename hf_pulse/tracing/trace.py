@@ -9,11 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from ..blocks import Block, parse_blocks
-from ..settings import check_version, read_json
-from . import measures, report
+from ..questions.blocks import Block, parse_blocks
+from ..settings import read_json
+from ..versioning import Versions
+from . import measures
 
-FORMAT, FORMAT_VERSION = "hf-pulse-trace", 2
+FORMAT = "hf-pulse-trace"
+VERSIONS = Versions(lambda first: {**first, "sources": [], "evidence": [], "answer": None})
 
 
 @dataclass
@@ -41,7 +43,7 @@ class Trace:
     numbers: the user's number for each column of `mass`. visual_tokens: how many tokens each has.
     thumbnails: a base64 JPEG for each column, where the images are known.
     group: the task type, for traces that an evaluation recorded.
-    sources, evidence: as in `Result`, for each column. answer: likewise. A version 1 file has none of these.
+    sources, evidence: as in `Result`, for each column. answer: likewise.
     """
 
     mass: np.ndarray
@@ -89,15 +91,19 @@ class Trace:
 
     def to_html(self, *others: "Trace") -> str:
         """A self-contained page, with any other methods' traces beside this one."""
-        return report.page([self, *others])
+        from ..analysis.report import page  # drawing lies above this layer
+
+        return page([self, *others])
 
     def _repr_html_(self) -> str:
-        return report.fragment([self])
+        from ..analysis.report import fragment
+
+        return fragment([self])
 
     def save(self, path: str | os.PathLike[str]) -> None:
         data = {
             "format": FORMAT,
-            "format_version": FORMAT_VERSION,
+            "format_version": VERSIONS.current,
             **dataclasses.asdict(self),
             "mass": self.mass.tolist(),
         }
@@ -108,7 +114,7 @@ class Trace:
         data: dict[str, Any] = read_json(path)
         if data.pop("format", None) != FORMAT:
             raise ValueError(f"{path} is not an hf-pulse trace")
-        check_version(data.pop("format_version", None), FORMAT_VERSION, str(path))
+        data = VERSIONS.migrated(data, str(path))
         try:
             return cls(**{**data, "merge": MergeSteps(**data["merge"]) if data.get("merge") else None})
         except (TypeError, ValueError) as error:

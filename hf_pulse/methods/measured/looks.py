@@ -3,15 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import NamedTuple
 
 import torch
 
 from ...attention.gate import Gate
+from ...backend.backend import Backend
+from ...backend.prompts import without_thinking
 from ...decoding.branches import Branches
 from ...decoding.stepper import Stepper
-from ...decoding.vocabulary import vocabulary_of
-from ...models import end_tokens, gated_attention, require_fit
+from ...questions.chat import image_part
 
 # Yields next-token logits, [images, vocabulary], and is sent one token for each image.
 Steps = Generator[torch.Tensor, list[int], None]
@@ -34,11 +36,9 @@ class Written(NamedTuple):
 
 @dataclass
 class Look(ABC):
-    """`tail` is what the chat template writes between a user's text and the reply."""
+    """Some images, by number, whose prefill is done."""
 
-    model: Any
-    processor: Any
-    tail: str
+    backend: Backend
     images: Mapping[int, Prefilled]
 
     @abstractmethod
@@ -49,16 +49,16 @@ class Look(ABC):
         """The image's value in its image map."""
 
     def _tokens(self, text: str, number: int) -> list[int]:
-        tokens = self.processor.tokenizer.encode(text, add_special_tokens=False)
-        require_fit(self.model, self.images[number].stepper.length + len(tokens))
+        tokens = self.backend.prompts.tokens(text)
+        self.backend.require_fit(self.images[number].stepper.length + len(tokens))
         return tokens
 
     def _ask(self, question: str, numbers: Sequence[int]) -> Steps:
-        return self._steps(vocabulary_of(self.processor.tokenizer).defuse(question) + self.tail, numbers)
+        return self._steps(self.backend.vocabulary.defuse(question) + self._tail, numbers)
 
     def yes_against_no(self, question: str, numbers: Sequence[int]) -> list[float]:
         """The logit of Yes less that of No."""
-        logits, spell = next(self._ask(f"{question} Answer yes or no.", numbers)), self._vocabulary.spell
+        logits, spell = next(self._ask(f"{question} Answer yes or no.", numbers)), self.backend.vocabulary.spell
         yes, no = (
             {spell(space + word)[0] for space in ("", " ") for word in (verdict, verdict.lower())}
             for verdict in ("Yes", "No")
@@ -68,15 +68,15 @@ class Look(ABC):
     def counts(self, question: str, numbers: Sequence[int]) -> list[dict[int, float]]:
         """The probability of each count. Only the likeliest first digit is followed to a second."""
         # A template that ends in a colon leaves a space to write, which some tokenizers join to the digit.
-        space = "" if self.tail[-1:].isspace() else " "
-        spelt = [self._vocabulary.spell(f"{space}{digit}") for digit in range(10)]
+        space = "" if self._tail[-1:].isspace() else " "
+        spelt = [self.backend.vocabulary.spell(f"{space}{digit}") for digit in range(10)]
         steps = self._ask(f"{question} Answer with a number.", numbers)
         logits = next(steps)
         for token in spelt[0][:-1] if len({tokens[:-1] for tokens in spelt}) == 1 else ():
             logits = steps.send([token] * len(numbers))
         first = logits[:, [tokens[-1] for tokens in spelt]].softmax(-1)
         leading = first.argmax(-1).tolist()
-        digits = [self._vocabulary.spell(str(digit))[-1] for digit in range(10)]
+        digits = [self.backend.vocabulary.spell(str(digit))[-1] for digit in range(10)]
         second = steps.send([spelt[digit][-1] for digit in leading]).softmax(-1)[:, digits]
         found = [dict(enumerate(row)) for row in first.tolist()]
         for odds, tens, units in zip(found, leading, second.tolist(), strict=True):
@@ -87,7 +87,7 @@ class Look(ABC):
 
     def write(self, question: str, numbers: Sequence[int], budget: int) -> list[Written]:
         """The first line of each greedy reply."""
-        vocabulary, ends = self._vocabulary, end_tokens(self.model, self.processor.tokenizer)
+        vocabulary, ends = self.backend.vocabulary, self.backend.end_tokens
         steps, replies = self._ask(question, numbers), [list[tuple[int, float]]() for _ in numbers]
         logits, running = next(steps), set(range(len(numbers)))
         for step in range(1, budget + 1):
@@ -105,7 +105,7 @@ class Look(ABC):
         return [self._written(reply, row not in running) for row, reply in enumerate(replies)]
 
     def _written(self, reply: Sequence[tuple[int, float]], ended: bool) -> Written:
-        pieces = list(zip(self._vocabulary.texts([token for token, _ in reply]), reply, strict=True))
+        pieces = list(zip(self.backend.vocabulary.texts([token for token, _ in reply]), reply, strict=True))
         digits = [chance for piece, (_, chance) in pieces if any(map(str.isdigit, piece))]
         words = [chance for piece, (_, chance) in pieces if piece.strip()]
         text = "".join(piece for piece, _ in pieces).strip().partition("\n")[0].strip()
@@ -119,9 +119,10 @@ class Look(ABC):
         values = values[(owners == self._owner(number)).to(values.device)]
         return torch.nn.functional.normalize(values - values.mean(0))
 
-    @property
-    def _vocabulary(self) -> Any:
-        return vocabulary_of(self.processor.tokenizer)
+    @cached_property
+    def _tail(self) -> str:
+        """What the chat template writes between a user's text and the reply."""
+        return without_thinking(self.backend.prompts.around(image_part(None))[1])
 
 
 class Apart(Look):
@@ -148,7 +149,7 @@ class Shared(Look):
         branches = Branches(self.images[numbers[0]].stepper, views[None])
         feeds = [self._tokens(f"Look at image {self._owner(number)}. {text}", number) for number in numbers]
         while True:
-            with gated_attention(self.model):
+            with self.backend.gating():
                 logits = branches.step({(0, branch): tokens for branch, tokens in enumerate(feeds)})
             feeds = [[token] for token in (yield logits)]
 

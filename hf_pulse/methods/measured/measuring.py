@@ -6,10 +6,10 @@ from typing import Any
 
 import torch
 
-from ...focus.config import PulseFocusConfig
+from ...backend.backend import Backend
 from ...questions.asked import Asked
 from ...questions.plan import Plan, image_names
-from ...result import Result
+from ..focus.config import PulseFocusConfig
 from .evidence import Evidence, Measurement
 from .findings import Finding
 from .model_reader import reader_for
@@ -35,30 +35,33 @@ class Outcome:
         """Otherwise the model writes the answer."""
         return self.finding is not None and bool(self.finding.answer)
 
-    def report_in(self, result: Result) -> Result:
-        """Add what was measured to the result of the reply."""
-        if (finding := self.finding) is None:
-            result.notes.insert(0, f"no plan fits, so the reply is a stock one: {self.planned.reason}")
-            return result
-        result.plan, result.images = self.planned.plan, finding.images
-        result.notes[:0] = finding.notes
-        result.evidence = [
-            {question: measured.value for question, measured in self.taken.get(number, {}).items()}
-            for number in self.asked.numbers
-        ]
-        if self.is_computed:
-            result.answer = finding.answer
-        if finding.confidence is not None:
-            result.confidence = finding.confidence * self.planned.certainty
-        return result
+    @property
+    def notes(self) -> Sequence[str]:
+        if self.finding is None:
+            return [f"no plan fits, so the reply is a stock one: {self.planned.reason}"]
+        return self.finding.notes
+
+    @property
+    def found(self) -> dict[str, Any]:
+        """For the `Result`."""
+        if self.finding is None:
+            return {}
+        confidence = self.finding.confidence
+        return {
+            "plan": self.planned.plan,
+            "images": self.finding.images,
+            "evidence": {
+                number: {question: measured.value for question, measured in taken.items()}
+                for number, taken in self.taken.items()
+            },
+            "confidence": None if confidence is None else confidence * self.planned.certainty,
+        }
 
 
 @torch.no_grad()
-def measure(
-    model: Any, processor: Any, asked: Asked, looks: Looks, config: PulseFocusConfig, plan: Plan | None
-) -> Outcome:
+def measure(backend: Backend, asked: Asked, looks: Looks, config: PulseFocusConfig, plan: Plan | None) -> Outcome:
     asked = asked.with_choices_apart()
-    planned = Planned(plan) if plan else plan_for(asked, reader_for(model, processor, config.planner))
+    planned = Planned(plan) if plan else plan_for(asked, reader_for(backend, config.planner))
     if planned.plan is None:
         return Outcome(asked, planned)
     require_images(planned.plan, asked.numbers)

@@ -2,16 +2,15 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import torch
 
-from ...chat import text_part, tokenize
+from ...backend.backend import Backend
+from ...backend.prompts import without_thinking
+from ...backend.vocabulary import Vocabulary
 from ...decoding.script import Script, Steps
 from ...decoding.stepper import Stepper
-from ...decoding.vocabulary import Vocabulary, vocabulary_of
-from ...models import require_fit
-from .prefixes import split_prompt
+from ...questions.chat import text_part, user_chat
 from .reader import INTENTS, Reading, Span, read
 
 _CALLS = {
@@ -83,14 +82,14 @@ _LARGE = 4 * 10**9  # weights
 _MOST_WORDS, _LONGEST_QUOTATION, _MOST_PARTS = 120, 16, 5
 
 
-def reader_for(model: Any, processor: Any, planner: str) -> Callable[[str], Reading]:
+def reader_for(backend: Backend, planner: str) -> Callable[[str], Reading]:
     """Under "auto", a large model reads the questions that the built-in reader is unsure of."""
-    by_model = functools.partial(read_by_model, model, processor)
+    by_model = functools.partial(read_by_model, backend)
 
     def either(question: str) -> Reading:
         reading = read(question)
         trusted = min(max(reading.intents.values()), reading.familiar) >= _TRUSTED
-        return reading if trusted or model.num_parameters() < _LARGE else by_model(question)
+        return reading if trusted or backend.model.num_parameters() < _LARGE else by_model(question)
 
     return {"reader": read, "model": by_model, "auto": either}[planner]  # type: ignore[return-value]
 
@@ -123,14 +122,12 @@ class _Form(Script):
         return quotations[index // 2], bool(index % 2)
 
 
-def read_by_model(model: Any, processor: Any, question: str) -> Reading:
-    vocabulary = vocabulary_of(processor.tokenizer)
+def read_by_model(backend: Backend, question: str) -> Reading:
+    vocabulary = backend.vocabulary
     words = vocabulary.defuse(question.replace('"', " ")).split()[-_MOST_WORDS:]
-    before, tail = split_prompt(processor, text_part(_TASK + " ".join(words)))
-    inputs = tokenize(processor, [before + tail], [[]]).to(model.device)
-    require_fit(model, inputs["input_ids"].shape[1])
-    stepper = Stepper.prefill(model, inputs)
-    form = _Form(vocabulary, _quotations(vocabulary, words), "" if tail[-1:].isspace() else " ")
+    prompt = without_thinking(backend.prompts.render([user_chat(text_part(_TASK + " ".join(words)))])[0])
+    stepper = Stepper.prefill(backend.model, backend.tokenize([prompt], [[]]))
+    form = _Form(vocabulary, _quotations(vocabulary, words), "" if prompt[-1].isspace() else " ")
     fed, certainty = 0, 1.0
     while not form.done:
         if (token := form.forced) is None:

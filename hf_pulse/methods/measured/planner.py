@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from ...answers import extract_answer
+from ...questions.answers import extract_answer
 from ...questions.asked import Asked
 from ...questions.numerals import images_named, read_place, read_quantity
 from ...questions.plan import ARITHMETIC, Check, Plan

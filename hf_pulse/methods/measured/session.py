@@ -3,110 +3,91 @@
 import functools
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import torch
 
-from ...choices import by_position
-from ...decoding.features import with_encoded
+from ...backend.backend import Backend
+from ...backend.features import with_encoded
+from ...backend.prompts import Inputs
 from ...decoding.script import Script
 from ...decoding.wrap_up import FreeReply, StockReply
-from ...families.spans import Spans
-from ...focus.config import PulseFocusConfig
-from ...focus.session import Choices, Session
 from ...questions.asked import Asked
-from ...questions.plan import Plan, as_plan
-from ...result import Result, read_prose, read_reply
+from ...questions.choices import by_position
+from ...questions.plan import Plan
+from ..focus.config import PulseFocusConfig
+from ..focus.session import Session
+from ..replies import Reply, read_prose, read_reply
 from .in_prompt import looks_apart, looks_shared
 from .looks import Look
 from .measuring import Outcome, measure, shared_gate
-from .running import require_images
+from .running import Looks, require_images
 from .transcript import Transcript, room_in
-
-Plans = Plan | Mapping[str, Any] | Sequence[Plan | Mapping[str, Any] | None] | None
-
-
-def session_for(
-    model: Any,
-    processor: Any,
-    inputs: Mapping[str, Any],
-    config: PulseFocusConfig | None,
-    choices: Choices,
-    spans: Spans | None,
-    plan: Plans,
-) -> Session:
-    if getattr(config, "measures", False):
-        return MeasuredSession(model, processor, inputs, config, choices, spans, plan=plan)
-    if plan is not None:
-        raise ValueError("a plan needs PulseFocusConfig.measured()")
-    return Session(model, processor, inputs, config, choices, spans)
 
 
 class MeasuredSession(Session):
-    """`outcomes` holds one for each row, where the caller has measured already."""
+    """For each row, `plans` holds the caller's plan or None. `outcomes` are given where the caller has measured."""
 
     def __init__(
         self,
-        model: Any,
-        processor: Any,
-        inputs: Mapping[str, Any],
-        config: PulseFocusConfig | None,
-        choices: Choices = None,
-        spans: Spans | None = None,
-        known: Sequence[Asked] = (),
-        plan: Plans = None,
+        backend: Backend,
+        inputs: Inputs,
+        config: PulseFocusConfig,
+        images: torch.Tensor,
+        rows: Sequence[Asked],
+        plans: Sequence[Plan | None] = (),
         outcomes: Sequence[Outcome] = (),
     ) -> None:
-        super().__init__(model, processor, inputs, config, choices, spans, known)
-        self._processor, self._inputs = processor, inputs
-        plans = plan if isinstance(plan, Sequence) and not isinstance(plan, str) else [plan] * len(self.rows)
-        if len(plans) != len(self.rows):
-            raise ValueError(f"plan must be one Plan, or one for each of the {len(self.rows)} rows; got {len(plans)}")
-        self._plans = [None if one is None else as_plan(one) for one in plans]
-        for one, row in zip(self._plans, self.rows, strict=True):
-            if one is not None:
-                require_images(one, row.numbers)
-        self._given = outcomes
+        super().__init__(backend, inputs, config, images, rows)
+        for plan, row in zip(plans, rows, strict=False):
+            if plan is not None:
+                require_images(plan, row.numbers)
+        self._plans, self._given = plans, outcomes
 
     def check_budget(self, budget: int | None) -> None:
-        room_in(self.vocabulary, budget, any(self._thinking))
+        room_in(self.backend.vocabulary, budget, any(self._thinking))
 
     def _prepare(self, keywords: Mapping[str, Any]) -> None:
-        looks = functools.cache(lambda: self._looks(with_encoded(self._inputs, keywords if self._copies == 1 else {})))
+        # The images that `generate` has encoded are repeated for each copy, so they serve only when there is one.
+        inputs = with_encoded(self._inputs, keywords if self._copies == 1 else {})
+        looks = functools.cache(partial(self._looks, inputs))
         self._outcomes = self._given or [
-            measure(self.model, self._processor, row, _of_row(looks, index), self.config, plan)
-            for index, (row, plan) in enumerate(zip(self.rows, self._plans, strict=True))
+            measure(self.backend, row, _of_row(looks, index), self.config, plan)
+            for index, (row, plan) in enumerate(zip(self._rows, self._plans, strict=True))
         ]
         self.is_decided = all(outcome.is_computed for outcome in self._outcomes)
 
-    def _looks(self, inputs: Mapping[str, Any]) -> list[Look]:
+    def _looks(self, inputs: Inputs) -> list[Look]:
         if (strength := shared_gate(self.config)) is None:
-            return looks_apart(self.model, self._processor, inputs, self._images)
+            return looks_apart(self.backend, inputs, self._images)
         hidden = torch.zeros_like(self._images) if self._question is None else self._question
-        return looks_shared(self.model, self._processor, inputs, self._images, hidden, strength)
+        return looks_shared(self.backend, inputs, self._images, hidden, strength)
 
     def _script(self, index: int) -> Script:
-        outcome, row, thinking = self._outcomes[index // self._copies], self.row(index), self._thinks(index)
+        vocabulary, ends = self.backend.vocabulary, self.backend.end_tokens
+        outcome, thinking = self._outcomes[index // self._copies], self._thinks(index)
         if outcome.finding is not None:
-            return Transcript(
-                self.vocabulary, self.end_tokens, self.config, outcome, row.numbers, self._budget, thinking
-            )
+            return Transcript(vocabulary, ends, self.config, outcome, self.row(index).numbers, self._budget, thinking)
         if not (choices := outcome.asked.choices):
-            return StockReply(self.vocabulary, self.end_tokens)
-        budget = self._budget or sys.maxsize
-        return FreeReply(self.vocabulary, self.end_tokens, by_position(choices), "".join(choices), budget, thinking)
+            return StockReply(vocabulary, ends)
+        return FreeReply(
+            vocabulary, ends, by_position(choices), "".join(choices), self._budget or sys.maxsize, thinking
+        )
 
-    def _result(self, index: int, script: Script, tokens: list[int]) -> Result:
-        outcome = self._outcomes[index // self._copies]
-        result = read_reply(self.vocabulary, tokens, by_position(outcome.asked.choices), script.notes)
-        if outcome.is_computed:
-            result = Result(result.text, None, result.blocks, tokens, list(script.notes))
-        elif isinstance(script, StockReply) and (outcome.planned.prose or result.answer is None):
-            result = read_prose(self.vocabulary, tokens, script.done)
-        if outcome.finding is not None and not result.text.endswith("</answer>"):
-            result.notes.append("the text was cut short; give max_new_tokens to the logits processor too")
-        return outcome.report_in(result)
+    def _reply(self, index: int, script: Script, tokens: list[int]) -> Reply:
+        outcome, vocabulary = self._outcomes[index // self._copies], self.backend.vocabulary
+        reply = read_reply(vocabulary, tokens, by_position(outcome.asked.choices), script.notes)
+        if outcome.finding is not None and outcome.is_computed:
+            reply = replace(reply, answer=outcome.finding.answer, notes=script.notes)
+        elif isinstance(script, StockReply) and (outcome.planned.prose or reply.answer is None):
+            reply = read_prose(vocabulary, tokens, script.done)
+        if outcome.finding is not None and not reply.text.endswith("</answer>"):
+            note = "the text was cut short; give max_new_tokens to the logits processor too"
+            reply = replace(reply, notes=[*reply.notes, note])
+        return reply.after(outcome.notes, **outcome.found)
 
 
-def _of_row(looks: Callable[[], list[Look]], index: int) -> Callable[[Sequence[int]], list[Look]]:
+def _of_row(looks: Callable[[], list[Look]], index: int) -> Looks:
     return lambda numbers: [looks()[index]]

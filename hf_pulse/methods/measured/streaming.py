@@ -2,20 +2,20 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from PIL import Image
 from tqdm.auto import tqdm
+from transformers import BatchFeature
 
 from ...attention.gate import Gate
-from ...chat import image_part, labelled, tokenize
+from ...backend.backend import Backend
+from ...backend.cache import digest
 from ...decoding.stepper import Stepper
-from ...families.spans import image_map
-from ...image_cache import CachedModel
-from ...images import ImageError, ImageSource, load_image
-from ...models import context_length, require_fit, require_softmax_layers
+from ...questions.chat import image_part, labelled
+from ...questions.images import ImageError, ImageSource, load_image
 from .looks import Apart, Look, Prefilled, Shared
-from .prefixes import cached_prefill, split_prompt
 
 _ROOM_FOR_CHECK = 128
 
@@ -27,7 +27,7 @@ class Stream:
     shared_gate: λ for one prefill that a chunk's images share, or None for a prefill each.
     """
 
-    reader: CachedModel
+    backend: Backend
     sources: Mapping[int, ImageSource]
     shared_gate: float | None = None
     chunk_size: int = 10
@@ -35,7 +35,7 @@ class Stream:
     skipped: dict[int, str] = field(default_factory=dict)
 
     def __call__(self, numbers: Sequence[int]) -> Iterator[Look]:
-        require_softmax_layers(self.reader.model)
+        self.backend.require_softmax_layers()
         hidden = not self.progress or len(numbers) < 2
         with tqdm(total=len(numbers), desc="Checking", unit="image", disable=hidden, leave=False) as bar:
             for start in range(0, len(numbers), self.chunk_size):
@@ -67,24 +67,36 @@ class Stream:
             count()
 
     def _apart(self, chunk: Iterator[tuple[int, Image.Image]]) -> Look:
-        prefix, tail = split_prompt(self.reader.processor, image_part(None))
-        images = {number: cached_prefill(self.reader, prefix, image_part(image)) for number, image in chunk}
-        return Apart(self.reader.model, self.reader.processor, tail, images)
+        prefix, images = self.backend.prompts.around(image_part(None))[0], {}
+        for number, image in chunk:
+            stepper, owners = self.backend.remember((prefix, digest(image)), partial(self._kept, prefix, image), _size)
+            images[number] = Prefilled(replace(stepper, model=self.backend.model), owners)
+        return Apart(self.backend, images)
+
+    def _kept(self, prefix: str, image: Image.Image) -> Prefilled:
+        """A prefill for the cache, which must not pin the model."""
+        stepper, owners = self._prefill(self.backend.prompts.tokenize([prefix], [[image]]), [image])
+        return Prefilled(replace(stepper, model=None, logits=stepper.logits[..., :0].clone()), owners)
 
     def _shared(self, chunk: dict[int, Image.Image], strength: float) -> Iterator[Look]:
         if not chunk:
             return
-        model, processor, images = self.reader.model, self.reader.processor, list(chunk.values())
+        backend, images = self.backend, list(chunk.values())
         parts = [part for number in range(1, len(chunk) + 1) for part in labelled(number, image_part(None))]
-        prefix, tail = split_prompt(processor, *parts)
-        inputs = tokenize(processor, [prefix], [images]).to(model.device)
-        length = inputs["input_ids"].shape[1]
-        if length + _ROOM_FOR_CHECK > context_length(model) and (half := len(chunk) // 2):
+        inputs = backend.prompts.tokenize([backend.prompts.around(*parts)[0]], [images])
+        if inputs["input_ids"].shape[1] + _ROOM_FOR_CHECK > backend.context_length and (half := len(chunk) // 2):
             for numbers in (list(chunk)[:half], list(chunk)[half:]):
                 yield from self._shared({number: chunk[number] for number in numbers}, strength)
             return
-        require_fit(model, length)
-        owners = image_map(model.config, processor, inputs)
-        prefilled = Prefilled(Stepper.prefill(model, self.reader.encode_images(inputs, [images])), owners[0])
-        gate = Gate(owners.to(model.device), strength, None, model.dtype)
-        yield Shared(model, processor, tail, dict.fromkeys(chunk, prefilled), gate)
+        prefilled = self._prefill(inputs, images)
+        gate = Gate(prefilled.owners[None].to(backend.device), strength, None, backend.model.dtype)
+        yield Shared(backend, dict.fromkeys(chunk, prefilled), gate)
+
+    def _prefill(self, inputs: BatchFeature, images: Sequence[Image.Image]) -> Prefilled:
+        self.backend.require_fit(inputs["input_ids"].shape[1])
+        encoded = self.backend.with_cached_images(inputs.to(self.backend.device), [images])
+        return Prefilled(Stepper.prefill(self.backend.model, encoded), self.backend.image_map(inputs)[0])
+
+
+def _size(prefilled: Prefilled) -> int:
+    return sum(layer.keys.nbytes + layer.values.nbytes for layer in prefilled.stepper.cache.layers)

@@ -3,9 +3,9 @@
 import sys
 from collections.abc import Sequence
 
-from ...decoding.script import CLOSE_THINKING, TAGS, Script, Section, Steps
-from ...decoding.vocabulary import Vocabulary
-from ...focus.config import PulseFocusConfig
+from ...backend.vocabulary import CLOSE_THINKING, Vocabulary
+from ...decoding.script import TAGS, Script, Section, Steps
+from ..focus.config import PulseFocusConfig
 from .measuring import Outcome, by_relevance
 
 _OPEN, _END, _CLOSE_FOCUS = "<plan>", "END</plan>\nSummary:", "</focus>\n<plan>"

@@ -1,0 +1,170 @@
+"""The one object through which the rest of the package reaches a model and its processor."""
+
+import inspect
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import AbstractContextManager
+from functools import cached_property, partial
+from typing import Any
+
+import torch
+from PIL import Image
+from transformers import BatchFeature, PreTrainedModel, ProcessorMixin
+
+from ..questions.chat import Chat, image_part, images_in, user_chat
+from .cache import ImageCache, digest, weights_state
+from .families import family_of, refuse_remote_internvl
+from .features import ImageFeatures, split_features, with_features
+from .prompts import STREAMING_HINT, ContextError, Inputs, Prompts
+from .spans import Spans, image_map
+from .switch import GATED, decoder_attention, switched_to_gated
+from .versions import accepts_features, decoder_layers, misplaces_copies
+
+_SOFTMAX_LAYERS = {"full_attention", "sliding_attention"}
+
+
+class Backend:
+    """`model` is the transformers model inside any wrapper. With a `cache`, an image is encoded only once.
+
+    It notes the state of the weights when it first uses the cache, so make a new one after they change.
+    """
+
+    def __init__(self, model: torch.nn.Module, processor: ProcessorMixin, cache: ImageCache | None = None) -> None:
+        self.model, self.processor, self.cache = _unwrap(model), processor, cache
+        self.prompts = Prompts(processor)
+        self.vocabulary = self.prompts.vocabulary
+        self.padding: int | None = processor.tokenizer.pad_token_id
+
+    def with_cache(self, cache: ImageCache | None) -> "Backend":
+        return Backend(self.model, self.processor, cache)
+
+    @property
+    def device(self) -> torch.device:
+        return self.model.device
+
+    @property
+    def end_tokens(self) -> tuple[int, ...]:
+        """The ids that end a reply, the one that stops `generate` first."""
+        configured = self.model.generation_config.eos_token_id
+        ids = configured if isinstance(configured, list | tuple) else [configured]
+        return tuple(dict.fromkeys(one for one in (*ids, self.processor.tokenizer.eos_token_id) if one is not None))
+
+    @property
+    def context_length(self) -> int:
+        return getattr(self.model.config.get_text_config(), "max_position_embeddings", None) or 2**31
+
+    @property
+    def decoder_layers(self) -> torch.nn.ModuleList:
+        return decoder_layers(self.model)
+
+    def encode(self, chats: Sequence[Chat], **template_kwargs: Any) -> BatchFeature:
+        """Left-padded inputs for `generate`, on the model's device, refused if they are too long."""
+        return self.tokenize(self.prompts.render(chats, **template_kwargs), list(map(images_in, chats)))
+
+    def tokenize(self, texts: Sequence[str], images: Sequence[Sequence[Any]]) -> BatchFeature:
+        inputs = self.prompts.tokenize(texts, images)
+        self.require_fit(inputs["input_ids"].shape[1])
+        return inputs.to(self.device)
+
+    def is_visual(self, ids: torch.Tensor) -> torch.Tensor:
+        return ids == self.model.config.image_token_id
+
+    def image_map(
+        self, inputs: Inputs, spans: Spans | None = None, counts: Sequence[int] | None = None
+    ) -> torch.Tensor:
+        """[batch, length] on the CPU: each visual token's image number, from 1 in its row, and 0 for text."""
+        return image_map(self.model.config, self.processor.tokenizer, inputs, spans, counts)
+
+    def delimiters(self, inputs: Inputs) -> torch.Tensor:
+        """[batch, length] on the CPU: the tokens that enclose images, or else each image's last."""
+        if names := family_of(self.model.config).delimiters:
+            ids = self.processor.tokenizer.convert_tokens_to_ids(list(names))
+            return torch.isin(inputs["input_ids"].cpu(), torch.tensor(ids))
+        images = self.image_map(inputs)
+        return (images > 0) & (images != images.roll(-1, 1))
+
+    def remember(self, key: Hashable, compute: Callable[[], Any], size: Callable[[Any], int]) -> Any:
+        return compute() if self.cache is None else self.cache.store.remember((self._state, key), compute, size)
+
+    @cached_property
+    def _state(self) -> Hashable:
+        return weights_state(self.model), repr(self.processor.image_processor)
+
+    def with_cached_images(self, inputs: Inputs, rows: Sequence[Sequence[Image.Image]]) -> Inputs:
+        """`inputs`, made from the images in `rows`, with features in place of pixels where that is possible."""
+        if self.cache is None or not accepts_features(self.model) or not any(rows):
+            return inputs
+        features = [
+            self.remember((digest(image), tokens), partial(self._features, image, tokens), ImageFeatures.size)
+            for images, owners in zip(rows, self.image_map(inputs), strict=True)
+            for image, tokens in zip(images, owners.bincount()[1:].tolist(), strict=True)
+        ]
+        return with_features(inputs, features)
+
+    def with_known_images(self, inputs: Inputs, features: Sequence[ImageFeatures]) -> Inputs:
+        """The same for rows of one image each. LLaVA-OneVision's features from a longer prompt do not fit them."""
+        fits = list(map(len, features)) == self.is_visual(inputs["input_ids"]).sum(-1).tolist()
+        return with_features(inputs, features) if fits else inputs
+
+    @torch.no_grad()
+    def _features(self, image: Image.Image, tokens: int) -> ImageFeatures:
+        inputs = self.prompts.encode([user_chat(image_part(image))])
+        if self.is_visual(inputs["input_ids"]).sum() != tokens:  # LLaVA-OneVision tiles an image only when it is alone
+            inputs = self.prompts.encode([user_chat(image_part(image), image_part(image))])
+        encoder, inputs = self.model.base_model.get_image_features, inputs.to(self.device)
+        output = encoder(**{name: inputs[name] for name in inspect.signature(encoder).parameters if name in inputs})
+        return split_features(output, self.image_map(inputs))[0]
+
+    def gating(self) -> AbstractContextManager[None]:
+        """A context in which the decoder runs the gated attention."""
+        self.require_softmax_layers()
+        return switched_to_gated(self.model)
+
+    def require_fit(self, length: int) -> None:
+        if length >= self.context_length:
+            raise ContextError(
+                f"the prompt has {length:,} or more tokens, but the model's context holds {self.context_length:,}: "
+                f"shorten it, or lower the image resolution; {STREAMING_HINT}"
+            )
+
+    def require_prompt(self, inputs: Inputs) -> torch.Tensor:
+        """The prompt's token ids, after checking that generation can continue from them."""
+        ids, mask = inputs.get("input_ids"), inputs.get("attention_mask")
+        if not isinstance(ids, torch.Tensor) or ids.ndim != 2 or not ids.numel():
+            raise ValueError('inputs needs input_ids as a [batch, length] tensor: use return_tensors="pt"')
+        if mask is not None and not mask[:, -1].all():
+            raise ValueError('the batch has right padding: pass padding_side="left", or use hf_pulse.prepare_inputs')
+        self.require_fit(ids.shape[1])
+        return ids
+
+    def require_copyable(self, inputs: Inputs) -> None:
+        if misplaces_copies(self.model, inputs):
+            raise ValueError(
+                "with num_return_sequences or beam search, this transformers mixes up the images: "
+                "use num_beams=1, and repeat the chat for more replies"
+            )
+
+    def require_softmax_layers(self) -> None:
+        if others := set(getattr(self.model.config.get_text_config(), "layer_types", None) or ()) - _SOFTMAX_LAYERS:
+            raise ValueError(
+                f"{type(self.model).__name__} is a hybrid-attention model: its {', '.join(sorted(others))} layers "
+                'cannot be gated or traced. The methods "direct" and "cot" work with it'
+            )
+
+    def require_gating(self) -> None:
+        self.require_softmax_layers()
+        if (current := decoder_attention(self.model)) != GATED:
+            raise ValueError(
+                f'the gate cannot apply with attn_implementation="{current}": load the model with '
+                f'attn_implementation="{GATED}", or call model.set_attn_implementation({{"text_config": "{GATED}"}})'
+            )
+
+
+def _unwrap(model: torch.nn.Module) -> PreTrainedModel:
+    """Wrappers include PEFT's and torch.compile's."""
+    if getattr(getattr(model, "active_peft_config", None), "is_prompt_learning", False):
+        raise ValueError("PEFT prompt-learning adapters are not supported, because they move the image tokens")
+    for module in model.modules():
+        if isinstance(module, PreTrainedModel):
+            refuse_remote_internvl(type(module.config).model_type, module.name_or_path)
+            return module
+    raise TypeError(f"expected a transformers model, got {type(model).__name__}")

@@ -1,0 +1,80 @@
+"""Loading a model and its processor by name, for the command line and the harnesses."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from transformers import AutoModelForImageTextToText, AutoProcessor, PretrainedConfig, PreTrainedModel, ProcessorMixin
+
+from ..settings import refuse_unknown
+from .families import refuse_remote_internvl
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolVLM-500M-Instruct"
+IMAGE_SETTINGS = ("min_pixels", "max_pixels", "min_patches", "max_patches", "longest_edge", "do_image_splitting")
+_DTYPES = ("float32", "bfloat16", "float16")
+
+
+def pick_device(requested: str | None = None) -> torch.device:
+    if requested:
+        return torch.device(requested)
+    return torch.device("cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu")
+
+
+def pick_dtype(device: torch.device, requested: str | None = None) -> torch.dtype:
+    if requested not in (None, "auto"):
+        refuse_unknown([str(requested)], _DTYPES, "dtype")
+        return getattr(torch, str(requested))
+    if device.type == "cpu":
+        return torch.float32
+    return torch.bfloat16 if device.type == "cuda" and torch.cuda.is_bf16_supported() else torch.float16
+
+
+def load_model(
+    name: str,
+    device: str | None = None,
+    dtype: str | None = None,
+    image_settings: Mapping[str, Any] | None = None,
+    **keywords: Any,
+) -> tuple[PreTrainedModel, ProcessorMixin]:
+    """(model, processor). Other keywords, such as `device_map`, go to `from_pretrained`."""
+    revision = {"revision": keywords["revision"]} if "revision" in keywords else {}
+    refuse_remote_internvl(PretrainedConfig.get_config_dict(name, **revision)[0].get("model_type"), name)
+    place = pick_device(device)
+    processor = AutoProcessor.from_pretrained(name, **revision)
+    for setting, value in (image_settings or {}).items():
+        _set(processor.image_processor, setting, value)
+    model = AutoModelForImageTextToText.from_pretrained(name, dtype=pick_dtype(place, dtype), **keywords)
+    return (model if keywords.get("device_map") else model.to(place)), processor
+
+
+def load_for_command(
+    name: str, device: str | None = None, dtype: str | None = None
+) -> tuple[PreTrainedModel, ProcessorMixin]:
+    """On a CPU, SmolVLM's 17 tiles an image would take a minute each, so images are left whole there."""
+    model, processor = load_model(name, device, dtype)
+    if model.device.type == "cpu" and hasattr(processor.image_processor, "do_image_splitting"):
+        processor.image_processor.do_image_splitting = False
+    return model, processor
+
+
+def describe_placement(model: PreTrainedModel, processor: ProcessorMixin) -> str:
+    placement = f"on {model.device} in {str(model.dtype).removeprefix('torch.')}"
+    if getattr(processor.image_processor, "do_image_splitting", None) is False:
+        return f"{placement}, with images not split into tiles"
+    return placement
+
+
+def _set(image_processor: Any, setting: str, value: Any) -> None:
+    size = {key: edge for key, edge in dict(image_processor.size).items() if edge is not None}
+    counts_pixels = hasattr(image_processor, "merge_size")  # Qwen-VL's "edges" are areas
+    edge = {"min_pixels": "shortest_edge", "max_pixels": "longest_edge"}.get(setting) if counts_pixels else setting
+    if edge not in size and not hasattr(image_processor, setting):
+        raise ValueError(f"{type(image_processor).__name__} has no setting {setting!r}")
+    if not isinstance(value, bool if setting.startswith("do_") else int):
+        raise ValueError(
+            f"{setting} must be {'true or false' if setting.startswith('do_') else 'an integer'}, got {value!r}"
+        )
+    if edge in size:
+        image_processor.size = type(image_processor.size)(**{**size, edge: value})
+    if hasattr(image_processor, setting):
+        setattr(image_processor, setting, value)

@@ -1,0 +1,54 @@
+"""Everything that differs between the supported versions of transformers."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from transformers import GenerationMixin, PreTrainedModel
+
+# Older versions silently ignore `cache=`; newer ones deprecate `past_key_values=`.
+_PREPARED = inspect.signature(GenerationMixin.prepare_inputs_for_generation).parameters
+CACHE = "cache" if "cache" in _PREPARED else "past_key_values"
+FEATURES = "mm_encoder_outputs"
+
+
+def cache_in(kwargs: Mapping[str, Any]) -> Any:
+    """The KV cache among the keywords of a forward pass, or None."""
+    return kwargs.get(CACHE)
+
+
+def cache_keywords(cache: Any, start: int, tokens: torch.Tensor) -> dict[str, Any]:
+    """The keywords that write `tokens` to `cache` from slot `start` on."""
+    keywords = {CACHE: cache, "use_cache": True}
+    if "cache_position" in _PREPARED:
+        keywords["cache_position"] = torch.arange(start, start + tokens.shape[1], device=tokens.device)
+    return keywords
+
+
+def accepts_features(model: PreTrainedModel) -> bool:
+    """Whether the model takes encoded images in place of pixels."""
+    return FEATURES in inspect.signature(model.forward).parameters
+
+
+def misplaces_copies(model: PreTrainedModel, inputs: Mapping[str, Any]) -> bool:
+    """Whether `num_return_sequences` would repeat each tile rather than each row, and so mix up the images."""
+    pixels = inputs.get("pixel_values")
+    flat = pixels is not None and "image_grid_thw" not in inputs and len(pixels) != len(inputs["input_ids"])
+    return flat and not accepts_features(model)
+
+
+def decoder_layers(model: PreTrainedModel) -> torch.nn.ModuleList:
+    """`get_decoder` does not reach the text model of every family on 4.57."""
+    return next(module.layers for module in model.modules() if hasattr(module, "embed_tokens"))
+
+
+def prompt_positions(model: PreTrainedModel, inputs: Mapping[str, Any], mask: torch.Tensor) -> torch.Tensor:
+    """Position ids of a prompt: [batch, length], or [axes, batch, length] for Qwen-VL."""
+    if (given := inputs.get("position_ids")) is not None:
+        return given
+    rope_index = getattr(model.base_model, "get_rope_index", None)
+    if rope_index is None or inputs.get("image_grid_thw") is None:
+        return (mask.long().cumsum(-1) - 1).clamp(min=0)
+    known = {**inputs, "attention_mask": mask}
+    return rope_index(**{name: known[name] for name in inspect.signature(rope_index).parameters if name in known})[0]

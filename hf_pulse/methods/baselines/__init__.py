@@ -1,0 +1,1 @@
+"""The methods that PulseFocus and S-ATM are compared with."""

@@ -1,0 +1,48 @@
+"""`delimiter_scaling`: `cot`, with the hidden states of the tokens that enclose images scaled up (Lee et al., 2026)."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import torch
+
+from ...backend.prompts import Inputs
+from ...settings import Settings
+from ..job import Job
+from ..result import Result
+from .free import LONG_BUDGET, free_reply
+from .prefill import OwnPrefill
+from .stock import step_by_step
+
+
+@dataclass(frozen=True)
+class DelimiterScalingConfig(Settings):
+    """Multiply the delimiters' hidden states by `scale` after each of the first `layers` decoder layers."""
+
+    scale: float = 8.0
+    layers: int = 4
+
+    def validate(self) -> None:
+        self._require_range("scale", "layers", low=0)
+
+
+def delimiter_scaling(job: Job) -> list[Result]:
+    chats, inputs = job.prepare(step_by_step)
+    factors = torch.where(_delimiters(job, inputs), job.config.scale, 1.0)[..., None]
+    with OwnPrefill(job.backend, inputs["input_ids"]) as prefill:
+        for layer in job.backend.decoder_layers[: job.config.layers]:
+            prefill.undo.enter_context(layer.register_forward_hook(partial(_scale, prefill, factors)))
+        return free_reply(job, chats, inputs, LONG_BUDGET, streamer=job.streamer)
+
+
+def _delimiters(job: Job, inputs: Inputs) -> torch.Tensor:
+    """[batch, length]. As in the authors' code, a prompt with one image is left alone."""
+    return job.backend.delimiters(inputs) & (job.backend.image_map(inputs).amax(-1, keepdim=True) > 1)
+
+
+def _scale(prefill: OwnPrefill, factors: torch.Tensor, layer: Any, args: Any, output: Any) -> Any:
+    if not prefill.active:
+        return None
+    if isinstance(output, tuple):
+        return (output[0] * factors.to(output[0]), *output[1:])
+    return output * factors.to(output)

@@ -1,0 +1,46 @@
+"""Generating without a format."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ...backend.prompts import Inputs
+from ...decoding.loop import generated_rows, until_end
+from ...decoding.wrap_up import FreeReply, WrapUp
+from ...questions.chat import Chat
+from ..job import Generated, Job
+from ..replies import Reply, read_prose, read_reply
+from ..result import Result
+
+LONG_BUDGET = 1024
+
+
+def free_reply(job: Job, chats: Sequence[Chat], inputs: Inputs, default_budget: int, **keywords: Any) -> list[Result]:
+    """The model is prompted for an answer only if it gives none. Other keywords go to `generate`."""
+    return job.results(chats, *generate_freely(job, inputs, default_budget, **keywords))
+
+
+def generate_freely(job: Job, inputs: Inputs, default_budget: int, **keywords: Any) -> tuple[Generated, list[Reply]]:
+    vocabulary, prompt = job.backend.vocabulary, inputs["input_ids"]
+    thinking = [vocabulary.opens_thinking(row) for row in prompt[:, -16:].tolist()]
+    budget = job.budget(inputs, LONG_BUDGET if any(thinking) else default_budget)
+    scripts = [
+        FreeReply(vocabulary, job.backend.end_tokens, question.options, question.letters, budget, thinks)
+        for question, thinks in zip(job.questions, thinking, strict=True)
+    ]
+    generated = job.generate(inputs, [WrapUp(scripts, prompt.shape[1])], max_new_tokens=budget, **keywords)
+    rows = zip(_rows(job, inputs, generated), job.questions, scripts, strict=True)
+    return generated, [read_reply(vocabulary, row, question.options, script.notes) for row, question, script in rows]
+
+
+def in_sentences(job: Job) -> list[Result]:
+    """The question with no instruction, and the reply as the model leaves it."""
+    chats, inputs = job.prepare(lambda _: "")
+    generated = job.generate(inputs, max_new_tokens=job.budget(inputs, LONG_BUDGET), streamer=job.streamer)
+    vocabulary, ends = job.backend.vocabulary, job.backend.end_tokens
+    replies = [read_prose(vocabulary, row, row[-1] in ends) for row in _rows(job, inputs, generated)]
+    return job.results(chats, generated, replies)
+
+
+def _rows(job: Job, inputs: Inputs, generated: Generated) -> list[list[int]]:
+    rows = generated_rows(generated.output, inputs["input_ids"].shape[1])
+    return [until_end(row, job.backend.end_tokens, job.backend.padding) for row in rows]

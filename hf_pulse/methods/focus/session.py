@@ -1,0 +1,126 @@
+"""What the two ways of decoding PulseFocus share: the prompt's layout, a grammar for each row, and the gate."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import torch
+
+from ...attention.gate import Gate, View
+from ...attention.hook import copies_of
+from ...backend.backend import Backend
+from ...backend.prompts import Inputs
+from ...decoding.loop import generated_rows
+from ...decoding.script import Script
+from ...questions.asked import Asked
+from ...questions.blocks import parse_blocks
+from ...questions.choices import by_position
+from ..replies import Reply, read_reply
+from ..result import Result, build_result
+from .blind import question_tokens
+from .config import PulseFocusConfig
+from .grammar import Grammar
+from .prompt import is_copied
+
+
+class Session:
+    """One prompt batch, with its image map and each row's question. `start` begins a generation, any number of times.
+
+    is_decided: whether every token of the latest generation was decided at its start.
+    """
+
+    def __init__(
+        self, backend: Backend, inputs: Inputs, config: PulseFocusConfig, images: torch.Tensor, rows: Sequence[Asked]
+    ) -> None:
+        self.backend, self.config, self.prompt = backend, config, inputs["input_ids"]
+        self._inputs, self._images, self._rows = inputs, images, rows
+        mask = inputs.get("attention_mask", torch.ones_like(self.prompt))
+        self._question = question_tokens(backend.prompts, self.prompt, mask, images) if config.blind else None
+        self._thinking = [backend.vocabulary.opens_thinking(row) for row in self.prompt[:, -16:].tolist()]
+        self.grammars: list[Script] = []
+        self.is_decided, self._copies = False, 1
+
+    def check_budget(self, budget: int | None) -> None:
+        self.start(self.prompt, budget)
+
+    def start(self, input_ids: torch.Tensor, budget: int | None, keywords: Mapping[str, Any] | None = None) -> None:
+        """`keywords` are those that `generate` has for the model, where they are known."""
+        self._copies = copies_of(self.prompt, input_ids)
+        if not self._copies:
+            raise ValueError("the inputs given to generate differ from those that this object was made with")
+        if self._copies > 1:
+            self.backend.require_copyable(self._inputs)
+        require_attention(self.backend, self.config)
+        self._budget = budget
+        self._prepare(keywords or {})
+        self.grammars = [self._script(row) for row in range(len(input_ids))]
+        images, question = (
+            None if layout is None else layout.repeat_interleave(self._copies, 0).to(self.backend.device)
+            for layout in (self._images, self._question)
+        )
+        assert images is not None
+        self.gate = Gate(images, self.config.gate_strength, question, self.backend.model.dtype)
+
+    def row(self, index: int) -> Asked:
+        return self._rows[index // self._copies]
+
+    def new_grammar(self, index: int, only: int | None = None) -> Grammar:
+        row, thinking = self.row(index), self._thinks(index)
+        return Grammar(self.backend.vocabulary, self.backend.end_tokens, self.config, row, self._budget, thinking, only)
+
+    def _thinks(self, index: int) -> bool:
+        return self._thinking[index // self._copies]
+
+    def _prepare(self, keywords: Mapping[str, Any]) -> None:
+        """Whatever has to be known before the first token."""
+
+    def _script(self, index: int) -> Script:
+        return self.new_grammar(index)
+
+    def advance(self, tokens: torch.Tensor) -> None:
+        for grammar, token in zip(self.grammars, tokens.tolist(), strict=True):
+            grammar.advance(token)
+
+    def done(self, device: torch.device) -> torch.Tensor:
+        return torch.tensor([grammar.done for grammar in self.grammars], device=device)
+
+    def views(self) -> list[View]:
+        """What each row's latest token looks at, with images counted as they stand in the prompt."""
+        return [
+            View(tuple(self.row(index).numbers.index(number) + 1 for number in grammar.focus), grammar.since)
+            for index, grammar in enumerate(self.grammars)
+        ]
+
+    def results(self, output: Any) -> list[Result]:
+        return [build_result(reply, self.row(index)) for index, reply in enumerate(self.replies(output))]
+
+    def replies(self, output: Any) -> list[Reply]:
+        rows = generated_rows(output, self.prompt.shape[1])
+        if len(rows) != len(self.grammars) or any(
+            tokens[: grammar.used] != grammar.tokens[: len(tokens)]
+            for tokens, grammar in zip(rows, self.grammars, strict=True)
+        ):
+            raise ValueError("results() takes the output of the latest generate call that used this object")
+        replies = []
+        for index, (tokens, grammar) in enumerate(zip(rows, self.grammars, strict=True)):
+            for token in tokens[grammar.used :]:  # without the stopping criteria, the last one is still unseen
+                grammar.advance(token)
+            replies.append(self._reply(index, grammar, grammar.tokens[: len(tokens)]))
+        return replies
+
+    def _reply(self, index: int, script: Script, tokens: list[int]) -> Reply:
+        reply = read_reply(self.backend.vocabulary, tokens, by_position(self.row(index).choices), script.notes)
+        answer, notes, blocks = reply.answer, list(reply.notes), parse_blocks(reply.text)
+        if not reply.text.endswith("</answer>"):
+            answer = answer if blocks and blocks[-1].kind == "answer" else None
+            notes.append("the reply was cut short; give max_new_tokens to the logits processor too")
+        if is_copied(answer, blocks):
+            answer = None
+            notes.append("the model copied the instructions instead of answering; use pulse_measured")
+        return replace(reply, answer=answer, notes=notes)
+
+
+def require_attention(backend: Backend, config: PulseFocusConfig) -> None:
+    backend.require_softmax_layers()
+    if config.steers:
+        backend.require_gating()

@@ -1,0 +1,175 @@
+"""A request: some questions for one method, with the steps that all methods share."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from transformers import PreTrainedModel, ProcessorMixin
+
+from ..backend.backend import Backend
+from ..backend.cache import ImageCache
+from ..backend.prompts import Inputs, require_image_count
+from ..questions.chat import Chat, image_part, images_in, replace_images, user_chat
+from ..questions.images import load_image
+from ..questions.plan import Plan
+from ..questions.question import Question
+from ..settings import Settings, refuse_unknown
+from ..tracing.recording import Labels, Recording, thumbnail
+from ..tracing.trace import Trace
+from .replies import Reply
+from .result import Result, build_result
+
+_CHECK_EVERY = 16
+
+
+@dataclass(frozen=True)
+class Configured:
+    """A method with its options. One that wraps another, as `scan` does, is handed it as `inner`."""
+
+    name: str
+    run: Callable[["Job"], list[Result]]
+    config: Settings
+    inner: "Configured | None" = None
+
+    @property
+    def configs(self) -> list[Settings]:
+        return [self.config, *(self.inner.configs if self.inner else ())]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A question on its way to the model: as it was put, as it now stands, and what methods have found so far."""
+
+    original: Question
+    question: Question
+    notes: Sequence[str] = ()
+    found: Mapping[str, Any] = field(default_factory=dict)
+
+    def then(self, question: Question | None = None, notes: Sequence[str] = (), **found: Any) -> "Entry":
+        return Entry(self.original, question or self.question, [*self.notes, *notes], {**self.found, **found})
+
+
+class Generated(NamedTuple):
+    output: Any
+    recording: Recording | None
+
+
+@dataclass(frozen=True)
+class Job:
+    """
+    label: the name of the method that the user asked for.
+    trace: None, or the layers and heads to record.
+    options: keywords for `generate`. plan: the caller's own, for measured focus.
+    """
+
+    backend: Backend
+    method: Configured
+    entries: Sequence[Entry]
+    label: str
+    trace: Mapping[str, Any] | None = None
+    streamer: Any = None
+    progress: bool = False
+    options: Mapping[str, Any] = field(default_factory=dict)
+    plan: Plan | None = None
+
+    @classmethod
+    def create(cls, backend: Backend, method: Configured, questions: Sequence[Question], **wishes: Any) -> "Job":
+        job = cls(backend, method, [Entry(question, question) for question in questions], method.name, **wishes)
+        if job.options.get("num_return_sequences", 1) != 1:
+            raise ValueError("ask returns one result: call it again, or use generate, in place of num_return_sequences")
+        if job.plan is not None and not getattr(job.config, "measures", False):
+            raise ValueError(
+                f"a plan needs the method pulse_measured and a measured config; the method is {job.label!r}"
+            )
+        refuse_unknown(job.trace or (), ("layers", "heads"), "trace option")
+        return job
+
+    def run(self) -> list[Result]:
+        return self.method.run(self)
+
+    @property
+    def config(self) -> Any:
+        return self.method.config
+
+    @property
+    def questions(self) -> list[Question]:
+        return [entry.question for entry in self.entries]
+
+    @property
+    def model(self) -> PreTrainedModel:
+        return self.backend.model
+
+    @property
+    def processor(self) -> ProcessorMixin:
+        return self.backend.processor
+
+    def of(self, *entries: Entry) -> "Job":
+        return replace(self, entries=entries)
+
+    def with_cache(self, cache: ImageCache | None) -> "Job":
+        return replace(self, backend=self.backend.with_cache(cache))
+
+    def prepare(self, instruction: Callable[[Question], str]) -> tuple[list[Chat], Inputs]:
+        """The questions as chats with their images loaded, and as inputs for `generate`."""
+        chats = [self._load(question.chat(instruction(question))) for question in self.questions]
+        return chats, self.backend.with_cached_images(self.backend.encode(chats), list(map(images_in, chats)))
+
+    def _load(self, chat: Chat) -> Chat:
+        """Many images are measured as they load, so that a prompt too long is refused before memory runs out."""
+        sources = images_in(chat)
+        require_image_count(len(sources))
+        loaded, tokens = [], 0
+        for start in range(0, len(sources), _CHECK_EVERY):
+            loaded += (parts := [image_part(load_image(source)) for source in sources[start : start + _CHECK_EVERY]])
+            if len(sources) - start > 2 * _CHECK_EVERY:
+                tokens += self.backend.prompts.encode([user_chat(*parts)])["input_ids"].shape[1]
+                self.backend.require_fit(tokens)
+        return replace_images(chat, lambda number, _: [loaded[number - 1]])
+
+    def budget(self, inputs: Inputs, default: int) -> int:
+        """The caller's token budget, or else `default` as far as the context allows."""
+        length, settings = inputs["input_ids"].shape[1], dict(self.options)
+        if "generation_config" in settings:
+            settings = vars(settings["generation_config"]) | settings
+        budget = settings.get("max_new_tokens")
+        if budget is None and self.options.get("max_length") is not None:
+            budget = self.options["max_length"] - length
+        if budget is not None and budget < 1:
+            raise ValueError(f"max_new_tokens must be at least 1, got {budget}")
+        return budget or min(default, self.backend.context_length - length)
+
+    def generate(self, inputs: Inputs, logits_processor: Iterable[Any] = (), **keywords: Any) -> Generated:
+        """Greedy, unless the caller said otherwise."""
+        options = {name: value for name, value in self.options.items() if name != "max_length"} | keywords
+        options["logits_processor"] = [*(options.get("logits_processor") or ()), *logits_processor]
+        if "generation_config" not in options:
+            options.setdefault("do_sample", False)
+            if self.model.generation_config.pad_token_id is None:
+                options.setdefault("pad_token_id", self.backend.padding)
+        recording = None if self.trace is None else Recording(self.backend, inputs, **self.trace)
+        with recording or nullcontext():
+            return Generated(self.model.generate(**inputs, **options), recording)
+
+    def results(self, chats: Sequence[Chat], generated: Generated, replies: Sequence[Reply]) -> list[Result]:
+        """Each reply, with what its entry has gathered and any trace."""
+        replies = [reply.after(entry.notes, **entry.found) for entry, reply in zip(self.entries, replies, strict=True)]
+        traces: Sequence[Trace | None] = [None] * len(replies)
+        if generated.recording is not None:
+            labels = list(map(self._trace_labels, self.entries, chats, replies))
+            traces = generated.recording.traces([reply.tokens for reply in replies], labels)
+        return list(map(build_result, replies, (entry.original.asked() for entry in self.entries), traces))
+
+    def _trace_labels(self, entry: Entry, chat: Chat, reply: Reply) -> Labels:
+        numbers, evidence = list(entry.question.images), reply.found.get("evidence")
+        return {
+            "numbers": numbers,
+            "question": entry.original.in_words().wording,
+            "method": self.label,
+            "group": entry.original.group,
+            "thumbnails": list(map(thumbnail, images_in(chat))),
+            "merge": reply.found.get("merge"),
+            "sources": entry.question.sources,
+            "evidence": [] if evidence is None else [evidence.get(number, {}) for number in numbers],
+            "answer": reply.answer,
+        }

@@ -1,0 +1,50 @@
+"""The model's own caption for each image."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ...backend.backend import Backend
+from ...backend.features import ImageFeatures
+from ...backend.prompts import without_thinking
+from ...questions.chat import image_part, text_part, user_chat
+from .config import SATMConfig
+
+_BATCH = 8
+
+
+def write_captions(
+    backend: Backend, images: Sequence[Any], config: SATMConfig, features: Sequence[ImageFeatures] = ()
+) -> list[str]:
+    """Greedy, whatever the reply's settings. `features`, if given, spare the vision tower a second run."""
+    prompt = without_thinking(
+        backend.prompts.render([user_chat(image_part(None), text_part(config.caption_prompt))])[0]
+    )
+    vocabulary, captions = backend.vocabulary, []
+    for start in range(0, len(images), _BATCH):
+        batch = images[start : start + _BATCH]
+        inputs = backend.tokenize([prompt] * len(batch), [[image] for image in batch])
+        ids = inputs["input_ids"]
+        output = backend.model.generate(
+            **backend.with_known_images(inputs, features[start : start + _BATCH]),
+            max_new_tokens=config.caption_budget,
+            do_sample=False,
+            num_beams=1,
+            num_return_sequences=1,
+            return_dict_in_generate=False,
+            pad_token_id=backend.padding,
+        )
+        captions += ["".join(vocabulary.texts(row)).strip() for row in output[:, ids.shape[1] :].tolist()]
+    return captions
+
+
+def by_chat(captions: Any, counts: list[int]) -> list[list[str]]:
+    if isinstance(captions, str):
+        raise ValueError("captions must be a list, with one text for each image")
+    if all(isinstance(caption, str) for caption in captions) and len(captions) == sum(counts):
+        remaining = iter(captions)
+        return [[next(remaining) for _ in range(count)] for count in counts]
+    if any(isinstance(row, str) for row in captions) or list(map(len, captions)) != counts:
+        raise ValueError(
+            f"captions needs one text for each image; the chats hold {counts} images, got {captions!r:.200}"
+        )
+    return [list(row) for row in captions]

@@ -1,0 +1,121 @@
+"""Decoding S-ATM's two pathways."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from transformers import PreTrainedModel, ProcessorMixin, RepetitionPenaltyLogitsProcessor
+
+from ...attention.probe import Probe
+from ...backend.backend import Backend
+from ...backend.features import features_in
+from ...backend.prompts import Inputs
+from ...backend.spans import Spans
+from ...decoding.loop import Loop, refuse_unsupported
+from ...decoding.stepper import Stepper
+from ...questions.chat import Chat, images_in, replace_images, text_part
+from ..replies import Reply
+from .captions import by_chat, write_captions
+from .config import SATMConfig, attention_guided_weight
+from .merge import Merger, WeightRule
+
+
+@dataclass(eq=False)
+class SATMLoop:
+    """A `custom_generate` strategy. The fields are the arguments of `SATM`, checked and in one form.
+
+    lengths: the tokens in each row of the latest generation. start: where they begin.
+    """
+
+    processor: ProcessorMixin
+    chats: Sequence[Chat]
+    config: SATMConfig
+    captions: list[list[str]] | None = None
+    rule: WeightRule = attention_guided_weight
+    layers: Sequence[int] | None = None
+    heads: Sequence[int] | None = None
+    spans: Spans | None = None
+    streamer: Any = None
+    template_kwargs: Mapping[str, Any] = field(default_factory=dict)
+    lengths: list[int] = field(default_factory=list, init=False)
+    start: int = field(default=0, init=False)
+
+    def __call__(
+        self,
+        model: PreTrainedModel,
+        input_ids: torch.Tensor,
+        logits_processor: Any,
+        stopping_criteria: Any,
+        generation_config: Any,
+        **model_kwargs: Any,
+    ) -> Any:
+        refuse_unsupported("SATM", generation_config, model_kwargs)
+        backend, inputs = Backend(model, self.processor), {**model_kwargs, "input_ids": input_ids}
+        backend.require_softmax_layers()
+        backend.require_prompt(inputs)
+        copies, counts = generation_config.num_return_sequences or 1, image_counts(self.chats)
+        spans = None if self.spans is None else _repeated(self.spans, copies)
+        images = backend.image_map(inputs, spans, _repeated(counts, copies))
+        if (found := images[::copies].amax(-1).tolist()) != counts:
+            raise ValueError(f"the inputs hold {found} images a row, but the messages given to SATM hold {counts}")
+        probe = Probe(model.config, images.to(model.device), self.layers, self.heads)
+        penalised = any(isinstance(processor, RepetitionPenaltyLogitsProcessor) for processor in logits_processor)
+        merger = Merger(self.config, self.rule, probe.images.any(-1), penalised)
+        loop = Loop(input_ids, logits_processor, stopping_criteria, generation_config, self.streamer)
+        with backend.gating():
+            captions = _repeated(self.captions or self._caption(backend, inputs, images, copies), copies)
+            stepper = Stepper.prefill(model, inputs, probe=probe)
+            if any(counts):
+                stepper = Stepper.stack([stepper, self._caption_pathway(backend, captions, copies)])
+            self.lengths = _decode(stepper, probe, merger, loop)
+        self._merger, self._used, self.start = merger, captions, input_ids.shape[1]
+        return loop.output()
+
+    def with_record(self, row: int, reply: Reply) -> Reply:
+        """A reply of the latest generation, with its captions and its merge steps."""
+        return reply.after(captions=list(self._used[row]), merge=self._merger.record(row, len(reply.tokens)))
+
+    def _caption(self, backend: Backend, inputs: Inputs, images: torch.Tensor, copies: int) -> list[list[str]]:
+        every = iter(features_in(inputs, images))
+        by_row = [list(itertools.islice(every, count)) for count in images.amax(-1).tolist()]
+        features = [image for row in by_row[::copies] for image in row]
+        sources = [image for chat in self.chats for image in images_in(chat)]
+        return by_chat(write_captions(backend, sources, self.config, features), image_counts(self.chats))
+
+    def _caption_pathway(self, backend: Backend, captions: list[list[str]], copies: int) -> Stepper:
+        chats = list(map(_captioned, _repeated(self.chats, copies), captions))
+        return Stepper.prefill(backend.model, backend.encode(chats, **self.template_kwargs))
+
+
+def image_counts(chats: Sequence[Chat]) -> list[int]:
+    return [len(images_in(chat)) for chat in chats]
+
+
+def _repeated(rows: Sequence[Any], copies: int) -> list[Any]:
+    return [row for row in rows for _ in range(copies)]
+
+
+def _captioned(chat: Chat, captions: Sequence[str]) -> Chat:
+    return replace_images(chat, lambda number, _: [text_part(captions[number - 1] + "\n")])
+
+
+def _decode(stepper: Stepper, probe: Probe, merger: Merger, loop: Loop) -> list[int]:
+    """The stepper's rows are the image pathways, then any caption pathways. Returns each row's length."""
+    rows = len(loop.sequences)
+    lengths = torch.zeros_like(loop.running, dtype=torch.long)
+    while True:
+        logits = stepper.logits[:, -1]
+        merged = merger(logits[:rows], logits[-rows:], probe.mass(first=-1)[:, -1].sum(-1))
+        if loop.keeps_logits:
+            loop.logits.append(merged)
+        lengths += loop.running
+        scores = loop.process(merged)
+        tokens = loop.append(loop.choose(scores), scores)
+        if loop.finished:
+            return lengths.tolist()
+        # A bias of zero changes nothing, but it selects the kernel that does not repeat keys under a padding mask.
+        stepper.step(
+            tokens.repeat(len(logits) // rows)[:, None], logits.new_zeros(len(logits), 1, 1, stepper.length + 1)
+        )

@@ -1,0 +1,83 @@
+"""S-ATM as a `custom_generate` strategy."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from transformers import PreTrainedModel, ProcessorMixin
+
+from ...backend.spans import Spans
+from ...backend.vocabulary import vocabulary_of
+from ...decoding.loop import generated_rows
+from ...questions.asked import Asked
+from ...questions.chat import as_chats, images_in
+from ...questions.images import source_name
+from ..replies import read_reply
+from ..result import Result, build_result
+from .captions import by_chat
+from .config import SATMConfig, attention_guided_weight
+from .loop import SATMLoop, image_counts
+from .merge import WeightRule
+
+
+class SATM:
+    """Merges each next-token distribution with that of the same chat, its images replaced by their captions.
+
+    Args:
+        messages: the chat, or list of chats, that the inputs were made from.
+        captions: one text for each image, in order, or a list of them for each chat. By default the model writes them.
+        weight_rule: `(attention, mean_attention, config) -> weight`, in place of the attention-guided rule.
+        layers, heads: where visual attention is measured; as for `AttentionRecorder`.
+        streamer: give it here, because `generate` does not hand its own to a strategy.
+        template_kwargs: any options that you gave the chat template.
+
+    Example:
+        strategy = SATM(processor, messages)
+        output = model.generate(**inputs, custom_generate=strategy, max_new_tokens=256)
+        print(strategy.results(output)[0].captions)
+    """
+
+    def __init__(
+        self,
+        processor: ProcessorMixin,
+        messages: Sequence[Any],
+        config: SATMConfig | None = None,
+        captions: Sequence[str] | Sequence[Sequence[str]] | None = None,
+        *,
+        weight_rule: WeightRule = attention_guided_weight,
+        layers: Sequence[int] | None = None,
+        heads: Sequence[int] | None = None,
+        spans: Spans | None = None,
+        streamer: Any = None,
+        template_kwargs: Mapping[str, Any] | None = None,
+    ) -> None:
+        chats, config = as_chats(messages), SATMConfig() if config is None else config
+        if not isinstance(config, SATMConfig):
+            raise TypeError(f"config must be a SATMConfig, got {type(config).__name__}")
+        given = None if captions is None else by_chat(captions, image_counts(chats))
+        self._loop = SATMLoop(
+            processor, chats, config, given, weight_rule, layers, heads, spans, streamer, template_kwargs or {}
+        )
+
+    def __call__(
+        self,
+        model: PreTrainedModel,
+        input_ids: torch.Tensor,
+        logits_processor: Any,
+        stopping_criteria: Any,
+        generation_config: Any,
+        **model_kwargs: Any,
+    ) -> Any:
+        return self._loop(model, input_ids, logits_processor, stopping_criteria, generation_config, **model_kwargs)
+
+    def results(self, output: Any, choices: Sequence[str] | None = None) -> list[Result]:
+        """One `Result` for each row of what the latest `generate` returned, with `.captions` and `.merge`."""
+        loop, results = self._loop, []
+        if not loop.lengths:
+            raise ValueError("results() comes after generate(custom_generate=this strategy)")
+        vocabulary, copies = vocabulary_of(loop.processor.tokenizer), len(loop.lengths) // len(loop.chats)
+        for row, (tokens, count) in enumerate(zip(generated_rows(output, loop.start), loop.lengths, strict=True)):
+            sources = list(map(source_name, images_in(loop.chats[row // copies])))
+            reply = loop.with_record(row, read_reply(vocabulary, tokens[:count], choices))
+            results.append(build_result(reply, Asked(range(1, len(sources) + 1), sources=sources)))
+        return results

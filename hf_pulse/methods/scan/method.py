@@ -1,0 +1,80 @@
+"""The method `scan`."""
+
+import math
+from dataclasses import replace
+
+import torch
+
+from ...backend.cache import default_cache
+from ...backend.prompts import ContextError
+from ...questions.plan import Plan, image_names
+from ..job import Entry, Job
+from ..result import Result
+from .config import ScanConfig
+from .ranking import filter_for, score_images
+
+
+@torch.no_grad()
+def scan(job: Job) -> list[Result]:
+    inner = job.method.inner
+    assert inner is not None
+    job.backend.require_softmax_layers()
+    job = job.with_cache(job.backend.cache or default_cache(job.model))
+    return replace(job, method=inner, entries=[_shortlisted(job, entry) for entry in job.entries]).run()
+
+
+def _shortlisted(job: Job, entry: Entry) -> Entry:
+    config: ScanConfig = job.config
+    question = entry.question
+    (plan, may_drop), notes = filter_for(question, config), []
+    in_choices = [number for numbers in question.choice_images().values() for number in numbers]
+    # When the choices are images, any other image is part of the question, and a probe of one image cannot see it.
+    if len(question.images) < 2 or 0 < len(in_choices) < len(question.images):
+        return _kept_whole(entry, "there is nothing to choose between, or one is a reference")
+    if not may_drop:
+        if _fits(job, entry):
+            return _kept_whole(entry, "the question seems to need them together")
+        notes.append("the question seems to need all images together, but they do not fit; the answer may be wrong")
+    scores, problems = score_images(job.backend, question, plan, config, job.progress)
+    ranked = sorted((number for number in scores if scores[number] > -math.inf), key=lambda number: -scores[number])
+    matches = [number for number in ranked if scores[number] > config.threshold]
+    kept = matches[: config.shortlist] or ranked[:1]
+    context = "" if config.probe else _findings(_subject(plan), len(ranked), len(matches), kept)
+    while not _fits(job, narrowed := entry.then(question.narrowed(kept, context))) and len(kept) > 1:
+        kept = kept[: len(kept) // 2]
+    probe = " ".join(check.question for check in plan.checks)
+    notes.append(f"{len(matches)} of {len(scores)} images matched {probe!r}, and {len(kept)} stayed in view")
+    return narrowed.then(notes=problems + notes, scores=list(scores.values()), shortlist=sorted(kept))
+
+
+def _kept_whole(entry: Entry, reason: str) -> Entry:
+    return entry.then(notes=[f"every image was kept: {reason}"], shortlist=list(entry.question.images))
+
+
+def _subject(plan: Plan) -> str:
+    """What the checks look for, as in "a cat and a dog"; nothing if one of them is of another form."""
+    things = [check.question.removeprefix("Does this image show ") for check in plan.checks]
+    if any(check.negated or thing == check.question for thing, check in zip(things, plan.checks, strict=True)):
+        return ""
+    return (" or " if plan.either else " and ").join(thing.removesuffix("?") for thing in things)
+
+
+def _findings(subject: str, scored: int, matched: int, kept: list[int]) -> str:
+    """Tells the answering step what it cannot see for itself: how many images there were, and how many matched."""
+    if not subject:
+        return ""
+    if not matched:
+        return f"No image shows {subject}. The closest is Image {kept[0]}."
+    names = image_names(sorted(kept)) + (" and others" if matched > len(kept) else "")
+    return f"Of the {scored} images, {matched} show {subject}: {names}."
+
+
+def _fits(job: Job, entry: Entry) -> bool:
+    """Whether the prompt leaves the answering method some room. A few images are taken on trust."""
+    if len(entry.question.images) <= 2:
+        return True
+    try:
+        job.of(entry).with_cache(None).prepare(lambda _: "and " * 128)
+    except ContextError:
+        return False
+    return True

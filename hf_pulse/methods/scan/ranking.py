@@ -1,0 +1,68 @@
+"""A score for each image."""
+
+import math
+from collections.abc import Iterable
+
+import torch
+from transformers import PreTrainedModel, ProcessorMixin
+
+from ...backend.backend import Backend
+from ...backend.cache import ImageCache, default_cache
+from ...questions.images import ImageSource
+from ...questions.plan import Check, Plan
+from ...questions.question import Question
+from ..measured.evidence import Evidence
+from ..measured.planner import plan_for, subject_check, subjects
+from ..measured.reader import read
+from ..measured.streaming import Stream
+from .config import ScanConfig
+
+
+@torch.no_grad()
+def rank_images(
+    model: PreTrainedModel,
+    processor: ProcessorMixin,
+    images: ImageSource | Iterable[ImageSource],
+    question: str,
+    config: ScanConfig | None = None,
+    *,
+    cache: ImageCache | None = None,
+    progress: bool = False,
+) -> list[float]:
+    """One score for each image, in order: higher is more relevant, and above 0 the model says that it matches.
+
+    `images` may hold folders, and any number of images. An unreadable one gives a warning and minus infinity.
+    """
+    backend, config, asked = Backend(model, processor), config or ScanConfig(), Question.create(images, question)
+    backend = backend.with_cache(cache or default_cache(backend.model))
+    return list(score_images(backend, asked, filter_for(asked, config)[0], config, progress)[0].values())
+
+
+def filter_for(question: Question, config: ScanConfig) -> tuple[Plan, bool]:
+    """The yes-or-no checks that score an image, and whether the images that fail them may be dropped."""
+    if config.probe:
+        return Plan("list", (Check(config.probe),)), True
+    asked = question.asked().with_choices_apart()
+    plan = plan_for(asked).plan
+    if plan and (checks := tuple(check for check in plan.conditions if check.kind == "yes_no")):
+        # A shortlist would drop the very images that a place, a totality or a negation is about.
+        needs_all = plan.operator == "all" or 0 < len(plan.among) < len(asked.numbers)
+        return Plan("list", checks, plan.either), not needs_all and not any(check.negated for check in checks)
+    checks = tuple(map(subject_check, subjects(read(asked.question))))
+    return Plan("list", checks or (Check(f"Does this image show {asked.question.rstrip('?.')}?"),)), False
+
+
+def score_images(
+    backend: Backend, question: Question, plan: Plan, config: ScanConfig, progress: bool
+) -> tuple[dict[int, float], list[str]]:
+    """Scores by image number, and a message for each unreadable image, which scores minus infinity."""
+    gate = config.gate_strength if config.shared_prefill else None
+    stream, evidence = Stream(backend, question.images, gate, config.chunk_size, progress), Evidence(0.0, 1)
+    scores = dict.fromkeys(question.images, -math.inf)
+    for look in stream(list(question.images)):
+        for check in plan.checks:
+            evidence.measure(look, check, list(look.images))
+        for number in look.images:
+            logits = (evidence.logits[number, one.question] * (-1 if one.negated else 1) for one in plan.checks)
+            scores[number] = max(logits) if plan.either else min(logits)
+    return scores, list(stream.skipped.values())

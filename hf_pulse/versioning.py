@@ -1,0 +1,25 @@
+"""Opening stored data of any released format version."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+Migration = Callable[[dict[str, Any]], dict[str, Any]]
+
+
+class Versions:
+    """One format's history. The first migration turns version 1 into 2, the next 2 into 3, and so on."""
+
+    def __init__(self, *migrations: Migration) -> None:
+        self._migrations, self.current = migrations, len(migrations) + 1
+
+    def migrated(self, stored: Mapping[str, Any], what: str) -> dict[str, Any]:
+        """The data as the current version has it, without its `format_version`."""
+        data = dict(stored)
+        version = data.pop("format_version", None)
+        if type(version) is not int or not 1 <= version <= self.current:
+            raise ValueError(
+                f"{what} has format version {version!r}, but this hf-pulse reads up to {self.current}: upgrade it"
+            )
+        for migration in self._migrations[version - 1 :]:
+            data = migration(data)
+        return data

@@ -1,0 +1,74 @@
+"""Which tokens belong to which image."""
+
+import pytest
+import torch
+
+import reference
+import tiny
+from hf_pulse.backend.backend import Backend
+from hf_pulse.backend.families import FAMILIES
+from hf_pulse.backend.prompts import Prompts
+from hf_pulse.questions.question import Question
+from running import by_processor, prepared
+
+
+def test_adjacent_tiled_images_in_a_batch(family):
+    model, processor = family
+    chats = [tiny.chat(tiny.pictures(3)), tiny.chat(tiny.pictures(1, first=1)), tiny.chat(tiny.pictures(2, first=2))]
+    for row, chat in zip(Backend(model, processor).image_map(tiny.plain_inputs(processor, chats)), chats, strict=True):
+        alone = tiny.plain_inputs(processor, [chat])
+        expected = torch.zeros_like(alone["input_ids"][0])
+        for number, span in enumerate(reference.image_positions(model, processor, alone, tiny.images_of(chat)), 1):
+            expected[span] = number
+        assert row[-len(expected) :].tolist() == expected.tolist()
+        assert not row[: -len(expected)].any()
+
+
+def test_pan_and_scan_crops_belong_to_their_image():
+    model, processor = tiny.shared("gemma3")
+    crops = {
+        "do_pan_and_scan": True,
+        "pan_and_scan_min_crop_size": 8,
+        "pan_and_scan_max_num_crops": 2,
+        "pan_and_scan_min_ratio_to_activate": 1.5,
+    }
+    inputs = tiny.plain_inputs(processor, [tiny.chat(tiny.pictures(4))], **crops)
+    assert Backend(model, processor).image_map(inputs)[0].bincount()[1:].tolist() == [12, 4, 12, 4]
+
+
+def test_images_stay_inside_their_choices_and_beside_their_labels(family):
+    model, processor = family
+    chat = Question.create(tiny.pictures(4), "Which is like <image>?", ["<image>", "neither", "<image>"]).chat()
+    inputs = Prompts(processor).encode([chat])
+    owners, ids = Backend(model, processor).image_map(inputs)[0].tolist(), inputs["input_ids"][0]
+    for number, before in enumerate(["Image 1:", "Which is like Image 2:", "A. Image 3:", "neither\nC. Image 4:"], 1):
+        assert (
+            processor.tokenizer.decode(ids[: owners.index(number)], skip_special_tokens=True).strip().endswith(before)
+        )
+
+
+def test_spans_stand_in_for_an_unknown_family(vlm, monkeypatch):
+    model, processor = vlm
+    inputs = prepared(processor)
+    known = by_processor(model, processor, inputs)[0].logits
+    spans = [
+        [
+            (int(span[0]), int(span[-1]) + 1)
+            for span in reference.image_positions(model, processor, inputs, tiny.pictures(3))
+        ]
+    ]
+    monkeypatch.delitem(FAMILIES, "internvl")
+    with pytest.raises(ValueError, match="spans="):
+        by_processor(model, processor, inputs)
+    with pytest.raises(ValueError, match="overlaps"):
+        by_processor(model, processor, inputs, spans=[[(3, 9), (8, 12)]])
+    assert torch.equal(torch.stack(by_processor(model, processor, inputs, spans=spans)[0].logits), torch.stack(known))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("qwen3_vl", "<|video_pad|>"), ("internvl", "Frame1: <img><IMG_CONTEXT></img>")]
+)
+def test_video_tokens_in_a_users_own_inputs_are_refused(name, text):
+    model, processor = tiny.shared(name)
+    with pytest.raises(ValueError, match="video"):
+        Backend(model, processor).image_map(processor.tokenizer([text], return_tensors="pt"))

@@ -1,0 +1,82 @@
+"""Journals of the last release pair with today's runs, and go on doing so when fields are added."""
+
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pytest
+
+import tiny
+from hf_pulse import ScanConfig
+from hf_pulse.backend.backend import Backend
+from hf_pulse.evaluation import runner as running
+from hf_pulse.evaluation.comparison import compare
+from hf_pulse.evaluation.identity import recorded, run_identity
+from hf_pulse.evaluation.journal import read_records
+from hf_pulse.evaluation.question_file import read_questions
+from hf_pulse.evaluation.runner import Runner
+from hf_pulse.evaluation.sample import Sample
+from hf_pulse.methods.options import configure, reconfigure
+from hf_pulse.methods.table import METHODS, Method
+
+# Written by commit 3672825, from the questions below.
+RELEASED = Path(__file__).parents[1] / "formats/journal-1"
+QUESTIONS = """question,images,choices,answer,group
+Which?,0.ppm|1.ppm,x|y,A,one
+Why?,2.ppm,,yes,two
+Where?,1.ppm|2.ppm,x|y,B,one
+"""
+
+
+@pytest.fixture
+def samples(tmp_path):
+    for seed in range(3):
+        tiny.picture(seed).save(tmp_path / f"{seed}.ppm")
+    (tmp_path / "q.csv").write_text(QUESTIONS)
+    return read_questions(tmp_path / "q.csv")
+
+
+@pytest.fixture
+def runner(tmp_path):
+    model, processor = tiny.build("internvl")
+    model.name_or_path = "tiny"
+    method = configure("pulse_grounded", {"focus_budget": 3, "answer_budget": 2})
+    return Runner(Backend(model, processor), method, str(shutil.copytree(RELEASED, tmp_path / "journal")))
+
+
+def test_a_released_journal_compares_sample_by_sample_with_a_run_of_today(runner, samples):
+    old = {record.id: record for record in read_records(RELEASED.glob("direct-*"))}
+    new = replace(runner, method=configure("cot")).run(samples, {"max_new_tokens": 24})
+    assert [record.key for record in new] == [old[sample.id].key for sample in samples]
+    (table,) = compare([*old.values(), *new], "direct")
+    assert (table["left_out"], [row["samples"] for row in table["overall"]]) == (0, [3, 3])
+
+
+def test_a_released_journal_resumes_unless_a_newer_option_is_set(runner, samples, monkeypatch):
+    old = list(read_records(RELEASED.glob("pulse_grounded-*")))
+    # The image processor describes itself otherwise in each release of transformers.
+    monkeypatch.setattr(running, "fingerprint", lambda _: old[0].run["images"])
+    assert "threshold" not in old[0].run["configs"][0]
+    assert runner.run(samples) == old
+    changed = replace(runner, method=reconfigure(runner.method, {"threshold": 1.0})).run(samples)
+    (table,) = compare([*old, *changed])
+    assert [row["method"] for row in table["overall"]] == [f"pulse_grounded(threshold={value})" for value in (0.0, 1.0)]
+
+
+def test_a_field_added_to_a_sample_counts_only_when_it_is_set(samples):
+    @dataclass(frozen=True)
+    class Later(Sample):
+        language: str = "en"
+
+    assert Later(**vars(samples[0])).key == samples[0].key != Later(**vars(samples[0]), language="de").key
+
+
+def test_a_field_added_to_a_config_counts_only_when_it_is_set(monkeypatch):
+    def identity(config):
+        return run_identity({"method": "scan", "configs": [recorded(config)]})
+
+    before = identity(ScanConfig(shortlist=2))
+    later = dataclass(frozen=True)(type("ScanConfig", (ScanConfig,), {"__annotations__": {"top": int}, "top": 3}))
+    monkeypatch.setitem(METHODS, "scan", Method(None, later()))
+    assert identity(later(shortlist=2)) == before
+    assert len({before, identity(later(shortlist=2, top=4)), identity(later())}) == 3
