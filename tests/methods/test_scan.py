@@ -84,7 +84,7 @@ def test_an_image_is_encoded_once_and_again_when_the_weights_change():
 
 def test_a_cache_frees_tensors_past_its_bound_and_keeps_the_latest(vlm):
     model, processor = vlm
-    states, bound = [], 60_000
+    states, bound = [], 40_000
 
     def note_prefill(module, args, output):
         layers = (output.get("past_key_values") or output["cache"]).layers
