@@ -2,6 +2,7 @@
 
 import base64
 import io
+import operator
 import threading
 import weakref
 from collections.abc import Mapping, Sequence
@@ -33,6 +34,7 @@ class Recording:
         spans: Spans | None = None,
     ) -> None:
         self._backend, self.prompt = backend, backend.require_prompt(inputs)
+        backend.require_softmax_layers()
         self._images = backend.image_map(inputs, spans)
         self._probe = Probe(backend.model.config, self._images, layers, heads)
         self._cache: Any = None  # a weak reference: the generation being recorded is known by its cache
@@ -81,8 +83,10 @@ class Recording:
             )
         mass = self._probe.mass().cpu()
         fed = torch.cat(self._fed, 1).tolist() if self._fed else [[]] * len(mass)
+        # A stepper that stacks two caches brings the probe itself, and its tokens are not seen here.
         if len(rows) != len(mass) or any(
-            len(row) > mass.shape[1] or row[:-1] != seen[: len(row) - 1] for row, seen in zip(rows, fed, strict=True)
+            len(row) > mass.shape[1] or any(map(operator.ne, row[:-1], seen))
+            for row, seen in zip(rows, fed, strict=True)
         ):
             raise ValueError("this output is not the one recorded; beam search and assisted decoding cannot be traced")
         return mass

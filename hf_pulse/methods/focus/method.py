@@ -17,6 +17,7 @@ def pulse(job: Job) -> list[Result]:
     config, backend = job.config, job.backend
     if config.measures:
         return measured(job)
+    backend.require_softmax_layers()
     chats, inputs = job.prepare(lambda question: instruction(config, list(question.images), bool(question.choices)))
     session = Session(backend, inputs, config, backend.image_map(inputs), [one.asked() for one in job.questions])
     return decode(job, chats, inputs, session, max(_BUDGET, _sweep_budget(job)))
