@@ -6,6 +6,7 @@ Importing the package registers `attn_implementation="pulse_gated"` and its mask
 from .asking import ask
 from .attention.function import register as _register
 from .backend.cache import ImageCache
+from .evaluation.scoring.verdict import is_correct
 from .methods.focus.config import PulseFocusConfig
 from .methods.focus.processor import PlanFocusStoppingCriteria, PulseFocusLogitsProcessor
 from .methods.focus.prompt import prepare_inputs, prepare_messages
@@ -21,8 +22,8 @@ from .questions.images import load_image
 from .questions.plan import Check, Plan
 from .tracing.recorder import AttentionRecorder
 from .tracing.trace import Trace
+from .versioning import __version__ as __version__
 
-__version__ = "0.1.0"
 __all__ = [
     "SATM",
     "AttentionRecorder",
@@ -40,6 +41,7 @@ __all__ = [
     "Trace",
     "ask",
     "extract_answer",
+    "is_correct",
     "load_image",
     "prepare_inputs",
     "prepare_messages",

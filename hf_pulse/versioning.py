@@ -1,8 +1,9 @@
-"""Opening stored data of any released format version."""
+"""The package's version, and opening stored data of any released format version."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
 
+__version__ = "0.2.0"
 Migration = Callable[[dict[str, Any]], dict[str, Any]]
 
 

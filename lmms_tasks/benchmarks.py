@@ -4,9 +4,9 @@ import re
 from typing import Any
 
 from hf_pulse.evaluation.sample import Sample
-from hf_pulse.questions.answers import extract_answer
+from hf_pulse.evaluation.scoring.verdict import gold_letters
 from hf_pulse.questions.choices import LETTERS, listed_choices
-from hf_pulse.questions.question import MARK
+from hf_pulse.questions.marks import MARK
 
 from .sources import rows
 
@@ -37,10 +37,21 @@ def mathverse(config: dict[str, Any]) -> list[Sample]:
                 " with its option's letter." if is_choice else "."
             )
             choices = listed_choices(text) if is_choice else []
-            if choices and extract_answer(f"<answer>{row['answer']}</answer>", choices) is None:
-                choices = []  # several options are right, so one letter must not be enforced
-            name = f"{version}/{row['sample_index']}"
-            samples.append(Sample("pulse_mathverse", name, text, images, row["answer"], choices, version, listed=True))
+            letters = gold_letters(row["answer"], choices) or ""
+            name, choices = f"{version}/{row['sample_index']}", choices if letters else []
+            samples.append(
+                Sample(
+                    "pulse_mathverse",
+                    name,
+                    text,
+                    images,
+                    row["answer"],
+                    choices,
+                    version,
+                    True,
+                    several=len(letters) > 1,
+                )
+            )
     return samples
 
 

@@ -10,6 +10,7 @@ aggregate_metric_list:
   - {metric: accuracy, weight_by_size: true}
   - {metric: accuracy_macro, weight_by_size: false}
   - {metric: unanswered, weight_by_size: true}
+  - {metric: truncated, weight_by_size: true}
   - {metric: failed, weight_by_size: true}
   - {metric: tokens, weight_by_size: true}
   - {metric: seconds, weight_by_size: true}

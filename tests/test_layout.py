@@ -12,8 +12,9 @@ ROOT = Path(hf_pulse.__file__).parent
 LAYERS = [
     "__main__ cli",
     "harness",
+    "hf_pulse",
     "evaluation analysis",
-    "hf_pulse asking baselines",
+    "asking baselines",
     "methods",
     "tracing",
     "decoding",

@@ -9,7 +9,7 @@ from transformers.masking_utils import sdpa_mask
 
 import hf_pulse
 from hf_pulse.backend.versions import cache_keywords
-from hf_pulse.evaluation.comparison import markdown_table
+from hf_pulse.evaluation.tables import markdown_table
 from measuring import SmolVLM, now, ratio
 
 CONFIG = hf_pulse.PulseFocusConfig(sweep=True, focus_budget=None)

@@ -6,7 +6,7 @@ from statistics import median
 import torch
 
 import hf_pulse
-from hf_pulse.evaluation.comparison import markdown_table
+from hf_pulse.evaluation.tables import markdown_table
 from measuring import SmolVLM, interleave, now, ratio
 
 

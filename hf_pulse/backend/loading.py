@@ -30,19 +30,13 @@ def pick_dtype(device: torch.device, requested: str | None = None) -> torch.dtyp
 
 
 def load_model(
-    name: str,
-    device: str | None = None,
-    dtype: str | None = None,
-    image_settings: Mapping[str, Any] | None = None,
-    **keywords: Any,
+    name: str, device: str | None = None, dtype: str | None = None, **keywords: Any
 ) -> tuple[PreTrainedModel, ProcessorMixin]:
     """(model, processor). Other keywords, such as `device_map`, go to `from_pretrained`."""
     revision = {"revision": keywords["revision"]} if "revision" in keywords else {}
     refuse_remote_internvl(PretrainedConfig.get_config_dict(name, **revision)[0].get("model_type"), name)
     place = pick_device(device)
     processor = AutoProcessor.from_pretrained(name, **revision)
-    for setting, value in (image_settings or {}).items():
-        _set(processor.image_processor, setting, value)
     model = AutoModelForImageTextToText.from_pretrained(name, dtype=pick_dtype(place, dtype), **keywords)
     return (model if keywords.get("device_map") else model.to(place)), processor
 
@@ -50,11 +44,20 @@ def load_model(
 def load_for_command(
     name: str, device: str | None = None, dtype: str | None = None
 ) -> tuple[PreTrainedModel, ProcessorMixin]:
-    """On a CPU, SmolVLM's 17 tiles an image would take a minute each, so images are left whole there."""
     model, processor = load_model(name, device, dtype)
+    leave_whole_on_cpu(model, processor)
+    return model, processor
+
+
+def leave_whole_on_cpu(model: PreTrainedModel, processor: ProcessorMixin) -> None:
+    """There, SmolVLM's 17 tiles an image would take a minute."""
     if model.device.type == "cpu" and hasattr(processor.image_processor, "do_image_splitting"):
         processor.image_processor.do_image_splitting = False
-    return model, processor
+
+
+def set_images(processor: ProcessorMixin, settings: Mapping[str, Any]) -> None:
+    for setting, value in settings.items():
+        _set(processor.image_processor, setting, value)
 
 
 def describe_placement(model: PreTrainedModel, processor: ProcessorMixin) -> str:

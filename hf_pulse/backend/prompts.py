@@ -47,9 +47,9 @@ class Prompts:
     def _template(self, chat: Chat, **template_kwargs: Any) -> str:
         return self._processor.apply_chat_template(chat, tokenize=False, add_generation_prompt=True, **template_kwargs)
 
-    def around(self, *parts: Part) -> tuple[str, str]:
+    def around(self, *parts: Part, system: str = "") -> tuple[str, str]:
         """A user turn that opens with `parts`, as the text before and after whatever is added to it."""
-        before, _, after = self.render([user_chat(*parts, text_part(_HERE))])[0].rpartition(_HERE)
+        before, _, after = self.render([user_chat(*parts, text_part(_HERE), system=system)])[0].rpartition(_HERE)
         return before, after
 
     def encode(self, chats: Sequence[Chat], **template_kwargs: Any) -> BatchFeature:

@@ -2,13 +2,17 @@
 
 import argparse
 from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
 from ..analysis.figures import plot_merge, plot_position_bias, plot_pulses
 from ..analysis.report import page
-from ..evaluation.comparison import markdown_table
-from ..evaluation.journal import journal_files, read_records
+from ..evaluation.naming import names
+from ..evaluation.records import journal_files, read_records
+from ..evaluation.runs import by_table, read_runs
+from ..evaluation.tables import markdown_table
 from ..tracing.trace import FORMAT, Trace
 from .common import progress
 
@@ -16,38 +20,53 @@ from .common import progress
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", metavar="PATH", help="a trace, a journal, or a folder with either")
     parser.add_argument("--output", default="analysis", metavar="FOLDER", help="default: %(default)s")
-    parser.add_argument("--shown", type=int, default=20, help="how many traces of a method the report shows")
+    parser.add_argument("--shown", type=int, default=20, help="how many traces of a run the report shows")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    by_method: dict[str, list[Trace]] = defaultdict(list)
-    files = {file for path in arguments.paths for file in _trace_files(Path(path))}
-    # An evaluation names a trace after its sample, so this order puts the same questions first for every method.
-    for trace in map(Trace.load, sorted(files, key=lambda file: file.name)):
-        by_method[trace.method or "generate"].append(trace)
-    if not by_method:
+    paths = list(map(Path, arguments.paths))
+    journals = journal_files(path for path in paths if path.is_dir() or path.suffix == ".jsonl")
+    rows, truncated = _of_runs(journals)
+    for trace in map(Trace.load, _loose_traces(paths, journals)):
+        rows[trace.method or "generate"].append(trace)
+    if not rows:
         raise ValueError("no traces were found; record them with --trace")
-    head = ["method", "traces", "focused share", "diffuseness", "pulses a reply", "mismatches a reply"]
-    print(markdown_table(head, [_measures(method, traces) for method, traces in by_method.items()]))
+    head = ["method", "traces", "focused share", "diffuseness", "pulses a reply", "mismatches a reply", "truncated %"]
+    print(markdown_table(head, [[name, *_measures(traces), truncated.get(name, "")] for name, traces in rows.items()]))
     (folder := Path(arguments.output)).mkdir(parents=True, exist_ok=True)
-    shown = [trace for traces in by_method.values() for trace in traces[: arguments.shown]]
+    shown = [trace for traces in rows.values() for trace in traces[: arguments.shown]]
     (folder / "report.html").write_text(page(shown), encoding="utf-8")
-    plot_pulses(*(traces[0] for traces in by_method.values())).savefig(folder / "pulses.png", dpi=120)
-    for method, traces in by_method.items():
-        name = "".join(character if character.isalnum() else "_" for character in method)
+    plot_pulses(*(traces[0] for traces in rows.values())).savefig(folder / "pulses.png", dpi=120)
+    for name, traces in rows.items():
+        stem = "".join(character if character.isalnum() else "_" for character in name)[-200:]
         if any(trace.numbers for trace in traces):
-            plot_position_bias(traces).savefig(folder / f"position_{name}.png", dpi=120)
+            plot_position_bias(traces).savefig(folder / f"position_{stem}.png", dpi=120)
         if traces[0].merge is not None:
-            plot_merge(traces[0]).savefig(folder / f"merge_{name}.png", dpi=120)
+            plot_merge(traces[0]).savefig(folder / f"merge_{stem}.png", dpi=120)
     progress(f"Wrote report.html and the figures to {folder}.")
 
 
-def _trace_files(path: Path) -> list[Path]:
-    if path.is_dir():
-        return [file for file in path.rglob("*.json") if _is_trace(file)]
-    if path.suffix == ".jsonl":
-        return [path.parent / record.trace for record in read_records(journal_files([path])) if record.trace]
-    return [path]
+def _of_runs(journals: Sequence[Path]) -> tuple[dict[str, list[Trace]], dict[str, str]]:
+    """By run: its traces, the same questions first in each, and its share of truncated replies."""
+    rows: dict[str, list[Trace]] = defaultdict(list)
+    tables, truncated = by_table(read_runs(journals)), {}
+    for (model, benchmark), runs in tables.items():
+        for name, one in zip(names(runs), runs, strict=True):
+            name += f" on {benchmark}, {model}" if len(tables) > 1 else ""
+            if files := [record.trace for record in sorted(one.records, key=lambda record: record.key) if record.trace]:
+                rows[name] = [replace(Trace.load(file), method=name) for file in files]
+                truncated[name] = f"{100 * fmean(record.truncated for record in one.records):.1f}"
+    return rows, truncated
+
+
+def _loose_traces(paths: Sequence[Path], journals: Sequence[Path]) -> list[Path]:
+    """Those that no journal names."""
+    named = {
+        (path.parent / record.trace).parent for path in journals for record in read_records([path]) if record.trace
+    }
+    under = (file for path in paths if path.is_dir() for file in path.rglob("*.json") if file.parent not in named)
+    given = (path for path in paths if not path.is_dir() and path.suffix != ".jsonl")
+    return sorted({*filter(_is_trace, under), *given}, key=lambda file: file.name)
 
 
 def _is_trace(path: Path) -> bool:
@@ -55,7 +74,7 @@ def _is_trace(path: Path) -> bool:
         return FORMAT.encode() in file.read(256)
 
 
-def _measures(method: str, traces: list[Trace]) -> list[object]:
+def _measures(traces: list[Trace]) -> list[object]:
     shares = [block.share for trace in traces for block in trace.focus_shares()]
     means = [
         fmean(measure(trace) for trace in traces)
@@ -65,4 +84,4 @@ def _measures(method: str, traces: list[Trace]) -> list[object]:
             lambda trace: len(trace.mismatches()),
         )
     ]
-    return [method, len(traces), f"{fmean(shares):.2f}" if shares else "", *(f"{mean:.2f}" for mean in means)]
+    return [len(traces), f"{fmean(shares):.2f}" if shares else "", *(f"{mean:.2f}" for mean in means)]

@@ -18,9 +18,10 @@ from .outputs import require_writable, write_table
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("images", nargs="*", metavar="IMAGE", help="a file, a folder or a URL")
-    parser.add_argument("-q", "--question", required=True, help="<image> marks where the next image goes")
+    parser.add_argument("-q", "--question", required=True, help="<image> marks the next image, <image 2> the second")
     parser.add_argument("--method", choices=METHODS, default=DEFAULT_METHOD, help="default: %(default)s")
     parser.add_argument("--choice", action="append", metavar="TEXT", help="an option; repeat it for each")
+    parser.add_argument("--several", action="store_true", help="more than one option may be right")
     printed = parser.add_mutually_exclusive_group()
     printed.add_argument("--json", action="store_true", help="print one JSON object, and stream to standard error")
     printed.add_argument("--paths", action="store_true", help="print only the files that the answer points at")
@@ -35,7 +36,9 @@ def run(arguments: argparse.Namespace) -> None:
     # Whatever can be refused is refused before the model loads.
     method = configure(arguments.method, config := config_from(arguments))
     require_writable(report=arguments.html, trace=arguments.trace, table=arguments.csv)
-    images = list(Question.create(arguments.images, arguments.question, arguments.choice).images.values())
+    images = list(
+        Question.create(arguments.images, arguments.question, arguments.choice, arguments.several).images.values()
+    )
     if arguments.method == "scan" or getattr(method.config, "measures", False):  # these skip a file that is damaged
         require_present(images)
     else:
@@ -55,6 +58,7 @@ def run(arguments: argparse.Namespace) -> None:
         config=config,
         streamer=Streamer(processor, sys.stderr if arguments.json or arguments.paths else sys.stdout),
         progress=True,
+        several=arguments.several,
         max_new_tokens=arguments.max_new_tokens,
     )
     for note in result.notes:

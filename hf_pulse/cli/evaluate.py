@@ -10,8 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from ..backend.loading import DEFAULT_MODEL
-from ..evaluation.comparison import compare, to_markdown
-from ..evaluation.journal import journal_files, read_records
+from ..evaluation.comparison import compare
+from ..evaluation.question_file import read_questions
+from ..evaluation.rescoring import judged
+from ..evaluation.runs import read_runs
+from ..evaluation.tables import to_markdown
 from ..extras import require
 from ..harness.arguments import config_fields
 from ..harness.manifests import MODELS
@@ -19,6 +22,7 @@ from ..methods.options import configure, option_names
 from ..methods.table import METHODS
 from ..settings import read_json, refuse_unknown
 from .common import progress
+from .compare import add_judge_arguments, judge_from
 
 
 def tasks_path() -> str:
@@ -36,17 +40,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--trace", action="store_true", help="record attention, for `hf-pulse analyze`")
     parser.add_argument("--questions", metavar="FILE", help="the questions of pulse_local")
     parser.add_argument("--data", metavar="FOLDER", help="local copies of the benchmarks")
-    parser.add_argument("--coco", metavar="FOLDER", help="COCO 2017, for pulse_visual_haystacks")
+    parser.add_argument("--coco", metavar="FOLDER", help="for pulse_visual_haystacks and pulse_kinds")
+    add_judge_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
+    if arguments.questions:
+        read_questions(arguments.questions)  # a fault in it is reported before anything slow
+    if judge := judge_from(arguments):
+        judge.accepts("What is the capital of France?", "Paris", "Paris")  # likewise
     with contextlib.redirect_stdout(sys.stderr):  # it binds its log to standard output as it is imported
         command = require("lmms_eval.__main__", "eval")
     for name in ("questions", "data", "coco"):
         if (path := getattr(arguments, name)) is not None:
             os.environ[f"HF_PULSE_{name.upper()}"] = str(Path(path).expanduser().resolve(strict=True))
     given = require("lmms_eval.utils", "eval").simple_parse_args_string(arguments.model_args)
-    given = {"journal": os.path.join(arguments.output, "journal"), "trace": arguments.trace, **given}
+    given = {
+        "journal": os.path.join(arguments.output, "journal"),
+        "trace": arguments.trace,
+        "do_image_splitting": "auto",
+        **given,
+    }
     if arguments.model not in MODELS:
         given.setdefault("pretrained", arguments.model)
     named = ",".join(arguments.methods or [given.get("method", "cot,pulse")])
@@ -70,13 +84,15 @@ def run(arguments: argparse.Namespace) -> None:
             ]
     if os.environ.get("RANK", "0") != "0":
         return
-    records = list(read_records(journal_files([given["journal"]])))
+    runs = read_runs([given["journal"]])
+    records = [record for one in runs for record in one.records]
     if failures or all(record.error for record in records):
         first = next((record.error for record in reversed(records) if record.error), None)
         where = f" for {', '.join(failures)}" if failures else ""
         raise ValueError(f"every sample failed{where}; the last: {first}")
+    runs = judged(runs, judge) if judge else runs
     try:
-        print(to_markdown(compare(records)))
+        print(to_markdown(compare(runs)))
     except ValueError as error:  # the evaluation itself succeeded
         progress(f"No comparison: {error}")
 

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
-from .. import __version__
+from ..versioning import __version__
 from . import analyze, ask, compare, demo, evaluate, tune
 
 _COMMANDS = {"demo": demo, "ask": ask, "eval": evaluate, "compare": compare, "analyze": analyze, "tune": tune}

@@ -6,9 +6,9 @@ import re
 
 from ..backend.backend import Backend
 from ..backend.cache import ImageCache
-from ..evaluation.comparison import markdown_table
 from ..evaluation.question_file import read_questions
 from ..evaluation.runner import Runner
+from ..evaluation.tables import markdown_table
 from ..evaluation.tuning import CANDIDATES, candidates_for, split, tune
 from ..extras import require
 from ..methods.options import configure, reconfigure
@@ -58,8 +58,8 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.json:
         print(json.dumps(report))
         return
-    rows = [[trial["change"], f"{trial['accuracy']:.1f}"] for trial in report["trials"]]
-    print(markdown_table(["change to the best so far", f"accuracy on {len(search)} questions"], rows))
+    rows = [[trial["change"], f"{trial['accuracy']:.1f}", f"{trial['truncated']:.1f}"] for trial in report["trials"]]
+    print(markdown_table(["change to the best so far", f"accuracy on {len(search)} questions", "truncated %"], rows))
     summary = "\nOn {samples} held-out questions: {start:.1f} before, {tuned:.1f} tuned; "
     summary += "{gain:+.1f} [{low:+.1f}, {high:+.1f}], p={p:.2g}"
     print(summary.format(**report["held_out"]))

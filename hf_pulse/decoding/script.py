@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from ..backend.vocabulary import Vocabulary
+from ..questions.asked import Asked
 
 T = TypeVar("T")
 TAGS = ("<plan", "<focus", "<answer", "</plan", "</focus", "</answer")
@@ -45,6 +46,7 @@ _STILL_BLANK, _LAST_CHANCE = "\0", "\1"
 class Script:
     """`rule` constrains the next token, `used` counts the tokens so far, and `notes` reports interventions.
 
+    `truncated` says that a budget stopped the model before it was done.
     `focus` and `since` are the `View` of the pass that consumes the latest token.
     """
 
@@ -52,7 +54,7 @@ class Script:
         self.vocabulary, self._end_tokens = vocabulary, tuple(end_tokens)
         self.tokens: list[int] = []
         self.notes: list[str] = []
-        self.done = False
+        self.done = self.truncated = False
         self.focus: tuple[int, ...] = ()
         self.since = 0
         self._tail = ""
@@ -150,20 +152,40 @@ class Script:
                     return trigger
         return ""
 
-    def _answer_cost(self, opening: str, letters: str) -> int:
+    def _limited(self, section: Section, room: int, limit: int | None = None, *, required: bool = False) -> Steps[str]:
+        """Free text, for which running out of `room` is a truncation. Reaching the format's own `limit` is not."""
+        start = self.used
+        written = yield from self._free(section, room if limit is None else min(room, limit), required=required)
+        self.truncated |= not written and self.used - start >= room and (limit is None or room < limit)
+        return written
+
+    def _answer_cost(self, opening: str, asked: Asked) -> int:
         """Tokens for `_answer`, with a free answer of one token."""
-        if letters:
-            return self._cost(*(f"{opening}{letter}</answer>" for letter in letters))
+        if asked.several:
+            further = sum(self._cost(f", {letter}") for letter in asked.choices)
+            return self._cost(*(opening + letter for letter in asked.choices)) + further + self._cost("</answer>")
+        if asked.choices:
+            return self._cost(*(f"{opening}{letter}</answer>" for letter in asked.choices))
         return self._cost(opening) + 1 + self._cost("</answer>", "answer>")
 
-    def _answer(self, opening: str, letters: str, room: int) -> Steps[None]:
-        """`opening`, then one of `letters` or else up to `room` free tokens, then the closing tag."""
-        if letters:
-            yield from self._choose([f"{opening}{letter}</answer>" for letter in letters])
+    def _answer(self, opening: str, asked: Asked, room: int, limit: int | None = None) -> Steps[None]:
+        """`opening`, then letters of the choices or else up to `room` free tokens, then the closing tag."""
+        if asked.several:
+            yield from self._several(opening, list(asked.choices), "</answer>")
+        elif asked.choices:
+            yield from self._choose([f"{opening}{letter}</answer>" for letter in asked.choices])
         else:
             yield from self._write(opening)
-            written = yield from self._free(_ANSWER, max(1, room), required=True)
+            written = yield from self._limited(_ANSWER, max(1, room), limit, required=True)
             yield from self._write("</answer>".removeprefix(written))
+
+    def _several(self, opening: str, letters: Sequence[str], closing: str) -> Steps[list[str]]:
+        """One or more of `letters`, each at most once and in any order."""
+        left = list(letters)
+        picked = [left.pop((yield from self._choose([opening + letter for letter in left])))]
+        while (index := (yield from self._choose([*(f", {letter}" for letter in left), closing]))) < len(left):
+            picked.append(left.pop(index))
+        return picked
 
     def _rule(self, section: Section, begun: str) -> Rule:
         key = (section, begun, self._end_tokens)

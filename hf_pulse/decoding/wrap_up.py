@@ -8,6 +8,8 @@ from transformers import LogitsProcessor
 
 from ..backend.vocabulary import CLOSE_THINKING, THINK_END, Vocabulary
 from ..questions.answers import extract_answer, stated_answer
+from ..questions.asked import Asked
+from ..questions.choices import by_position
 from .constraints import Constraints
 from .script import Rule, Script, Steps
 
@@ -24,30 +26,21 @@ class StockReply(Script):
 
 
 class FreeReply(Script):
-    """Stock text. Only if it ends, or nears its budget, with no usable answer is the model made to give one.
-
-    choices: the option texts by position. letters: those that are open.
-    """
+    """Stock text. Only if it ends, or nears its budget, with no usable answer is the model made to give one."""
 
     def __init__(
-        self,
-        vocabulary: Vocabulary,
-        end_tokens: Sequence[int],
-        choices: Sequence[str],
-        letters: str,
-        budget: int,
-        thinking: bool,
+        self, vocabulary: Vocabulary, end_tokens: Sequence[int], asked: Asked, budget: int, thinking: bool
     ) -> None:
         super().__init__(vocabulary, end_tokens)
-        self._choices, self._letters, self._budget, self._thinking = choices, letters, budget, thinking
+        self._asked, self._budget, self._thinking = asked, budget, thinking
         self._run(self._reply())
 
     def _reply(self) -> Steps[None]:
-        needed = self._answer_cost(_OPENING, self._letters)
+        needed = self._answer_cost(_OPENING, self._asked)
         if self._thinking:
             needed += self._cost(CLOSE_THINKING)
         if needed * (1 if self._thinking else 2) <= self._budget:  # a smaller budget is the model's alone
-            spare = 0 if self._letters else min(_FREE_ANSWER, (self._budget - needed) // 4)
+            spare = 0 if self._asked.choices else min(_FREE_ANSWER, (self._budget - needed) // 4)
             watching, ended = Rule(endings=frozenset(self._end_tokens)), False
             while not ended and self.used < self._budget - needed - spare:
                 ended = (token := (yield watching)) is None
@@ -63,13 +56,15 @@ class FreeReply(Script):
         else:
             # Text that was cut off may name an option in passing, or stop inside a number.
             finished = text.rpartition(THINK_END)[2].rpartition("</answer>")[0]
-            answer = extract_answer(text, self._choices) if ended else stated_answer(finished, self._choices)
-            if answer is not None and (not self._letters or answer in self._letters):
+            choices, several = by_position(self._asked.choices), self._asked.several
+            answer = extract_answer(text, choices, several) if ended else stated_answer(finished, choices, several)
+            if answer is not None and (not choices or set(answer) <= set(self._asked.choices)):
                 return
+        self.truncated = not ended
         cause = "ended" if ended else "reached max_new_tokens"
         self.notes.append(f"the reply {cause} without a usable answer, so the model was asked for one")
-        room = self._budget - self.used - self._answer_cost(_OPENING, self._letters) + 1
-        yield from self._answer(_OPENING, self._letters, min(room, 4 * _FREE_ANSWER))
+        room = self._budget - self.used - self._answer_cost(_OPENING, self._asked) + 1
+        yield from self._answer(_OPENING, self._asked, room, 4 * _FREE_ANSWER)
         yield Rule(only=self._end_tokens[:1])
 
 

@@ -1,18 +1,15 @@
-"""The tables that say whether a method helped."""
+"""The figures that say whether a method helped."""
 
-import functools
-import json
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
 from ..settings import refuse_unknown
-from .identity import completed, run_identity
-from .journal import Record
-from .statistics import paired
-
-Run = dict[str, Record]  # by sample id
+from .naming import besides_the_method, names
+from .records import Record
+from .runs import Run, by_table
+from .statistics import Paired, paired
 
 
 def macro_accuracy(outcomes: Iterable[tuple[str, bool]]) -> float:
@@ -23,134 +20,87 @@ def macro_accuracy(outcomes: Iterable[tuple[str, bool]]) -> float:
     return 100 * fmean(map(fmean, groups.values()))
 
 
-def compare(records: Iterable[Record], baseline: str | None = None) -> list[dict[str, Any]]:
-    """For each model and benchmark, every run against the baseline, on the samples that all of them hold."""
-    tables: dict[tuple[str, str], dict[str, Run]] = defaultdict(lambda: defaultdict(dict))
-    identity = functools.cache(lambda text: run_identity(json.loads(text)))
-    for record in records:
-        run = tables[record.run["model"], record.benchmark][identity(json.dumps(record.run))]
-        earlier = run.get(record.id)
-        # A question's latest wording counts, and a failure does not undo a success on it.
-        if record.gold is not None and not (record.error and earlier and earlier.key == record.key):
-            run[record.id] = record
-    scored = {name: runs for name, by_id in tables.items() if (runs := [run for run in by_id.values() if run])}
-    if not scored:
+def compare(runs: Iterable[Run], baseline: str | None = None) -> list[dict[str, Any]]:
+    """A table for each model and benchmark. Each run is whole, and its gain is on what it shares with the baseline."""
+    tables = [_table(*name, peers, baseline) for name, peers in by_table(runs).items() if any(map(_scored, peers))]
+    if not tables:
         raise ValueError("no scored journal records were found")
-    return [_table(*name, runs, baseline) for name, runs in scored.items()]
+    return tables
 
 
-def _table(model: str, benchmark: str, runs: list[Run], baseline: str | None) -> dict[str, Any]:
-    named = dict(zip(_names([next(iter(run.values())).run for run in runs]), runs, strict=True))
-    baseline = baseline or next((name for name in ("cot", "direct") if name in named), next(iter(named)))
-    refuse_unknown([baseline], named, f"baseline for {benchmark}:")
-    shared = set.intersection(*({(record.id, record.key) for record in run.values()} for run in runs))
-    keys = sorted(name for name, _ in shared)
-    if not keys:
-        raise ValueError(f"the runs on {benchmark} ({', '.join(named)}) have no sample in common")
-    named = {baseline: named[baseline]} | named
+def _scored(run: Run) -> list[Record]:
+    return [record for record in run.records if record.gold is not None]
 
-    def rows(chosen: Sequence[str]) -> list[dict[str, Any]]:
-        return [
-            _row(name, [run[key] for key in chosen], [named[baseline][key] for key in chosen])
-            for name, run in named.items()
-        ]
 
-    groups = sorted({runs[0][key].group for key in keys})
+def _table(model: str, benchmark: str, runs: Sequence[Run], wanted: str | None) -> dict[str, Any]:
+    named = dict(zip(names(runs), runs, strict=True))
+    baseline = _baseline({name: run for name, run in named.items() if _scored(run)}, wanted, benchmark)
+    scored = {name: _scored(named[name]) for name in (baseline, *named) if _scored(named[name])}
+
+    def rows(group: str | None) -> list[dict[str, Any]]:
+        kept = {name: [one for one in records if group in (None, one.group)] for name, records in scored.items()}
+        return [_row(name, named[name], records, kept[baseline]) for name, records in kept.items() if records]
+
+    overall, groups = rows(None), sorted({record.group for records in scored.values() for record in records})
+    whole = [{record.key for record in records} for name, records in scored.items() if not named[name].is_aborted]
     return {
         "model": model,
         "benchmark": benchmark,
         "baseline": baseline,
-        "left_out": len(set().union(*runs)) - len(keys),
-        "overall": rows(keys),
-        "groups": {
-            group: rows([key for key in keys if runs[0][key].group == group]) for group in groups if len(groups) > 1
-        },
+        "left_out": len(set.union(*whole) - set.intersection(*whole)) if whole else 0,
+        "overall": overall,
+        "groups": {group: rows(group) for group in groups if len(groups) > 1},
+        "notes": [f"{name} has no scored sample." for name in named if name not in scored] + _cautions(overall, named),
     }
 
 
-def _names(runs: Sequence[dict[str, Any]]) -> list[str]:
-    """The method, with whatever tells its runs apart."""
-    flat = [{**run, **run["generation"], **_options(run)} for run in runs]
-    names = []
-    for run in flat:
-        peers = [other for other in flat if other["method"] == run["method"]]
-        differing = [
-            name
-            for name in run
-            if name not in ("configs", "generation") and any(run[name] != peer.get(name) for peer in peers)
-        ]
-        names.append(
-            run["method"] + (f"({', '.join(f'{name}={run[name]}' for name in differing)})" if differing else "")
-        )
-    return names
+def _baseline(named: Mapping[str, Run], wanted: str | None, benchmark: str) -> str:
+    """A method's name stands for its oldest finished run."""
+    if wanted in named:
+        return str(wanted)
+    methods = {name: run.settings["method"] for name, run in named.items()}
+    if wanted is not None:
+        refuse_unknown([wanted], {*named, *methods.values()}, f"baseline for {benchmark}:")
+    return min(
+        (name for name in named if wanted in (None, methods[name])),
+        key=lambda name: (named[name].is_aborted, methods[name] != "cot", methods[name] != "direct"),
+    )
 
 
-def _options(run: dict[str, Any]) -> dict[str, Any]:
-    """An option of a wrapped method takes that method's name where the outer one has an option so called."""
-    own, *wrapped = completed(run)["configs"] or [{}]
-    inner = {
-        name: value for config in wrapped for name, value in config.items() if name not in ("type", "format_version")
-    }
-    return own | {f"{own['answer_with']}.{name}" if name in own else name: value for name, value in inner.items()}
+def _cautions(rows: Sequence[dict[str, Any]], named: Mapping[str, Run]) -> list[str]:
+    (first, *others), notes = rows, []
+    for row in others:
+        name, baseline = row["method"], first["method"]
+        if not row["paired"] == row["samples"] == first["samples"]:
+            notes.append(
+                f"{name} ran other samples than {baseline}; its gain is on the {row['paired']} that they share."
+            )
+        if named[name].settings["method"] != named[baseline].settings["method"] and (
+            words := besides_the_method(named[name], named[baseline])
+        ):
+            notes.append(f"{name} differs from {baseline} in more than its method: {words}.")
+    return notes
 
 
-def _row(name: str, records: Sequence[Record], baseline: Sequence[Record]) -> dict[str, Any]:
+def _row(name: str, run: Run, records: Sequence[Record], baseline: Sequence[Record]) -> dict[str, Any]:
+    before = {record.key: record for record in baseline}
+    pairs = [(before[one.key].correct, one.correct) for one in records if _same_sample(one, before.get(one.key))]
     return {
         "method": name,
         "samples": len(records),
         "accuracy": 100 * fmean(record.correct for record in records),
         "macro": macro_accuracy((record.group, record.correct) for record in records),
-        **paired([record.correct for record in baseline], [record.correct for record in records])._asdict(),
+        "paired": len(pairs),
+        **(paired(*zip(*pairs, strict=True))._asdict() if pairs else dict.fromkeys(Paired._fields)),
         "unanswered": 100 * fmean(record.answer is None for record in records),
+        "truncated": 100 * fmean(record.truncated for record in records),
         "failed": sum(record.error is not None for record in records),
         "tokens": fmean(record.tokens for record in records),
         "seconds": fmean(record.seconds for record in records),
+        "aborted": run.is_aborted,
     }
 
 
-def to_markdown(tables: Sequence[dict[str, Any]]) -> str:
-    parts = []
-    for table in tables:
-        baseline, overall = table["baseline"], table["overall"]
-        parts.append(f"## {table['benchmark']}, {table['model']}")
-        if table["left_out"]:
-            parts.append(f"{table['left_out']} samples are left out, because not every run has them.")
-        head = [
-            "method",
-            "n",
-            "accuracy",
-            "macro",
-            f"gain on {baseline} [95% CI]",
-            "McNemar p",
-            "unanswered %",
-            "failed",
-            "tokens",
-            "seconds",
-        ]
-        cells = [
-            [row["method"], row["samples"], f"{row['accuracy']:.2f}", f"{row['macro']:.2f}"]
-            + (["", ""] if row["method"] == baseline else [_gain(row), f"{row['p']:.3g}"])
-            + [f"{row['unanswered']:.1f}", row["failed"], f"{row['tokens']:.1f}", f"{row['seconds']:.2f}"]
-            for row in overall
-        ]
-        parts.append(markdown_table(head, cells))
-        if table["groups"]:
-            cells = [
-                [group, first["samples"], f"{first['accuracy']:.2f}"]
-                + [f"{row['accuracy']:.2f} ({_gain(row)}, p={row['p']:.2g})" for row in rest]
-                for group, (first, *rest) in table["groups"].items()
-            ]
-            parts.append(markdown_table(["subtask", "n", *(row["method"] for row in overall)], cells))
-    return "\n\n".join(parts)
-
-
-def _gain(row: dict[str, Any]) -> str:
-    return "{gain:+.1f} [{low:+.1f}, {high:+.1f}]".format(**row)
-
-
-def markdown_table(head: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
-    lines = [
-        [" ".join(str(cell).replace("|", "\\|").split()) for cell in row] for row in (head, ["---"] * len(head), *rows)
-    ]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines)
+def _same_sample(record: Record, other: Record | None) -> bool:
+    """The images count where both records know them."""
+    return other is not None and len({record.inputs, other.inputs} - {""}) < 2

@@ -1,17 +1,14 @@
 """What makes two samples, or two runs, the same. A field left at its default plays no part, so fields can be added."""
 
 import dataclasses
-import hashlib
+import functools
 import json
 from collections.abc import Mapping
 from typing import Any
 
+from ..backend.description import fingerprint
 from ..methods.table import METHODS
 from ..settings import Settings
-
-
-def fingerprint(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
 
 def changed_fields(record: Any) -> dict[str, Any]:
@@ -33,7 +30,7 @@ def run_identity(run: Mapping[str, Any]) -> str:
 
 
 def completed(run: Mapping[str, Any]) -> dict[str, Any]:
-    """A run's record, with today's default for any field that its configs did not have yet."""
+    """A run's settings, with today's default for any field that its configs did not have yet."""
     return {**run, "configs": [_defaults(config) | config for config in run["configs"]]}
 
 
@@ -44,6 +41,9 @@ def recorded(config: Settings) -> dict[str, Any]:
 
 def _defaults(config: Mapping[str, Any]) -> dict[str, Any]:
     kinds = {type(method.config).__name__: type(method.config) for method in METHODS.values()}
-    if config.get("type") not in kinds:
-        return {}
-    return json.loads(json.dumps(recorded(kinds[config["type"]]())))
+    return _defaults_of(kinds[config["type"]]) if config.get("type") in kinds else {}
+
+
+@functools.cache
+def _defaults_of(kind: type[Settings]) -> dict[str, Any]:
+    return json.loads(json.dumps(recorded(kind())))

@@ -1,117 +1,205 @@
 """Running a method over samples: batched, journalled, and undeterred by a bad one."""
 
+import datetime
 import logging
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import torch
 from tqdm.auto import tqdm
 
-from .. import __version__
 from ..backend.backend import Backend
-from ..methods.job import Configured, Job
+from ..backend.description import describe, fingerprint
+from ..backend.published import tiles_each, with_tiles
+from ..methods.job import Budgets, Configured, Job
 from ..methods.result import Result
-from .identity import fingerprint, recorded
-from .journal import Journal, Record
+from ..questions.images import ImageError
+from ..questions.question import Question
+from ..versioning import __version__
+from .digests import image_digest
+from .identity import changed_fields, recorded
+from .journal import Journal
+from .records import Manifest, Record
+from .rescoring import is_right
 from .sample import Sample
-from .scoring import is_correct
 
 _log = logging.getLogger(__name__)
 
 
+def now() -> str:
+    return datetime.datetime.now(datetime.UTC).isoformat(timespec="microseconds")
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """How samples are put to the model, whatever the method.
+
+    system_prompt: goes before any that a sample has. default_system_prompt: for samples that have none.
+    total_patches: the most tiles in a prompt, shared among its images.
+    labels: `direct` labels the images of a benchmark's own prompt, as the other methods do.
+    wraps_up: as in `Job`. given_plans: measured focus runs the samples' own plans.
+    """
+
+    system_prompt: str = ""
+    default_system_prompt: str = ""
+    total_patches: int | None = None
+    brief_budget: int = Budgets().brief
+    reasoning_budget: int = Budgets().reasoning
+    labels: bool = False
+    wraps_up: bool = True
+    given_plans: bool = False
+
+    def question(self, sample: Sample) -> Question:
+        question = sample.question()
+        system = "\n\n".join(filter(None, (self.system_prompt, question.system))) or self.default_system_prompt
+        return replace(question, system=system, written=() if self.labels else question.written)
+
+
+class _Work(NamedTuple):
+    """A sample whose images have been looked up. `problem` says why they could not be."""
+
+    sample: Sample
+    inputs: str
+    count: int
+    problem: str | None = None
+
+    @classmethod
+    def of(cls, sample: Sample) -> "_Work":
+        try:
+            digests = list(map(image_digest, sample.images()))
+        except Exception as error:
+            return cls(sample, "", 0, f"{type(error).__name__}: {error}")
+        return cls(sample, fingerprint(digests), len(digests))
+
+
 @dataclass
 class Runner:
+    """`options` are keywords for `generate`, and `seed`. Calls with the same `started` make one run."""
+
     backend: Backend
     method: Configured
     journal: str = "pulse_journal"
     batch_size: int = 1
     trace: bool = False
-    rank: int = 0
     options: Mapping[str, Any] = field(default_factory=dict)
+    protocol: Protocol = field(default_factory=Protocol)
+    rank: int = 0
+    processes: int = 1
+    started: str | None = None
 
-    def run(self, samples: Sequence[Sample], options: Mapping[str, Any] | None = None) -> list[Record]:
+    def run(self, samples: Sequence[Sample]) -> list[Record]:
         """A record for each sample. Those that the journal holds are not run again, unless they failed."""
-        options = {**(options or {}), **self.options}
-        journal = Journal(self.journal, self._identity(options), self.rank)
-        records = dict(journal.finished)
-        wanted = {sample.key: sample for sample in samples}
-        waiting = [
-            sample for key, sample in wanted.items() if key not in records or (self.trace and not records[key].trace)
-        ]
+        journal = Journal(self.journal, self._settings(), self.rank)
+        work = {key: _Work.of(sample) for key, sample in {sample.key: sample for sample in samples}.items()}
+        journal.add(Manifest(journal.run, self.started or now(), self.rank, self.processes, _listing(work)))
+        records = {
+            key: journal.finished[key, one.inputs] for key, one in work.items() if (key, one.inputs) in journal.finished
+        }
+        waiting = [one for key, one in work.items() if key not in records or (self.trace and not records[key].trace)]
         with tqdm(
-            total=len(wanted), initial=len(wanted) - len(waiting), desc=self.method.name, disable=self.rank > 0
+            total=len(work), initial=len(work) - len(waiting), desc=self.method.name, disable=self.rank > 0
         ) as bar:
-            for start in range(0, len(waiting), self.batch_size):
-                batch = waiting[start : start + self.batch_size]
-                records |= {record.key: record for record in self._run_batch(batch, options, journal)}
+            for batch in self._batches(waiting):
+                records |= {record.key: record for record in self._run_batch(batch, journal)}
                 bar.update(len(batch))
-        if failed := [records[key] for key in wanted if records[key].error]:
+        if failed := [record for record in records.values() if record.error]:
             _log.warning(
-                "%d of %d samples failed and count as wrong; the first: %s", len(failed), len(wanted), failed[0].error
+                "%d of %d samples failed and count as wrong; the first: %s", len(failed), len(work), failed[0].error
             )
         return [records[sample.key] for sample in samples]
 
-    def _identity(self, options: Mapping[str, Any]) -> dict[str, Any]:
+    def _settings(self) -> dict[str, Any]:
         """Everything that a reply depends on, other than its sample."""
-        model = self.backend.model
-        name, folder = model.name_or_path, Path(model.name_or_path)
-        weights = [
-            (file.name, file.stat().st_mtime_ns)
-            for file in sorted(folder.glob("*"))
-            if file.suffix in (".safetensors", ".bin")
-        ]
         return {
-            "model": str(folder.resolve()) if weights else name,
-            "revision": fingerprint(weights) if weights else getattr(model.config, "_commit_hash", None),
-            "dtype": str(model.dtype),
-            "images": fingerprint(repr(self.backend.processor.image_processor)),
+            **describe(self.backend),
             "method": self.method.name,
             "configs": list(map(recorded, self.method.configs)),
-            "generation": dict(options),
+            "generation": dict(self.options),
+            "protocol": changed_fields(self.protocol),
             "version": __version__,
         }
 
-    def _run_batch(self, batch: Sequence[Sample], options: Mapping[str, Any], journal: Journal) -> list[Record]:
-        records = [Record(journal.run, one.key, one.benchmark, one.id, one.group, one.gold) for one in batch]
-        started, results, problem = time.perf_counter(), [], None
+    def _tiles(self, work: _Work) -> int | None:
+        return tiles_each(self.backend, work.count, self.protocol.total_patches)
+
+    def _batches(self, waiting: Sequence[_Work]) -> Iterator[Sequence[_Work]]:
+        alike = defaultdict(list)
+        for index, one in enumerate(waiting):
+            alike[(index,) if one.problem or self.protocol.given_plans else self._tiles(one)].append(one)
+        for group in alike.values():
+            yield from (group[start : start + self.batch_size] for start in range(0, len(group), self.batch_size))
+
+    def _run_batch(self, batch: Sequence[_Work], journal: Journal) -> list[Record]:
+        started, results, problem = time.perf_counter(), [], batch[0].problem
         try:
-            torch.manual_seed(int(batch[0].key[:8], 16))  # so that sampled replies survive a restart unchanged
-            questions = [sample.question() for sample in batch]
-            backend = self.backend.with_cache(self.backend.cache)  # the weights may have changed since the last run
-            results = Job.create(
-                backend, self.method, questions, trace={} if self.trace else None, options=options
-            ).run()
+            results = [] if problem else self._results(batch)
         except Exception as error:
             problem = f"{type(error).__name__}: {error}"
         if problem is not None:  # handled out here, where the traceback no longer holds the failed pass's tensors
             torch.cuda.empty_cache()
             if len(batch) > 1:
                 _log.warning("a batch failed, so its samples are run one at a time: %s", problem)
-                return [record for sample in batch for record in self._run_batch([sample], options, journal)]
-            records[0].error = problem
+                return [record for one in batch for record in self._run_batch([one], journal)]
         seconds = (time.perf_counter() - started) / len(batch)
-        for index, (record, sample) in enumerate(zip(records, batch, strict=True)):
-            record.seconds = seconds
-            if results:
-                _fill(record, sample, results[index], journal)
+        records = [replace(_blank(one, journal), seconds=seconds, error=problem) for one in batch]
+        records = [
+            _filled(record, result, journal) for record, result in zip(records, results, strict=False)
+        ] or records
+        for record in records:
             journal.add(record)
         return records
 
+    def _results(self, batch: Sequence[_Work]) -> list[Result]:
+        options, protocol = dict(self.options), self.protocol
+        torch.manual_seed(int(batch[0].sample.key[:8], 16) + options.pop("seed", 0))  # so that a restart samples alike
+        results = Job.create(
+            with_tiles(self.backend, self._tiles(batch[0])),
+            self.method,
+            [protocol.question(one.sample) for one in batch],
+            trace={} if self.trace else None,
+            options=options,
+            plan=batch[0].sample.plan if protocol.given_plans else None,
+            budgets=Budgets(protocol.brief_budget, protocol.reasoning_budget),
+            wraps_up=protocol.wraps_up,
+        ).run()
+        # A method may pass over an unreadable image, but then it has answered another question.
+        if skipped := [note for one in results if one.skipped for note in one.notes if note.startswith("skipped")]:
+            raise ImageError(skipped[0])
+        return results
 
-def _fill(record: Record, sample: Sample, result: Result, journal: Journal) -> None:
-    record.answer, record.text, record.notes, record.tokens = (
-        result.answer,
-        result.text,
-        result.notes,
-        len(result.token_ids),
+
+def _listing(work: Mapping[str, _Work]) -> dict[str, dict[str, dict[str, str]]]:
+    listing: dict[str, dict[str, dict[str, str]]] = {}
+    for key, one in work.items():
+        listing.setdefault(one.sample.benchmark, {}).setdefault(one.sample.task, {})[key] = one.inputs
+    return listing
+
+
+def _blank(work: _Work, journal: Journal) -> Record:
+    sample = work.sample
+    return Record(
+        journal.run,
+        sample.key,
+        sample.benchmark,
+        sample.id,
+        sample.group,
+        sample.gold,
+        inputs=work.inputs,
+        question=sample.text,
+        choices=list(sample.choices),
+        several=sample.several,
+        precision=sample.precision,
     )
-    record.correct = sample.gold is not None and is_correct(
-        result.answer, sample.gold, sample.choices, sample.precision
-    )
+
+
+def _filled(record: Record, result: Result, journal: Journal) -> Record:
+    said = {name: getattr(result, name) for name in ("answer", "text", "notes", "truncated", "confidence")}
+    record = replace(record, tokens=len(result.token_ids), **said)
     if result.trace is not None:
-        record.trace = f"{journal.name}/{sample.key}.json"
+        record.trace = f"{journal.name}/{record.key}-{record.inputs}.json"
         (journal.folder / journal.name).mkdir(exist_ok=True)
         result.trace.save(journal.folder / record.trace)
+    return replace(record, correct=is_right(record))

@@ -3,21 +3,28 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
+from ..backend.description import fingerprint
 from ..questions.images import ImageSource
-from ..questions.question import MARK, Question
-from .identity import changed_fields, fingerprint
+from ..questions.marks import MARK
+from ..questions.plan import Plan
+from ..questions.question import Question
+from .identity import changed_fields
 
 # Released journals key a sample by these values in this order, set or not.
 _FIRST_FIELDS = "benchmark id text gold choices group listed precision system content".split()
+_NOT_IN_KEY = ("images", "task", "written", "plan")
 
 
 @dataclass(frozen=True)
 class Sample:
     """
-    images: called only when the sample is run, so that resuming decodes nothing.
-    listed: whether `text` already lists the choices.
+    images: a function, so that a benchmark's images are not all in memory.
     gold: None where the benchmark keeps it secret.
-    content: whatever else identifies the sample, such as a digest of its images.
+    listed: whether `text` already lists the choices.
+    content: whatever else identifies the sample, such as its files' names.
+    several, written: as in `Question`.
+    task: the part of the benchmark that it is run with, if there are parts.
+    plan: the right one for measured focus, where it is known.
     """
 
     benchmark: str
@@ -31,14 +38,22 @@ class Sample:
     precision: int | None = None
     system: str = ""
     content: str = ""
+    several: bool = False
+    task: str = ""
+    written: Sequence[str] = ()
+    plan: Plan | None = None
 
     @property
     def key(self) -> str:
+        """What runs are paired by."""
         first = [getattr(self, name) for name in _FIRST_FIELDS]
-        later = {name: value for name, value in changed_fields(self).items() if name not in (*_FIRST_FIELDS, "images")}
+        later = {
+            name: value for name, value in changed_fields(self).items() if name not in (*_FIRST_FIELDS, *_NOT_IN_KEY)
+        }
         return fingerprint([*first, later] if later else first)
 
     def question(self) -> Question:
+        """File names become labels, because a model is not told them."""
         choices = [choice.replace(MARK, "") for choice in self.choices] if self.listed else self.choices
-        question = Question.create(self.images(), self.text, choices)
-        return replace(question, listed=self.listed, system=self.system, group=self.group)
+        question = Question.create(self.images(), self.text, choices, self.several).with_files_numbered()
+        return replace(question, listed=self.listed, system=self.system, group=self.group, written=self.written)

@@ -10,7 +10,8 @@ from ..methods.job import Configured
 from ..methods.options import reconfigure
 from ..settings import Settings
 from .identity import recorded
-from .runner import Runner
+from .records import Record
+from .runner import Runner, now
 from .sample import Sample
 from .statistics import paired
 
@@ -52,26 +53,27 @@ def tune(
 ) -> tuple[Configured, dict[str, Any]]:
     """One field at a time, keeping a change only if it scores higher. Held-out samples play no part in the choice."""
 
-    def outcomes(method: Configured, samples: Sequence[Sample]) -> list[bool]:
+    runner = replace(runner, started=now())
+
+    def outcomes(method: Configured, samples: Sequence[Sample]) -> list[Record]:
         records = replace(runner, method=method).run(samples)
         if all(record.error for record in records):
             raise ValueError(f"every question failed; the first: {records[0].error}")
-        return [record.correct for record in records]
+        return records
 
     start = best = runner.method
-    top = 100 * fmean(outcomes(start, search))
-    trials = [{"change": "none", "accuracy": top}]
+    trials = [_trial("none", outcomes(start, search))]
     for name, values in candidates.items():
         current = best
         for value in values:
             tried = reconfigure(current, {name: value})
             if list(map(recorded, tried.configs)) == list(map(recorded, current.configs)):
                 continue
-            accuracy = 100 * fmean(outcomes(tried, search))
-            trials.append({"change": f"{name}={value!r}", "accuracy": accuracy})
-            if accuracy > top:
-                best, top = tried, accuracy
-    before, after = outcomes(start, held_out), outcomes(best, held_out)
+            trial = _trial(f"{name}={value!r}", outcomes(tried, search))
+            if trial["accuracy"] > max(earlier["accuracy"] for earlier in trials):
+                best = tried
+            trials.append(trial)
+    before, after = ([record.correct for record in outcomes(method, held_out)] for method in (start, best))
     result = {
         "samples": len(held_out),
         "start": 100 * fmean(before),
@@ -79,3 +81,11 @@ def tune(
         **paired(before, after)._asdict(),
     }
     return best, {"searched_on": len(search), "trials": trials, "held_out": result, "config": best.config.to_dict()}
+
+
+def _trial(change: str, records: Sequence[Record]) -> dict[str, Any]:
+    return {
+        "change": change,
+        "accuracy": 100 * fmean(record.correct for record in records),
+        "truncated": 100 * fmean(record.truncated for record in records),
+    }

@@ -1,43 +1,67 @@
 """From either harness's `--model_args` to a runner."""
 
+import logging
 from collections.abc import Mapping
 from typing import Any
 
 from ..backend.backend import Backend
-from ..backend.loading import IMAGE_SETTINGS, load_model
-from ..evaluation.runner import Runner
+from ..backend.loading import IMAGE_SETTINGS, describe_placement, leave_whole_on_cpu, load_model, set_images
+from ..backend.published import Published
+from ..evaluation.runner import Protocol, Runner
 from ..methods.options import configure, option_names
 from ..methods.table import METHODS
 from ..settings import read_json, read_value, refuse_unknown
 
 _LOADING = ("device", "dtype", "device_map", "revision", "attn_implementation")
-_OTHERS = ("pretrained", "method", "config", "journal", "trace", "batch_size", "max_batch_size", "max_new_tokens")
+_COUNTS = ("batch_size", "max_new_tokens", "total_patches")
+_SWITCHES = ("trace", "published", "labels", "stock_replies")
+_OTHERS = ("pretrained", "method", "config", "journal", "max_batch_size", "system_prompt")
 
 
 def config_fields() -> set[str]:
     return {name for method in METHODS for name in option_names(method)}
 
 
-def make_runner(arguments: Mapping[str, Any], rank: int = 0) -> Runner:
-    """Checks every argument before the model is loaded."""
-    refuse_unknown(arguments, [*_OTHERS, *_LOADING, *IMAGE_SETTINGS, *sorted(config_fields())], "model argument")
-    given = {name: read_value(value) if isinstance(value, str) else value for name, value in arguments.items()}
-    if not given.get("pretrained"):
-        raise ValueError("model_args needs pretrained=<a model's name or folder>")
-    method, saved = given.get("method") or "pulse", read_json(str(given["config"])) if given.get("config") else {}
-    configured = configure(method, saved | {name: value for name, value in given.items() if name in config_fields()})
-    counts = {name: given[name] for name in ("batch_size", "max_new_tokens") if given.get(name) is not None}
-    for name, count in counts.items():
-        if not str(count).isdecimal() or int(count) < 1:
-            raise ValueError(f"{name} must be a whole number from 1 up, got {count!r}")
-    batch_size = int(counts.pop("batch_size", 1))
-    model, processor = load_model(
-        str(given["pretrained"]),
-        image_settings={name: given[name] for name in IMAGE_SETTINGS if name in given},
-        **{name: given[name] for name in _LOADING if given.get(name) is not None},
-    )
-    journal, options = (
-        str(given.get("journal") or "pulse_journal"),
-        {name: int(count) for name, count in counts.items()},
-    )
-    return Runner(Backend(model, processor), configured, journal, batch_size, bool(given.get("trace")), rank, options)
+class ModelArguments:
+    """Checked when they are made, so that the model need not load until everything else has been checked too."""
+
+    def __init__(self, arguments: Mapping[str, Any], published: Published | None = None) -> None:
+        known = [*_OTHERS, *_COUNTS, *_SWITCHES, *_LOADING, *IMAGE_SETTINGS, *sorted(config_fields())]
+        refuse_unknown(arguments, known, "model argument")
+        self.given = given = {
+            name: read_value(value) if isinstance(value, str) else value for name, value in arguments.items()
+        }
+        if not given.get("pretrained"):
+            raise ValueError("model_args needs pretrained=<a model's name or folder>")
+        saved = read_json(str(given["config"])) if given.get("config") else {}
+        changes = {name: value for name, value in given.items() if name in config_fields()}
+        self.method = configure(given.get("method") or "pulse", saved | changes)
+        for name in _COUNTS:
+            if given.get(name) is not None and (not str(given[name]).isdecimal() or int(given[name]) < 1):
+                raise ValueError(f"{name} must be a whole number from 1 up, got {given[name]!r}")
+        for name in _SWITCHES:
+            if given.get(name) not in (None, True, False):
+                raise ValueError(f"{name} must be true or false, got {given[name]!r}")
+        self.published = published if published and given.get("published") is not False else Published()
+
+    def runner(self) -> Runner:
+        """Loads the model."""
+        given, loading = self.given, {name: self.given[name] for name in _LOADING if self.given.get(name) is not None}
+        backend = Backend(*load_model(str(given["pretrained"]), **loading))
+        self.published = published = self.published.for_model(backend)
+        images = {name: given[name] for name in IMAGE_SETTINGS if name in given}
+        if images.get("do_image_splitting") == "auto":
+            del images["do_image_splitting"]
+            leave_whole_on_cpu(backend.model, backend.processor)
+        set_images(backend.processor, published.images_beside(images))
+        logging.getLogger(__name__).warning("Running %s.", describe_placement(backend.model, backend.processor))
+        protocol = Protocol(
+            system_prompt=str(given.get("system_prompt") or ""),
+            default_system_prompt="" if "system_prompt" in given else published.system_prompt,
+            total_patches=given.get("total_patches", published.total_patches),
+            labels=bool(given.get("labels")),
+            wraps_up=not given.get("stock_replies"),
+        )
+        journal, batch_size = str(given.get("journal") or "pulse_journal"), int(given.get("batch_size") or 1)
+        options = {"max_new_tokens": given["max_new_tokens"]} if given.get("max_new_tokens") else {}
+        return Runner(backend, self.method, journal, batch_size, bool(given.get("trace")), options, protocol)

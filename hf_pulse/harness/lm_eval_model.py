@@ -1,18 +1,29 @@
 """`hf-pulse-lm-eval`: lm-eval's own command, with the model `pulse_hf` registered."""
 
+import argparse
+import json
 import os
 import sys
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import torch
 
+from ..evaluation.runner import Runner
+from ..evaluation.sample import Sample
 from ..extras import require
-from ..questions.question import MARK
-from .arguments import make_runner
-from .requests import bare_answer, foreign_sample, generation_options, run_requests
+from ..questions.marks import MARK
+from .arguments import ModelArguments
+from .generation import generation_for
+from .requests import Request, for_its_scorer, foreign_sample, renumbered, run_requests
+
+# A request is one string, so these carry a chat's structure through it.
+_AFTER_SYSTEM, _AFTER_EXAMPLE = "\x1e", "\x1f"
 
 
-def register() -> None:
+def register(typed: Mapping[str, Any] | None = None, shots: int | None = None) -> None:
+    """`typed` and `shots` are the command's `--gen_kwargs` and `--num_fewshot`, which lm-eval does not tell a model."""
     require("lm_eval.models", "lm-eval")  # first, or registering one model hides the built-in ones
     from lm_eval.api.model import LM
     from lm_eval.api.registry import register_model
@@ -28,18 +39,21 @@ def register() -> None:
                 raise ValueError("pulse_hf runs in one process under lm-eval; use lmms-eval for data parallelism")
             if arguments.get("device") == "cuda:0" and not torch.cuda.is_available():
                 del arguments["device"]  # lm-eval's default, which it passes with or without a GPU
-            self._runner = make_runner(arguments)
+            self._arguments = ModelArguments(arguments)
+
+        @cached_property
+        def _runner(self) -> Runner:
+            return self._arguments.runner()
 
         def generate_until(self, requests: list[Any], disable_tqdm: bool = False) -> list[str]:
-            work = [(_sample(request), generation_options(request.args[1], keep_limit=False)) for request in requests]
-            return [
-                bare_answer(record, sample)
-                for record, (sample, _) in zip(run_requests(self._runner, work), work, strict=True)
-            ]
+            work = [Request(_sample(one, shots), generation_for(one.args[1], typed or {})) for one in requests]
+            return [for_its_scorer(record, self._runner) for record in run_requests(self._runner, work)]
 
         def apply_chat_template(self, chat_history: list[dict[str, str]], add_generation_prompt: bool = True) -> str:
             """Every method applies the model's template itself."""
-            return "\n\n".join(turn["content"] for turn in chat_history)
+            endings = {"system": _AFTER_SYSTEM, "assistant": _AFTER_EXAMPLE}
+            turns = (turn["content"] + endings.get(turn["role"], "\n\n") for turn in chat_history[:-1])
+            return "".join(turns) + chat_history[-1]["content"]
 
         def loglikelihood(self, requests: list[Any]) -> Any:
             raise NotImplementedError("these methods change generation, so they run generate_until tasks only")
@@ -47,16 +61,42 @@ def register() -> None:
         loglikelihood_rolling = loglikelihood
 
 
-def _sample(request: Any) -> Any:
-    prompt, visual = request.args[0], request.args[2]["visual"] if len(request.args) > 2 else []
+def _sample(request: Any, shots: int | None) -> Sample:
+    system, _, prompt = request.args[0].rpartition(_AFTER_SYSTEM)
+    visual = request.args[2].get("visual", []) if len(request.args) > 2 else []
     images = visual if isinstance(visual, list) else [visual]
-    prompt = prompt.replace(MARK, "", max(0, prompt.count(MARK) - len(images)))  # some tasks mention an image twice
-    return foreign_sample(request.task_name, request.doc_id, prompt, lambda: images, request.doc.get("answer"))
+    spare = max(0, prompt.count(MARK) - len(images))
+    if images and (shots or _AFTER_EXAMPLE in prompt or (spare and shots is None)):
+        raise ValueError(
+            f"{request.task_name}: few-shot examples with images are not supported, because lm-eval passes on only "
+            "the question's own images; pass --num_fewshot 0"
+        )
+    prompt = prompt.replace(_AFTER_EXAMPLE, "\n\n").replace(MARK, "", spare)  # some tasks mention an image twice
+    gold = request.doc.get("answer")
+    return foreign_sample(
+        request.task_name, request.doc_id, renumbered(prompt, len(images)), lambda: images, gold, system=system
+    )
+
+
+def _flags(words: Sequence[str]) -> tuple[dict[str, Any], int | None]:
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--gen_kwargs", nargs="+", action="extend", default=[])
+    parser.add_argument("--num_fewshot", "-f", type=int)
+    flags, typed = parser.parse_known_args(words)[0], {}
+    for text in flags.gen_kwargs:
+        typed |= (
+            json.loads(text)
+            if text.startswith("{")
+            else require("lm_eval.utils", "lm-eval").simple_parse_args_string(text)
+        )
+    return typed, flags.num_fewshot
 
 
 def main() -> None:
     try:
-        register()
-    except ModuleNotFoundError as error:
+        register(*_flags(sys.argv[1:]))
+        require("lm_eval.__main__", "lm-eval").cli_evaluate()
+    except (ModuleNotFoundError, ValueError) as error:
+        if os.environ.get("HF_PULSE_DEBUG"):
+            raise
         sys.exit(f"hf-pulse-lm-eval: {error}")
-    require("lm_eval.__main__", "lm-eval").cli_evaluate()

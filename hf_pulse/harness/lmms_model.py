@@ -2,27 +2,34 @@
 
 import datetime
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from accelerate import Accelerator, InitProcessGroupKwargs
+from accelerate.utils import broadcast_object_list
 from lmms_eval.api.instance import GenerationResult, TokenCounts
 from lmms_eval.api.model import lmms
+from lmms_eval.utils import simple_parse_args_string
 from PIL import ImageFile
 
-from ..evaluation.sample import Sample
-from ..questions.chat import NO_VIDEO
-from ..questions.question import MARK
-from .arguments import make_runner
+from ..backend.loading import pick_device
+from ..backend.published import INTERNVL, QWEN3_VL, Published
+from ..evaluation.runner import Runner, now
+from .arguments import ModelArguments
+from .generation import Generation, generation_for
+from .lmms_samples import sample_of
 from .lmms_task import PulseTask
-from .requests import bare_answer, foreign_sample, generation_options, run_requests
+from .requests import Request, for_its_scorer, run_requests
 
 
 class PulseHF(lmms):
-    """Any model that `AutoModelForImageTextToText` loads, with any method."""
+    """Any model that `AutoModelForImageTextToText` loads, with any method. It loads after the tasks have."""
 
     is_simple = False
     default_model: str | None = None
+    published: Published | None = None
 
     def __init__(self, **arguments: Any) -> None:
         super().__init__()
@@ -35,40 +42,47 @@ class PulseHF(lmms):
             arguments["device"] = (
                 self.accelerator.device.type if self.accelerator.device.type == "cpu" else str(self.accelerator.device)
             )
-        self._runner = make_runner({"pretrained": self.default_model, **arguments}, self._rank)
-        self.device = self._runner.backend.device
+        self._arguments = ModelArguments({"pretrained": self.default_model, **arguments}, self.published)
+        self.device = pick_device(self._arguments.given.get("device"))
+
+    @cached_property
+    def _runner(self) -> Runner:
+        return replace(self._arguments.runner(), rank=self._rank, processes=self._world_size)
 
     def generate_until(self, requests: list[Any]) -> list[Any]:
+        (started,) = broadcast_object_list([now()])
         tasks = [request.args[1].__self__ for request in requests]
-        seen: Counter[str] = Counter()
-        work = []
-        for request, task in zip(requests, tasks, strict=True):
-            _, _, options, doc_id, name, split = request.args
-            own = isinstance(task, PulseTask)
-            sample = task.samples[doc_id] if own else _foreign(task, name, split, doc_id)
-            # `--repeats` asks again for the same sample; so does the padding that evens out the ranks.
-            if not request.metadata.get("__padding_only__"):
-                seen[key := sample.key] += 1
-                sample = sample if seen[key] == 1 else replace(sample, content=f"{sample.content} {seen[key]}")
-            typed_limit = "max_new_tokens" in (getattr(getattr(task, "args", None), "gen_kwargs", None) or "")
-            work.append((sample, generation_options(options, keep_limit=own or typed_limit)))
+        generations = {task: _generation(task) for task in dict.fromkeys(tasks)}
+        system = self._system_instruction(tasks)
+        runner = replace(self._runner, started=started)
+        runner = replace(runner, protocol=replace(runner.protocol, system_prompt=system)) if system else runner
+        for task in generations:
+            if variant := (task.config.lmms_eval_specific_kwargs or {}).get(self._arguments.published.wrapper):
+                task.lmms_eval_specific_kwargs = variant
+        work = list(_work(requests, tasks, generations))
         # lmms-eval tells Pillow to fill in a truncated image. Our tasks count that sample as failed instead.
         lenient = ImageFile.LOAD_TRUNCATED_IMAGES
         ImageFile.LOAD_TRUNCATED_IMAGES = lenient and not any(isinstance(task, PulseTask) for task in tasks)
         try:
-            records = run_requests(self._runner, work)
+            records = run_requests(runner, work)
         finally:
             ImageFile.LOAD_TRUNCATED_IMAGES = lenient
         replies = []
-        for request, task, (sample, _), record in zip(requests, tasks, work, records, strict=True):
+        for request, task, record in zip(requests, tasks, records, strict=True):
             if isinstance(task, PulseTask):
                 task.records.setdefault(request.doc_id, record)
-            text = record.text if isinstance(task, PulseTask) else bare_answer(record, sample)
+            text = record.text if isinstance(task, PulseTask) else for_its_scorer(record, runner)
             replies.append(GenerationResult(text, TokenCounts(output_tokens=record.tokens)))
         return replies
 
+    def _system_instruction(self, tasks: Sequence[Any]) -> str:
+        instruction = next((_flag(task, "system_instruction") for task in tasks), "")
+        if instruction and self._arguments.given.get("system_prompt"):
+            raise ValueError("both --system_instruction and the model argument system_prompt are given; keep one")
+        return instruction
+
     def clean(self) -> None:
-        del self._runner
+        vars(self).pop("_runner", None)
         super().clean()
 
     def loglikelihood(self, requests: list[Any]) -> Any:
@@ -78,41 +92,34 @@ class PulseHF(lmms):
 
 
 class PulseInternVL(PulseHF):
-    default_model = "OpenGVLab/InternVL3_5-8B-HF"
+    default_model, published = "OpenGVLab/InternVL3_5-8B-HF", INTERNVL
 
 
 class PulseQwen3VL(PulseHF):
-    default_model = "Qwen/Qwen3-VL-4B-Instruct"
+    default_model, published = "Qwen/Qwen3-VL-4B-Instruct", QWEN3_VL
 
 
-def _foreign(task: Any, name: str, split: str, doc_id: int) -> Sample:
-    doc = task.dataset_no_image[split][doc_id]
-
-    def images() -> list[Any]:
-        return _flatten(task.doc_to_messages(task.dataset[split][doc_id]))[2]
-
-    try:
-        system, prompt, _ = _flatten(task.doc_to_messages(task.dataset[split][doc_id]))
-    except Exception:  # `images` raises it again when the sample runs, where it is recorded and counted
-        system = prompt = ""
-    group = str(doc.get("sub_task") or doc.get("task") or "")
-    benchmark = name.partition("_")[0] if "sub_task" in doc else name  # BLINK's subtasks are one benchmark
-    return foreign_sample(
-        benchmark, f"{name}/{doc_id}", prompt, images, task.doc_to_target(doc), group=group, system=system
-    )
+def _flag(task: Any, name: str) -> str:
+    """lmms-eval hands its command line to the tasks, and not to the model."""
+    return getattr(getattr(task, "args", None), name, None) or ""
 
 
-def _flatten(messages: list[dict[str, Any]]) -> tuple[str, str, list[Any]]:
-    """(system message, prompt with a mark for each image, images)."""
-    system = " ".join(part["text"] for turn in messages if turn["role"] == "system" for part in turn["content"])
-    turns = [turn for turn in messages if turn["role"] != "system"]
-    if len(turns) != 1:
-        raise ValueError("tasks with several turns are not supported")
-    parts = turns[0]["content"]
-    if kinds := {part["type"] for part in parts} - {"text", "image"}:
-        raise ValueError(NO_VIDEO if "video" in kinds else f"{kinds.pop()} is not supported")
-    images = [part["url"] for part in parts if part["type"] == "image"]
-    text = "".join(part.get("text", "") for part in parts)
-    if text.count(MARK) != len(images):  # the text does not place the images itself
-        text = "".join(part["text"].replace(MARK, "") if part["type"] == "text" else MARK for part in parts)
-    return system, text, images
+def _generation(task: Any) -> Generation:
+    if task.config.num_fewshot and (isinstance(task, PulseTask) or task.config.doc_to_visual):
+        raise ValueError(f"{task.config.task}: few-shot examples with images are not supported; pass --num_fewshot 0")
+    settings, typed = task.config.generation_kwargs, simple_parse_args_string(_flag(task, "gen_kwargs"))
+    if isinstance(task, PulseTask):  # its own are known, so what differs was set by the user, by whatever route
+        typed |= {name: value for name, value in settings.items() if value != task.own_generation.get(name)}
+    return generation_for(settings, typed)
+
+
+def _work(requests: Sequence[Any], tasks: Sequence[Any], generations: dict[Any, Generation]) -> Iterator[Request]:
+    seen: Counter[str] = Counter()
+    for request, task in zip(requests, tasks, strict=True):
+        *_, doc_id, name, split = request.args
+        sample = task.samples[doc_id] if isinstance(task, PulseTask) else sample_of(task, name, split, doc_id)
+        # `--repeats` asks again for the same sample; so does the padding that evens out the ranks.
+        if not request.metadata.get("__padding_only__"):
+            seen[key := sample.key] += 1
+            sample = sample if seen[key] == 1 else replace(sample, content=f"{sample.content} {seen[key]}")
+        yield Request(sample, generations[task], is_published=bool(task.config.dataset_path))

@@ -1,59 +1,73 @@
-"""The requests of other people's tasks, as both harnesses give them."""
+"""The requests that both harnesses give."""
 
+import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
-from ..evaluation.identity import fingerprint
-from ..evaluation.journal import Record
-from ..evaluation.runner import Runner
+from ..backend.description import fingerprint
+from ..evaluation.records import Record
+from ..evaluation.runner import Runner, now
 from ..evaluation.sample import Sample
-from ..questions.choices import listed_choices
-from ..questions.question import MARK
+from ..questions.choices import letters_for, listed_choices, read_letters
+from ..questions.marks import MARK, NUMBERED
+from .generation import Generation
 
-_SAMPLING = ("temperature", "top_p", "top_k")
+REASONING_BUDGET = 16_384
 
 
-def generation_options(task_options: Mapping[str, Any], keep_limit: bool) -> dict[str, Any]:
-    """A task's sampling settings. Its stop strings, and a limit meant for a bare letter, would cut reasoning short."""
-    kept = ["repetition_penalty", "max_new_tokens"] if keep_limit else ["repetition_penalty"]
-    options = {name: task_options[name] for name in kept if task_options.get(name)}
-    temperature = task_options.get("temperature", task_options.get("do_sample"))
-    if task_options.get("do_sample", True) and float(temperature or 0) > 0:
-        options["do_sample"] = True
-        options |= {name: task_options[name] for name in _SAMPLING if task_options.get(name) is not None}
-    return options
+class Request(NamedTuple):
+    """`is_published`: of a benchmark with published scores, whose reasoning models had room to finish."""
+
+    sample: Sample
+    generation: Generation
+    is_published: bool = True
 
 
 def foreign_sample(benchmark: str, doc_id: Any, prompt: str, images: Any, gold: Any, **fields: Any) -> Sample:
     """A request whose prompt is already written out. Options that it lists are enforced as choices."""
     choices = [choice.replace(MARK, "") for choice in listed_choices(prompt)]
+    gold = ", ".join(map(str, gold)) if isinstance(gold, list) and choices else gold
     gold = str(gold) if isinstance(gold, str | int | float) else None
-    return Sample(
-        benchmark,
-        str(doc_id),
-        prompt.strip() or "Answer the question in the image.",
-        images,
-        gold,
-        choices,
-        listed=True,
-        **fields,
-    )
+    several = gold not in choices and len(read_letters(gold or "", letters_for(choices)) or "") > 1
+    text = prompt.strip() or "Answer the question in the image."
+    return Sample(benchmark, str(doc_id), text, images, gold, choices, listed=True, several=several, **fields)
 
 
-def run_requests(runner: Runner, requests: Sequence[tuple[Sample, dict[str, Any]]]) -> list[Record]:
-    """Runs samples that have the same generation options together. Returns records in the order given."""
-    together = defaultdict(list)
-    for index, (_, options) in enumerate(requests):
-        together[fingerprint(options)].append(index)
+def renumbered(prompt: str, count: int) -> str:
+    """A task gives only the images that its numbered marks name, or else one picture that holds all their figures."""
+    named = sorted({int(number) for number in NUMBERED.findall(prompt)})
+    if len(named) == count:
+        return NUMBERED.sub(lambda mark: f"<image {named.index(int(mark[1])) + 1}>", prompt)
+    return prompt if set(named) <= set(range(1, count + 1)) else re.sub(NUMBERED, r"figure \1", prompt)
+
+
+def run_requests(runner: Runner, requests: Sequence[Request]) -> list[Record]:
+    """Runs samples that have the same settings together. Returns records in the order given."""
+    together, runner = defaultdict(list), replace(runner, started=runner.started or now())
+    for index, request in enumerate(requests):
+        together[fingerprint(request[1:])].append(index)
     records: dict[int, Record] = {}
     for indices in together.values():
-        records.update(
-            zip(indices, runner.run([requests[index][0] for index in indices], requests[indices[0]][1]), strict=True)
-        )
+        samples = [requests[index].sample for index in indices]
+        records.update(zip(indices, _runner_for(requests[indices[0]], runner).run(samples), strict=True))
     return [records[index] for index in range(len(requests))]
 
 
-def bare_answer(record: Record, sample: Sample) -> str:
+def _runner_for(request: Request, runner: Runner) -> Runner:
+    (options, limit), protocol = request.generation, runner.protocol
+    options = {**options, **runner.options}
+    if limit and not protocol.wraps_up:
+        options.setdefault("max_new_tokens", limit)
+    if "max_new_tokens" not in options:
+        reasoning = max(limit, REASONING_BUDGET if request.is_published else protocol.reasoning_budget)
+        protocol = replace(protocol, brief_budget=max(limit, protocol.brief_budget), reasoning_budget=reasoning)
+    return replace(runner, options=options, protocol=protocol)
+
+
+def for_its_scorer(record: Record, runner: Runner) -> str:
     """What another task's scorer can read. It gets nothing to guess a letter from when there was no answer."""
-    return record.answer if record.answer is not None else "" if sample.choices else record.text
+    if not runner.protocol.wraps_up:
+        return record.text
+    return record.answer if record.answer is not None else "" if record.choices else record.text

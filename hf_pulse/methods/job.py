@@ -10,6 +10,7 @@ from transformers import PreTrainedModel, ProcessorMixin
 from ..backend.backend import Backend
 from ..backend.cache import ImageCache
 from ..backend.prompts import Inputs, require_image_count
+from ..decoding.penalties import Penalties
 from ..questions.chat import Chat, image_part, images_in, replace_images, user_chat
 from ..questions.images import load_image
 from ..questions.plan import Plan
@@ -50,6 +51,13 @@ class Entry:
         return Entry(self.original, question or self.question, [*self.notes, *notes], {**self.found, **found})
 
 
+class Budgets(NamedTuple):
+    """The tokens that a reply gets unless the caller gives `max_new_tokens`."""
+
+    brief: int = 64
+    reasoning: int = 1024
+
+
 class Generated(NamedTuple):
     output: Any
     recording: Recording | None
@@ -61,6 +69,7 @@ class Job:
     label: the name of the method that the user asked for.
     trace: None, or the layers and heads to record.
     options: keywords for `generate`. plan: the caller's own, for measured focus.
+    wraps_up: whether a free reply with no answer is prompted for one.
     """
 
     backend: Backend
@@ -72,6 +81,8 @@ class Job:
     progress: bool = False
     options: Mapping[str, Any] = field(default_factory=dict)
     plan: Plan | None = None
+    budgets: Budgets = field(default_factory=Budgets)
+    wraps_up: bool = True
 
     @classmethod
     def create(cls, backend: Backend, method: Configured, questions: Sequence[Question], **wishes: Any) -> "Job":
@@ -110,9 +121,17 @@ class Job:
     def with_cache(self, cache: ImageCache | None) -> "Job":
         return replace(self, backend=self.backend.with_cache(cache))
 
-    def prepare(self, instruction: Callable[[Question], str]) -> tuple[list[Chat], Inputs]:
-        """The questions as chats with their images loaded, and as inputs for `generate`."""
-        chats = [self._load(question.chat(instruction(question))) for question in self.questions]
+    def prepare(self, instruction: Callable[[Question], str], as_written: bool = False) -> tuple[list[Chat], Inputs]:
+        """The questions as chats with their images loaded, and as inputs for `generate`.
+
+        as_written: a question that comes with a benchmark's own prompt keeps it, with nothing added.
+        """
+        chats = [
+            self._load(
+                question.written_chat() if as_written and question.written else question.chat(instruction(question))
+            )
+            for question in self.questions
+        ]
         return chats, self.backend.with_cached_images(self.backend.encode(chats), list(map(images_in, chats)))
 
     def _load(self, chat: Chat) -> Chat:
@@ -142,7 +161,9 @@ class Job:
     def generate(self, inputs: Inputs, logits_processor: Iterable[Any] = (), **keywords: Any) -> Generated:
         """Greedy, unless the caller said otherwise."""
         options = {name: value for name, value in self.options.items() if name != "max_length"} | keywords
-        options["logits_processor"] = [*(options.get("logits_processor") or ()), *logits_processor]
+        amounts = [options.pop(name, None) or 0.0 for name in ("presence_penalty", "frequency_penalty")]
+        penalties = [Penalties(inputs["input_ids"].shape[1], *amounts)] if any(amounts) else []
+        options["logits_processor"] = [*penalties, *(options.get("logits_processor") or ()), *logits_processor]
         if "generation_config" not in options:
             options.setdefault("do_sample", False)
             if self.model.generation_config.pad_token_id is None:

@@ -6,6 +6,8 @@ from typing import Any
 
 from ..backend.vocabulary import THINK_END, Vocabulary
 from ..questions.answers import extract_answer
+from ..questions.asked import Asked
+from ..questions.choices import by_position
 
 _UNREAD = "no answer could be read from the reply"
 
@@ -25,11 +27,9 @@ class Reply:
         return replace(self, notes=[*notes, *self.notes], found={**found, **self.found})
 
 
-def read_reply(
-    vocabulary: Vocabulary, tokens: Sequence[int], choices: Sequence[str] | None, notes: Sequence[str] = ()
-) -> Reply:
+def read_reply(vocabulary: Vocabulary, tokens: Sequence[int], asked: Asked, notes: Sequence[str] = ()) -> Reply:
     text = "".join(vocabulary.texts(tokens))
-    answer = extract_answer(text, choices)
+    answer = extract_answer(text, by_position(asked.choices), asked.several)
     return Reply(list(tokens), text, answer, [*notes, _UNREAD] if answer is None else notes)
 
 
@@ -38,4 +38,6 @@ def read_prose(vocabulary: Vocabulary, tokens: Sequence[int], ended: bool) -> Re
     text = "".join(vocabulary.texts(tokens))
     answer = text.rpartition(THINK_END)[2].strip() or None
     notes = [] if answer else [_UNREAD]
-    return Reply(list(tokens), text, answer, notes if ended else [*notes, "the reply was cut short"])
+    return Reply(
+        list(tokens), text, answer, notes if ended else [*notes, "the reply was cut short"], {"truncated": not ended}
+    )

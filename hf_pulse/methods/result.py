@@ -27,6 +27,8 @@ class Result:
     evidence: for each image, the value of each check that was put to it, by the check's question.
     confidence: from 0 to 1, or None where the measurements give none.
     plan: the `Plan` that was run, or None if the reply is the model's own.
+    truncated: whether `max_new_tokens` or `think_budget` stopped the model before it was done.
+    skipped: the numbers of the images that could not be read.
     """
 
     text: str
@@ -44,6 +46,8 @@ class Result:
     evidence: list[dict[str, float | str | None]] | None = field(default=None, repr=False)
     confidence: float | None = None
     plan: Plan | None = None
+    truncated: bool = False
+    skipped: list[int] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data that `json.dumps` takes. The trace is left out, and so are scores that are not finite."""

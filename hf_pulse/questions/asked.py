@@ -25,6 +25,7 @@ class Asked(NamedTuple):
     """
     numbers: of the images that exist. choices: the open ones by letter; none for a free answer.
     earlier: the (question, reply) of each earlier turn. sources: the path or URL of each image, where it is known.
+    several: whether more than one choice may be right.
     """
 
     numbers: Sequence[int]
@@ -32,6 +33,7 @@ class Asked(NamedTuple):
     question: str = ""
     earlier: Sequence[tuple[str, str]] = ()
     sources: Sequence[str | None] = ()
+    several: bool = False
 
     def with_choices_apart(self) -> "Asked":
         """Options that the question lists leave it, and become the choices if there are none."""

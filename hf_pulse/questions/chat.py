@@ -18,8 +18,9 @@ def image_part(source: Any) -> Part:
     return {"type": "image", "image": source}
 
 
-def user_chat(*parts: Part) -> Chat:
-    return [{"role": "user", "content": list(parts)}]
+def user_chat(*parts: Part, system: str = "") -> Chat:
+    opening = [{"role": "system", "content": [text_part(system)]}] if system else []
+    return [*opening, {"role": "user", "content": list(parts)}]
 
 
 def labelled(number: int, image: Part) -> list[Part]:

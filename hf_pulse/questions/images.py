@@ -31,7 +31,7 @@ def load_image(source: ImageSource) -> Image.Image:
         else:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # refused just below
-                image = Image.open(_download(source) if is_url(source) else Path(source).expanduser())
+                image = Image.open(download(source) if is_url(source) else Path(source).expanduser())
         try:
             if image.width * image.height > MAX_PIXELS:
                 raise ValueError(f"{image.width} x {image.height} is {too_large}")
@@ -59,6 +59,11 @@ def require_present(sources: Iterable[ImageSource]) -> None:
 
 def is_url(source: object) -> bool:
     return isinstance(source, str) and bool(_URL.match(source))
+
+
+def is_image_name(text: str) -> bool:
+    """By its ending alone."""
+    return os.path.splitext(text.partition("?")[0])[1].lower() in _SUFFIXES
 
 
 def describe(source: ImageSource) -> str:
@@ -94,7 +99,7 @@ def _images_under(folder: Path) -> list[str]:
     return sorted(files, key=lambda name: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.lower()), name))
 
 
-def _download(url: object) -> io.BytesIO:
+def download(url: object) -> io.BytesIO:
     with urllib.request.urlopen(str(url).replace(" ", "%20"), timeout=30) as response:
         data = response.read(MAX_DOWNLOAD_BYTES + 1)
     if len(data) > MAX_DOWNLOAD_BYTES:

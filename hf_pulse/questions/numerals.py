@@ -24,6 +24,8 @@ _ORDINALS = (
 )
 _PLACES = [(stem, place) for stems in _ORDINALS for place, stem in enumerate(stems.split(), 1)]
 _FROM_THE_END = [("second.(?:to.)?last|penultimate|vorletzt|pen[uú]ltim", 2), ("last|final|letzt|[uú]ltim", 1)]
+_ENGLISH = "|".join([*_CARDINALS[0].split(), *_TENS])
+_SPELT = re.compile(rf"\b(?:{_ENGLISH})\b(?:[ -](?:{_ENGLISH}|hundred|thousand|million)\b)*", re.IGNORECASE)
 _DIGITS = re.compile(r"(?<![\w.,])[-−](?=\W?\d)\W?\d[\d.,]*|\d{1,3}(?:[ '\u202f]\d{3})+(?:[.,]\d+)?\b|\.?\d[\d.,]*")
 _PICTURE = r"(?:image|picture|photo|photograph|pic|img|figure|frame|bild|foto|imagen|receipt|page)s?"
 _ONE_IMAGE = re.compile(
@@ -67,6 +69,19 @@ def _in_words(text: str) -> Quantity | None:
         elif total is not None:
             break
     return None if total is None else Quantity(Decimal(total))
+
+
+def in_digits(text: str) -> str:
+    """With English numbers and places written as digits: "twenty-one" as 21, and "the third" as "the 3"."""
+    text = _SPELT.sub(lambda words: str(_in_words(words[0])), text)
+    places = {word: str(place) for place, word in enumerate(_ORDINALS[0].split(), 1)}
+    return re.sub(rf"(?<!\d[ -])\b(?:{'|'.join(places)})\b", lambda word: places[word[0].lower()], text, flags=re.I)
+
+
+def places_in(text: str) -> list[int]:
+    """The numbers of the images that a sentence names."""
+    text = re.sub(r"(\bthe (?:\w+ )?)one\b", r"\1", text, flags=re.IGNORECASE)
+    return [int(number) for number in re.findall(r"\d{1,9}", in_digits(text))]
 
 
 def read_place(text: str, numbers: Sequence[int]) -> int | None:

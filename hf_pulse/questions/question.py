@@ -8,9 +8,8 @@ from .asked import Asked, name_images, slot
 from .chat import Chat, Part, image_part, labelled, text_part, user_chat
 from .choices import by_position, letters_for
 from .images import ImageSource, list_images, source_name
+from .marks import MARK, with_plain_marks
 from .numerals import images_named
-
-MARK = "<image>"
 
 
 @dataclass(frozen=True)
@@ -22,6 +21,8 @@ class Question:
     system: a system message.
     listed: whether `text` already lists the choices.
     group: the task type, in an evaluation.
+    several: whether more than one choice may be right.
+    written: a benchmark's own prompt, as the texts before, between and after the images.
     """
 
     text: str
@@ -31,19 +32,23 @@ class Question:
     system: str = ""
     listed: bool = False
     group: str = ""
+    several: bool = False
+    written: Sequence[str] = ()
 
     @classmethod
     def create(
-        cls, images: ImageSource | Iterable[ImageSource] | None, text: str, choices: Sequence[str] | None = None
+        cls,
+        images: ImageSource | Iterable[ImageSource] | None,
+        text: str,
+        choices: Sequence[str] | None = None,
+        several: bool = False,
     ) -> "Question":
         if not isinstance(text, str) or not text.strip():
             raise ValueError(f"the question must be text that is not empty, got {text!r}")
         sources = list_images([] if images is None else images)
-        options = dict(zip(letters_for(choices), map(str, [] if choices is None else choices), strict=True))
-        marks = sum(part.count(MARK) for part in (text, *options.values()))
-        if marks > len(sources):
-            raise ValueError(f"the question and choices hold {marks} {MARK} marks, but there are {len(sources)} images")
-        return cls(text, dict(enumerate(sources, 1)), options)
+        letters = letters_for(choices, several)
+        text, *options = with_plain_marks([text, *map(str, [] if choices is None else choices)], len(sources))
+        return cls(text, dict(enumerate(sources, 1)), dict(zip(letters, options, strict=True)), several=several)
 
     @property
     def letters(self) -> str:
@@ -54,10 +59,16 @@ class Question:
         return by_position(self.in_words().choices)
 
     @property
+    def wanted(self) -> str:
+        """What an instruction asks for."""
+        return "the letters" if self.several else "the letter" if self.choices else "the answer"
+
+    @property
     def wording(self) -> str:
         """The question and its choices, marks included."""
         options = "".join(f"\n{letter}. {choice}" for letter, choice in self.choices.items())
-        return self.text + (f"\nChoices:{options}" if options and not self.listed else "")
+        wording = self.text + (f"\nChoices:{options}" if options and not self.listed else "")
+        return f"{wording}\nOne or more choices may be right." if self.several else wording
 
     @property
     def sources(self) -> list[str | None]:
@@ -65,7 +76,7 @@ class Question:
 
     def asked(self) -> Asked:
         text = name_images(self._remarked(slot).text)
-        return Asked(list(self.images), self.in_words().choices, text, sources=self.sources)
+        return Asked(list(self.images), self.in_words().choices, text, sources=self.sources, several=self.several)
 
     def with_files_numbered(self) -> "Question":
         numbered = Asked(list(self.images), self.choices, self.text, sources=self.sources).with_files_numbered()
@@ -107,6 +118,7 @@ class Question:
             images={number: image for number, image in self.images.items() if number in kept},
             choices={letter: choice for letter, choice in remarked.choices.items() if letter in open_letters},
             context=context,
+            written=() if kept != set(self.images) or context else self.written,
         )
 
     def chat(self, instruction: str = "") -> Chat:
@@ -116,5 +128,10 @@ class Question:
         for piece, (number, image) in zip(pieces, self.images.items(), strict=False):
             parts += [text_part(piece.removeprefix("\n")), *labelled(number, image_part(image))]
         parts.append(text_part("\n".join(filter(None, (pieces[-1].removeprefix("\n"), instruction)))))
-        system = [{"role": "system", "content": [text_part(self.system)]}] if self.system else []
-        return system + user_chat(*parts)
+        return user_chat(*parts, system=self.system)
+
+    def written_chat(self) -> Chat:
+        """With no labels and no instruction."""
+        first, *texts = map(text_part, self.written)
+        parts = [part for pair in zip(map(image_part, self.images.values()), texts, strict=True) for part in pair]
+        return user_chat(*(part for part in (first, *parts) if part.get("text") != ""), system=self.system)

@@ -5,3 +5,4 @@ test_split: testmini
 dataset_path: AI4Math/MathVerse
 dataset_name: testmini
 metadata: {problem_version: Text Lite}
+generation_kwargs: {max_new_tokens: 16384}

@@ -5,3 +5,4 @@ test_split: testmini_text_only
 dataset_path: AI4Math/MathVerse
 dataset_name: testmini_text_only
 metadata: {problem_version: Text Only}
+generation_kwargs: {max_new_tokens: 16384}

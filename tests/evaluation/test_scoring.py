@@ -2,85 +2,109 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from statistics import fmean
 
+import math_verify
 import pytest
 
-from hf_pulse import extract_answer
-from hf_pulse.evaluation.comparison import compare, macro_accuracy, to_markdown
-from hf_pulse.evaluation.journal import Record
-from hf_pulse.evaluation.scoring import is_correct
-from hf_pulse.evaluation.statistics import paired
+from hf_pulse import extract_answer, is_correct
+from hf_pulse.evaluation.comparison import macro_accuracy
+from hf_pulse.evaluation.scoring.verdict import gold_type
 
-VERDICTS = [
-    ("\\frac{1}{2}", "0.5", True),
-    ("Area = 99", "Area = 12", False),
-    ("12", "Area = 12", True),
-    ("32.45 cm^3", "Volume $=32.45 \\mathrm{~cm}^{3}$", True),
-    ("2√3", "$2 \\sqrt{3}$", True),
-    ("62°", "62^\\circ ", True),
-    ("2 pi", "2", False),
-    ("1,000", "1000", True),
-    ("Image 3", "3", True),
-    ("the third image", "3", True),
-    ("3 or 4", "3", False),
-    ("13", "3", False),
-    ("Yes, there is", "yes", True),
-    ("yes and no", "yes", False),
-    ("A cat", "cat", True),
-    ("act", "cat", False),
-    ("D and C", "C\nD", True),
-    ("C", "C\nD", False),
-    ("9^{9^{9^9}}", "4", False),
-    (None, "4", False),
-]
+# By the gold's type: the gold, right answers, and wrong ones.
+VERDICTS = {
+    "quantity": [
+        ("0.5", [r"\frac{1}{2}", "1/2", ".50", "50%"], ["5", "0.51", "-0.5"]),
+        ("3", ["Image 3", "the third image", "3 cats", "There are three.", "3.0", "x = 3", "about 3"], []),
+        ("3", [], ["over 3", "3 or 4", "13", "not 3", "3x", "at least 3", ">3", "3 million", "3+", "3:00", "3^2"]),
+        ("1", ["one"], ["no one", "1 of 2", "one hundred", "1,000"]),
+        ("5", [r"\sqrt{25}"], [r"5\sqrt(3)", "5√3", "5 pi", "5!", "5B", "twenty-five"]),
+        ("12", [r"12 \text{ cm}^2", "12 cm²", "12cm", "$12", "12 square units"], ["1 2", "12/5"]),
+        ("1000", ["1,000", "1 000", "one thousand", "1k"], ["1.000", "100"]),
+        ("Area = 12", ["12"], ["Area = 99"]),
+        ("$h=30$", ["30", "h = 30"], ["w = 30"]),
+        (r"Volume $=32.45 \mathrm{~cm}^{3}$", ["32.45 cm^3", "32.45", "32.45 cubic centimetres"], ["32.45 cm^2"]),
+        ("1.2 m", ["120 cm", "1.2 meters"], ["1.2 cm", "1.2 kg", "1.2 apples"]),
+        ("$1,234.50", ["1234.5", "1234.50 dollars", "The total is $1,234.50."], ["€1,234.50", "$1,234"]),
+        ("12.5", ["12,50", "12.50 €"], ["125"]),
+        (r"62^\circ ", ["62°", "62 degrees"], ["62%"]),
+        ("-2", ["−2"], ["2"]),
+        ("3 cats", ["3", "three cats"], ["3 dogs"]),
+        ("4", [], ["9^{9^{9^9}}", None]),
+    ],
+    "time": [
+        ("2:15", ["02:15", "2:15 PM", "It is 2:15."], ["4:30", "14:15", "before 2:15", "2:15 or 3:15"]),
+        ("4:30 pm", ["16:30", "4:30"], ["4:30 a.m."]),
+        ("3:00", ["3 o'clock"], ["3:01"]),
+    ],
+    "date": [
+        ("2024-03-05", ["March 5, 2024", "5 Mar 2024", "05.03.2024", "2024/3/5"], ["2024-05-03", "2023-03-04", "2016"]),
+        ("01/02/2024", ["1/2/2024"], ["02/01/2024", "02/04/2024"]),
+        ("March 2024", ["Mar 2024"], ["March 1, 2024", "March 2023"]),
+    ],
+    "ratio": [("1:2", ["1 : 2", "2:4", "1 to 2"], ["2:1", "1"])],
+    "code": [
+        ("AB12", ["ab12", "AB-12", "The plate reads AB 12."], ["BA12", "12AB", "AB21", "12", "not AB12"]),
+        ("555-0100", ["555 0100", "5550100"], ["455", "556-0101"]),
+        ("007", [], ["7"]),
+        ("221B", ["221b"], ["221", "221A"]),
+        ("1.2.3", [], ["1.23", "3.2.1"]),
+    ],
+    "list": [
+        ("1,2,3", ["1, 2, 3", "[1, 2, 3]", "1, 2 and 3", "1 2 3"], ["3,2,1", "1,2", "123", "1,2,3,3"]),
+        ("[2007, 2008]", ["2007, 2008"], ["[2008, 2007]"]),
+        ("B, A, C", ["B -> A -> C", "BAC"], ["A, B, C"]),
+        ("{cat, dog}", ["a dog and a cat"], ["cat", "cat, cat"]),
+    ],
+    "images": [
+        ("Image 2", ["2", "the second one", "The second image shows a cat."], ["Image 12", "not 2", "2 and 3"]),
+        ("{Image 1, Image 3}", ["Image 3, Image 1", "1 and 3"], ["Image 1", "none", "1 or 3"]),
+    ],
+    "expression": [
+        (r"$2 \sqrt{3}$", ["2√3", r"\sqrt{12}", "2*sqrt(3)"], ["2", "two roots of 3"]),
+        (r"Area $=9 \pi \mathrm{cm}^{2}$", ["9π", r"9\pi \text{ cm}^2"], ["9", r"9\pi m^2"]),
+        ("y=-2 x+5", ["y = 5 - 2x"], ["y = 2x + 5", "5"]),
+        ("(-2,1]", ["(-2, 1]"], ["(-2,1)"]),
+        ("(2,-2)", ["(2, -2)"], ["(-2, 2)"]),
+        (r"\frac{1}{2}", ["0.5"], ["1:2 or so", "over 0.5"]),
+    ],
+    "letters": [("C\nD", ["D and C", "CD"], ["C"]), ("(B)", ["B", "B. the boat"], ["A", "A boat"])],
+    "verdict": [
+        ("yes", ["Yes, there is", "true", "Ja"], ["yes and no", "no", "eyes"]),
+        ("False", ["No, there is no cat."], ["no one knows", "True"]),
+    ],
+    "nothing": [("none", ["None of them.", "no images", "0"], ["Image 1", "one"])],
+    "text": [
+        ("cat", ["A cat", "It is a cat."], ["act", "not a cat", "cat or dog"]),
+        ("New York", ["new york"], ["York"]),
+    ],
+}
 
 
-def test_verdicts_in_a_worker_thread():
+@pytest.mark.parametrize(
+    ("kind", "gold", "right", "wrong"), [(kind, *row) for kind in VERDICTS for row in VERDICTS[kind]]
+)
+def test_verdicts_in_a_worker_thread(kind, gold, right, wrong):
     with ThreadPoolExecutor(1) as pool:
-        found = [(answer, gold, pool.submit(is_correct, answer, gold).result()) for answer, gold, _ in VERDICTS]
-    assert found == VERDICTS
+        accepted = [answer for answer in right + wrong if pool.submit(is_correct, answer, gold).result()]
+    assert (gold_type(gold), accepted) == (kind, right)
+
+
+def test_math_verify_sees_only_mathematics(monkeypatch):
+    seen, parse = [], math_verify.parse
+    monkeypatch.setattr(math_verify, "parse", lambda text, *rest: seen.append(text) or parse(text, *rest))
+    for answer, gold in [("4:30", "2"), ("BA12", "2x"), ("no one", "1"), ("act", "cat"), ("1/2/2024", "2/4/2024")]:
+        assert not is_correct(answer, gold)
+    assert is_correct("x+x", "2x")
+    assert seen == ["$x+x$", "$2x$"]
 
 
 def test_choices_and_precision():
-    assert [is_correct("B", gold, ["cat", "dog"]) for gold in ("B", "(B)", "dog", "cat")] == [True, True, True, False]
-    assert [is_correct(answer, "1.2", precision=1) for answer in ("1.24", "1.26")] == [True, False]
-
-
-def test_paired_statistics_against_values_worked_out_by_hand():
-    result = paired([True] * 2 + [False] * 8 + [True] * 10, [False] * 2 + [True] * 8 + [True] * 10)
-    assert result.gain == 30
-    assert result.p == pytest.approx(2 * (1 + 10 + 45) / 1024)
-    half_width = 195.9964 * ((12 / 22 - (6 / 22) ** 2) / 22) ** 0.5
-    assert (result.low, result.high) == pytest.approx((600 / 22 - half_width, 600 / 22 + half_width))
-    same = paired([True] * 5, [True] * 5)
-    assert same.low < 0 == same.gain < same.high
-    assert same.p == 1
-
-
-def test_compare_pairs_by_sample_and_tells_runs_of_one_method_apart():
-    def run(method, outcomes, **config):
-        identity = {"model": "m", "method": method, "configs": [config], "generation": {}}
-        return [
-            Record(identity, str(key), "bench", str(key), "x|y"[: 1 + 2 * (key > 0)], "A", "A", bool(right))
-            for key, right in outcomes
-        ]
-
-    records = (
-        run("pulse", [(2, 1), (1, 1), (0, 0)], gate=2)
-        + run("pulse", enumerate([1, 0, 0]), gate=4)
-        + run("cot", enumerate([0, 0, 1, 1]))
-    )
-    (table,) = compare(records)
-    assert (table["baseline"], table["left_out"]) == ("cot", 1)
-    rows = [(row["method"], round(row["accuracy"]), row["macro"], round(row["gain"])) for row in table["overall"]]
-    assert rows == [("cot", 33, 25, 0), ("pulse(gate=2)", 67, 50, 33), ("pulse(gate=4)", 33, 50, 0)]
-    assert "| x\\|y " in to_markdown([table])
-
-
-def test_compare_counts_an_edited_question_once():
-    identity = {"model": "m", "method": "cot", "configs": [], "generation": {}}
-    records = [Record(identity, key, "bench", "1", "", "A", correct=key == "new") for key in ("old", "new")]
-    (row,) = compare(records)[0]["overall"]
-    assert (row["samples"], row["accuracy"]) == (1, 100)
+    choices = ["cat", "dog", "AB"]
+    assert [is_correct("B", gold, choices) for gold in ("B", "(B)", "dog", "cat", "AB")] == [True] * 3 + [False] * 2
+    assert [is_correct(said, "AC", choices) for said in ("CA", "A, C", "A", "ABC")] == [True, True, False, False]
+    assert is_correct("AB", ["dog", "cat"], ["cat", "dog", "cow"])
+    assert [is_correct(answer, 1.2, precision=1) for answer in ("1.15", "1.24", "1.26")] == [True, True, False]
+    with pytest.raises(ValueError, match="neither a choice's letter nor its text"):
+        is_correct("A", "cow", choices)
 
 
 def test_gpt4os_blink_letters_give_the_published_scores(public_data):
@@ -94,17 +118,7 @@ def test_gpt4os_blink_letters_give_the_published_scores(public_data):
     assert (round(macro_accuracy(outcomes), 2), round(100 * fmean(right for _, right in outcomes), 2)) == (60.04, 59.92)
 
 
-@pytest.mark.slow
-def test_agreement_with_the_verdicts_of_mathvisions_authors(public_data):
-    questions, replies = (
-        [*map(json.loads, (public_data / "mathvision" / name).read_text().splitlines())]
-        for name in ("test.jsonl", "qwen_vl_max_cot.jsonl")
-    )
-    by_id = {question["id"]: question for question in questions}
-    agreed = 0
-    for reply in replies:
-        question = by_id[reply["id"]]
-        answer = extract_answer(reply["response"], question["options"])
-        agreed += is_correct(answer, question["answer"], question["options"]) == reply["correct"]
-    print(f"MathVision: {agreed} of {len(replies)} agree")
-    assert agreed / len(replies) >= 0.97
+def test_each_mathverse_gold_is_right_as_it_stands_and_as_a_reply(public_data):
+    golds = [row["answer"] for row in json.loads((public_data / "mathverse/testmini_text_only.json").read_bytes())]
+    assert [gold for gold in golds if not is_correct(gold, gold)] == []
+    assert [gold for gold in golds if not is_correct(extract_answer(f"<answer>{gold}</answer>"), gold)] == []

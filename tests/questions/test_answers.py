@@ -28,6 +28,26 @@ CHOICES = ["a red car", "the blue boat", "a green van", "none of them"]
         "The answer is B because it floats.",
         "It is the blue boat.",
         "<answer>B",
+        "Answer: A. Wait, no. Answer: B",
+        "Answer: A. Wait, no, it's B.",
+        "\\boxed{A} looks right at first. The final answer is B.",
+        "The answer is A, I thought. On checking: \\boxed{B}",
+        "<answer>A</answer> That was wrong. Final answer: (B)",
+        "<answer>The answer is B</answer>",
+        "答案是 B",
+        "A不对。所以答案是B。",
+        "正确答案：（Ｂ）",
+        "故选B",
+        "答案是B，因为它是船",
+        "正解はBです。",
+        "정답은 B입니다.",
+        "Die richtige Antwort ist B.",
+        "La respuesta correcta es la opción B.",
+        "La réponse est B",
+        "Ответ: B",
+        "A is red. Therefore, B is darker than A.",
+        "A red car would not do. The blue boat appears to fit better than a green van.",
+        "Compared to (A), (B) is more likely.",
         "<plan>a <think> tag. END</plan>\nSummary:\n<answer>B</answer>",
     ],
 )
@@ -50,6 +70,8 @@ def test_replies_that_say_b(reply):
         "<think>The answer is B",
         "A. a red car\nB. the blue boat",
         "E",
+        "Is it (B)?",
+        "(B) would fit. \\boxed{\\sqrt{2}}",
     ],
 )
 def test_replies_without_an_answer_are_never_guessed(reply):
@@ -67,10 +89,34 @@ def test_replies_without_an_answer_are_never_guessed(reply):
         ("Yes, there is one on the left.", "Yes"),
         ("A cat sits here.", None),
         ("<answer></answer>", None),
+        ("First \\boxed{12}. Halving it, the final answer is 6.", "6"),
+        ("The answer is 12. No: \\boxed{6}", "6"),
+        ("Answer: 3. Wait, no. Answer: 4", "4"),
+        ("So \\boxed{6}. This answer is in square metres, and the answer is correct.", "6"),
+        ("答案是 42。", "42"),
+        ("答えは42です。", "42"),
     ],
 )
 def test_free_answers(reply, answer):
     assert extract_answer(reply) == answer
+
+
+@pytest.mark.parametrize(
+    ("reply", "letters"),
+    [
+        ("<answer>C, A</answer>", "AC"),
+        ("AC", "AC"),
+        ("The correct options are (A), (C), and (D).", "ACD"),
+        ("The answers are A and C, but not B.", "AC"),
+        ("答案是A和C。", "AC"),
+        ("Answer: a red car and a green van", "AC"),
+        ("Answer: B", "B"),
+        ("Answer: A or C", None),
+        ("<answer>AZ</answer>", None),
+    ],
+)
+def test_several_right_options(reply, letters):
+    assert extract_answer(reply, CHOICES, several=True) == letters
 
 
 def test_an_options_mathematics_may_be_typeset_differently():

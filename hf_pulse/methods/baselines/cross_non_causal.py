@@ -3,7 +3,7 @@
 from ...attention.hook import ForwardPass
 from ..job import Job
 from ..result import Result
-from .free import LONG_BUDGET, free_reply
+from .free import free_reply
 from .prefill import OwnPrefill
 from .stock import step_by_step
 
@@ -16,4 +16,4 @@ class _BothWays(OwnPrefill):
 def cross_non_causal(job: Job) -> list[Result]:
     chats, inputs = job.prepare(step_by_step)
     with job.backend.gating(), _BothWays(job.backend, inputs["input_ids"]):
-        return free_reply(job, chats, inputs, LONG_BUDGET, streamer=job.streamer)
+        return free_reply(job, chats, inputs, job.budgets.reasoning, streamer=job.streamer)

@@ -10,7 +10,7 @@ from ...backend.prompts import Inputs
 from ...settings import Settings
 from ..job import Job
 from ..result import Result
-from .free import LONG_BUDGET, free_reply
+from .free import free_reply
 from .prefill import OwnPrefill
 from .stock import step_by_step
 
@@ -32,7 +32,7 @@ def delimiter_scaling(job: Job) -> list[Result]:
     with OwnPrefill(job.backend, inputs["input_ids"]) as prefill:
         for layer in job.backend.decoder_layers[: job.config.layers]:
             prefill.undo.enter_context(layer.register_forward_hook(partial(_scale, prefill, factors)))
-        return free_reply(job, chats, inputs, LONG_BUDGET, streamer=job.streamer)
+        return free_reply(job, chats, inputs, job.budgets.reasoning, streamer=job.streamer)
 
 
 def _delimiters(job: Job, inputs: Inputs) -> torch.Tensor:

@@ -11,8 +11,6 @@ from ..job import Generated, Job
 from ..replies import Reply, read_prose, read_reply
 from ..result import Result
 
-LONG_BUDGET = 1024
-
 
 def free_reply(job: Job, chats: Sequence[Chat], inputs: Inputs, default_budget: int, **keywords: Any) -> list[Result]:
     """The model is prompted for an answer only if it gives none. Other keywords go to `generate`."""
@@ -20,22 +18,26 @@ def free_reply(job: Job, chats: Sequence[Chat], inputs: Inputs, default_budget: 
 
 
 def generate_freely(job: Job, inputs: Inputs, default_budget: int, **keywords: Any) -> tuple[Generated, list[Reply]]:
-    vocabulary, prompt = job.backend.vocabulary, inputs["input_ids"]
+    vocabulary, prompt, ends = job.backend.vocabulary, inputs["input_ids"], job.backend.end_tokens
     thinking = [vocabulary.opens_thinking(row) for row in prompt[:, -16:].tolist()]
-    budget = job.budget(inputs, LONG_BUDGET if any(thinking) else default_budget)
+    will_think = any(thinking) or any("<think>" in question.system for question in job.questions)
+    budget = job.budget(inputs, job.budgets.reasoning if will_think else default_budget)
+    questions = [question.asked() for question in job.questions]
     scripts = [
-        FreeReply(vocabulary, job.backend.end_tokens, question.options, question.letters, budget, thinks)
-        for question, thinks in zip(job.questions, thinking, strict=True)
+        FreeReply(vocabulary, ends, asked, budget, thinks) for asked, thinks in zip(questions, thinking, strict=True)
     ]
-    generated = job.generate(inputs, [WrapUp(scripts, prompt.shape[1])], max_new_tokens=budget, **keywords)
-    rows = zip(_rows(job, inputs, generated), job.questions, scripts, strict=True)
-    return generated, [read_reply(vocabulary, row, question.options, script.notes) for row, question, script in rows]
+    processors = [WrapUp(scripts, prompt.shape[1])] if job.wraps_up else []
+    generated = job.generate(inputs, processors, max_new_tokens=budget, **keywords)
+    return generated, [
+        read_reply(vocabulary, row, asked, script.notes).after(truncated=script.truncated or row[-1] not in ends)
+        for row, asked, script in zip(_rows(job, inputs, generated), questions, scripts, strict=True)
+    ]
 
 
 def in_sentences(job: Job) -> list[Result]:
     """The question with no instruction, and the reply as the model leaves it."""
     chats, inputs = job.prepare(lambda _: "")
-    generated = job.generate(inputs, max_new_tokens=job.budget(inputs, LONG_BUDGET), streamer=job.streamer)
+    generated = job.generate(inputs, max_new_tokens=job.budget(inputs, job.budgets.reasoning), streamer=job.streamer)
     vocabulary, ends = job.backend.vocabulary, job.backend.end_tokens
     replies = [read_prose(vocabulary, row, row[-1] in ends) for row in _rows(job, inputs, generated)]
     return job.results(chats, generated, replies)

@@ -3,22 +3,20 @@
 from ...questions.question import Question
 from ..job import Job
 from ..result import Result
-from .free import LONG_BUDGET, free_reply
-
-SHORT_BUDGET = 64
+from .free import free_reply
 
 
 def briefly(question: Question) -> str:
-    return "Answer with the letter." if question.choices else "Give a very brief answer."
+    return f"Answer with {question.wanted}." if question.choices else "Give a very brief answer."
 
 
 def step_by_step(question: Question) -> str:
-    return f"Think step by step, then give {'the letter' if question.choices else 'the answer'} in <answer></answer>."
+    return f"Think step by step, then give {question.wanted} in <answer></answer>."
 
 
 def direct(job: Job) -> list[Result]:
-    return free_reply(job, *job.prepare(briefly), SHORT_BUDGET, streamer=job.streamer)
+    return free_reply(job, *job.prepare(briefly, as_written=True), job.budgets.brief, streamer=job.streamer)
 
 
 def cot(job: Job) -> list[Result]:
-    return free_reply(job, *job.prepare(step_by_step), LONG_BUDGET, streamer=job.streamer)
+    return free_reply(job, *job.prepare(step_by_step), job.budgets.reasoning, streamer=job.streamer)

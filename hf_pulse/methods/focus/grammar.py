@@ -40,7 +40,7 @@ class Grammar(Script):
     ) -> None:
         super().__init__(vocabulary, end_tokens)
         self._config, self._asked = config, asked
-        self._numbers, self._letters = tuple(asked.numbers), "".join(asked.choices)
+        self._numbers = tuple(asked.numbers)
         self._observations: list[list[int]] = []
         self._budget = _UNLIMITED if budget is None else budget
         self._measure(thinking)
@@ -48,7 +48,7 @@ class Grammar(Script):
 
     def _measure(self, thinking: bool) -> None:
         """Work out the most tokens that each way of wrapping up can take."""
-        self._answering = max(self._answer_cost(opening, self._letters) for opening in ("\n<answer>", ">"))
+        self._answering = max(self._answer_cost(opening, self._asked) for opening in ("\n<answer>", ">"))
         # The longest spelling of each tag counts, since the model may have begun it.
         plan_end = self._cost(f" END{_CLOSE_PLAN}", f"END{_CLOSE_PLAN}", _CLOSE_PLAN)
         self._last_plan = self._cost("<plan>") + plan_end + self._cost("Summary:") + self._answering
@@ -70,7 +70,7 @@ class Grammar(Script):
 
     def _hold_back(self, share: int) -> None:
         """So that long blocks cannot leave the conclusion without words."""
-        self._for_answer = 0 if self._letters else min(share, _limit(self._config.answer_budget), 32)
+        self._for_answer = 0 if self._asked.choices else min(share, _limit(self._config.answer_budget), 32)
         self._for_conclusion = self._for_answer + min(share, _limit(self._config.summary_budget), 64)
 
     def _room(self, reserved: int) -> int:
@@ -79,7 +79,7 @@ class Grammar(Script):
     def _reply(self, thinking: bool) -> Steps[None]:
         if thinking:
             room = self._room(self._cost(CLOSE_THINKING) + self._last_plan) // 2
-            closed = yield from self._free(_THINKING, min(room, _limit(self._config.think_budget)))
+            closed = yield from self._limited(_THINKING, min(room, _limit(self._config.think_budget)))
             yield from self._write("\n\n" if closed else CLOSE_THINKING)
         cycles = 0
         while images := (yield from self._plan(cycles)):
@@ -89,10 +89,10 @@ class Grammar(Script):
         yield from self._write("Summary:")
         if self._config.recall and (yield from self._recall(summary_step)):
             return
-        room = min(self._room(self._answering + self._for_answer), _limit(self._config.summary_budget))
-        opened = yield from self._free(_SUMMARY, room)
-        room = min(self._room(self._answering - 1), _limit(self._config.answer_budget))
-        yield from self._answer(">" if opened else "\n<answer>", self._letters, room)
+        room = self._room(self._answering + self._for_answer)
+        opened = yield from self._limited(_SUMMARY, room, self._config.summary_budget)
+        room = self._room(self._answering - 1)
+        yield from self._answer(">" if opened else "\n<answer>", self._asked, room, self._config.answer_budget)
 
     def _recall(self, summary_step: int) -> Steps[bool]:
         """A small model concludes from its notes only when they stand together, right before the question.
@@ -109,6 +109,7 @@ class Grammar(Script):
         options = [
             f" {self._quote(text.strip().removesuffix('.') or letter)}.\n<answer>{letter}</answer>"
             for letter, text in self._asked.choices.items()
+            if not self._asked.several
         ]
         try:
             room = self._room(self._cost(recalled) + (self._cost(*options) if options else self._answering + 2))
@@ -123,31 +124,31 @@ class Grammar(Script):
             yield from self._choose(options)
             return True
         start = self.used
-        yield from self._free(_PHRASE, min(room // 2 + 1, _limit(self._config.answer_budget)), required=True)
+        yield from self._limited(_PHRASE, room // 2 + 1, self._config.answer_budget, required=True)
         phrase = "".join(self.vocabulary.texts(self.tokens[start:])).strip()
         copied = f"\n<answer>{phrase.removesuffix('.') or phrase}</answer>"
-        if phrase and self._room(self._cost(copied)) >= 0:
+        if phrase and not self._asked.several and self._room(self._cost(copied)) >= 0:
             yield from self._write(copied)
         else:
-            yield from self._answer("\n<answer>", "", self._room(self._answering - 1))
+            yield from self._answer("\n<answer>", self._asked, self._room(self._answering - 1))
         return True
 
     def _plan(self, cycles: int) -> Steps[tuple[int, ...]]:
         """Returns the images to focus on next, or none after END."""
         yield from self._write("<plan>")
         room = self._room(self._cycle + 1 + self._last_plan + self._for_conclusion)
-        spent = room < 0 or cycles >= _limit(self._config.max_cycles)
-        if spent or not self._numbers or (self._config.sweep and cycles == len(self._numbers)):
+        if room < 0 or self._is_complete(cycles):
             if cycles < len(self._numbers) and (self._config.sweep or room < 0):
                 limit = "max_new_tokens" if room < 0 else "max_cycles"
                 self.notes.append(f"{limit} ended the reasoning after {cycles} focus blocks")
+            self.truncated |= room < 0 and not self._is_complete(cycles)
             yield from self._write(f"END{_CLOSE_PLAN}")
             return ()
         if self._config.sweep:
             yield from self._write(f"{NEXT} I{self._numbers[cycles]}{_CLOSE_PLAN}")
             return (self._numbers[cycles],)
         # Half of what is left, so that a rambling plan leaves its focus block some words.
-        written = yield from self._free(_PLAN, min(room // 2, _limit(self._config.plan_budget)))
+        written = yield from self._limited(_PLAN, room // 2, self._config.plan_budget)
         if not written:  # the plan broke off; it may end the cycles only once an image has been looked at
             options = [f" {NEXT}", " END"] if cycles else [f" {NEXT}"]
             written = options[(yield from self._choose(options))]
@@ -155,6 +156,11 @@ class Grammar(Script):
             yield from self._write(_CLOSE_PLAN)
             return ()
         return (yield from self._name_images())
+
+    def _is_complete(self, cycles: int) -> bool:
+        """Whether the format itself allows no further focus block."""
+        swept = self._config.sweep and cycles == len(self._numbers)
+        return swept or not self._numbers or cycles >= _limit(self._config.max_cycles)
 
     def _name_images(self) -> Steps[tuple[int, ...]]:
         count = len(self._numbers)
@@ -175,7 +181,7 @@ class Grammar(Script):
         later = still_to_visit * (self._cycle + self._cost("<plan>"))
         room = self._room(self._closing + self._last_plan + self._for_conclusion + later) // (still_to_visit + 1)
         section = _SENTENCE if self._config.one_sentence else _FOCUS
-        written = yield from self._free(section, min(max(room, 1), _limit(self._config.focus_budget)))
+        written = yield from self._limited(section, max(room, 1), self._config.focus_budget)
         closing = _CLOSE_FOCUS.removeprefix(written)
         yield from self._write_and_look(f"{closing}\n", len(closing), ())
         self._observations.append(self.tokens[start:])

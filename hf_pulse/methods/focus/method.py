@@ -9,7 +9,6 @@ from .loop import decode
 from .prompt import instruction
 from .session import Session
 
-_BUDGET = 1024
 _TAGS_PER_IMAGE = 64
 
 
@@ -18,9 +17,9 @@ def pulse(job: Job) -> list[Result]:
     if config.measures:
         return measured(job)
     backend.require_softmax_layers()
-    chats, inputs = job.prepare(lambda question: instruction(config, list(question.images), bool(question.choices)))
+    chats, inputs = job.prepare(lambda question: instruction(config, list(question.images), question.wanted))
     session = Session(backend, inputs, config, backend.image_map(inputs), [one.asked() for one in job.questions])
-    return decode(job, chats, inputs, session, max(_BUDGET, _sweep_budget(job)))
+    return decode(job, chats, inputs, session, max(job.budgets.reasoning, _sweep_budget(job)))
 
 
 def pulse_measured(job: Job) -> list[Result]:

@@ -28,6 +28,7 @@ def open_session(
     choices: Choices,
     spans: Spans | None,
     plan: Plans,
+    several: bool,
 ) -> Session:
     config = PulseFocusConfig() if config is None else config
     if not isinstance(config, PulseFocusConfig):
@@ -38,7 +39,7 @@ def open_session(
     require_attention(backend, config)
     images = backend.image_map(inputs, spans)
     rows = [
-        _asked(backend, inputs, config, row, images[row], options)
+        _asked(backend, inputs, config, row, images[row], options, several)
         for row, options in enumerate(_choices_by_row(choices, count))
     ]
     if config.measures:
@@ -47,11 +48,17 @@ def open_session(
 
 
 def _asked(
-    backend: Backend, inputs: Inputs, config: PulseFocusConfig, row: int, owners: torch.Tensor, options: Any
+    backend: Backend,
+    inputs: Inputs,
+    config: PulseFocusConfig,
+    row: int,
+    owners: torch.Tensor,
+    options: Any,
+    several: bool,
 ) -> Asked:
     count, known = int(owners.max()), getattr(inputs, "image_sources", None)
-    choices = dict(zip(letters_for(options), map(str, options or ()), strict=True))
-    asked = Asked(range(1, count + 1), choices, sources=known[row] if known else [None] * count)
+    choices = dict(zip(letters_for(options, several), map(str, options or ()), strict=True))
+    asked = Asked(range(1, count + 1), choices, sources=known[row] if known else [None] * count, several=several)
     if not (config.recall or config.measures):
         return asked
     ids = inputs["input_ids"].cpu()

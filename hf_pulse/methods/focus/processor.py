@@ -32,6 +32,7 @@ class PulseFocusLogitsProcessor(LogitsProcessor):
         max_new_tokens: the number that `generate` will be given, so that the reply wraps up in time.
         spans: for an unknown family; for each row and image, its (start, end) token positions.
         plan: for `PulseFocusConfig.measured()`, your own `Plan`, or one for each row.
+        several: more than one choice may be right. The answer is then their letters, as in "AC".
 
     Example:
         config = PulseFocusConfig.measured()
@@ -54,8 +55,9 @@ class PulseFocusLogitsProcessor(LogitsProcessor):
         max_new_tokens: int | None = None,
         spans: Spans | None = None,
         plan: Plans = None,
+        several: bool = False,
     ) -> None:
-        self._session = open_session(Backend(model, processor), inputs, config, choices, spans, plan)
+        self._session = open_session(Backend(model, processor), inputs, config, choices, spans, plan, several)
         self._budget = max_new_tokens
         self._session.check_budget(max_new_tokens)
         self._constraints = Constraints()

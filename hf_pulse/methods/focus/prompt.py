@@ -1,5 +1,6 @@
 """The prompt that asks for plan and focus blocks."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,19 +22,22 @@ Summary: what you found.
 # A sweep leaves the model no plan to make, and a small model answers better after less to read.
 _SWEEP = "Describe each image, then answer the question."
 PLACEHOLDER = "the answer"
-_COPIES = {PLACEHOLDER, "the letter", "what you found", "what you see in that image"}
+_COPIES = {PLACEHOLDER, "the letter", "the letters", "what you found", "what you see in that image"}
 
 
-def instruction(config: PulseFocusConfig, numbers: Sequence[int], has_choices: bool = False) -> str:
+def instruction(config: PulseFocusConfig, numbers: Sequence[int], answer: str = PLACEHOLDER) -> str:
     names = ", ".join(f"I{number}" for number in numbers) or "there are none"
-    answer = "the letter" if has_choices else PLACEHOLDER
     return (_SWEEP if config.sweep else _FORMAT).format(names=names, first=min(numbers, default=1), answer=answer)
 
 
 def is_copied(answer: str | None, blocks: Sequence[Block]) -> bool:
     """Whether the answer is a placeholder, or a letter that was forced after nothing but placeholders."""
     said = [block.text for block in blocks if block.kind in ("focus", "summary") and block.text]
-    forced = bool(said) and len(answer or "") == 1 and all(text.lower().rstrip(".") in _COPIES for text in said)
+    forced = (
+        bool(said)
+        and bool(re.fullmatch("[A-Z]+", answer or ""))
+        and all(text.lower().rstrip(".") in _COPIES for text in said)
+    )
     return forced or (answer or "").lower().rstrip(".") in _COPIES
 
 

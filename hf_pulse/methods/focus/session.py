@@ -14,7 +14,6 @@ from ...decoding.loop import generated_rows
 from ...decoding.script import Script
 from ...questions.asked import Asked
 from ...questions.blocks import parse_blocks
-from ...questions.choices import by_position
 from ..replies import Reply, read_reply
 from ..result import Result, build_result
 from .blind import question_tokens
@@ -109,15 +108,15 @@ class Session:
         return replies
 
     def _reply(self, index: int, script: Script, tokens: list[int]) -> Reply:
-        reply = read_reply(self.backend.vocabulary, tokens, by_position(self.row(index).choices), script.notes)
+        reply = read_reply(self.backend.vocabulary, tokens, self.row(index), script.notes)
         answer, notes, blocks = reply.answer, list(reply.notes), parse_blocks(reply.text)
-        if not reply.text.endswith("</answer>"):
+        if not (is_whole := reply.text.endswith("</answer>")):
             answer = answer if blocks and blocks[-1].kind == "answer" else None
             notes.append("the reply was cut short; give max_new_tokens to the logits processor too")
         if is_copied(answer, blocks):
             answer = None
             notes.append("the model copied the instructions instead of answering; use pulse_measured")
-        return replace(reply, answer=answer, notes=notes)
+        return replace(reply, answer=answer, notes=notes).after(truncated=script.truncated or not is_whole)
 
 
 def require_attention(backend: Backend, config: PulseFocusConfig) -> None:

@@ -36,8 +36,11 @@ class PulseFocus(PulseFocusLoop):
         spans: Spans | None = None,
         streamer: Any = None,
         plan: Plans = None,
+        several: bool = False,
     ) -> None:
-        super().__init__(open_session(Backend(model, processor), inputs, config, choices, spans, plan), streamer)
+        super().__init__(
+            open_session(Backend(model, processor), inputs, config, choices, spans, plan, several), streamer
+        )
 
     def results(self, output: Any) -> list[Result]:
         """One `Result` for each row of what `generate` returned."""

@@ -170,9 +170,14 @@ def likeliest_text(chances: Mapping[str, float], summary: str, images: list[int]
     return Finding(summary.replace("{}", text), text, images, chance * others, agrees)
 
 
-def chosen(finding: Finding, options: Sequence[Option]) -> Finding:
-    """The finding with a letter for its answer."""
-    offered = [option for option in options if not option.nothing]
+def chosen(finding: Finding, options: Sequence[Option], several: bool) -> Finding:
+    """The finding with a letter for its answer, or with `several` the letter of each option that holds."""
+    offered, found = [option for option in options if not option.nothing], set(finding.images or ())
+    holding = [
+        one for one in offered if finding.agrees(one) > 0.5 or (one.number is None and set() < set(one.images) <= found)
+    ]
+    if several and holding:
+        return finding._replace(answer="".join(option.letter for option in holding))
     nearest = max(offered, key=finding.agrees, default=None)
     if nearest is not None and finding.agrees(nearest) > 0.5:
         return finding._replace(answer=nearest.letter)

@@ -67,7 +67,7 @@ def measure(backend: Backend, asked: Asked, looks: Looks, config: PulseFocusConf
     require_images(planned.plan, asked.numbers)
     evidence = Evidence(config.threshold + planned.plan.threshold, config.focus_budget or _LONGEST_VALUE)
     run = Run(planned.plan, read_options(asked.with_files_numbered().choices, asked.numbers), looks, evidence)
-    finding = run.finding(asked.numbers)
+    finding = run.finding(asked.numbers, asked.several)
     if cut := sorted(set(evidence.cut_short))[:8]:
         finding = finding._replace(notes=[*finding.notes, f"focus_budget cut short a text from {image_names(cut)}"])
     return Outcome(asked, planned, finding, evidence.taken, run.chances)

@@ -22,9 +22,9 @@ def measured(job: Job) -> list[Result]:
     cached = job.with_cache(job.backend.cache or ImageCache())
     results, brief = {}, {}
     for index, entry in enumerate(job.entries):
-        stream = Stream(cached.backend, entry.question.images, shared_gate(job.config), progress=job.progress)
+        stream = Stream(cached.backend, entry.question, shared_gate(job.config), progress=job.progress)
         outcome = measure(cached.backend, entry.question.asked(), stream, job.config, job.plan)
-        entry = entry.then(notes=list(stream.skipped.values()))
+        entry = entry.then(notes=list(stream.skipped.values()), skipped=sorted(stream.skipped))
         if outcome.is_computed:
             results[index] = _transcribed(cached, entry, outcome)
         elif outcome.finding is None and not outcome.planned.prose and len(job.entries) > 1:
@@ -45,7 +45,8 @@ def _by_the_model(job: Job, entry: Entry, outcome: Outcome, stream: Stream) -> R
         return reply(job.of(entry.then(question, outcome.notes, **outcome.found)))[0]
     except ImageError:
         readable = question.narrowed(stream.readable(list(question.images)))
-        return reply(job.of(entry.then(readable, [*stream.skipped.values(), *outcome.notes], **outcome.found)))[0]
+        notes = [*stream.skipped.values(), *outcome.notes]
+        return reply(job.of(entry.then(readable, notes, skipped=sorted(stream.skipped), **outcome.found)))[0]
     except ContextError as error:
         if outcome.finding is None and len(question.images) > 1:
             raise ContextError(f"no plan fits ({outcome.planned.reason}), and {error}") from error

@@ -37,7 +37,7 @@ class Run:
         self._similarities: dict[int, float] = {}
         self.chances: dict[int, float] = {}  # that each image which was read fits
 
-    def finding(self, numbers: Sequence[int]) -> Finding:
+    def finding(self, numbers: Sequence[int], several: bool) -> Finding:
         plan = self._plan
         wanted = [number for number in plan.among or numbers if number != plan.reference]
         if plan.reference is not None:
@@ -49,7 +49,7 @@ class Run:
             return found  # the model is yet to write it
         unread = set(wanted) - set(self.chances)
         options = [option for option in self._options if unread.isdisjoint(option.images) or option.number is not None]
-        return findings.chosen(found, options) if options else found
+        return findings.chosen(found, options, several) if options else found
 
     def _study_reference(self, number: int) -> None:
         for look in self._looks([number]):

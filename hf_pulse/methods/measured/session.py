@@ -15,7 +15,6 @@ from ...backend.prompts import Inputs
 from ...decoding.script import Script
 from ...decoding.wrap_up import FreeReply, StockReply
 from ...questions.asked import Asked
-from ...questions.choices import by_position
 from ...questions.plan import Plan
 from ..focus.config import PulseFocusConfig
 from ..focus.session import Session
@@ -70,15 +69,13 @@ class MeasuredSession(Session):
         outcome, thinking = self._outcomes[index // self._copies], self._thinks(index)
         if outcome.finding is not None:
             return Transcript(vocabulary, ends, self.config, outcome, self.row(index).numbers, self._budget, thinking)
-        if not (choices := outcome.asked.choices):
+        if not outcome.asked.choices:
             return StockReply(vocabulary, ends)
-        return FreeReply(
-            vocabulary, ends, by_position(choices), "".join(choices), self._budget or sys.maxsize, thinking
-        )
+        return FreeReply(vocabulary, ends, outcome.asked, self._budget or sys.maxsize, thinking)
 
     def _reply(self, index: int, script: Script, tokens: list[int]) -> Reply:
         outcome, vocabulary = self._outcomes[index // self._copies], self.backend.vocabulary
-        reply = read_reply(vocabulary, tokens, by_position(outcome.asked.choices), script.notes)
+        reply = read_reply(vocabulary, tokens, outcome.asked, script.notes)
         if outcome.finding is not None and outcome.is_computed:
             reply = replace(reply, answer=outcome.finding.answer, notes=script.notes)
         elif isinstance(script, StockReply) and (outcome.planned.prose or reply.answer is None):
@@ -86,7 +83,9 @@ class MeasuredSession(Session):
         if outcome.finding is not None and not reply.text.endswith("</answer>"):
             note = "the text was cut short; give max_new_tokens to the logits processor too"
             reply = replace(reply, notes=[*reply.notes, note])
-        return reply.after(outcome.notes, **outcome.found)
+        is_whole = script.done or reply.text.endswith("</answer>")
+        truncated = not outcome.is_computed and (script.truncated or not is_whole)
+        return reply.after(outcome.notes, truncated=truncated, **outcome.found)
 
 
 def _of_row(looks: Callable[[], list[Look]], index: int) -> Looks:

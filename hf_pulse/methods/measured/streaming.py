@@ -1,7 +1,7 @@
 """Looks at images that are given by their sources, a chunk at a time."""
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -14,7 +14,8 @@ from ...backend.backend import Backend
 from ...backend.cache import digest
 from ...decoding.stepper import Stepper
 from ...questions.chat import image_part, labelled
-from ...questions.images import ImageError, ImageSource, load_image
+from ...questions.images import ImageError, load_image
+from ...questions.question import Question
 from .looks import Apart, Look, Prefilled, Shared
 
 _ROOM_FOR_CHECK = 128
@@ -28,7 +29,7 @@ class Stream:
     """
 
     backend: Backend
-    sources: Mapping[int, ImageSource]
+    question: Question
     shared_gate: float | None = None
     chunk_size: int = 10
     progress: bool = False
@@ -58,7 +59,7 @@ class Stream:
     def _load(self, numbers: Sequence[int], count: Callable[[], object]) -> Iterator[tuple[int, Image.Image]]:
         for number in numbers:
             try:
-                image = load_image(self.sources[number])
+                image = load_image(self.question.images[number])
             except ImageError as error:
                 self.skipped[number] = f"skipped image {number}: {error}"
                 warnings.warn(self.skipped[number], stacklevel=2)
@@ -67,7 +68,7 @@ class Stream:
             count()
 
     def _apart(self, chunk: Iterator[tuple[int, Image.Image]]) -> Look:
-        prefix, images = self.backend.prompts.around(image_part(None))[0], {}
+        prefix, images = self.backend.prompts.around(image_part(None), system=self.question.system)[0], {}
         for number, image in chunk:
             stepper, owners = self.backend.remember((prefix, digest(image)), partial(self._kept, prefix, image), _size)
             images[number] = Prefilled(replace(stepper, model=self.backend.model), owners)
@@ -83,7 +84,7 @@ class Stream:
             return
         backend, images = self.backend, list(chunk.values())
         parts = [part for number in range(1, len(chunk) + 1) for part in labelled(number, image_part(None))]
-        inputs = backend.prompts.tokenize([backend.prompts.around(*parts)[0]], [images])
+        inputs = backend.prompts.tokenize([backend.prompts.around(*parts, system=self.question.system)[0]], [images])
         if inputs["input_ids"].shape[1] + _ROOM_FOR_CHECK > backend.context_length and (half := len(chunk) // 2):
             for numbers in (list(chunk)[:half], list(chunk)[half:]):
                 yield from self._shared({number: chunk[number] for number in numbers}, strength)

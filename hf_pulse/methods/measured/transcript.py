@@ -101,30 +101,38 @@ class Transcript(Script):
 
     def _wanted_by_model(self) -> int:
         lead_in, options = self._prompt_in_view()
-        words = self._cost(*options.values()) + 2 if options else 2 * (self._config.answer_budget or sys.maxsize)
+        words = self._choice_cost(options) + 1 if options else 2 * (self._config.answer_budget or sys.maxsize)
         return self._block_cost(self._finding.images or (), lead_in) + words
+
+    def _choice_cost(self, options: dict[str, str]) -> int:
+        """Of picking in the focus block, and of copying the pick as the answer."""
+        if self._outcome.asked.several:
+            return 2 * sum(self._cost(f", {letter}") for letter in options) + self._cost(".")
+        return self._cost(*options.values()) + 1
 
     def _prompt_in_view(self) -> tuple[str, dict[str, str]]:
         """A blind block cannot see the question, so it repeats it."""
         asked = self._outcome.asked.with_files_numbered()
         options = {letter: self._spellable(f" {text} ({letter})") for letter, text in asked.choices.items()}
-        return self._spellable(f"Question: {asked.question}\nAnswer:"), options
+        listed = "".join(f"\n{letter}. {text}" for letter, text in asked.choices.items() if asked.several)
+        return self._spellable(f"Question: {asked.question}{listed}\nAnswer:"), options
 
     def _answer_in_view(self) -> Steps[tuple[int, ...]]:
         """One focus block on the images that fit, whose words are then copied as the answer."""
         images, (lead_in, options) = tuple(self._finding.images or ()), self._prompt_in_view()
         self._room -= self._block_cost(images, lead_in)
-        if self._room < (self._cost(*options.values()) + 1 if options else 2):
+        if self._room < (self._choice_cost(options) if options else 2):
             self.notes.append("max_new_tokens left the model no room to answer")
+            self.truncated = True
             return ()
         yield from self._open_block(images, lead_in)
         start = self.used
-        if options:
+        if self._outcome.asked.several:
+            answer = "".join(sorted((yield from self._several(" ", list(options), "."))))
+        elif options:
             answer = list(options)[(yield from self._choose(list(options.values())))]
         else:
-            yield from self._free(
-                _PROSE, min(self._room // 2, self._config.answer_budget or sys.maxsize), required=True
-            )
+            yield from self._limited(_PROSE, self._room // 2, self._config.answer_budget or None, required=True)
             answer = "".join(self.vocabulary.texts(self.tokens[start:])).strip()
         self._room -= self.used - start
         yield from self._write_and_look(_CLOSE_FOCUS, len("</focus>"), ())

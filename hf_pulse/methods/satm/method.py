@@ -1,6 +1,6 @@
 """The method `satm`."""
 
-from ..baselines.free import LONG_BUDGET, generate_freely
+from ..baselines.free import generate_freely
 from ..baselines.stock import step_by_step
 from ..job import Job
 from ..result import Result
@@ -11,5 +11,5 @@ def satm(job: Job) -> list[Result]:
     """The prompt is that of `cot`, so the two differ by the merge alone."""
     chats, inputs = job.prepare(step_by_step)
     loop = SATMLoop(job.processor, chats, job.config, streamer=job.streamer)
-    generated, replies = generate_freely(job, inputs, LONG_BUDGET, custom_generate=loop)
+    generated, replies = generate_freely(job, inputs, job.budgets.reasoning, custom_generate=loop)
     return job.results(chats, generated, [loop.with_record(row, reply) for row, reply in enumerate(replies)])

@@ -11,6 +11,7 @@ from ...backend.vocabulary import vocabulary_of
 from ...decoding.loop import generated_rows
 from ...questions.asked import Asked
 from ...questions.chat import as_chats, images_in
+from ...questions.choices import letters_for
 from ...questions.images import source_name
 from ..replies import read_reply
 from ..result import Result, build_result
@@ -76,8 +77,11 @@ class SATM:
         if not loop.lengths:
             raise ValueError("results() comes after generate(custom_generate=this strategy)")
         vocabulary, copies = vocabulary_of(loop.processor.tokenizer), len(loop.lengths) // len(loop.chats)
+        options = dict(zip(letters_for(choices), choices or (), strict=True))
         for row, (tokens, count) in enumerate(zip(generated_rows(output, loop.start), loop.lengths, strict=True)):
             sources = list(map(source_name, images_in(loop.chats[row // copies])))
-            reply = loop.with_record(row, read_reply(vocabulary, tokens[:count], choices))
-            results.append(build_result(reply, Asked(range(1, len(sources) + 1), sources=sources)))
+            asked = Asked(range(1, len(sources) + 1), options, sources=sources)
+            reply = read_reply(vocabulary, tokens[:count], asked)
+            ended = tokens[count - 1] in vocabulary.special
+            results.append(build_result(loop.with_record(row, reply.after(truncated=not ended)), asked))
         return results

@@ -35,7 +35,7 @@ def _shortlisted(job: Job, entry: Entry) -> Entry:
         if _fits(job, entry):
             return _kept_whole(entry, "the question seems to need them together")
         notes.append("the question seems to need all images together, but they do not fit; the answer may be wrong")
-    scores, problems = score_images(job.backend, question, plan, config, job.progress)
+    scores, skipped = score_images(job.backend, question, plan, config, job.progress)
     ranked = sorted((number for number in scores if scores[number] > -math.inf), key=lambda number: -scores[number])
     matches = [number for number in ranked if scores[number] > config.threshold]
     kept = matches[: config.shortlist] or ranked[:1]
@@ -44,7 +44,8 @@ def _shortlisted(job: Job, entry: Entry) -> Entry:
         kept = kept[: len(kept) // 2]
     probe = " ".join(check.question for check in plan.checks)
     notes.append(f"{len(matches)} of {len(scores)} images matched {probe!r}, and {len(kept)} stayed in view")
-    return narrowed.then(notes=problems + notes, scores=list(scores.values()), shortlist=sorted(kept))
+    found = {"scores": list(scores.values()), "shortlist": sorted(kept), "skipped": sorted(skipped)}
+    return narrowed.then(None, [*skipped.values(), *notes], **found)
 
 
 def _kept_whole(entry: Entry, reason: str) -> Entry:

@@ -1,7 +1,8 @@
 """A score for each image."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import torch
 from transformers import PreTrainedModel, ProcessorMixin
@@ -24,7 +25,7 @@ def rank_images(
     processor: ProcessorMixin,
     images: ImageSource | Iterable[ImageSource],
     question: str,
-    config: ScanConfig | None = None,
+    config: ScanConfig | Mapping[str, Any] | None = None,
     *,
     cache: ImageCache | None = None,
     progress: bool = False,
@@ -33,7 +34,9 @@ def rank_images(
 
     `images` may hold folders, and any number of images. An unreadable one gives a warning and minus infinity.
     """
-    backend, config, asked = Backend(model, processor), config or ScanConfig(), Question.create(images, question)
+    if not isinstance(config, ScanConfig):
+        config = ScanConfig.from_dict(config or {})
+    backend, asked = Backend(model, processor), Question.create(images, question)
     backend = backend.with_cache(cache or default_cache(backend.model))
     return list(score_images(backend, asked, filter_for(asked, config)[0], config, progress)[0].values())
 
@@ -54,10 +57,10 @@ def filter_for(question: Question, config: ScanConfig) -> tuple[Plan, bool]:
 
 def score_images(
     backend: Backend, question: Question, plan: Plan, config: ScanConfig, progress: bool
-) -> tuple[dict[int, float], list[str]]:
+) -> tuple[dict[int, float], dict[int, str]]:
     """Scores by image number, and a message for each unreadable image, which scores minus infinity."""
     gate = config.gate_strength if config.shared_prefill else None
-    stream, evidence = Stream(backend, question.images, gate, config.chunk_size, progress), Evidence(0.0, 1)
+    stream, evidence = Stream(backend, question, gate, config.chunk_size, progress), Evidence(0.0, 1)
     scores = dict.fromkeys(question.images, -math.inf)
     for look in stream(list(question.images)):
         for check in plan.checks:
@@ -65,4 +68,4 @@ def score_images(
         for number in look.images:
             logits = (evidence.logits[number, one.question] * (-1 if one.negated else 1) for one in plan.checks)
             scores[number] = max(logits) if plan.either else min(logits)
-    return scores, list(stream.skipped.values())
+    return scores, stream.skipped

@@ -1,0 +1,61 @@
+"""Scoring a journal's replies again, without the model. The journal is not changed."""
+
+import functools
+from collections.abc import Iterable
+from dataclasses import replace
+
+from ..questions.answers import extract_answer
+from ..questions.choices import LETTERS, read_letters
+from .records import Record
+from .runs import Run
+from .scoring.judge import Judge
+from .scoring.verdict import gold_type, is_correct
+
+_JUDGED_CHARACTERS = 2000
+
+
+def rescored(runs: Iterable[Run]) -> list[Run]:
+    return [replace(run, records=list(map(_rescored, run.records))) for run in runs]
+
+
+def judged(runs: Iterable[Run], judge: Judge) -> list[Run]:
+    """The judge sees the replies that the scorer rejects, where the gold is in words."""
+    accepts = functools.cache(judge.accepts)
+
+    def verdict(record: Record) -> Record:
+        said = record.answer or record.text.rpartition("</think>")[2].strip()[-_JUDGED_CHARACTERS:]
+        if record.correct or record.gold is None or record.choices or not said or gold_type(record.gold) != "text":
+            return record
+        return replace(record, correct=accepts(record.question, record.gold, said))
+
+    return [replace(run, records=list(map(verdict, run.records))) for run in runs]
+
+
+def is_right(record: Record) -> bool:
+    """Another harness's task may have a gold that is none of the choices which its prompt lists."""
+    try:
+        return record.gold is not None and is_correct(record.answer, record.gold, record.choices, record.precision)
+    except ValueError:
+        return False
+
+
+def _rescored(record: Record) -> Record:
+    if record.error or record.gold is None:
+        return record
+    known = record
+    if record.choices is None and gold_type(record.gold) == "letters":
+        letters = read_letters(record.gold) or ""
+        last = max(letters + "E" + (read_letters(record.answer or "") or "")[:1])
+        known = replace(record, choices=[""] * (LETTERS.index(last) + 1), several=len(letters) > 1)
+    elif record.choices is None and gold_type(record.answer or "") == "letters":
+        return record  # the letter stands for an option's text, which version 1 did not keep
+    answer = record.answer if _is_final(record) else extract_answer(record.text, known.choices, known.several)
+    if answer is None and record.choices is None:
+        answer = record.answer  # it may have been read by an option's text
+    return replace(record, answer=answer, correct=is_right(replace(known, answer=answer)))
+
+
+def _is_final(record: Record) -> bool:
+    """A format, a computation or the whole reply made the answer, so no reading of it can differ."""
+    reply = record.text.rpartition("</think>")[2].strip()
+    return reply.startswith("<plan>") or (reply == record.answer and not record.choices)

@@ -1,0 +1,70 @@
+"""Numbers, with or without a unit."""
+
+import math
+import re
+from fractions import Fraction
+from typing import NamedTuple
+
+from ...questions.numerals import in_digits, read_quantity
+from .mathematics import is_mathematics, same_mathematics, split_label
+from .units import factor, read_unit
+from .wording import is_hedged
+
+_NUMBER = r"\d{1,3}(?:[, ]\d{3})+(?:\.\d+)?|\d{1,3}(?:\.\d{3})+,\d\d|\d+,\d\d?(?!\d)|\d*\.\d+|\d+"
+_AMOUNT = re.compile(
+    rf"(?P<before>(?:[^\W\d]{{2,}}[ :,']+|[aI] |#|I)*)(?P<sign>[-+]?)(?P<currency>[$€£¥]?) ?(?P<number>{_NUMBER})"
+    r"(?:/(?P<divisor>[1-9]\d*))?(?:st|nd|rd|th)?(?P<scale>k| (?:hundred|thousand|million|billion))?\b"
+    r"(?P<unit>.*)"
+)
+_WORDS = re.compile(r"(?: ?[^\W\d]{2,}| a)(?:[ ,/'-]+[^\W\d]+)*(?:\^?[23])?")
+_OPERATORS = re.compile(r"\b(?:pi|sqrt|sin|cos|tan|log|ln|dozen|thirds?|quarters?)\b|π")
+
+
+class Amount(NamedTuple):
+    value: Fraction
+    unit: str
+
+
+def read_amount(text: str, in_a_sentence: bool = False) -> Amount | None:
+    """One number and its unit: "12", "Area = 12 cm^2", "$1,200.50". In a sentence, also "There are three cats"."""
+    text = re.sub(r"(?<=\d)(?=[^\W\d])(?!(?:st|nd|rd|th|k)\b)", "\0", in_digits(split_label(text)[1]))
+    match = _AMOUNT.fullmatch(text)
+    if match is None or len(text) > 200 or _OPERATORS.search(text) or is_hedged(text):
+        return None
+    unit, is_attached = match["unit"].strip("\0 "), match["unit"].startswith("\0")
+    is_known = read_unit(unit) is not None and not (is_attached and len(unit) == 1 and unit.isupper() and unit != "L")
+    if unit and not is_known and (is_attached or not _WORDS.fullmatch(match["unit"])):
+        return None  # 5x, 221B
+    if not in_a_sentence and (match["before"] or len(unit.split()) > 2 or _is_not_a_number(match, bool(unit))):
+        return None
+    quantity = read_quantity(match["number"] + (match["scale"] or ""))
+    assert quantity is not None
+    value = Fraction(quantity.amount) / int(match["divisor"] or 1)
+    return Amount(-value if match["sign"] == "-" else value, match["currency"] or unit)
+
+
+def _is_not_a_number(match: re.Match[str], has_unit: bool) -> bool:
+    """With no unit, 007 is a code and 1,2 is a list."""
+    return not (has_unit or match["currency"]) and bool(re.fullmatch(r"0\d+|\d+,\d\d?", match["number"]))
+
+
+def same_amount(answer: str, gold: str, precision: int | None) -> bool:
+    wanted, said = read_amount(gold), read_amount(answer, in_a_sentence=True)
+    assert wanted is not None
+    if len({name for name, _ in map(split_label, (answer, gold)) if len(name) == 1}) > 1:
+        return False  # x = 5 is not y = 5
+    if said is None:
+        return is_mathematics(answer) and same_mathematics(answer, f"{wanted.value} {wanted.unit}", precision)
+    scale = factor(said.unit, wanted.unit)
+    values = [] if scale is None else [said.value * scale]
+    if {said.unit, wanted.unit} in ({"%", ""}, {"percent", ""}):
+        values.append(said.value / 100 if said.unit else said.value * 100)
+    digits = 6 if precision is None else precision
+    return any(
+        _rounded(value, digits) == _rounded(wanted.value, digits) != 0 or value == wanted.value for value in values
+    )
+
+
+def _rounded(value: Fraction, digits: int) -> int:
+    """Half away from zero, as people round."""
+    return math.floor(abs(value) * 10**digits + Fraction(1, 2)) * (-1 if value < 0 else 1)

@@ -1,0 +1,62 @@
+"""A document of one of lmms-eval's own tasks, as a sample."""
+
+from typing import Any, NamedTuple
+
+from ..evaluation.sample import Sample
+from ..questions.chat import NO_VIDEO
+from ..questions.marks import MARK, NUMBERED
+from .requests import foreign_sample, renumbered
+
+
+class Prompt(NamedTuple):
+    """`texts` stand before, between and after the images."""
+
+    system: str = ""
+    texts: tuple[str, ...] = ()
+    images: tuple[Any, ...] = ()
+
+    def marked(self) -> str:
+        """With each image where the text puts it, if it does, and else where the task does."""
+        text = renumbered("".join(self.texts), len(self.images))
+        if NUMBERED.search(text) or text.count(MARK) == len(self.images):
+            return text
+        return renumbered(MARK.join(part.replace(MARK, "") for part in self.texts), len(self.images))
+
+
+def sample_of(task: Any, name: str, split: str, doc_id: int) -> Sample:
+    def prompt() -> Prompt:
+        return _read(task.doc_to_messages(task.dataset[split][doc_id]))
+
+    try:
+        read = prompt()
+    except Exception:  # it is raised again when the sample runs, where it is recorded and counted
+        read = Prompt()
+    doc = task.dataset_no_image[split][doc_id]
+    return foreign_sample(
+        name.partition("_")[0] if "sub_task" in doc else name,  # BLINK's subtasks are one benchmark
+        f"{name}/{doc_id}",
+        read.marked(),
+        lambda: prompt().images,
+        task.doc_to_target(doc),
+        group=str(doc.get("sub_task") or doc.get("task") or ""),
+        system=read.system,
+        task=name,
+        written=read.texts,
+    )
+
+
+def _read(messages: list[dict[str, Any]]) -> Prompt:
+    system = " ".join(part["text"] for turn in messages if turn["role"] == "system" for part in turn["content"])
+    turns = [turn for turn in messages if turn["role"] != "system"]
+    if len(turns) != 1:
+        raise ValueError("tasks with several turns are not supported")
+    texts, images = [""], []
+    for part in turns[0]["content"]:
+        if part["type"] == "text":
+            texts[-1] += part["text"]
+        elif part["type"] == "image":
+            images.append(part["url"])
+            texts.append("")
+        else:
+            raise ValueError(NO_VIDEO if part["type"] == "video" else f"{part['type']} is not supported")
+    return Prompt(system, tuple(texts), tuple(images))

@@ -1,0 +1,5 @@
+task: pulse_kinds_de
+class: !function hf_pulse.harness.lmms_task.PulseTask
+process_docs: !function lmms_tasks.kinds.samples.kinds
+test_split: test
+metadata: {language: de, row_for_each_group: true}
