@@ -12,8 +12,10 @@ from scipy.stats import mannwhitneyu
 from hf_pulse import ImageCache, Trace
 from hf_pulse.backend.backend import Backend
 from hf_pulse.backend.loading import DEFAULT_MODEL, load_for_command
-from hf_pulse.evaluation.comparison import compare, to_markdown
+from hf_pulse.evaluation.comparison import compare
 from hf_pulse.evaluation.runner import Runner
+from hf_pulse.evaluation.runs import read_runs
+from hf_pulse.evaluation.tables import to_markdown
 from hf_pulse.methods.options import configure
 from lmms_tasks.benchmarks import mathvision
 
@@ -23,9 +25,9 @@ if __name__ == "__main__":
     samples = random.Random(0).sample(mathvision({"dataset_path": "MathLLMs/MathVision", "test_split": "testmini"}), 32)
     backend, records = Backend(*load_for_command(DEFAULT_MODEL), ImageCache()), {}
     for method, fields in {"cot": {}, "satm": {"caption_budget": 64}}.items():
-        runner = Runner(backend, configure(method, fields), JOURNAL, trace=True)
-        records[method] = runner.run(samples, {"max_new_tokens": 128})
-    print(to_markdown(compare(records["cot"] + records["satm"])).partition("\n\n| subtask")[0])
+        runner = Runner(backend, configure(method, fields), JOURNAL, trace=True, options={"max_new_tokens": 128})
+        records[method] = runner.run(samples)
+    print(to_markdown(compare(read_runs([JOURNAL]))).partition("\n\n| subtask")[0])
     merges = [Trace.load(Path(JOURNAL, record.trace)).merge for record in records["satm"]]
     entropy, changed = (np.concatenate([getattr(merge, name) for merge in merges]) for name in ("entropy", "changed"))
     print(f"Changed: {changed.sum()} tokens, mean entropy {entropy[changed].mean():.2f} nats")

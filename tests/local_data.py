@@ -1,6 +1,7 @@
 """Small local copies of each benchmark, with the hub's schema and layout."""
 
 import json
+import random
 from importlib.resources import files
 
 import datasets
@@ -163,9 +164,7 @@ def write_benchmarks(root):
         {("default", split): (vision_rows, {"decoded_image": image}) for split in ("test", "testmini")},
     )
 
-    (root / "coco/val2017").mkdir(parents=True)
-    for seed in range(4):
-        tiny.picture(seed).save(root / f"coco/val2017/{seed}.jpg")
+    write_coco_labels(root / "coco")
     for needles, size in (task["metadata"].values() for task in tasks if "haystacks" in task["task"]):
         part = "" if needles == "multi" else "VHs_small" if size.isdigit() and int(size) > 100 else "VHs_large"
         (folder := root / f"tsunghanwu/visual_haystacks/{needles}_needle" / part).mkdir(parents=True, exist_ok=True)
@@ -175,6 +174,40 @@ def write_benchmarks(root):
         ]
         row = {"pos_image": ["val2017/0.jpg"], "neg_image": ["val2017/1.jpg", "val2017/2.jpg"], "conversations": turns}
         (folder / f"visual_haystack_{size}.json").write_text(json.dumps([row]))
+
+
+def write_coco_labels(folder, names=("dog", "fire_hydrant", "glass")):
+    """For 40 pictures, with no captions and no areas. Each shows up to two of each object."""
+    chance, labels = random.Random(0), []
+    (folder / "val2017").mkdir(parents=True, exist_ok=True)
+    for key in range(40):
+        tiny.picture(key).save(folder / f"val2017/{key}.jpg")
+        shown = [kind for kind in range(len(names)) for _ in range(chance.choice([0, 0, 1, 2]))]
+        labels += [{"image_id": key, "category_id": kind, "bbox": [0, 0, 9, 9]} for kind in shown]
+    images = [{"id": key, "file_name": f"{key}.jpg", "width": 32, "height": 32} for key in range(40)]
+    categories = [{"id": kind, "name": name} for kind, name in enumerate(names)]
+    (folder / "_annotations.coco.json").write_text(
+        json.dumps({"images": images, "annotations": labels, "categories": categories})
+    )
+    return labels
+
+
+def write_mmmu(root):
+    """Marks out of order, in options, and one that leaves an image unused."""
+    pictures = {f"image_{number}": datasets.Image().encode_example(tiny.picture(number)) for number in (1, 2)}
+    shared = {"subfield": "x", "answer": "A", "question_type": "multiple-choice", **pictures}
+    questions = [
+        ("Is <image 2> brighter than <image 1>?", ["yes", "no"]),
+        ("Which is red?", ["<image 1>", "<image 2>"]),
+        ("What is in <image 2>?", ["a cat", "a dog"]),
+    ]
+    rows = [
+        {**shared, "id": f"validation_Art_{index}", "question": question, "options": repr(options)}
+        for index, (question, options) in enumerate(questions, 1)
+    ]
+    write_repository(
+        root / "lmms-lab-encoder/MMMU", {("default", "validation"): (rows, dict.fromkeys(pictures, datasets.Image()))}
+    )
 
 
 def write_questions(folder, count=8):

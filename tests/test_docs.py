@@ -56,6 +56,7 @@ def benchmarks(tmp_path, monkeypatch):
     for name, value in {
         "HF_PULSE_DATA": "data",
         "HF_PULSE_QUESTIONS": "questions.csv",
+        "HF_PULSE_COCO": "data/coco",
         "HF_DATASETS_CACHE": "cache",
     }.items():
         monkeypatch.setenv(name, str(tmp_path / value))
@@ -78,6 +79,8 @@ def run_command(line, request):
             "--gen_kwargs",
             "max_new_tokens=36",
         ]
+        if "pulse_qwen3_vl" in words:  # the tiny model's patches are a sixteenth of the real one's
+            words += ["--model-args", "published=false"]
     if words[0] == "hf-pulse":
         assert main(words[1:]) == 0, line
     else:

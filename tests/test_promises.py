@@ -9,7 +9,7 @@ import pytest
 import hf_pulse
 from hf_pulse import analysis
 from hf_pulse.cli.main import build_parser
-from hf_pulse.evaluation.journal import read_records
+from hf_pulse.evaluation.records import read_records
 from hf_pulse.methods.table import METHODS
 from hf_pulse.versioning import Versions
 

@@ -1,7 +1,6 @@
 """What makes two samples, or two runs, the same. A field left at its default plays no part, so fields can be added."""
 
 import dataclasses
-import functools
 import json
 from collections.abc import Mapping
 from typing import Any
@@ -41,9 +40,6 @@ def recorded(config: Settings) -> dict[str, Any]:
 
 def _defaults(config: Mapping[str, Any]) -> dict[str, Any]:
     kinds = {type(method.config).__name__: type(method.config) for method in METHODS.values()}
-    return _defaults_of(kinds[config["type"]]) if config.get("type") in kinds else {}
-
-
-@functools.cache
-def _defaults_of(kind: type[Settings]) -> dict[str, Any]:
-    return json.loads(json.dumps(recorded(kind())))
+    if config.get("type") not in kinds:
+        return {}
+    return json.loads(json.dumps(recorded(kinds[config["type"]]())))

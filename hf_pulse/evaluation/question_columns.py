@@ -21,7 +21,7 @@ def fields_of(cells: Cells) -> Row:
     """The fields that are not empty, with numbered and lettered columns gathered into lists."""
     row: Row = {}
     series: dict[str, dict[int, tuple[str, Any]]] = {"images": {}, "choices": {}}
-    columns, others = {}, {}
+    columns, others = dict[str, str](), {}
     for column, value in cells:
         field, place = _meaning(column := column.strip())
         if place is not None:

@@ -63,7 +63,7 @@ class _Work(NamedTuple):
 
     sample: Sample
     inputs: str
-    count: int
+    images: int
     problem: str | None = None
 
     @classmethod
@@ -123,7 +123,7 @@ class Runner:
         }
 
     def _tiles(self, work: _Work) -> int | None:
-        return tiles_each(self.backend, work.count, self.protocol.total_patches)
+        return tiles_each(self.backend, work.images, self.protocol.total_patches)
 
     def _batches(self, waiting: Sequence[_Work]) -> Iterator[Sequence[_Work]]:
         alike = defaultdict(list)

@@ -46,7 +46,7 @@ def register(typed: Mapping[str, Any] | None = None, shots: int | None = None) -
             return self._arguments.runner()
 
         def generate_until(self, requests: list[Any], disable_tqdm: bool = False) -> list[str]:
-            work = [Request(_sample(one, shots), generation_for(one.args[1], typed or {})) for one in requests]
+            work = [Request(sample_of(one, shots), generation_for(one.args[1], typed or {})) for one in requests]
             return [for_its_scorer(record, self._runner) for record in run_requests(self._runner, work)]
 
         def apply_chat_template(self, chat_history: list[dict[str, str]], add_generation_prompt: bool = True) -> str:
@@ -61,7 +61,7 @@ def register(typed: Mapping[str, Any] | None = None, shots: int | None = None) -
         loglikelihood_rolling = loglikelihood
 
 
-def _sample(request: Any, shots: int | None) -> Sample:
+def sample_of(request: Any, shots: int | None) -> Sample:
     system, _, prompt = request.args[0].rpartition(_AFTER_SYSTEM)
     visual = request.args[2].get("visual", []) if len(request.args) > 2 else []
     images = visual if isinstance(visual, list) else [visual]
@@ -78,11 +78,11 @@ def _sample(request: Any, shots: int | None) -> Sample:
     )
 
 
-def _flags(words: Sequence[str]) -> tuple[dict[str, Any], int | None]:
+def read_flags(words: Sequence[str]) -> tuple[dict[str, Any], int | None]:
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--gen_kwargs", nargs="+", action="extend", default=[])
     parser.add_argument("--num_fewshot", "-f", type=int)
-    flags, typed = parser.parse_known_args(words)[0], {}
+    flags, typed = parser.parse_known_args(words)[0], dict[str, Any]()
     for text in flags.gen_kwargs:
         typed |= (
             json.loads(text)
@@ -94,7 +94,7 @@ def _flags(words: Sequence[str]) -> tuple[dict[str, Any], int | None]:
 
 def main() -> None:
     try:
-        register(*_flags(sys.argv[1:]))
+        register(*read_flags(sys.argv[1:]))
         require("lm_eval.__main__", "lm-eval").cli_evaluate()
     except (ModuleNotFoundError, ValueError) as error:
         if os.environ.get("HF_PULSE_DEBUG"):

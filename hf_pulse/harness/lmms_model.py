@@ -82,7 +82,7 @@ class PulseHF(lmms):
         return instruction
 
     def clean(self) -> None:
-        vars(self).pop("_runner", None)
+        self.__dict__.pop("_runner", None)
         super().clean()
 
     def loglikelihood(self, requests: list[Any]) -> Any:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from .choices import letters_for, read_letters
+from .numerals import in_digits
 
 Options = Mapping[str, str]  # by letter, as plain text
 
@@ -38,7 +39,9 @@ _DENIAL = re.compile(
 )
 _CONCLUDING = re.compile(r"\b(?:therefore|thus|hence|so|overall|based on|conclu\w+|choose|pick|select|say)\b", re.I)
 _PREFERRING = re.compile(
-    r"\b(?:most|more|best|better|clos(?:er|est)|\w+er than|correct|appropriate|correspond\w*|match\w*|fits?)\b", re.I
+    r"\b(?:most|more|best|better|clos(?:er|est)|\w+er than|is \w+er|correct|appropriate"
+    r"|correspond\w*|match\w*|fits?)\b",
+    re.I,
 )
 
 
@@ -141,8 +144,10 @@ def _spelt_out(clause: str, options: Options) -> list[str]:
 
 
 def _words_in(clause: str, options: Options) -> list[str]:
-    """The options of one word that a clause holds. A reply's opening clause usually is its answer."""
+    """The options of one word or number that a clause holds. A reply's opening clause usually is its answer."""
     words = re.findall(r"[^\W\d]{3,}(?:-\w+)*", clause.lower())
+    if len(numbers := re.findall(r"[^\s,]*\d[^\s,]*", in_digits(clause).rstrip("."))) == 1:
+        words += numbers
     return [letter for letter, option in options.items() if option in words]
 
 

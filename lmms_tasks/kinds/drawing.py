@@ -123,19 +123,19 @@ class Kinds:
         keys = self._some(self._lacking(name), 4)
         keys[at : at + 1] = self._some(self.having[name], int(at < 4))
         choices = [*self._labels(), NO_CHOICE[self.language]]
-        return Drawn(keys, at, Plan("best", [shows(name)]), self._words(name), choices)
+        return Drawn(keys, at, Plan("best", (shows(name),)), self._words(name), choices)
 
     def draw_lacks(self, turn: int) -> Drawn:
         name, at = self._name(), turn % 4
         keys = _placed(self._some(self._lacking(name), 1)[0], at, self._some(self.having[name], 3))
-        return Drawn(keys, at, Plan("best", [shows(name, negated=True)]), self._words(name), self._labels())
+        return Drawn(keys, at, Plan("best", (shows(name, negated=True),)), self._words(name), self._labels())
 
     def draw_both(self, turn: int) -> Drawn:
         (first, second), at = self._some(self.having, 2), turn % 4
         (needle,) = self._some(set(self.having[first]) & set(self.having[second]), 1)
         halves = self._some(set(self.having[first]) & self._lacking(second), 1)
         others = self._some((self._lacking(first) | self._lacking(second)) - set(halves), 2)
-        plan = Plan("best", [shows(first), shows(second)])
+        plan = Plan("best", (shows(first), shows(second)))
         return Drawn(_placed(needle, at, halves + others), at, plan, self._words(first, second), self._labels())
 
     def draw_total(self, turn: int) -> Drawn:
@@ -158,14 +158,14 @@ class Kinds:
     def draw_every(self, turn: int) -> Drawn:
         missing = (turn + turn // 6) % 2
         keys, _ = self._mixed(name := self._name(), 3 - missing, 3)
-        return Drawn(keys, missing, Plan("all", [shows(name)]), self._words(name), _VERDICTS[self.language])
+        return Drawn(keys, missing, Plan("all", (shows(name),)), self._words(name), _VERDICTS[self.language])
 
     def draw_caption(self, turn: int) -> Drawn:
         keys, at = self._some(self.photographs.chosen, 4), turn % 4
         if not (caption := self.photographs.captions.get(keys[at])):
             raise Impossible
         return Drawn(
-            keys, at, Plan("best", [Check(f'Does this image show "{caption}"?')]), {"caption": caption}, self._labels()
+            keys, at, Plan("best", (Check(f'Does this image show "{caption}"?'),)), {"caption": caption}, self._labels()
         )
 
     def draw_reference(self, turn: int) -> Drawn:
@@ -178,7 +178,7 @@ class Kinds:
         names, at = self._some(self.having, 4), turn % 4
         keys = [self._some(set(self.having[name]) & self._lacking(*set(names) - {name}), 1)[0] for name in names]
         offered = self.chance.sample(names, 4)
-        plan = Plan("lookup", value=Check("What is in this image?", "text"), among=[at + 1])
+        plan = Plan("lookup", value=Check("What is in this image?", "text"), among=(at + 1,))
         words = {"k": at + 1, "ordinal": _ORDINALS[at]}
         return Drawn(keys, offered.index(names[at]), plan, words, list(map(self._one, offered)))
 
@@ -191,30 +191,30 @@ class Kinds:
 
     def draw_list(self, turn: int) -> Drawn:
         keys, found = self._mixed(name := self._name(), 1 + (turn + turn // 6) % 3, 5)
-        return Drawn(keys, found, Plan("list", [shows(name)]), self._words(name))
+        return Drawn(keys, found, Plan("list", (shows(name),)), self._words(name))
 
     def draw_list_without(self, turn: int) -> Drawn:
         keys, found = self._mixed(name := self._name(), 2 + (turn + turn // 6) % 2, 5)
-        return Drawn(keys, set(range(1, 6)) - found, Plan("list", [shows(name, negated=True)]), self._words(name))
+        return Drawn(keys, set(range(1, 6)) - found, Plan("list", (shows(name, negated=True),)), self._words(name))
 
     def draw_none(self, turn: int) -> Drawn:
         keys, found = self._mixed(name := self._name(), 0, 5)
-        return Drawn(keys, found, Plan(("best", "list")[turn % 2], [shows(name)]), self._words(name))
+        return Drawn(keys, found, Plan(("best", "list")[turn % 2], (shows(name),)), self._words(name))
 
     def draw_either(self, turn: int) -> Drawn:
         names = self._some(self.having, 2)
         found = {self._some(self.having[name], 1)[0] for name in names}
         keys = self.chance.sample(sorted(found) + self._some(self._lacking(*names), 5 - len(found)), 5)
-        plan = Plan("list", [shows(name) for name in names], either=True)
+        plan = Plan("list", tuple(map(shows, names)), either=True)
         return Drawn(keys, {keys.index(key) + 1 for key in found}, plan, self._words(*names))
 
     def draw_count(self, turn: int) -> Drawn:
         keys, found = self._mixed(name := self._name(), turn % 4, 5)
-        return Drawn(keys, len(found), Plan("count", [shows(name)]), self._words(name))
+        return Drawn(keys, len(found), Plan("count", (shows(name),)), self._words(name))
 
     def draw_any(self, turn: int) -> Drawn:
         keys, found = self._mixed(name := self._name(), (turn + turn // 6) % 2, 5)
-        return Drawn(keys, bool(found), Plan("any", [shows(name)]), self._words(name))
+        return Drawn(keys, bool(found), Plan("any", (shows(name),)), self._words(name))
 
     def draw_needle(self, turn: int) -> Drawn:
         (first, second), present = self._some(self.having, 2), bool((turn + turn // 6) % 2)
@@ -222,7 +222,7 @@ class Kinds:
             set(self.having[first]) & (set(self.having[second]) if present else self._lacking(second)), 1
         )
         keys = _placed(needle, turn % 5, self._some(self._lacking(first), 4))
-        return Drawn(keys, present, Plan("any", [shows(second)], scope=[shows(first)]), self._words(first, second))
+        return Drawn(keys, present, Plan("any", (shows(second),), scope=(shows(first),)), self._words(first, second))
 
     def draw_odd(self, turn: int) -> Drawn:
         drawn = self.draw_lacks(turn)
@@ -252,7 +252,7 @@ class Kinds:
     def draw_lookup(self, turn: int) -> Drawn:
         images, _ = self._shopping()
         (wanted,) = self.chance.sample([one for one in self.receipts if one in images], 1)
-        plan = Plan("lookup", [Check(f'Is the word "{wanted.shop}" written in this image?')], value=_TOTAL)
+        plan = Plan("lookup", (Check(f'Is the word "{wanted.shop}" written in this image?'),), value=_TOTAL)
         return Drawn(images, wanted.total, plan, {"shop": wanted.shop})
 
     def draw_threshold(self, turn: int) -> Drawn:
@@ -260,7 +260,7 @@ class Kinds:
         bound = int(sorted(one.total for one in receipts.values())[turn % 3]) + 1
         check = Check(_TOTAL.question, "number", compare=">", bound=bound, requires=_TOTAL.requires)
         gold = {number for number, one in receipts.items() if one.total > bound}
-        return Drawn(images, gold, Plan("list", [check]), {"amount": f"${bound}"})
+        return Drawn(images, gold, Plan("list", (check,)), {"amount": f"${bound}"})
 
 
 def _placed(needle: Any, at: int, others: Sequence[Any]) -> list[Any]:

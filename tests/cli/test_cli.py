@@ -13,7 +13,7 @@ import reference
 import tiny
 from hf_pulse.cli.main import main
 from hf_pulse.cli.outputs import write_table
-from hf_pulse.evaluation.journal import journal_files, read_records
+from hf_pulse.evaluation.records import journal_files, read_records
 from hf_pulse.extras import require
 
 
@@ -110,6 +110,10 @@ def test_ask_writes_a_report_and_a_trace_that_analyze_reads(ask, tmp_path, capsy
         (["ask", "-q", "<image>?"], "1 <image> marks, but there are 0 images"),
         (["ask", "-q", "Why?", "--set", "blind=maybe"], "blind must be bool"),
         (["ask", "-q", "Why?", "--html", "no/such/folder.html"], "cannot write"),
+        (["ask", "-q", "Is <image 1> red?"], "<image 1> names no image"),
+        (["ask", "-q", "Which?", "--several"], "need choices"),
+        (["eval", "--questions", __file__], "test_cli.py, line 1: no header"),
+        (["compare", ".", "--judge", "http://127.0.0.1"], "go together"),
         (["compare", "nowhere"], "nowhere does not exist"),
         (["analyze", "nowhere.json"], "nowhere.json"),
         (["tune", "nowhere.csv"], "nowhere.csv"),

@@ -6,17 +6,18 @@ from pathlib import Path
 
 import pytest
 
+import hf_pulse
 import tiny
 from hf_pulse import ScanConfig
 from hf_pulse.backend.backend import Backend
-from hf_pulse.evaluation import runner as running
 from hf_pulse.evaluation.comparison import compare
 from hf_pulse.evaluation.identity import recorded, run_identity
-from hf_pulse.evaluation.journal import read_records
 from hf_pulse.evaluation.question_file import read_questions
+from hf_pulse.evaluation.records import read_records
 from hf_pulse.evaluation.runner import Runner
+from hf_pulse.evaluation.runs import read_runs
 from hf_pulse.evaluation.sample import Sample
-from hf_pulse.methods.options import configure, reconfigure
+from hf_pulse.methods.options import configure
 from hf_pulse.methods.table import METHODS, Method
 
 # Written by commit 3672825, from the questions below.
@@ -46,21 +47,21 @@ def runner(tmp_path):
 
 def test_a_released_journal_compares_sample_by_sample_with_a_run_of_today(runner, samples):
     old = {record.id: record for record in read_records(RELEASED.glob("direct-*"))}
-    new = replace(runner, method=configure("cot")).run(samples, {"max_new_tokens": 24})
+    new = replace(runner, method=configure("cot"), options={"max_new_tokens": 24}).run(samples)
     assert [record.key for record in new] == [old[sample.id].key for sample in samples]
-    (table,) = compare([*old.values(), *new], "direct")
-    assert (table["left_out"], [row["samples"] for row in table["overall"]]) == (0, [3, 3])
+    (table,) = compare(read_runs([runner.journal]), "direct")
+    assert (table["left_out"], [row["paired"] for row in table["overall"]]) == (0, [3, 3, 3])
 
 
-def test_a_released_journal_resumes_unless_a_newer_option_is_set(runner, samples, monkeypatch):
-    old = list(read_records(RELEASED.glob("pulse_grounded-*")))
-    # The image processor describes itself otherwise in each release of transformers.
-    monkeypatch.setattr(running, "fingerprint", lambda _: old[0].run["images"])
-    assert "threshold" not in old[0].run["configs"][0]
-    assert runner.run(samples) == old
-    changed = replace(runner, method=reconfigure(runner.method, {"threshold": 1.0})).run(samples)
-    (table,) = compare([*old, *changed])
-    assert [row["method"] for row in table["overall"]] == [f"pulse_grounded(threshold={value})" for value in (0.0, 1.0)]
+def test_a_released_journal_is_not_resumed_since_it_does_not_say_what_its_replies_depended_on(runner, samples, batches):
+    runner.run(samples)
+    (table,) = compare(read_runs([runner.journal]))
+    assert batches == [1, 1, 1]
+    assert {row["method"] for row in table["overall"]} == {
+        "direct",
+        "pulse_grounded(version=0.1.0)",
+        f"pulse_grounded(version={hf_pulse.__version__})",
+    }
 
 
 def test_a_field_added_to_a_sample_counts_only_when_it_is_set(samples):

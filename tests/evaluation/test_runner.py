@@ -1,4 +1,4 @@
-"""The journal, the runner, tuning, and the harnesses' arguments."""
+"""The journal, the runner and tuning."""
 
 from dataclasses import replace
 
@@ -8,36 +8,13 @@ import torch
 import tiny
 from hf_pulse.backend.backend import Backend
 from hf_pulse.evaluation import runner as running
-from hf_pulse.evaluation.journal import Record, journal_files, read_records
 from hf_pulse.evaluation.question_file import read_questions
-from hf_pulse.evaluation.runner import Runner
+from hf_pulse.evaluation.records import Record, journal_files, read_records
+from hf_pulse.evaluation.runner import Protocol, Runner
 from hf_pulse.evaluation.tuning import split, tune
-from hf_pulse.methods.job import Job
 from hf_pulse.methods.options import configure
+from local_server import serving
 from running import SHORT
-
-
-@pytest.fixture
-def samples(tmp_path):
-    for seed in range(6):
-        tiny.picture(seed).save(tmp_path / f"{seed}.png")
-    (tmp_path / "q.csv").write_text(
-        "question,images,choices,answer\n" + "".join(f"Why {n}?,{n}.png,x|y,A\n" for n in range(6))
-    )
-    return read_questions(tmp_path / "q.csv")
-
-
-@pytest.fixture
-def batches(monkeypatch):
-    """The size of each batch that reaches the model."""
-    sizes, run = [], Job.run
-    monkeypatch.setattr(Job, "run", lambda job: sizes.append(len(job.entries)) or run(job))
-    return sizes
-
-
-@pytest.fixture
-def runner(vlm, tmp_path):
-    return Runner(Backend(*vlm), configure("pulse", SHORT), str(tmp_path / "journal"), batch_size=4)
 
 
 @pytest.mark.parametrize(("cut", "redone"), [(0, []), (1, []), (30, [1])])
@@ -56,12 +33,73 @@ def test_another_config_version_or_image_is_not_answered_from_the_journal(
 ):
     runner.run(samples[:1])
     replace(runner, method=configure("pulse", SHORT.replace(gate_strength=3))).run(samples[:1])
-    runner.run(samples[:1], {"do_sample": True})
+    replace(runner, options={"do_sample": True}).run(samples[:1])
     tiny.picture(9).save(tmp_path / "0.png")
     runner.run(read_questions(tmp_path / "q.csv")[:1])
     monkeypatch.setattr(running, "__version__", "9")
     runner.run(samples[:1])
     assert len(batches) == 5
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda model, processor: setattr(processor, "chat_template", "Hello. " + processor.chat_template),
+        lambda model, processor: setattr(model.generation_config, "repetition_penalty", 1.3),
+        lambda model, processor: setattr(processor.image_processor, "max_patches", 1),
+        lambda model, processor: processor.tokenizer.add_tokens(["Why"]),
+        lambda model, processor: setattr(model.config.text_config, "rms_norm_eps", 0.1),
+        lambda model, processor: model.lm_head.weight.data.mul_(2),
+    ],
+    ids=["template", "generation config", "tiles", "tokenizer", "model config", "weights"],
+)
+def test_a_changed_model_or_processor_is_run_again(runner, samples, batches, change):
+    runner = replace(runner, backend=Backend(*(loaded := tiny.build("internvl"))))
+    runner.run(samples[:2])
+    runner.run(samples[:2])
+    change(*loaded)
+    runner.run(samples[:2])
+    assert batches == [2, 2]
+
+
+def test_an_image_that_changes_at_its_url_is_run_again(runner, samples, batches, tmp_path):
+    served = [(tmp_path / "0.png").read_bytes()]
+    with serving(lambda request: (200, served[-1])) as url:
+        sample = replace(samples[0], images=lambda: [f"{url}/cat.png"])
+        runner.run([sample])
+        runner.run([sample])
+        served.append((tmp_path / "1.png").read_bytes())
+        runner.run([sample])
+    assert batches == [1, 1]
+
+
+@pytest.mark.parametrize("method", ["pulse_measured", "scan"])
+@pytest.mark.filterwarnings("ignore:skipped image")
+def test_a_haystack_with_a_missing_or_broken_file_fails(runner, samples, tmp_path, method):
+    (tmp_path / "broken.png").write_text("no picture")
+    haystacks = [
+        replace(samples[0], id=name, text="Which image shows a cat?", images=[tmp_path / "0.png", tmp_path / name].copy)
+        for name in ("missing.png", "broken.png", "1.png")
+    ]
+    missing, broken, whole = replace(runner, method=configure(method)).run(haystacks)
+    assert ("missing.png" in missing.error, "broken.png" in broken.error, whole.error) == (True, True, None)
+
+
+@pytest.mark.parametrize("method", ["direct", "pulse_measured", "scan", "satm"])
+def test_a_system_prompt_reaches_every_prompt_that_answers(runner, samples, method):
+    prompts, (model, processor) = [], (runner.backend.model, runner.backend.processor)
+    sample = replace(samples[0], text="Which image shows a cat?", images=lambda: tiny.pictures(2), system="Own.")
+    config = {"caption_budget": 2} if method == "satm" else None
+    protocol = Protocol(system_prompt="Typed.", default_system_prompt="Unused.")
+    runner = replace(runner, method=configure(method, config), protocol=protocol, options={"max_new_tokens": 40})
+
+    def watch(module, args, kwargs):
+        prompts.extend(processor.tokenizer.batch_decode(kwargs["input_ids"]))
+
+    with model.register_forward_pre_hook(watch, with_kwargs=True):
+        runner.run([sample])
+    opened = [prompt.startswith("<|im_start|>system\nTyped.\n\nOwn.<") for prompt in prompts if ">user" in prompt]
+    assert opened.count(False) == 2 * (method == "satm") < len(opened)  # a caption is the same for any question
 
 
 def test_a_bad_sample_and_an_out_of_memory_error_are_recorded_and_tried_again_later(runner, samples, tmp_path, caplog):

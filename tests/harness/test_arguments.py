@@ -5,8 +5,8 @@ import pytest
 from hf_pulse import PulseFocusConfig
 from hf_pulse.cli.common import config_from
 from hf_pulse.cli.main import build_parser
-from hf_pulse.harness.arguments import make_runner
-from hf_pulse.harness.requests import generation_options
+from hf_pulse.harness.arguments import ModelArguments
+from hf_pulse.harness.generation import generation_for
 
 
 def test_model_arguments_as_the_command_line_gives_them(saved, tmp_path):
@@ -18,7 +18,7 @@ def test_model_arguments_as_the_command_line_gives_them(saved, tmp_path):
         "plan_budget": "none",
         "lead_in": '"So, look"',
     }
-    made = make_runner(given)
+    made = ModelArguments(given).runner()
     assert (made.batch_size, made.method.configs) == (
         4,
         [PulseFocusConfig(gate_strength=3.0, plan_budget=None, lead_in="So, look")],
@@ -29,17 +29,40 @@ def test_model_arguments_as_the_command_line_gives_them(saved, tmp_path):
         ({"methd": "cot"}, "did you mean 'method'"),
     ]:
         with pytest.raises(ValueError, match=message):
-            make_runner({**given, **change})
+            ModelArguments({**given, **change})
 
 
-def test_a_tasks_stop_strings_and_short_limit_do_not_cut_reasoning():
-    assert generation_options({"until": ["\n\n"], "max_new_tokens": 16, "temperature": 0.0}, keep_limit=False) == {}
-    assert generation_options({"do_sample": False, "temperature": 0.7}, keep_limit=False) == {}
-    assert generation_options({"temperature": 0.7, "max_new_tokens": 99}, keep_limit=True) == {
-        "max_new_tokens": 99,
-        "do_sample": True,
-        "temperature": 0.7,
-    }
+GREEDY = {"until": ["\n\n"], "max_new_tokens": 16, "temperature": 0.0, "do_sample": False}
+
+
+@pytest.mark.parametrize(
+    ("task", "typed", "options"),
+    [
+        (GREEDY, {}, {}),
+        (GREEDY | {"temperature": 0.7}, {}, {}),
+        (
+            {"temperature": 0.6, "top_p": 0.9, "max_gen_toks": 16},
+            {},
+            {"do_sample": True, "temperature": 0.6, "top_p": 0.9},
+        ),
+        (
+            GREEDY,
+            {"temperature": 0.7, "presence_penalty": 1.5},
+            {"do_sample": True, "temperature": 0.7, "presence_penalty": 1.5},
+        ),
+        (GREEDY, {"do_sample": True}, {"do_sample": True}),
+        (GREEDY, {"temperature": 0, "top_p": 1}, {}),
+        (GREEDY, {"max_new_tokens": 16}, {"max_new_tokens": 16}),
+    ],
+)
+def test_what_is_typed_is_applied_and_a_tasks_limit_is_only_a_floor(task, typed, options):
+    assert generation_for(task, typed) == (options, 16)
+
+
+@pytest.mark.parametrize("typed", [{"top_p": 0.8}, {"num_beams": 2}, {"until": "x"}, {"temprature": 1}, {"top_k": "x"}])
+def test_what_cannot_be_applied_is_refused_by_name(typed):
+    with pytest.raises(ValueError, match=next(iter(typed))):
+        generation_for(GREEDY, typed)
 
 
 @pytest.mark.parametrize(
@@ -55,5 +78,5 @@ def test_a_tasks_stop_strings_and_short_limit_do_not_cut_reasoning():
 )
 def test_set_and_model_args_read_a_value_alike(saved, name, typed, value):
     arguments = build_parser().parse_args(["ask", "-q", "?", "--set", f"{name}={typed}"])
-    runner = make_runner({"pretrained": saved("internvl"), name: typed})
+    runner = ModelArguments({"pretrained": saved("internvl"), name: typed})
     assert config_from(arguments)[name] == getattr(runner.method.config, name) == value

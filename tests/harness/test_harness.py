@@ -15,7 +15,7 @@ import local_data
 import tiny
 from hf_pulse.cli.evaluate import tasks_path
 from hf_pulse.cli.main import main
-from hf_pulse.evaluation.journal import journal_files, read_records
+from hf_pulse.evaluation.records import journal_files, read_records
 
 pytestmark = pytest.mark.slow
 BIN = Path(sys.executable).parent
@@ -75,15 +75,20 @@ def test_pulse_internvl_runs_every_task(saved, data, tmp_path):
     groups = ["pulse_blink", "pulse_mathverse", "pulse_visual_haystacks"]
     large = [f"pulse_visual_haystacks_single_{size}" for size in (500, 1000, 10000)]
     tasks = [*groups, *large, *(name for name in local_data.task_configs() if not name.startswith(tuple(groups)))]
+    tasks = [name for name in tasks if not name.startswith("pulse_kinds_")]
     arguments = lmms_arguments(
-        "pulse_internvl", f"pretrained={saved('internvl')},method=pulse,{SHORT}", ",".join(tasks), tmp_path
+        "pulse_internvl",
+        f"pretrained={saved('internvl')},max_patches=3,method=pulse,{SHORT}",
+        ",".join(tasks),
+        tmp_path,
     )
     tiny.picture(0).save(whole := tmp_path / "whole.png")
     (tmp_path / "cut.png").write_bytes(whole.read_bytes()[:400])
     (own := tmp_path / "own.csv").write_text("id,question,images,answer\nwhole,Why?,whole.png,1\ncut,Why?,cut.png,1\n")
     command = [BIN / "lmms-eval", *arguments, "--batch_size", "3", "--limit", "5", "--log_samples"]
     results, records = scores(tmp_path, run(command, data, HF_PULSE_QUESTIONS=own)), journal(tmp_path)
-    assert set(local_data.task_configs()) <= set(results)
+    assert set(local_data.task_configs()) - set(results) == {"pulse_kinds_de", "pulse_kinds_es"}
+    assert {"accuracy_which,none", "accuracy_lacks,none", "truncated,none"} <= set(results["pulse_kinds"])
     failed = sorted((record.benchmark, record.id) for record in records if record.error)
     assert failed == [("own", "cut"), ("pulse_muirbench", "3")]
     assert (

@@ -2,11 +2,13 @@
 
 import importlib
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
 import local_data
 import tiny
+from hf_pulse import is_correct
 
 pytestmark = pytest.mark.slow
 
@@ -54,9 +56,10 @@ def test_mathvista_golds_are_option_texts_and_floats_have_a_precision(samples):
 def test_mathverse_versions(samples):
     assert [len(samples(f"mathverse_{name}")[0].choices) for name in ("text_dominant", "text_lite", "vision_only")] == [
         4,
-        0,
+        4,
         0,
     ]
+    assert samples("mathverse_text_lite")[0].several
     assert "#" not in layout(samples("mathverse_text_only")[0])
     assert "question in the image" in layout(samples("mathverse_vision_only")[0])
 
@@ -74,6 +77,25 @@ def test_needles_are_balanced(samples):
         **{("which", letter): 5 for letter in "ABCD"},
         **{("exists", letter): 10 for letter in "AB"},
     }
+
+
+def test_kinds_are_built_from_any_coco_folder_and_their_golds_follow_its_labels(samples, tmp_path, caplog):
+    labels, made = local_data.write_coco_labels(tmp_path), samples("kinds")
+    assert "caption" in caplog.text
+    assert {"which", "total", "list", "sum", "reference", "needle"} <= {sample.group for sample in made[:23]}
+    assert [sample.key for sample in samples("kinds")] == [sample.key for sample in made]
+    for sample in (sample for sample in made if sample.group in ("list", "count")):
+        (kind,) = (index for index, name in enumerate(("dog", "fire hydrant", "glass")) if name in sample.text)
+        having = {f"{label['image_id']}.jpg" for label in labels if label["category_id"] == kind}
+        found = [number for number, path in enumerate(sample.images(), 1) if Path(path).name in having]
+        assert is_correct(str(len(found)) if sample.group == "count" else ", ".join(map(str, found)), sample.gold)
+    assert "Hund" in samples("kinds_de")[0].text
+
+
+def test_a_folder_without_labels_is_named(samples, monkeypatch, tmp_path):
+    monkeypatch.setenv("HF_PULSE_COCO", str(tmp_path))
+    with pytest.raises(ValueError, match="has no COCO-format JSON file"):
+        samples("kinds")
 
 
 def test_a_missing_local_copy_is_not_silently_replaced_by_the_hub(samples, monkeypatch, tmp_path):

@@ -229,3 +229,49 @@ def test_the_default_config_is_the_papers():
 def test_a_bad_config_value_is_named(fields):
     with pytest.raises(ValueError, match=f"{next(iter(fields))} must.*got"):
         PulseFocusConfig(**fields)
+
+
+@pytest.mark.parametrize("method", ["cot", "pulse", "pulse_grounded"])
+def test_several_letters_can_be_the_answer(vlm, method):
+    def pushing(input_ids, scores):
+        """Another letter, for as long as one is allowed."""
+        return scores.index_fill(1, torch.tensor(vlm[1].tokenizer.encode(",")), 1e4)
+
+    options = QUICK[method] | {"max_new_tokens": 200, "logits_processor": [pushing]}
+    assert hf_pulse.ask(*vlm, tiny.pictures(2), "Which?", method, list("xyz"), several=True, **options).answer == "ABC"
+
+
+def test_measured_focus_picks_every_option_that_holds(vlm):
+    asked = tiny.pictures(3), "Which images show a cat?"
+    options = {"choices": ["<image 3>", "None of these", "<image 1>"], "several": True}
+    answers = [hf_pulse.ask(*vlm, *asked, config={"threshold": level}, **options).answer for level in (-99, 99)]
+    assert answers == ["AC", "B"]
+
+
+@pytest.mark.parametrize(
+    ("method", "options", "truncated"),
+    [
+        ("cot", {"max_new_tokens": 40}, True),
+        ("direct", {"max_new_tokens": 3}, True),
+        ("direct", {"says": "B<|im_end|>"}, False),
+        ("pulse", {"max_new_tokens": 70}, True),
+        ("pulse", QUICK["pulse"], False),
+        ("pulse_measured", {"max_new_tokens": 40}, False),
+    ],
+)
+def test_a_reply_is_truncated_if_the_budget_stopped_the_model(vlm, method, options, truncated):
+    if "says" in options:
+        options = {"logits_processor": [Prefers(vlm[1].tokenizer.encode(options["says"]))]}
+    result = hf_pulse.ask(*vlm, tiny.pictures(2), "Which image shows a cat?", method, ["<image>"] * 2, **options)
+    assert result.truncated is truncated
+
+
+def test_penalties_count_the_reply_and_not_the_prompt(vlm, monkeypatch):
+    seen, calls = [], spy(vlm[0], monkeypatch)
+    options = {"max_new_tokens": 8, "logits_processor": [lambda ids, scores: seen.append(scores[0]) or scores]}
+    tokens = hf_pulse.ask(*vlm, None, "Why?", "direct", presence_penalty=1.5, frequency_penalty=-9, **options).token_ids
+    assert len(set(tokens)) < len(tokens)
+    for step, (scores, logits) in enumerate(zip(seen, calls[0][1], strict=True)):
+        for token in set(tokens[:step]):
+            logits[token] -= 1.5 - 9 * tokens[:step].count(token)
+        torch.testing.assert_close(scores, logits)

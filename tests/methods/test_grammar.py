@@ -8,7 +8,7 @@ from transformers import AutoTokenizer
 
 import reference
 import tiny
-from hf_pulse import PulseFocusConfig
+from hf_pulse import PulseFocusConfig, extract_answer
 from hf_pulse.backend.vocabulary import vocabulary_of
 from hf_pulse.methods.focus.grammar import Grammar
 from hf_pulse.questions.asked import Asked
@@ -65,6 +65,18 @@ def drive(grammar, tokenizer, chance):
         grammar.advance(token)
         focus.append(list(grammar.focus))
     return focus
+
+
+def test_several_letters_are_well_formed_within_budget(tokenizer):
+    answers = set()
+    for seed in range(100):
+        chance = random.Random(seed)
+        question, budget = asked(2, "ABD")._replace(several=True), chance.randint(50, 200)
+        grammar = Grammar(vocabulary_of(tokenizer), [tokenizer.eos_token_id], random_config(chance), question, budget)
+        drive(grammar, tokenizer, chance)
+        assert grammar.used <= budget, seed
+        answers.add(extract_answer(tokenizer.decode(grammar.tokens), [""] * 4, several=True))
+    assert answers == {"A", "B", "D", "AB", "AD", "BD", "ABD"}
 
 
 def test_random_tokens_always_give_a_well_formed_reply_within_budget(tokenizer):

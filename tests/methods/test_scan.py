@@ -193,3 +193,10 @@ def test_an_option_that_both_methods_have_goes_to_the_one_that_is_named(tmp_path
     assert configure("scan", ScanConfig.load(tmp_path / "scan.json")) == method
     with pytest.raises(ValueError, match=r"satm\.momentum"):
         configure("scan", {"answer_with": "pulse", "satm.momentum": 0.5})
+
+
+def test_rank_images_takes_changed_fields(vlm):
+    asked = tiny.pictures(2), "Which image shows a cat?"
+    by_fields = hf_pulse.rank_images(*vlm, *asked, {"probe": "Red?"})
+    assert by_fields == hf_pulse.rank_images(*vlm, *asked, hf_pulse.ScanConfig(probe="Red?"))
+    assert by_fields != hf_pulse.rank_images(*vlm, *asked)

@@ -125,6 +125,7 @@ def test_an_options_mathematics_may_be_typeset_differently():
 
 def test_a_number_is_not_found_inside_another():
     assert extract_answer("There are 12", ["1", "2", "3"]) is None
+    assert extract_answer("I can see two suitcases here. One is red.", ["1", "2", "3"]) == "B"
     assert extract_answer("Image 12.", [f"Image {number}" for number in range(1, 21)]) == "L"
 
 
