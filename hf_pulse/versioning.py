@@ -17,7 +17,9 @@ class Versions:
         """The data as the current version has it, without its `format_version`."""
         data = dict(stored)
         version = data.pop("format_version", None)
-        if type(version) is not int or not 1 <= version <= self.current:
+        if type(version) is not int or version < 1:
+            raise ValueError(f"{what} needs a format_version that is a whole number from 1 up, got {version!r}")
+        if version > self.current:
             raise ValueError(
                 f"{what} has format version {version!r}, but this hf-pulse reads up to {self.current}: upgrade it"
             )

@@ -10,6 +10,7 @@ import hf_pulse
 from hf_pulse import analysis
 from hf_pulse.cli.main import build_parser
 from hf_pulse.evaluation.records import read_records
+from hf_pulse.evaluation.runs import read_runs
 from hf_pulse.methods.table import METHODS
 from hf_pulse.versioning import Versions
 
@@ -85,12 +86,19 @@ def test_a_version_1_journal_opens():
     )
 
 
+def test_a_version_2_journal_opens():
+    (run,) = read_runs([FORMATS / "journal-2"])
+    (record,) = run.records
+    assert (run.settings["generation"], run.planned, run.is_aborted) == ({"max_new_tokens": 2}, 2, True)
+    assert (record.question, record.choices, record.several, record.truncated) == ("Which?", ["x", "y"], True, True)
+
+
 def test_each_older_version_goes_through_its_migrations_in_order_and_a_newer_is_refused():
     versions = Versions(lambda data: {"steps": data["steps"] + "a"}, lambda data: {"steps": data["steps"] + "b"})
     opened = [versions.migrated({"format_version": version, "steps": ""}, "it") for version in (1, 2, 3)]
     assert opened == [{"steps": "ab"}, {"steps": "b"}, {"steps": ""}]
     for version in (4, 0, None, "1", True):
-        with pytest.raises(ValueError, match="reads up to 3"):
+        with pytest.raises(ValueError, match="reads up to 3" if version == 4 else "whole number"):
             versions.migrated({"format_version": version}, "it")
 
 

@@ -1,6 +1,7 @@
 """Which field each column of a question file holds. One that looks like images or choices is never dropped."""
 
 import difflib
+import math
 import re
 from typing import Any
 
@@ -84,7 +85,9 @@ def _refuse_if_it_matters(column: str, value: Any, row: Row) -> None:
 
 
 def _is_filled(value: Any) -> bool:
-    return value is not None and value != [] and str(value).strip() != ""
+    """pandas writes an empty cell to JSON as NaN."""
+    is_nan = isinstance(value, float) and math.isnan(value)
+    return value is not None and not is_nan and value != [] and str(value).strip() != ""
 
 
 def _both(first: str, second: str) -> str:

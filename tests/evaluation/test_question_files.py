@@ -9,7 +9,7 @@ from hf_pulse.evaluation.question_file import read_questions
 CSV = 'question,images,choices,answer\n"Which, é?",a.png|b c.png,cat|dog,B\nHow many?,a.png,,3\n'
 JSONL = (
     '{"question": "Which, é?", "images": ["a.png", "b c.png"], "choices": ["cat", "dog"], "answer": "B"}\n'
-    '{"question": "How many?", "image": "a.png", "choices": null, "answer": 3}\n'
+    '{"question": "How many?", "image": "a.png", "choices": NaN, "group": null, "answer": 3}\n'
 )
 HABITS = {
     "clean": lambda text: text,
