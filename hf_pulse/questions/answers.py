@@ -27,6 +27,8 @@ _COMMENT = re.compile(
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {ord("。"): ".\n"}
 _POLITE_ENDING = re.compile(r"\s*(?:です|である|입니다|이다|选项|项)$")
 _BARE_WORDS = 3
+# A reply that loops must not take minutes to read.
+_LAST_MARKS, _LONGEST_MARK, _LONGEST_PROSE = 8, 500, 6000
 
 
 class Marked(NamedTuple):
@@ -51,12 +53,12 @@ def extract_answer(text: str, choices: Sequence[str] | None = None, several: boo
     """
     choices = [] if choices is None else list(choices)
     letters_for(choices, several)
-    text = text.rpartition("</think>")[2].translate(_FULL_WIDTH)
+    text = re.sub(r"(\W)\1{8,}", r"\1\1", text.rpartition("</think>")[2].translate(_FULL_WIDTH))
     if text.lstrip().startswith("<think>") and not text.rstrip().endswith("</answer>"):
         return None  # thoughts that were never closed
     if (stated := stated_answer(text, choices, several)) is not None or _TAGGED.search(text) or "\\boxed" in text:
         return stated
-    return _picked(text, choices, several) if choices else _bare(text)
+    return _picked(text[-_LONGEST_PROSE:], choices, several) if choices else _bare(text[:_LONGEST_PROSE])
 
 
 def stated_answer(text: str, choices: Sequence[str], several: bool = False) -> str | None:
@@ -65,9 +67,12 @@ def stated_answer(text: str, choices: Sequence[str], several: bool = False) -> s
     marks = list(_marked(text, tags[-1].start() if tags else 0, bool(choices)))
     if tags:  # whatever came before them is superseded, even if they cannot be read
         marks.append(Marked(tags[-1].start(), tags[-1][1], True))
-    marks.sort()
+    marks = sorted(marks)[-_LAST_MARKS:]
     if choices:
-        return next(filter(None, (_picked(_tidy(mark.text), choices, several) for mark in reversed(marks))), None)
+        return next(
+            filter(None, (_picked(_tidy(mark.text[:_LONGEST_PROSE]), choices, several) for mark in reversed(marks))),
+            None,
+        )
     answer = None
     for mark in marks:
         if (tidy := _tidy(mark.text)) and (mark.is_set_apart or answer is None or _could_replace(tidy, answer)):
@@ -81,12 +86,12 @@ def gist(reply: str) -> str:
 
 
 def _marked(text: str, start: int, with_corrections: bool) -> Iterator[Marked]:
-    for box in re.compile(r"\\boxed\s*\{").finditer(text, start):
-        if (content := _until_closed(text[box.end() : box.end() + 2000])) is not None:
+    for box in list(re.compile(r"\\boxed\s*\{").finditer(text, start))[-_LAST_MARKS:]:
+        if (content := _until_closed(text[box.end() : box.end() + _LONGEST_MARK])) is not None:
             yield Marked(box.end(), content, True)
     for pattern in (_STATED, _CORRECTED) if with_corrections else (_STATED,):
-        for words in pattern.finditer(text, start):
-            line = re.split(r"\n|</?answer>", text[words.end() : words.end() + 2000])[0]
+        for words in list(pattern.finditer(text, start))[-_LAST_MARKS:]:
+            line = re.split(r"\n|</?answer>", text[words.end() : words.end() + _LONGEST_MARK])[0]
             sentence = re.split(r"(?<=[.!])\s+(?=[^\W\da-z][^\W\dA-Z]|I\b)", line)[0]
             if "\\boxed" not in sentence and not _COMMENT.match(sentence):
                 yield Marked(words.end(), sentence, False)

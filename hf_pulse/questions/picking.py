@@ -17,7 +17,7 @@ _LEADING = re.compile(
     r"(?:[)\]*$](?!\W*(?:is|shows|has|or|and)\b|[, ]*\([A-Z]\))"
     r"|[.:,](?![A-Za-z\d])|[ \t]*(?:\n|$)|\s+(?:[-–(]|(?:because|since|as|which)\b))"
 )
-_LABELLED_LINE = re.compile(r"(?m)^\W*([A-Z])[.):]")
+_LABELLED_LINE = re.compile(r"(?m)^[^\w\n]*([A-Z])[.):]")
 # A letter counts when it is set apart, follows what it labels, or is the subject of a verb. "A cat" is none of these.
 _LETTER = re.compile(
     r"""\(([A-Z])\)|\*\*\(?([A-Z])[.)]?\*\*|["“]([A-Z])[.,]?["”]"""
@@ -28,7 +28,7 @@ _LETTER = re.compile(
 _UNDECIDED = re.compile(r"\b[A-Z]\W* or \W*(?:\w+ \W*)?[A-Z]\b")
 # An option that stands by itself after a colon. With more words, it would open a list of them.
 _ANNOUNCED = re.compile(r"(?:\b(?:is|be):\s+|:\s*\n(?=\W*\([A-Z]\)(?: \S+){0,4}\s*$))(.*)")
-_SIGNED_OFF = re.compile(r"\n\W*\(([A-Z])\)\W*(?: \S+){0,4}\s*$")
+_SIGNED_OFF = re.compile(r"\n[^\w\n]*\(([A-Z])\)\W*(?: \S+){0,4}\s*$")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)\s+|(?<![:\n])\n+")
 _NEW_CLAUSE = re.compile(
     r";|\b(?:whereas|while|but|because|although|though|since)\b|, (?=as\b|and\b(?!\W+\w\W*$))", re.IGNORECASE
@@ -95,15 +95,11 @@ def _argued_for(text: str, options: Options) -> str | None:
         return label[1]
     if conclusions := [claim.letter for claim in claims if claim.concludes]:
         return conclusions[-1]
-    if preferred := [claim.letter for claim in claims if claim.prefers]:
-        return (
-            preferred[0]
-            if claims[0].prefers and claims[0].opens
-            else preferred[-1]
-            if claims[-1].prefers
-            else _only(preferred)
-        )
-    return _only([claim.letter for claim in claims])
+    if claims and claims[0].prefers and claims[0].opens:
+        return claims[0].letter
+    if claims and claims[-1].prefers:
+        return claims[-1].letter
+    return _only([claim.letter for claim in claims if claim.prefers] or [claim.letter for claim in claims])
 
 
 def _claims(sentence: str, options: Options, opens_reply: bool) -> Iterator[Claim]:

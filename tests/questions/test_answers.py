@@ -119,6 +119,11 @@ def test_several_right_options(reply, letters):
     assert extract_answer(reply, CHOICES, several=True) == letters
 
 
+@pytest.mark.parametrize("loop", ["Answer: ", "\n", "\\boxed{", "(A) or (C) "])
+def test_a_reply_that_loops_is_read_by_its_end(loop):
+    assert extract_answer(loop * 10_000 + "\nAnswer: B", CHOICES) == "B"
+
+
 def test_an_options_mathematics_may_be_typeset_differently():
     assert extract_answer("So \\boxed{80-2\\pi^2}.", ["$80-\\pi$", "$80 - 2 \\pi^{2}$"]) == "B"
 

@@ -12,7 +12,7 @@ from .wording import is_hedged
 
 _NUMBER = r"\d{1,3}(?:[, ]\d{3})+(?:\.\d+)?|\d{1,3}(?:\.\d{3})+,\d\d|\d+,\d\d?(?!\d)|\d*\.\d+|\d+"
 _AMOUNT = re.compile(
-    rf"(?P<before>(?:[^\W\d]{{2,}}[ :,']+|[aI] |#|I)*)(?P<sign>[-+]?)(?P<currency>[$€£¥]?) ?(?P<number>{_NUMBER})"
+    rf"(?P<before>(?:[^\W\d]{{2,}}[ :,']+|[aI] )*[#I]?)(?P<sign>[-+]?)(?P<currency>[$€£¥]?) ?(?P<number>{_NUMBER})"
     r"(?:/(?P<divisor>[1-9]\d*))?(?:st|nd|rd|th)?(?P<scale>k| (?:hundred|thousand|million|billion))?\b"
     r"(?P<unit>.*)"
 )
@@ -28,8 +28,8 @@ class Amount(NamedTuple):
 def read_amount(text: str, in_a_sentence: bool = False) -> Amount | None:
     """One number and its unit: "12", "Area = 12 cm^2", "$1,200.50". In a sentence, also "There are three cats"."""
     text = re.sub(r"(?<=\d)(?=[^\W\d])(?!(?:st|nd|rd|th|k)\b)", "\0", in_digits(split_label(text)[1]))
-    match = _AMOUNT.fullmatch(text)
-    if match is None or len(text) > 200 or _OPERATORS.search(text) or is_hedged(text):
+    match = _AMOUNT.fullmatch(text) if len(text) <= 200 else None
+    if match is None or _OPERATORS.search(text) or is_hedged(text):
         return None
     unit, is_attached = match["unit"].strip("\0 "), match["unit"].startswith("\0")
     is_known = read_unit(unit) is not None and not (is_attached and len(unit) == 1 and unit.isupper() and unit != "L")

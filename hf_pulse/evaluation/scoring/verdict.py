@@ -12,6 +12,7 @@ from .quantities import read_amount, same_amount
 from .wording import is_hedged, plain, without_lead_in
 
 Gold = str | float | bool | Sequence[str | float]
+_LONGEST = 500  # characters beyond the gold's, after which a reply is no answer
 _YES, _NO = "yes|true|ja|sí|si|oui|是", "no|false|nein|non|否"
 _NOTHING = re.compile(r"(?:none|nothing|kein\w*|ningun\w*|nada|no (?!\d)\w+)\b.*|no|nein|0|zero")
 _IMAGES = re.compile(r"\{?image \d+(?:, image \d+)*\}?")
@@ -40,7 +41,9 @@ def is_correct(
         if (wanted := gold_letters(gold, choices)) is None:
             raise ValueError(f"the gold answer {gold!r} is neither a choice's letter nor its text")
         return answer is not None and gold_letters(answer, choices) == wanted
-    return answer is not None and _matches(plain(str(answer)), plain(_as_text(gold)), precision)
+    if answer is None or len(str(answer)) > _LONGEST + len(_as_text(gold)):
+        return False
+    return _matches(plain(str(answer)), plain(_as_text(gold)), precision)
 
 
 def gold_letters(gold: Gold, choices: Sequence[str]) -> str | None:
