@@ -93,7 +93,8 @@ class Runner:
     def run(self, samples: Sequence[Sample]) -> list[Record]:
         """A record for each sample. Those that the journal holds are not run again, unless they failed."""
         journal = Journal(self.journal, self._settings(), self.rank)
-        work = {key: _Work.of(sample) for key, sample in {sample.key: sample for sample in samples}.items()}
+        distinct = {sample.key: sample for sample in samples}.items()
+        work = {key: _Work.of(one) for key, one in tqdm(distinct, "Reading images", leave=False, delay=2)}
         journal.add(Manifest(journal.run, self.started or now(), self.rank, self.processes, _listing(work)))
         records = {
             key: journal.finished[key, one.inputs] for key, one in work.items() if (key, one.inputs) in journal.finished
@@ -109,6 +110,8 @@ class Runner:
             _log.warning(
                 "%d of %d samples failed and count as wrong; the first: %s", len(failed), len(work), failed[0].error
             )
+        if cut := sum(record.truncated for record in records.values()):  # other people's tasks have no column for it
+            _log.warning("%d of %d replies were cut short by their budget", cut, len(work))
         return [records[sample.key] for sample in samples]
 
     def _settings(self) -> dict[str, Any]:

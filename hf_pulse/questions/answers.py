@@ -7,15 +7,19 @@ from typing import NamedTuple
 from .choices import letters_for
 from .picking import picked_letter, picked_letters
 
-_TAGGED = re.compile(r"<answer>((?:(?!<answer>).)*?)(?:</answer>|\Z)", re.IGNORECASE | re.DOTALL)
+_TAGGED = re.compile(
+    r"(?:<answer>|<\|begin_of_box\|>)((?:(?!<answer>).)*?)(?:</answer>|<\|end_of_box\|>|\Z)", re.IGNORECASE | re.DOTALL
+)
 # "The answer is", by language. "This answer is ..." only comments on one.
 _ANNOUNCEMENTS = (
     r"(?<!this )(?<!that )\b(?:answers?|(?:correct|right|best|final) (?:option|choice)s?)\b[*_]*(?: to [^.:\n]{0,80}?)?"
-    r"(?:\s+(?:is|are|would be|should be|will be|must be)\b|\s*[:=])",
+    r"(?:\s+(?:is|are|would be|should be|will be|must be)\b|\s*[:=]| [-–—] )",
+    r"(?:^|(?<=\n))[#* ]*(?:final )?answer[* ]*\n",
     r"\b(?:antwort(?:en)?|respuestas?|réponses?|respostas?|risposta|ответ)(?: (?:corre[c]?t\w+|finale?))?[*_]*"
     r"(?:\s+(?:ist|sind|lautet|es|son|est|sont|é|è|[-—])(?!\w)|\s*:)",
-    r"(?:答案|正确的?选项|正確的?選項)[*_]*\s*(?:应该?|應該?|就)?[是为為选:]|[故应應]\s*[选選]择?|(?:所以|因此),?\s*[选選]择?",
+    r"(?:答案|正确的?选项|正確的?選項)[*_]*\s*(?:应该?|應該?|就)?[是为為选:]|[选選][择擇]?(?= ?\(?[A-Z])",
     r"(?:答え?|正解|回答|解答)\s*[は:]|답\s*[은:]",
+    r"(?:đáp án(?: đúng)?|उत्तर|الإجابة(?: الصحيحة)?)\s*(?:là|هي|:)",
 )
 _STATED = re.compile(rf"(?:{'|'.join(_ANNOUNCEMENTS)})[*_\s:]*", re.IGNORECASE)
 _CORRECTED = re.compile(
@@ -32,11 +36,11 @@ _LAST_MARKS, _LONGEST_MARK, _LONGEST_PROSE = 8, 500, 6000
 
 
 class Marked(NamedTuple):
-    """A text that a reply marks as its answer. `is_set_apart`: by tags or a box, and not by words alone."""
+    """A text that a reply marks as its answer. `is_final`: tags or a box set it apart, or it is called final."""
 
     start: int
     text: str
-    is_set_apart: bool
+    is_final: bool
 
 
 def extract_answer(text: str, choices: Sequence[str] | None = None, several: bool = False) -> str | None:
@@ -75,7 +79,7 @@ def stated_answer(text: str, choices: Sequence[str], several: bool = False) -> s
         )
     answer = None
     for mark in marks:
-        if (tidy := _tidy(mark.text)) and (mark.is_set_apart or answer is None or _could_replace(tidy, answer)):
+        if (tidy := _tidy(mark.text)) and (mark.is_final or answer is None or _could_replace(tidy, answer)):
             answer = tidy
     return answer
 
@@ -92,9 +96,9 @@ def _marked(text: str, start: int, with_corrections: bool) -> Iterator[Marked]:
     for pattern in (_STATED, _CORRECTED) if with_corrections else (_STATED,):
         for words in list(pattern.finditer(text, start))[-_LAST_MARKS:]:
             line = re.split(r"\n|</?answer>", text[words.end() : words.end() + _LONGEST_MARK])[0]
-            sentence = re.split(r"(?<=[.!])\s+(?=[^\W\da-z][^\W\dA-Z]|I\b)", line)[0]
+            sentence = re.split(r"(?<=[.!])(?<!\b[DMS][rst]\.)\s+(?=[^\W\da-z][^\W\dA-Z]|I\b)", line)[0]
             if "\\boxed" not in sentence and not _COMMENT.match(sentence):
-                yield Marked(words.end(), sentence, False)
+                yield Marked(words.end(), sentence, "final" in text[max(0, words.start() - 6) : words.end()].lower())
 
 
 def _until_closed(text: str) -> str | None:

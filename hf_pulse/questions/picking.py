@@ -23,13 +23,13 @@ _LETTER = re.compile(
     r"""\(([A-Z])\)|\*\*\(?([A-Z])[.)]?\*\*|["“]([A-Z])[.,]?["”]"""
     r"""|\b(?i:option|choice|point|box|picture|image|figure|label|labell?ed|letter)\s+[*]*([A-Z])\b"""
     r"|\b([A-HJ-Z])(?= (?:is|has|seems|appears|looks|fits|matches|corresponds)\b)"
-    r"|\b(?:is|be|choose|pick) ([A-HJ-Z])\W*$"
+    r"|\b(?:is|be|choose|pick|go with) ([A-HJ-Z])\W*$"
 )
 _UNDECIDED = re.compile(r"\b[A-Z]\W* or \W*(?:\w+ \W*)?[A-Z]\b")
 # An option that stands by itself after a colon. With more words, it would open a list of them.
 _ANNOUNCED = re.compile(r"(?:\b(?:is|be):\s+|:\s*\n(?=\W*\([A-Z]\)(?: \S+){0,4}\s*$))(.*)")
 _SIGNED_OFF = re.compile(r"\n[^\w\n]*\(([A-Z])\)\W*(?: \S+){0,4}\s*$")
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)\s+|(?<![:\n])\n+")
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?:(?<!\b[A-Z]\.)|(?<=\w [A-Z]\.))\s+|(?<![:\n])\n+")
 _NEW_CLAUSE = re.compile(
     r";|\b(?:whereas|while|but|because|although|though|since)\b|, (?=as\b|and\b(?!\W+\w\W*$))", re.IGNORECASE
 )

@@ -46,6 +46,10 @@ def is_date(text: str) -> bool:
     return bool(_DATE.fullmatch(text)) and _fields(text, False) is not None
 
 
+def has_date(text: str) -> bool:
+    return bool(_DATE.search(text))
+
+
 def same_date(answer: str, gold: str) -> bool:
     """01/02/2024 may have its day or its month first, but both dates are read the same way."""
     said = _sole(_DATE, answer)

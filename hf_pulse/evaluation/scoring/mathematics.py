@@ -39,7 +39,9 @@ def is_mathematics(text: str) -> bool:
     """It has a number or an operator, and no words, times or codes."""
     formula = _formula(text)[0]
     bare = re.sub(r"\\[A-Za-z]+", " * ", formula)
-    words = re.search(r"[^\W\d]{3,}|\b(?:or|to|no|is|at|in|of|on)\b|[^\x00-\x7f]|\d:\d|[A-Za-z]\d|\d \d", bare)
+    words = re.search(
+        r"[^\W\d]{3,}|\b(?:or|to|no|is|at|in|of|on)\b|[^\x00-\x7f]|\d:\d|[A-Za-z]\d|\d \d|^\d+(?:-\d+)+$", bare
+    )
     return not words and bool(re.search(r"[\d\\=<>^+]", formula))
 
 

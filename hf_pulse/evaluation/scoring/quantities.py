@@ -2,10 +2,12 @@
 
 import math
 import re
+from decimal import Decimal
 from fractions import Fraction
 from typing import NamedTuple
 
 from ...questions.numerals import in_digits, read_quantity
+from .calendar import has_date
 from .mathematics import is_mathematics, same_mathematics, split_label
 from .units import factor, read_unit
 from .wording import is_hedged
@@ -16,7 +18,7 @@ _AMOUNT = re.compile(
     r"(?:/(?P<divisor>[1-9]\d*))?(?:st|nd|rd|th)?(?P<scale>k| (?:hundred|thousand|million|billion))?\b"
     r"(?P<unit>.*)"
 )
-_WORDS = re.compile(r"(?: ?[^\W\d]{2,}| a)(?:[ ,/'-]+[^\W\d]+)*(?:\^?[23])?")
+_WORDS = re.compile(r"(?: ?[^\W\d]{2,}| a| ?[^\W\x00-\x7f])(?:[ ,/'-]+[^\W\d]+)*(?:\^?[23])?")
 _OPERATORS = re.compile(r"\b(?:pi|sqrt|sin|cos|tan|log|ln|dozen|thirds?|quarters?)\b|π")
 
 
@@ -27,9 +29,9 @@ class Amount(NamedTuple):
 
 def read_amount(text: str, in_a_sentence: bool = False) -> Amount | None:
     """One number and its unit: "12", "Area = 12 cm^2", "$1,200.50". In a sentence, also "There are three cats"."""
-    text = re.sub(r"(?<=\d)(?=[^\W\d])(?!(?:st|nd|rd|th|k)\b)", "\0", in_digits(split_label(text)[1]))
+    text = re.sub(r"(?<=\d)(?=[A-Za-z])(?!(?:st|nd|rd|th|k)\b)", "\0", _as_one_number(split_label(text)[1]))
     match = _AMOUNT.fullmatch(text) if len(text) <= 200 else None
-    if match is None or _OPERATORS.search(text) or is_hedged(text):
+    if match is None or _OPERATORS.search(text) or is_hedged(text) or has_date(text):
         return None
     unit, is_attached = match["unit"].strip("\0 "), match["unit"].startswith("\0")
     is_known = read_unit(unit) is not None and not (is_attached and len(unit) == 1 and unit.isupper() and unit != "L")
@@ -41,6 +43,16 @@ def read_amount(text: str, in_a_sentence: bool = False) -> Amount | None:
     assert quantity is not None
     value = Fraction(quantity.amount) / int(match["divisor"] or 1)
     return Amount(-value if match["sign"] == "-" else value, match["currency"] or unit)
+
+
+def _as_one_number(text: str) -> str:
+    """For words, 1.5e3 and 1 1/2. A counting word in Chinese is set apart."""
+    text = re.sub(r"^none$", "0", in_digits(text), flags=re.IGNORECASE)
+    text = re.sub(r"\b\d+(?:\.\d+)?e[-+]?\d\d?\b", lambda number: f"{Decimal(number[0]):f}", text)
+    text = re.sub(
+        r"\b(\d+) (\d)/(\d\d?)\b", lambda parts: f"{int(parts[1]) * int(parts[3]) + int(parts[2])}/{parts[3]}", text
+    )
+    return re.sub(r"(?<=\d)(?=[\u3040-\ud7af])(?![万亿千百])", " ", text)
 
 
 def _is_not_a_number(match: re.Match[str], has_unit: bool) -> bool:

@@ -26,6 +26,7 @@ _SIZES: dict[str, dict[str, str]] = {
     },
     "volume": {"ml milliliter millilitre": "0.001", "l liter litre": "1"},
     "duration": {"s sec second": "1", "min minute": "60", "h hr hour": "3600", "day": "86400"},
+    "speed": {"m/s": "1", "km/h kph": "5/18", "mph": "0.44704"},
     "angle": {"° degree deg °t": "1"},
     "celsius": {"°c": "1"},
     "fahrenheit": {"°f": "1"},

@@ -143,6 +143,7 @@ def _same_list(answer: str, gold: str, precision: int | None) -> bool:
 
 def _same_text(answer: str, gold: str, precision: int | None) -> bool:
     def words(text: str) -> list[str]:
+        text = re.sub(r"(?<=\b[A-Z])\.", "", text)  # U.S.A.
         return re.findall(r"\w+|[-−](?=\d)|[<>=+/^()\[\]]", re.sub(r"^(?:a|an|the) (?=\w\w)", "", text.casefold()))
 
     return bool(words(gold)) and words(answer) == words(gold)

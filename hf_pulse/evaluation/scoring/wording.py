@@ -11,6 +11,11 @@ _HEDGE = re.compile(
 )
 _LEAD_IN = re.compile(r"[^\W\d][^\d=]*?(?:\b(?:is|are|was|were|equals|be|reads|says|shows)\b|'s|:)\s+(?:(?:at|on) )?")
 _SIGNS = str.maketrans({"−": "-", "–": "-", "²": "^2", "³": "^3", "’": "'", "\xa0": " ", "~": " ", "≈": "="})
+_SAYINGS = {
+    r"(?:^|(?<=is ))(?:negative|minus) (?=\d)": "-",
+    r"^(?:noon|midday)$": "12:00 pm",
+    r"^midnight$": "12:00 am",
+}
 
 
 def plain(text: str) -> str:
@@ -22,6 +27,8 @@ def plain(text: str) -> str:
     text = re.sub(r"\\(?:text|textbf|mathbf|mathrm|mbox)\s*\{([^{}]*)\}", r" \1 ", text.replace("\\$", "$"))
     text = re.sub(r"\^\s*\{?\s*\\circ\s*\}?|\\degree", "°", re.sub(r"^\s*\\boxed\{(.*)\}\s*$", r"\1", text))
     text = re.sub(r"\s*\^\s*\{(\d)\}", r"^\1", re.sub(r"[^\S\n]+", " ", text)).replace(" ^", "^")
+    for saying, written in _SAYINGS.items():
+        text = re.sub(saying, written, text, flags=re.IGNORECASE)
     return text.rstrip(" \n.").strip(" \n*`\"'").rstrip(" .") or text.strip()
 
 
