@@ -105,7 +105,8 @@ def test_snippets_run_and_links_lead_somewhere(page, request):
         linked = page.parent / target if target else page
         assert linked.exists(), target
         assert not anchor or anchor in [
-            title.lower().replace(" ", "-") for title in re.findall(r"(?m)^#+ (.*)", linked.read_text())
+            re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-")
+            for title in re.findall(r"(?m)^#+ (.*)", linked.read_text())
         ]
 
 

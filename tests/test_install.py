@@ -36,6 +36,8 @@ def test_a_wheel_built_from_a_git_url_works_in_another_venv(saved, tmp_path):
     assert {
         "hf_pulse/py.typed",
         "hf_pulse/methods/measured/reader.safetensors",
+        "lmms_tasks/kinds/report.json",
+        "lmms_tasks/kinds/nouns.csv",
         *(path.relative_to(ROOT).as_posix() for path in ROOT.glob("lmms_tasks/**/*.yaml")),
     } <= shipped
     core = re.findall(r"(?m)^Requires-Dist: ([\w-]+)[^;\n]*$", metadata)
@@ -44,6 +46,7 @@ def test_a_wheel_built_from_a_git_url_works_in_another_venv(saved, tmp_path):
         "cachetools",
         "numpy",
         "pillow",
+        "python-dateutil",
         "torch",
         "torchvision",
         "tqdm",

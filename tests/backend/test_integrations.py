@@ -12,7 +12,7 @@ import reference
 import tiny
 from hf_pulse.attention.function import gated_attention
 from hf_pulse.attention.steering import KEYWORD, Steering
-from hf_pulse.backend.loading import load_model
+from hf_pulse.backend.loading import load_model, set_images
 from running import QUICK, SHORT, by_processor, by_strategy, prepared, row_logits
 
 
@@ -134,17 +134,12 @@ def test_a_remote_code_internvl_gets_the_name_of_its_twin(tmp_path):
     ],
 )
 def test_resolution_and_tiling_settings_reach_the_prompt(saved, name, settings, tokens):
-    sizes = [
-        hf_pulse.ask(
-            *load_model(saved(name), image_settings=chosen),
-            tiny.pictures(1),
-            "?",
-            "direct",
-            trace=True,
-            max_new_tokens=1,
-        ).trace.visual_tokens[0]
-        for chosen in ({}, settings)
-    ]
-    assert sizes[0] > sizes[1] == tokens
+    def visual_tokens(chosen):
+        model, processor = load_model(saved(name))
+        set_images(processor, chosen)
+        result = hf_pulse.ask(model, processor, tiny.pictures(1), "?", "direct", trace=True, max_new_tokens=1)
+        return result.trace.visual_tokens[0]
+
+    assert visual_tokens({}) > visual_tokens(settings) == tokens
     with pytest.raises(ValueError, match="has no setting"):
-        load_model(saved(name), image_settings={"max_pixels" if name != "qwen3_vl" else "longest_patch": 1})
+        visual_tokens({"max_pixels" if name != "qwen3_vl" else "longest_patch": 1})

@@ -240,7 +240,7 @@ def test_a_conversation_is_read_back_from_its_tokens(family, labelled):
     ]
     chats = [chat, tiny.chat(tiny.pictures(1), "Why?")]
     inputs = hf_pulse.prepare_inputs(processor, chats, config) if labelled else tiny.plain_inputs(processor, chats)
-    rows = map(open_session(Backend(model, processor), inputs, config, None, None, None).row, range(2))
+    rows = map(open_session(Backend(model, processor), inputs, config, None, None, None, False).row, range(2))
     assert [(row.earlier, row.question) for row in rows] == [([("Which shows a cat?", "Image 1")], last), ([], "Why?")]
 
 

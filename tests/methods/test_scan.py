@@ -25,7 +25,7 @@ def scored(monkeypatch):
 
     def install(scores):
         monkeypatch.setattr(
-            scanning, "score_images", lambda _, question, *rest: (dict(zip(question.images, scores, strict=True)), [])
+            scanning, "score_images", lambda _, question, *rest: (dict(zip(question.images, scores, strict=True)), {})
         )
 
     return install
