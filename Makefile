@@ -3,6 +3,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # The older releases of transformers that the tiny-model tests also run on. The venv holds the newest.
 OLDER := 4.57.6 5.17.0
+# These tests import packages that need the newest.
+NEED_LMMS_EVAL := harness published tasks
 # Plugins are named, because those of the venv's packages may not load beside an older transformers.
 PYTEST := $(BIN)/pytest -q --disable-plugin-autoload -p xdist -n 2 --dist worksteal
 # Compiling only the modules in use, on first import, is minutes faster than having pip compile them all.
@@ -19,7 +21,7 @@ test: $(VENV)/.dev
 test-versions: $(OLDER:%=$(VENV)/transformers-%/.installed)
 	for version in $(OLDER); do \
 		PYTHONPATH=$(abspath $(VENV))/transformers-$$version $(PYTEST) -m "not slow and not real" \
-			--ignore tests/harness/test_harness.py --ignore tests/harness/test_tasks.py || exit 1; \
+			$(NEED_LMMS_EVAL:%=--ignore tests/harness/test_%.py) || exit 1; \
 	done
 
 lint: $(VENV)/.dev

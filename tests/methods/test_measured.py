@@ -30,16 +30,29 @@ def assert_same(first, second):
     assert first.evidence == (second.evidence and [pytest.approx(one, abs=1e-4) for one in second.evidence])
 
 
+def likeliest_count(model, processor, image):
+    """Of one digit, or of two that start with the likeliest."""
+    digits, question = (
+        [processor.tokenizer.encode(str(digit))[0] for digit in range(10)],
+        "How many? Answer with a number.",
+    )
+    chances = torch.zeros(100)
+    chances[:10] = reference.alone(model, processor, image, question)[digits].softmax(0)
+    if tens := int(chances.argmax()):
+        units = reference.alone(model, processor, image, question, [digits[tens]]).softmax(0)[digits]
+        chances[10 * tens : 10 * tens + 10] = chances[tens] * units
+        chances[tens] *= 1 - units.sum()
+    return int(chances.argmax())
+
+
 @pytest.mark.parametrize("name", ALL)
 def test_each_check_is_a_plain_forward_pass_on_that_image_alone(name):
     model, processor = tiny.shared(name, "sdpa")
     result = hf_pulse.ask(model, processor, tiny.pictures(3), "?", config=CONFIG, plan=EVERY_CHECK)
-    encode = processor.tokenizer.encode
     for image, values in zip(tiny.pictures(3), result.evidence, strict=True):
         logits = reference.alone(model, processor, image, "Red? Answer yes or no.")
         assert values["Red?"] == pytest.approx(float(reference.yes_minus_no(processor, logits).sigmoid()), abs=1e-4)
-        logits = reference.alone(model, processor, image, "How many? Answer with a number.")
-        assert str(values["How many?"])[0] == str(int(logits[[encode(str(digit))[0] for digit in range(10)]].argmax()))
+        assert values["How many?"] == likeliest_count(model, processor, image)
         written = []
         for _ in range(3):
             logits = reference.alone(model, processor, image, "Name? Give a very brief answer.", written)
