@@ -27,14 +27,13 @@ def is_time(text: str) -> bool:
 
 
 def same_time(answer: str, gold: str) -> bool:
-    """A clock face does not show the half of the day, so that counts only when both give it."""
+    """A clock face does not show the half of the day, so 4:30 is also 4:30 pm."""
     said, wanted = _sole(_TIME, answer), _TIME.fullmatch(gold)
     if said is None or wanted is None:
         return False
-    day = 24 if all(time["half"] or not 0 < int(time["hour"]) <= 12 for time in (said, wanted)) else 12
-    if not any(time["half"] for time in (said, wanted)):
-        day = 24
-    return _seconds(said) % (3600 * day) == _seconds(wanted) % (3600 * day)
+    without_half = [int(time["hour"]) for time in (said, wanted) if not time["half"]]
+    hours = 12 if len(without_half) == 1 and 0 < without_half[0] <= 12 else 24
+    return (_seconds(said) - _seconds(wanted)) % (3600 * hours) == 0
 
 
 def _seconds(time: re.Match[str]) -> int:
