@@ -29,7 +29,7 @@ def plain(text: str) -> str:
     text = re.sub(r"\s*\^\s*\{(\d)\}", r"^\1", re.sub(r"[^\S\n]+", " ", text)).replace(" ^", "^")
     for saying, written in _SAYINGS.items():
         text = re.sub(saying, written, text, flags=re.IGNORECASE)
-    return text.rstrip(" \n.").strip(" \n*`\"'").rstrip(" .") or text.strip()
+    return text.rstrip(" \n.").lstrip(": ").strip(" \n*`\"'").rstrip(" .") or text.strip()
 
 
 def is_hedged(text: str) -> bool:
