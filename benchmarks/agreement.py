@@ -29,20 +29,24 @@ BLINK_CHOICES = {
 
 
 def blink(folder):
-    """(ours, theirs, reply) for each validation reply. None stands for no letter."""
+    """(ours, theirs) for each validation reply. None stands for no letter."""
     for path in sorted(Path(folder).glob("*.json")):
         choices = next(options for name, options in BLINK_CHOICES.items() if name in path.name)
         for row in json.loads(path.read_bytes())["val"]:
             theirs = row["prediction"].strip("()")
-            yield (
-                extract_answer(row["full_prediction"], choices),
-                theirs if theirs in list("ABCD") else None,
-                row["full_prediction"],
-            )
+            yield extract_answer(row["full_prediction"], choices), theirs if theirs in list("ABCD") else None
+
+
+def outcome(ours, theirs):
+    if ours and theirs:
+        return "the same letter" if ours == theirs else "another letter"
+    if ours or theirs:
+        return f"only {'ours' if ours else 'theirs'} has a letter"
+    return "neither has a letter"
 
 
 def mathvision(folder, parity):
-    """(our verdict, theirs, our answer, gold) for the questions with even or with odd ids."""
+    """(our verdict, theirs) for the questions with even or with odd ids."""
     questions, replies = (
         [*map(json.loads, Path(folder, name).read_bytes().splitlines())]
         for name in ("test.jsonl", "qwen_vl_max_cot.jsonl")
@@ -52,7 +56,7 @@ def mathvision(folder, parity):
         if int(reply["id"]) % 2 == parity:
             gold, choices = (by_id[reply["id"]][name] for name in ("answer", "options"))
             answer = extract_answer(reply["response"], choices)
-            yield is_correct(answer, gold, choices), reply["correct"], answer, gold
+            yield is_correct(answer, gold, choices), reply["correct"]
 
 
 if __name__ == "__main__":
@@ -61,19 +65,10 @@ if __name__ == "__main__":
     parser.add_argument("--mathvision", help="a folder with test.jsonl and qwen_vl_max_cot.jsonl")
     arguments = parser.parse_args()
     for folder in arguments.blink:
-        outcomes = Counter(
-            ("the same letter" if ours else "neither has a letter")
-            if ours == theirs
-            else "only theirs has a letter"
-            if ours is None
-            else "another letter"
-            if theirs
-            else "only ours has a letter"
-            for ours, theirs, _ in blink(folder)
-        )
+        outcomes = Counter(outcome(ours, theirs) for ours, theirs in blink(folder))
         print(Path(folder).name, dict(outcomes))
     for parity, name in enumerate(("even ids", "odd ids")) if arguments.mathvision else ():
-        pairs = Counter(verdicts[:2] for verdicts in mathvision(arguments.mathvision, parity))
+        pairs = Counter(mathvision(arguments.mathvision, parity))
         agreed = pairs[True, True] + pairs[False, False]
         print(
             f"MathVision, {name}: {agreed} of {pairs.total()} agree;",

@@ -1,10 +1,17 @@
 """The package's version, and opening stored data of any released format version."""
 
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 __version__ = "0.2.0"
 Migration = Callable[[dict[str, Any]], dict[str, Any]]
+
+
+def has_format(path: Path, sign: str) -> bool:
+    """Our files show what they are near their start, so the rest need not be read."""
+    with path.open("rb") as file:
+        return sign.encode() in file.read(256)
 
 
 class Versions:

@@ -14,6 +14,7 @@ from ..evaluation.records import journal_files, read_records
 from ..evaluation.runs import by_table, read_runs
 from ..evaluation.tables import markdown_table
 from ..tracing.trace import FORMAT, Trace
+from ..versioning import has_format
 from .common import progress
 
 
@@ -66,12 +67,7 @@ def _loose_traces(paths: Sequence[Path], journals: Sequence[Path]) -> list[Path]
     }
     under = (file for path in paths if path.is_dir() for file in path.rglob("*.json") if file.parent not in named)
     given = (path for path in paths if not path.is_dir() and path.suffix != ".jsonl")
-    return sorted({*filter(_is_trace, under), *given}, key=lambda file: file.name)
-
-
-def _is_trace(path: Path) -> bool:
-    with path.open("rb") as file:
-        return FORMAT.encode() in file.read(256)
+    return sorted({*(file for file in under if has_format(file, FORMAT)), *given}, key=lambda file: file.name)
 
 
 def _measures(traces: list[Trace]) -> list[object]:

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from ..methods.result import Result
+from ..versioning import has_format
 
 # What each kind of file holds near its start.
 _SIGNS = {
-    "report": b"<title>hf-pulse report</title>",
-    "trace": b'"hf-pulse-trace"',
-    "table": b"image,source,in_answer",
-    "config": b'"format_version"',
+    "report": "<title>hf-pulse report</title>",
+    "trace": '"hf-pulse-trace"',
+    "table": "image,source,in_answer",
+    "config": '"format_version"',
 }
 
 
@@ -26,10 +27,8 @@ def require_writable(**paths: str | None) -> None:
             raise ValueError(f"cannot write {path}: it is a folder, or its folder does not exist")
         if not os.access(path if path.exists() else path.absolute().parent, os.W_OK):
             raise ValueError(f"cannot write {path}: it or its folder is read-only")
-        if path.is_file() and path.stat().st_size:
-            with path.open("rb") as file:
-                if _SIGNS[kind] not in file.read(256):
-                    raise ValueError(f"will not overwrite {path}, which is not an hf-pulse {kind}: name another file")
+        if path.is_file() and path.stat().st_size and not has_format(path, _SIGNS[kind]):
+            raise ValueError(f"will not overwrite {path}, which is not an hf-pulse {kind}: name another file")
 
 
 def write_table(result: Result, path: str) -> None:

@@ -34,8 +34,9 @@ def _scored(run: Run) -> list[Record]:
 
 def _table(model: str, benchmark: str, runs: Sequence[Run], wanted: str | None) -> dict[str, Any]:
     named = dict(zip(names(runs), runs, strict=True))
-    baseline = _baseline({name: run for name, run in named.items() if _scored(run)}, wanted, benchmark)
-    scored = {name: _scored(named[name]) for name in (baseline, *named) if _scored(named[name])}
+    scored = {name: records for name, run in named.items() if (records := _scored(run))}
+    baseline = _baseline({name: named[name] for name in scored}, wanted, benchmark)
+    scored = {baseline: scored[baseline]} | scored
 
     def rows(group: str | None) -> list[dict[str, Any]]:
         kept = {name: [one for one in records if group in (None, one.group)] for name, records in scored.items()}

@@ -21,11 +21,7 @@ def _default(one: dataclasses.Field[Any]) -> Any:
 
 
 def run_identity(run: Mapping[str, Any]) -> str:
-    configs = [
-        {name: value for name, value in config.items() if (name, value) not in _defaults(config).items()}
-        for config in completed(run)["configs"]
-    ]
-    return fingerprint({**run, "configs": configs})
+    return fingerprint({**run, "configs": list(map(_without_defaults, run["configs"]))})
 
 
 def completed(run: Mapping[str, Any]) -> dict[str, Any]:
@@ -36,6 +32,11 @@ def completed(run: Mapping[str, Any]) -> dict[str, Any]:
 def recorded(config: Settings) -> dict[str, Any]:
     """A wrapped method's options are left to its own config."""
     return {name: value for name, value in config.to_dict().items() if name != "answer_options"}
+
+
+def _without_defaults(config: Mapping[str, Any]) -> dict[str, Any]:
+    defaults = _defaults(config).items()
+    return {name: value for name, value in config.items() if (name, value) not in defaults}
 
 
 def _defaults(config: Mapping[str, Any]) -> dict[str, Any]:

@@ -86,12 +86,11 @@ def _locate(name: str, folder: Path) -> str:
 def _files_named(answer: Any, asked: Asked) -> tuple[int, ...]:
     """The numbers of the images that an answer gives by file name; none if it is not made of file names."""
     text = ", ".join(map(str, answer)) if isinstance(answer, list) else str(answer).strip(" []")
-    text = re.sub(r"""["']?\s*[|;,]\s*["']?""", ", ", text.strip("\"'")) if is_image_name(text.strip("\"'")) else ""
-    if not text:
+    if not is_image_name(text := text.strip("\"'")):
         return ()
-    numbered = (
-        asked._replace(question=re.sub(r"(?<!\S)\./", "", text.replace("\\", "/"))).with_files_numbered().question
-    )
+    text = re.sub(r"""["']?\s*[|;,]\s*["']?""", ", ", text)
+    text = re.sub(r"(?<!\S)\./", "", text.replace("\\", "/"))
+    numbered = asked._replace(question=text).with_files_numbered().question
     if not re.fullmatch(r"Image \d+(?:(?:,| and|, and)? Image \d+)*", numbered):
         raise ValueError(f"the answer {answer!r} names a file that is not among this question's images")
     return tuple(sorted({int(number) for number in re.findall(r"\d+", numbered)}))

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..versioning import Versions
+from ..versioning import Versions, has_format
 
 FORMAT = "hf-pulse-journal"
 
@@ -85,7 +85,7 @@ def journal_files(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
     for path in map(Path, paths):
         if not path.exists():
             raise ValueError(f"{path} does not exist")
-        found += [file for file in path.rglob("*.jsonl") if _is_journal(file)] if path.is_dir() else [path]
+        found += [file for file in path.rglob("*.jsonl") if has_format(file, FORMAT)] if path.is_dir() else [path]
     return sorted(set(found), key=lambda file: (file.stat().st_mtime, file))
 
 
@@ -114,8 +114,3 @@ def parsed(line: bytes) -> Any:
         return json.loads(line)
     except ValueError:
         return None
-
-
-def _is_journal(path: Path) -> bool:
-    with path.open("rb") as file:
-        return FORMAT.encode() in file.read(256)

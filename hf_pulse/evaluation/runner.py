@@ -148,9 +148,8 @@ class Runner:
                 return [record for one in batch for record in self._run_batch([one], journal)]
         seconds = (time.perf_counter() - started) / len(batch)
         records = [replace(_blank(one, journal), seconds=seconds, error=problem) for one in batch]
-        records = [
-            _filled(record, result, journal) for record, result in zip(records, results, strict=False)
-        ] or records
+        if problem is None:
+            records = [_filled(record, result, journal) for record, result in zip(records, results, strict=True)]
         for record in records:
             journal.add(record)
         return records

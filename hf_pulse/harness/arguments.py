@@ -26,7 +26,8 @@ class ModelArguments:
     """Checked when they are made, so that the model need not load until everything else has been checked too."""
 
     def __init__(self, arguments: Mapping[str, Any], published: Published | None = None) -> None:
-        known = [*_OTHERS, *_COUNTS, *_SWITCHES, *_LOADING, *IMAGE_SETTINGS, *sorted(config_fields())]
+        fields = config_fields()
+        known = [*_OTHERS, *_COUNTS, *_SWITCHES, *_LOADING, *IMAGE_SETTINGS, *sorted(fields)]
         refuse_unknown(arguments, known, "model argument")
         self.given = given = {
             name: read_value(value) if isinstance(value, str) else value for name, value in arguments.items()
@@ -34,7 +35,7 @@ class ModelArguments:
         if not given.get("pretrained"):
             raise ValueError("model_args needs pretrained=<a model's name or folder>")
         saved = read_json(str(given["config"])) if given.get("config") else {}
-        changes = {name: value for name, value in given.items() if name in config_fields()}
+        changes = {name: value for name, value in given.items() if name in fields}
         self.method = configure(given.get("method") or "pulse", saved | changes)
         for name in _COUNTS:
             if given.get(name) is not None and (not str(given[name]).isdecimal() or int(given[name]) < 1):

@@ -46,7 +46,9 @@ def register(typed: Mapping[str, Any] | None = None, shots: int | None = None) -
             return self._arguments.runner()
 
         def generate_until(self, requests: list[Any], disable_tqdm: bool = False) -> list[str]:
-            work = [Request(sample_of(one, shots), generation_for(one.args[1], typed or {})) for one in requests]
+            settings = {one.task_name: one.args[1] for one in requests}
+            generations = {task: generation_for(given, typed or {}) for task, given in settings.items()}
+            work = [Request(sample_of(one, shots), generations[one.task_name]) for one in requests]
             return [for_its_scorer(record, self._runner) for record in run_requests(self._runner, work)]
 
         def apply_chat_template(self, chat_history: list[dict[str, str]], add_generation_prompt: bool = True) -> str:

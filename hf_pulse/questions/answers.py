@@ -118,9 +118,8 @@ def _could_replace(statement: str, earlier: str) -> bool:
 def _picked(text: str, choices: Sequence[str], several: bool) -> str | None:
     # Chinese, Japanese and Korean put no space after a letter.
     spaced = re.sub(r"(?<=[A-Z])(?![和与及、或])(?=[\u3040-\ud7af])", ". ", text)
-    return (picked_letters if several else picked_letter)(
-        spaced if spaced != text and text not in choices else text, choices
-    )
+    pick = picked_letters if several else picked_letter
+    return pick(text if text in choices else spaced, choices)
 
 
 def _tidy(text: str) -> str:

@@ -89,10 +89,10 @@ def picked_letters(text: str, choices: Sequence[str]) -> str | None:
 
 def _argued_for(text: str, options: Options) -> str | None:
     """The last conclusion; else the option that is preferred first or last; else the only one that is spoken for."""
-    sentences = _SENTENCE_END.split(text.strip())
-    claims = [claim for place, sentence in enumerate(sentences) for claim in _claims(sentence, options, place == 0)]
     if len(set(_LABELLED_LINE.findall(text))) == 1 and (label := _SIGNED_OFF.search(text)) and label[1] in options:
         return label[1]
+    sentences = _SENTENCE_END.split(text.strip())
+    claims = [claim for place, sentence in enumerate(sentences) for claim in _claims(sentence, options, place == 0)]
     if conclusions := [claim.letter for claim in claims if claim.concludes]:
         return conclusions[-1]
     if claims and claims[0].prefers and claims[0].opens:

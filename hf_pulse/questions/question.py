@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from .asked import Asked, name_images, slot
 from .chat import Chat, Part, image_part, labelled, text_part, user_chat
-from .choices import by_position, letters_for
+from .choices import letters_for
 from .images import ImageSource, list_images, source_name
 from .marks import MARK, with_plain_marks
 from .numerals import images_named
@@ -49,14 +49,6 @@ class Question:
         letters = letters_for(choices, several)
         text, *options = with_plain_marks([text, *map(str, [] if choices is None else choices)], len(sources))
         return cls(text, dict(enumerate(sources, 1)), dict(zip(letters, options, strict=True)), several=several)
-
-    @property
-    def letters(self) -> str:
-        return "".join(self.choices)
-
-    @property
-    def options(self) -> list[str]:
-        return by_position(self.in_words().choices)
 
     @property
     def wanted(self) -> str:

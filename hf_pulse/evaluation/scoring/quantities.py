@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ...questions.numerals import in_digits, read_quantity
 from .calendar import has_date
-from .mathematics import is_mathematics, same_mathematics, split_label
+from .mathematics import same_mathematics, split_label
 from .units import factor, read_unit
 from .wording import is_hedged
 
@@ -66,7 +66,7 @@ def same_amount(answer: str, gold: str, precision: int | None) -> bool:
     if len({name for name, _ in map(split_label, (answer, gold)) if len(name) == 1}) > 1:
         return False  # x = 5 is not y = 5
     if said is None:
-        return is_mathematics(answer) and same_mathematics(answer, f"{wanted.value} {wanted.unit}", precision)
+        return same_mathematics(answer, f"{wanted.value} {wanted.unit}", precision)
     scale = factor(said.unit, wanted.unit)
     values = [] if scale is None else [said.value * scale]
     if {said.unit, wanted.unit} in ({"%", ""}, {"percent", ""}):

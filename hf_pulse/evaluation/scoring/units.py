@@ -55,10 +55,10 @@ _POWERS = {"": 1, "square": 2, "sq": 2, "cubic": 3}
 def read_unit(text: str) -> Unit | None:
     """Of "cm^2", "square metres" or "$". None for any other word, such as "apples"."""
     match = re.fullmatch(r"(?:(square|sq|cubic)\.? )?([^\d^]+?)(?:\^?([23]))?", text.replace("° ", "°").casefold())
-    if (
-        match is None
-        or (name := match[2] if match[2] in _UNITS or len(match[2]) < 3 else match[2].removesuffix("s")) not in _UNITS
-    ):
+    if match is None:
+        return None
+    name = match[2] if match[2] in _UNITS or len(match[2]) < 3 else match[2].removesuffix("s")
+    if name not in _UNITS:
         return None
     (dimension, size), power = _UNITS[name], int(match[3] or _POWERS[match[1] or ""])
     return Unit((dimension, power), size**power)

@@ -130,9 +130,9 @@ def _same_list(answer: str, gold: str, precision: int | None) -> bool:
     """In order, unless the gold is a set in braces."""
     said, wanted = _items(answer), _items(gold)
     if len(said) == 1 < len(wanted):
-        said = (
-            re.split(r"[\s>]+", said[0]) if re.search(r"[\s>]", said[0]) else list(answer) if answer.isupper() else said
-        )
+        said = re.split(r"[\s>]+", said[0])
+        if len(said) == 1 and answer.isupper():  # BAC
+            said = list(answer)
     if len(said) != len(wanted):
         return False
     if not gold.startswith(("{", "\\{")):

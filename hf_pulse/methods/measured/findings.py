@@ -170,13 +170,16 @@ def likeliest_text(chances: Mapping[str, float], summary: str, images: list[int]
     return Finding(summary.replace("{}", text), text, images, chance * others, agrees)
 
 
+def _holds(finding: Finding, option: Option) -> bool:
+    """It is the answer, or it names some of the images that are."""
+    is_part = option.number is None and set() < set(option.images) <= set(finding.images or ())
+    return is_part or finding.agrees(option) > 0.5
+
+
 def chosen(finding: Finding, options: Sequence[Option], several: bool) -> Finding:
     """The finding with a letter for its answer, or with `several` the letter of each option that holds."""
-    offered, found = [option for option in options if not option.nothing], set(finding.images or ())
-    holding = [
-        one for one in offered if finding.agrees(one) > 0.5 or (one.number is None and set() < set(one.images) <= found)
-    ]
-    if several and holding:
+    offered = [option for option in options if not option.nothing]
+    if several and (holding := [option for option in offered if _holds(finding, option)]):
         return finding._replace(answer="".join(option.letter for option in holding))
     nearest = max(offered, key=finding.agrees, default=None)
     if nearest is not None and finding.agrees(nearest) > 0.5:
