@@ -1,7 +1,4 @@
-import functools
-import http.server
 import struct
-import threading
 import zlib
 
 import numpy as np
@@ -11,6 +8,7 @@ from PIL import Image
 import tiny
 from hf_pulse import load_image
 from hf_pulse.questions.images import list_images
+from local_server import serving
 
 
 def test_exif_orientation_turns_the_image_upright(tmp_path):
@@ -70,16 +68,11 @@ def test_a_huge_image_is_refused_from_its_header(tmp_path, side):
 
 def test_a_url(tmp_path):
     tiny.picture(1).save(tmp_path / "a b.png")
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
-    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            base = f"http://127.0.0.1:{server.server_port}"
-            assert load_image(f"{base}/a b.png").tobytes() == tiny.picture(1).tobytes()
-            with pytest.raises(ValueError, match=r"gone\.png.*404"):
-                load_image(f"{base}/gone.png")
-        finally:
-            server.shutdown()
+    served = {"/a%20b.png": (200, (tmp_path / "a b.png").read_bytes())}
+    with serving(lambda request: served.get(request.path, (404, b""))) as base:
+        assert load_image(f"{base}/a b.png").tobytes() == tiny.picture(1).tobytes()
+        with pytest.raises(ValueError, match=r"gone\.png.*404"):
+            load_image(f"{base}/gone.png")
 
 
 def test_a_folder_lists_its_images_in_natural_order(tmp_path):
