@@ -43,10 +43,14 @@ def test_a_wheel_built_from_a_git_url_works_in_another_venv(saved, tmp_path):
     core = re.findall(r"(?m)^Requires-Dist: ([\w-]+)[^;\n]*$", metadata)
     assert sorted(core) == [
         "accelerate",
+        "av",
         "cachetools",
         "numpy",
         "pillow",
+        "pillow-heif",
+        "pypdfium2",
         "python-dateutil",
+        "safetensors",
         "torch",
         "torchvision",
         "tqdm",
