@@ -19,6 +19,12 @@ def strict_pillow():
     ImageFile.LOAD_TRUNCATED_IMAGES = False
 
 
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path_factory, monkeypatch):
+    """The commands keep a cache on disk, which must not be the user's."""
+    monkeypatch.setenv("HF_PULSE_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
 @pytest.fixture(params=tiny.FAMILIES)
 def family(request):
     """(model, processor) of each family in turn."""

@@ -10,6 +10,7 @@ from transformers import StoppingCriteria
 import hf_pulse
 from hf_pulse.backend.backend import Backend
 from hf_pulse.backend.loading import DEFAULT_MODEL, load_for_command
+from hf_pulse.backend.recall import with_cached_images
 from hf_pulse.questions.chat import images_in
 from hf_pulse.questions.photographs import photographs
 
@@ -81,4 +82,4 @@ class SmolVLM:
     def inputs(self, count, config=None, rows=1):
         chat = self.chat(count)
         inputs = hf_pulse.prepare_inputs(self.processor, [chat] * rows, config or hf_pulse.PulseFocusConfig.grounded())
-        return self.backend.with_cached_images(inputs.to(self.model.device), [images_in(chat)] * rows)
+        return with_cached_images(self.backend, inputs.to(self.model.device), [images_in(chat)] * rows)

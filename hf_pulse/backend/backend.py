@@ -1,19 +1,15 @@
 """The one object through which the rest of the package reaches a model and its processor."""
 
-import inspect
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from functools import cached_property, partial
 from typing import Any
 
 import torch
-from PIL import Image
 from transformers import BatchFeature, PreTrainedModel, ProcessorMixin
 
-from ..questions.chat import Chat, image_part, images_in, user_chat
-from .cache import ImageCache, digest, weights_state
+from ..questions.chat import Chat, images_in
+from .cache import ImageCache
 from .families import family_of, refuse_remote_internvl
-from .features import ImageFeatures, split_features, with_features
 from .prompts import STREAMING_HINT, ContextError, Inputs, Prompts
 from .spans import Spans, image_map
 from .switch import GATED, decoder_attention, switched_to_gated
@@ -23,10 +19,7 @@ _SOFTMAX_LAYERS = {"full_attention", "sliding_attention"}
 
 
 class Backend:
-    """`model` is the transformers model inside any wrapper. With a `cache`, an image is encoded only once.
-
-    It notes the state of the weights when it first uses the cache, so make a new one after they change.
-    """
+    """`model` is the transformers model inside any wrapper. With a `cache`, an image is encoded only once."""
 
     def __init__(self, model: torch.nn.Module, processor: ProcessorMixin, cache: ImageCache | None = None) -> None:
         self.model, self.processor, self.cache = _unwrap(model), processor, cache
@@ -82,37 +75,16 @@ class Backend:
         images = self.image_map(inputs)
         return (images > 0) & (images != images.roll(-1, 1))
 
-    def remember(self, key: Hashable, compute: Callable[[], Any], size: Callable[[Any], int]) -> Any:
-        return compute() if self.cache is None else self.cache.store.remember((self._state, key), compute, size)
+    @property
+    def keeps_features(self) -> bool:
+        """Whether encoded images can stand in for pixels."""
+        return accepts_features(self.model) and not self.ungateable
 
-    @cached_property
-    def _state(self) -> Hashable:
-        return weights_state(self.model), repr(self.processor.image_processor)
-
-    def with_cached_images(self, inputs: Inputs, rows: Sequence[Sequence[Image.Image]]) -> Inputs:
-        """`inputs`, made from the images in `rows`, with features in place of pixels where that is possible."""
-        if self.cache is None or not accepts_features(self.model) or not any(rows):
-            return inputs
-        features = [
-            self.remember((digest(image), tokens), partial(self._features, image, tokens), ImageFeatures.size)
-            for images, owners in zip(rows, self.image_map(inputs), strict=True)
-            for image, tokens in zip(images, owners.bincount()[1:].tolist(), strict=True)
-        ]
-        return with_features(inputs, features)
-
-    def with_known_images(self, inputs: Inputs, features: Sequence[ImageFeatures]) -> Inputs:
-        """The same for rows of one image each. LLaVA-OneVision's features from a longer prompt do not fit them."""
-        fits = list(map(len, features)) == self.is_visual(inputs["input_ids"]).sum(-1).tolist()
-        return with_features(inputs, features) if fits else inputs
-
-    @torch.no_grad()
-    def _features(self, image: Image.Image, tokens: int) -> ImageFeatures:
-        inputs = self.prompts.encode([user_chat(image_part(image))])
-        if self.is_visual(inputs["input_ids"]).sum() != tokens:  # LLaVA-OneVision tiles an image only when it is alone
-            inputs = self.prompts.encode([user_chat(image_part(image), image_part(image))])
-        encoder, inputs = self.model.base_model.get_image_features, inputs.to(self.device)
-        output = encoder(**{name: inputs[name] for name in inspect.signature(encoder).parameters if name in inputs})
-        return split_features(output, self.image_map(inputs))[0]
+    @property
+    def ungateable(self) -> str:
+        """Why the images cannot be told apart inside the decoder's attention, or "" if they can."""
+        has_tokens = getattr(self.model.config, "image_token_id", None) is not None
+        return "" if has_tokens else "it puts no image tokens in its decoder's input"
 
     def gating(self) -> AbstractContextManager[None]:
         """A context in which the decoder runs the gated attention."""

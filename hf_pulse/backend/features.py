@@ -1,27 +1,33 @@
 """Encoded images, taken apart and put together so that the vision tower need not see one twice."""
 
-import copy
+import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
+from PIL import Image
+from transformers.modeling_outputs import BaseModelOutputWithPooling
 
+from ..questions.chat import image_part, user_chat
+from .backend import Backend
+from .prompts import Inputs
 from .versions import FEATURES
 
 _PIXEL_INPUTS = ("pixel_values", "pixel_attention_mask", "image_sizes", "batch_num_images")
+# One image's embeddings, followed by those that Qwen3-VL adds to its first layers. Each is [tokens, hidden], or
+# [tokens, 1, hidden] for a model that takes one tensor for all its images. Empty if they cannot be taken apart.
+ImageFeatures = list[torch.Tensor]
 
 
-class ImageFeatures:
-    """One image's embeddings, [tokens, hidden], followed by those that Qwen3-VL adds to its first layers."""
-
-    def __init__(self, levels: Sequence[torch.Tensor], template: Any, stacked: bool) -> None:
-        self.levels, self.template, self.stacked = levels, template, stacked
-
-    def __len__(self) -> int:
-        return len(self.levels[0])
-
-    def size(self) -> int:
-        return sum(level.nbytes for level in self.levels)
+@torch.no_grad()
+def encode_image(backend: Backend, image: Image.Image, tokens: int) -> ImageFeatures:
+    """For a prompt in which the image has so many `tokens`."""
+    inputs = backend.prompts.encode([user_chat(image_part(image))])
+    if backend.is_visual(inputs["input_ids"]).sum() != tokens:  # LLaVA-OneVision tiles an image only when it is alone
+        inputs = backend.prompts.encode([user_chat(image_part(image), image_part(image))])
+    encoder, inputs = backend.model.base_model.get_image_features, inputs.to(backend.device)
+    output = encoder(**{name: inputs[name] for name in inspect.signature(encoder).parameters if name in inputs})
+    return split_features(output, backend.image_map(inputs))[0]
 
 
 def split_features(output: Any, images: torch.Tensor) -> list[ImageFeatures]:
@@ -29,12 +35,10 @@ def split_features(output: Any, images: torch.Tensor) -> list[ImageFeatures]:
     counts = [count for row in images for count in row.bincount()[1:].tolist()]
     levels = [output.pooler_output, *(getattr(output, "deepstack_features", None) or ())]
     pieces = [torch.cat([part.reshape(-1, part.shape[-1]) for part in level]).split(counts) for level in levels]
-    stacked = isinstance(output.pooler_output, torch.Tensor)
+    if isinstance(output.pooler_output, torch.Tensor):
+        pieces[0] = tuple(piece[:, None] for piece in pieces[0])
     # Cloned, so that a kept image does not keep its whole batch alive.
-    return [
-        ImageFeatures([piece.clone() for piece in image], type(output)(), stacked)
-        for image in zip(*pieces, strict=True)
-    ]
+    return [[piece.clone() for piece in image] for image in zip(*pieces, strict=True)]
 
 
 def features_in(keywords: Mapping[str, Any], images: torch.Tensor) -> list[ImageFeatures]:
@@ -43,18 +47,20 @@ def features_in(keywords: Mapping[str, Any], images: torch.Tensor) -> list[Image
     return [] if encoded is None else split_features(encoded, images)
 
 
-def with_features(inputs: Any, features: Sequence[ImageFeatures]) -> dict[str, Any]:
-    """`inputs` with encoded images in place of pixels."""
-    output = copy.copy(features[0].template)
-    embeddings, *deeper = (list(level) for level in zip(*(image.levels for image in features), strict=True))
-    output.pooler_output = torch.cat(embeddings)[:, None] if features[0].stacked else embeddings
+def with_features(backend: Backend, inputs: Inputs, features: Sequence[ImageFeatures]) -> Inputs:
+    """`inputs` with encoded images in place of pixels, if they fit its visual tokens."""
+    sizes = [size for row in backend.image_map(inputs) for size in row.bincount()[1:].tolist()]
+    if not features or not all(features) or [len(image[0]) for image in features] != sizes:
+        return inputs
+    embeddings, *deeper = ([part.to(backend.device) for part in level] for level in zip(*features, strict=True))
+    output = BaseModelOutputWithPooling(pooler_output=torch.cat(embeddings) if embeddings[0].ndim == 3 else embeddings)
     if deeper:
-        output.deepstack_features = deeper
+        output["deepstack_features"] = deeper
     return with_encoded(inputs, {FEATURES: {"image": output}})
 
 
-def with_encoded(inputs: Any, keywords: Mapping[str, Any]) -> dict[str, Any]:
+def with_encoded(inputs: Inputs, keywords: Mapping[str, Any]) -> Inputs:
     """`inputs`, with the encoded images among `keywords`, if there are any, in place of pixels."""
     if keywords.get(FEATURES) is None:
-        return dict(inputs)
+        return inputs
     return {name: value for name, value in inputs.items() if name not in _PIXEL_INPUTS} | {FEATURES: keywords[FEATURES]}

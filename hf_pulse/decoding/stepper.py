@@ -87,6 +87,10 @@ class Stepper:
     def length(self) -> int:
         return self.mask.shape[1]
 
+    @property
+    def nbytes(self) -> int:
+        return sum(layer.keys.nbytes + layer.values.nbytes for layer in self.cache.layers)
+
     def width_after(self, count: int) -> int:
         """The width of the bias for a step of `count` tokens."""
         return bias_width(self.cache, self.length + count)

@@ -10,6 +10,7 @@ from transformers import PreTrainedModel, ProcessorMixin
 from ..backend.backend import Backend
 from ..backend.cache import ImageCache
 from ..backend.prompts import Inputs, require_image_count
+from ..backend.recall import with_cached_images
 from ..decoding.penalties import Penalties
 from ..questions.chat import Chat, image_part, images_in, replace_images, user_chat
 from ..questions.images import load_image
@@ -132,7 +133,7 @@ class Job:
             )
             for question in self.questions
         ]
-        return chats, self.backend.with_cached_images(self.backend.encode(chats), list(map(images_in, chats)))
+        return chats, with_cached_images(self.backend, self.backend.encode(chats), list(map(images_in, chats)))
 
     def _load(self, chat: Chat) -> Chat:
         """Many images are measured as they load, so that a prompt too long is refused before memory runs out."""

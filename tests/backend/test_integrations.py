@@ -111,7 +111,7 @@ def test_qwen3_vl_mixture_of_experts():
 @pytest.mark.skipif(not hasattr(tf, "Qwen3_5Config"), reason="this transformers has no Qwen3.5")
 def test_hybrid_attention_is_refused_by_name_but_runs_the_stock_methods():
     model, processor = tiny.build("qwen3_5", "sdpa")
-    for method in ("pulse", "plan_focus", "satm", "scan", "cross_non_causal"):
+    for method in ("pulse", "plan_focus", "satm", "cross_non_causal"):
         with pytest.raises(ValueError, match=r"hybrid-attention.*linear_attention"):
             hf_pulse.ask(model, processor, tiny.pictures(2), "Which?", method)
     assert hf_pulse.ask(model, processor, tiny.pictures(2), "Which?", "direct", ["x", "y"]).answer in ("A", "B")

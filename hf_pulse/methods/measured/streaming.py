@@ -12,6 +12,7 @@ from transformers import BatchFeature
 from ...attention.gate import Gate
 from ...backend.backend import Backend
 from ...backend.cache import digest
+from ...backend.recall import remember, with_cached_images
 from ...decoding.stepper import Stepper
 from ...questions.chat import image_part, labelled
 from ...questions.images import ImageError, load_image
@@ -36,7 +37,6 @@ class Stream:
     skipped: dict[int, str] = field(default_factory=dict)
 
     def __call__(self, numbers: Sequence[int]) -> Iterator[Look]:
-        self.backend.require_softmax_layers()
         hidden = not self.progress or len(numbers) < 2
         with tqdm(total=len(numbers), desc="Checking", unit="image", disable=hidden, leave=False) as bar:
             for start in range(0, len(numbers), self.chunk_size):
@@ -70,7 +70,7 @@ class Stream:
     def _apart(self, chunk: Iterator[tuple[int, Image.Image]]) -> Look:
         prefix, images = self.backend.prompts.around(image_part(None), system=self.question.system)[0], {}
         for number, image in chunk:
-            stepper, owners = self.backend.remember((prefix, digest(image)), partial(self._kept, prefix, image), _size)
+            stepper, owners = remember(self.backend, (prefix, digest(image)), partial(self._kept, prefix, image), _size)
             images[number] = Prefilled(replace(stepper, model=self.backend.model), owners)
         return Apart(self.backend, images)
 
@@ -95,9 +95,9 @@ class Stream:
 
     def _prefill(self, inputs: BatchFeature, images: Sequence[Image.Image]) -> Prefilled:
         self.backend.require_fit(inputs["input_ids"].shape[1])
-        encoded = self.backend.with_cached_images(inputs.to(self.backend.device), [images])
+        encoded = with_cached_images(self.backend, inputs.to(self.backend.device), [images])
         return Prefilled(Stepper.prefill(self.backend.model, encoded), self.backend.image_map(inputs)[0])
 
 
 def _size(prefilled: Prefilled) -> int:
-    return sum(layer.keys.nbytes + layer.values.nbytes for layer in prefilled.stepper.cache.layers)
+    return prefilled.stepper.nbytes

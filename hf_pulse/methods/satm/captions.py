@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...backend.backend import Backend
-from ...backend.features import ImageFeatures
+from ...backend.features import ImageFeatures, with_features
 from ...backend.prompts import without_thinking
 from ...questions.chat import image_part, text_part, user_chat
 from .config import SATMConfig
@@ -25,7 +25,7 @@ def write_captions(
         inputs = backend.tokenize([prompt] * len(batch), [[image] for image in batch])
         ids = inputs["input_ids"]
         output = backend.model.generate(
-            **backend.with_known_images(inputs, features[start : start + _BATCH]),
+            **with_features(backend, inputs, features[start : start + _BATCH]),
             max_new_tokens=config.caption_budget,
             do_sample=False,
             num_beams=1,

@@ -18,7 +18,6 @@ from .ranking import filter_for, score_images
 def scan(job: Job) -> list[Result]:
     inner = job.method.inner
     assert inner is not None
-    job.backend.require_softmax_layers()
     job = job.with_cache(job.backend.cache or default_cache(job.model))
     return replace(job, method=inner, entries=[_shortlisted(job, entry) for entry in job.entries]).run()
 
