@@ -7,12 +7,17 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 @contextlib.contextmanager
 def serving(respond):
-    """Gives the server's URL. `respond` takes the request, with its `body`, and returns (status, bytes)."""
+    """Gives the server's URL. `respond` takes the request, with its `body`, and returns (status, bytes).
+
+    It returns None if it has written to the request's `wfile` itself.
+    """
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            status, content = respond(self)
+            if (response := respond(self)) is None:
+                return
+            status, content = response
             self.send_response(status)
             self.end_headers()
             self.wfile.write(content)

@@ -1,121 +1,138 @@
-"""Loading images so that the model sees what a viewer shows."""
+"""Reading any source as an image. Other layers take sources and listings from here too."""
 
-import io
+import contextlib
 import os
-import re
-import urllib.request
 import warnings
-from collections.abc import Iterable
-from pathlib import Path
+from collections import deque
+from collections.abc import Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 
-import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
-ImageSource = str | os.PathLike[str] | Image.Image
-MAX_PIXELS = 89_000_000
-MAX_DOWNLOAD_BYTES = 256 * 2**20
-_URL = re.compile(r"https?://|file://|data:image/", re.IGNORECASE)
-_SUFFIXES = frozenset(".avif .bmp .gif .heic .jfif .jpeg .jpg .png .ppm .tif .tiff .webp".split())
+from .frames import VIDEO_SUFFIXES, Clip
+from .listing import Listing, is_image_name, list_images
+from .pages import count_pdf_pages, count_tiff_pages, is_pdf, render_pdf_page, turn_to_page
+from .pixels import as_shown, open_picture
+from .sources import (
+    ImageError,
+    ImageSource,
+    describe,
+    is_url,
+    naming_failures,
+    open_file,
+    require_present,
+    source_name,
+    split_source,
+    suffix_of,
+)
+
+__all__ = [
+    "ImageError",
+    "ImageSource",
+    "Listing",
+    "describe",
+    "is_image_name",
+    "is_url",
+    "list_images",
+    "load_image",
+    "open_file",
+    "read_ahead",
+    "require_present",
+    "source_name",
+    "split_source",
+]
+AHEAD = 4
 
 
-class ImageError(ValueError):
-    """An image that is missing, unreadable or too large."""
+def load_image(source: ImageSource, size: int | None = None) -> Image.Image:
+    """Return an upright RGB image. Transparent parts become white.
+
+    Args:
+        source: a path, a URL or a PIL image, or a part of a file, such as `scan.pdf#page=2` or `clip.mp4#t=4.5`.
+        size: the pixels needed on the shorter side. An image with twice that or more is reduced as it is read.
+    """
+    with contextlib.closing(_Reader(size)) as reader:
+        return reader.read(source)
 
 
-def load_image(source: ImageSource) -> Image.Image:
-    """Return an upright RGB image for a path, a URL or a PIL image. Transparent parts become white."""
-    too_large = f"over the limit of {MAX_PIXELS:,} pixels; scale it down first"
+def read_ahead(sources: Iterable[ImageSource], size: int | None = None) -> Generator[Image.Image | ImageError]:
+    """What `load_image` gives or raises for each source, in order, with the next few decoded in threads."""
+    reader, coming = _Reader(size), deque[Future[Image.Image | ImageError]]()
+    in_turn, at_once = ThreadPoolExecutor(1), ThreadPoolExecutor(min(AHEAD, os.cpu_count() or 1))
     try:
-        if isinstance(source, Image.Image):
-            image = source
-        else:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # refused just below
-                image = Image.open(download(source) if is_url(source) else Path(source).expanduser())
+        for source in sources:
+            # Frames share a decoder, and a caller's image may be given twice before its file is read.
+            shared = not isinstance(source, str | os.PathLike) or _is_frame(*split_source(source))
+            coming.append((in_turn if shared else at_once).submit(reader.attempt, source))
+            if len(coming) > AHEAD:
+                yield coming.popleft().result()
+        while coming:
+            yield coming.popleft().result()
+    finally:
+        at_once.shutdown(wait=False, cancel_futures=True)
+        in_turn.shutdown(cancel_futures=True)
+        reader.close()
+
+
+def _is_frame(path: str, page: int | None, time: float | None) -> bool:
+    return time is not None or suffix_of(path) in VIDEO_SUFFIXES
+
+
+class _Reader:
+    """Keeps the last video open for its next frame."""
+
+    def __init__(self, size: int | None) -> None:
+        if size is not None and size < 1:
+            raise ValueError(f"size must be at least 1, got {size!r}")
+        self._size = size
+        self._clip: Clip | None = None
+
+    def close(self) -> None:
+        if self._clip is not None:
+            self._clip.close()
+            self._clip = None
+
+    def attempt(self, source: ImageSource) -> Image.Image | ImageError:
         try:
-            if image.width * image.height > MAX_PIXELS:
-                raise ValueError(f"{image.width} x {image.height} is {too_large}")
-            return _to_rgb(ImageOps.exif_transpose(image))
-        finally:
-            if image is not source:
-                image.close()
-    except Image.DecompressionBombError as error:
-        raise ImageError(f"cannot read image {describe(source)}: it is {too_large}") from error
-    except (OSError, ValueError, SyntaxError, TypeError) as error:
-        raise ImageError(
-            f"cannot read image {describe(source)}: {getattr(error, 'strerror', None) or error}"
-        ) from error
+            return self.read(source)
+        except ImageError as error:
+            return ImageError(*error.args)  # without the traceback, which holds the decoder's memory
 
+    def read(self, source: ImageSource) -> Image.Image:
+        with naming_failures(source):
+            if isinstance(source, Image.Image):
+                return as_shown(source, self._size)
+            path, page, time = split_source(source)
+            return self._frame(path, page, time) if _is_frame(path, page, time) else self._page(path, page)
 
-def require_present(sources: Iterable[ImageSource]) -> None:
-    for source in sources:
-        if (
-            not isinstance(source, Image.Image)
-            and not is_url(source)
-            and not os.path.lexists(os.path.expanduser(source))
-        ):
-            raise ImageError(f"cannot read image {describe(source)}: no such file or folder")
+    def _frame(self, path: str, page: int | None, time: float | None) -> Image.Image:
+        if page is not None:
+            raise ValueError("a video has no pages; give a time, as in #t=4.5")
+        try:
+            if self._clip is None or self._clip.path != path:
+                self.close()
+                self._clip = Clip(path)
+            image = as_shown(self._clip.frame_at(time or 0.0), self._size)
+        except Exception:
+            self.close()
+            raise
+        if time is None:
+            warnings.warn(f"only the first frame of {path} is read; name another as in #t=4.5", stacklevel=4)
+        return image
 
-
-def is_url(source: object) -> bool:
-    return isinstance(source, str) and bool(_URL.match(source))
-
-
-def is_image_name(text: str) -> bool:
-    """By its ending alone."""
-    return os.path.splitext(text.partition("?")[0])[1].lower() in _SUFFIXES
-
-
-def describe(source: ImageSource) -> str:
-    if isinstance(source, Image.Image):
-        return str(getattr(source, "filename", "") or "(in memory)")
-    return str(source)[:300]
-
-
-def source_name(source: object) -> str | None:
-    """The path or URL, or None for an image that is given by its content."""
-    return str(source) if isinstance(source, str | os.PathLike) and not str(source).startswith("data:") else None
-
-
-def list_images(sources: ImageSource | Iterable[ImageSource]) -> list[ImageSource]:
-    """Expand each folder to the images under it, in natural order (2.jpg before 10.jpg). Nothing is opened."""
-    found: list[ImageSource] = []
-    for source in [sources] if isinstance(sources, str | os.PathLike | Image.Image) else sources:
-        if isinstance(source, str | os.PathLike) and os.path.isdir(folder := os.path.expanduser(source)):
-            found += _images_under(Path(folder))
-        else:
-            found.append(source)
-    return found
-
-
-def _images_under(folder: Path) -> list[str]:
-    files = [
-        str(path)
-        for path in folder.rglob("*")
-        if path.suffix.lower() in _SUFFIXES and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    ]
-    if not files:
-        raise ImageError(f"the folder {folder} holds no images")
-    return sorted(files, key=lambda name: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.lower()), name))
-
-
-def download(url: object) -> io.BytesIO:
-    with urllib.request.urlopen(str(url).replace(" ", "%20"), timeout=30) as response:
-        data = response.read(MAX_DOWNLOAD_BYTES + 1)
-    if len(data) > MAX_DOWNLOAD_BYTES:
-        raise ValueError(f"it is over the download limit of {MAX_DOWNLOAD_BYTES >> 20} MiB")
-    return io.BytesIO(data)
-
-
-def _to_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith("I") or image.mode == "F":
-        # Pillow clips these modes at 255, which would turn a 16-bit photograph white.
-        values: np.ndarray = np.asarray(image, dtype=np.float32)
-        if image.mode.startswith("I;16") or values.max() > 255:
-            values = values / 257
-        elif image.mode == "F" and values.max() <= 1:
-            values = values * 255
-        image = Image.fromarray(values.round().clip(0, 255).astype(np.uint8))
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image.convert("RGB")
+    def _page(self, path: str, page: int | None) -> Image.Image:
+        with open_file(path) as file:
+            if is_pdf(file) or suffix_of(path) == ".pdf":
+                pages = count_pdf_pages(file) if page is None else 1
+                image = render_pdf_page(file, 1 if page is None else page, self._size)
+            else:
+                image = open_picture(file)
+                pages = count_tiff_pages(image) if page is None and image.format == "TIFF" else 1
+                if page is not None or image.format == "TIFF":
+                    turn_to_page(image, 1 if page is None else page)
+                if self._size:
+                    image.draft(None, (self._size, self._size))
+            image = as_shown(image, self._size)
+        if pages > 1:
+            warnings.warn(f"only page 1 of {pages} in {path} is read; name another as in #page=2", stacklevel=4)
+        return image

@@ -23,6 +23,7 @@ class Question:
     group: the task type, in an evaluation.
     several: whether more than one choice may be right.
     written: a benchmark's own prompt, as the texts before, between and after the images.
+    notes: what listing the images passed over, and the rate at which videos were sampled.
     """
 
     text: str
@@ -34,6 +35,7 @@ class Question:
     group: str = ""
     several: bool = False
     written: Sequence[str] = ()
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def create(
@@ -42,13 +44,15 @@ class Question:
         text: str,
         choices: Sequence[str] | None = None,
         several: bool = False,
+        fps: float = 1.0,
     ) -> "Question":
         if not isinstance(text, str) or not text.strip():
             raise ValueError(f"the question must be text that is not empty, got {text!r}")
-        sources = list_images([] if images is None else images)
+        sources = list_images([] if images is None else images, fps)
         letters = letters_for(choices, several)
         text, *options = with_plain_marks([text, *map(str, [] if choices is None else choices)], len(sources))
-        return cls(text, dict(enumerate(sources, 1)), dict(zip(letters, options, strict=True)), several=several)
+        lettered = dict(zip(letters, options, strict=True))
+        return cls(text, dict(enumerate(sources, 1)), lettered, several=several, notes=sources.notes)
 
     @property
     def wanted(self) -> str:

@@ -2,13 +2,14 @@ import struct
 import zlib
 
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import Image
 
 import tiny
 from hf_pulse import load_image
-from hf_pulse.questions.images import list_images
-from local_server import serving
+from hf_pulse.questions.images import ImageError, list_images, read_ahead
+from media import number_in, numbered
 
 
 def test_exif_orientation_turns_the_image_upright(tmp_path):
@@ -56,6 +57,7 @@ def test_a_bad_file_is_named_in_one_line(tmp_path, damage):
         load_image(path)
 
 
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 @pytest.mark.parametrize("side", [30_000, 10_000])
 def test_a_huge_image_is_refused_from_its_header(tmp_path, side):
     tiny.picture(1).save(path := tmp_path / "huge.png")
@@ -66,19 +68,50 @@ def test_a_huge_image_is_refused_from_its_header(tmp_path, side):
         load_image(path)
 
 
-def test_a_url(tmp_path):
-    tiny.picture(1).save(tmp_path / "a b.png")
-    served = {"/a%20b.png": (200, (tmp_path / "a b.png").read_bytes())}
-    with serving(lambda request: served.get(request.path, (404, b""))) as base:
-        assert load_image(f"{base}/a b.png").tobytes() == tiny.picture(1).tobytes()
-        with pytest.raises(ValueError, match=r"gone\.png.*404"):
-            load_image(f"{base}/gone.png")
+@pytest.mark.parametrize(
+    ("values", "dtype"),
+    [
+        ([0, 2055, 4095], np.uint16),
+        ([0, 513, 1023], np.uint16),
+        ([-1000, 1010, 3000], np.int32),
+        ([0, 0.502, 1], np.float32),
+        ([0, 0.00502, 0.01], np.float32),
+        ([np.nan, 2.51, 5, 0], np.float32),
+        ([-2, 0.01, 2], np.float32),
+        ([0, 502_000, 1e6], np.float32),
+    ],
+)
+def test_a_tiff_of_any_range_is_neither_black_nor_white(tmp_path, values, dtype):
+    Image.fromarray(np.array([values], dtype=dtype)).save(path := tmp_path / "deep.tif")
+    assert np.asarray(load_image(path))[0, :3, 0].tolist() == [0, 128, 255]
 
 
-def test_a_folder_lists_its_images_in_natural_order(tmp_path):
-    for name in ("10.png", "2.JPG", "notes.txt", "._2.JPG"):
-        (tmp_path / name).touch()
-    assert list_images(tmp_path) == [str(tmp_path / "2.JPG"), str(tmp_path / "10.png")]
-    (tmp_path / "empty").mkdir()
-    with pytest.raises(ValueError, match="holds no images"):
-        list_images([tmp_path / "empty"])
+@pytest.mark.parametrize("suffix", "heic HEIF jp2 pgm pnm mpo tga pcx jpe".split())
+def test_whatever_pillow_reads_is_listed_and_read(tmp_path, suffix):
+    path, picture = tmp_path / f"a.{suffix}", numbered(0b10110)
+    pillow_heif.from_pillow(picture).save(path) if suffix.lower().startswith("hei") else picture.save(path)
+    assert [number_in(load_image(source)) for source in list_images(tmp_path)] == [0b10110]
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png"])
+def test_a_large_picture_is_reduced_to_no_less_than_the_model_needs(tmp_path, suffix):
+    exif = Image.Exif()
+    exif[274] = 3
+    numbered(1).resize((1600, 1200)).save(path := tmp_path / f"a.{suffix}", exif=exif)
+    sizes = {size: load_image(path, size=size).size for size in (None, 2000, 601, 600, 300, 50)}
+    assert sizes == dict.fromkeys((None, 2000, 601), (1600, 1200)) | {600: (800, 600), 300: (400, 300), 50: (67, 50)}
+    assert number_in(load_image(path, size=50)) == 128
+
+
+def test_reading_ahead_is_lazy_ordered_and_outlives_a_bad_file(tmp_path):
+    sources, taken = [tmp_path / f"{number}.png" for number in range(30)], []
+    for number, path in enumerate(sources):
+        numbered(number).save(path)
+    sources[2].write_bytes(b"no")
+    sources[3] = numbered(3)
+    images = read_ahead(taken.append(source) or source for source in sources)
+    assert not taken
+    first, second, bad = next(images), next(images), next(images)
+    assert len(taken) < 10
+    assert isinstance(bad, ImageError) and "2.png" in str(bad)
+    assert list(map(number_in, [first, second, *images])) == [0, 1, *range(3, 30)]

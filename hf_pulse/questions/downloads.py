@@ -1,0 +1,109 @@
+"""Fetching URLs: whole or not at all, within a deadline, and once for a run."""
+
+import contextlib
+import io
+import string
+import tempfile
+import threading
+import time
+import urllib.parse
+import urllib.request
+import weakref
+from concurrent.futures import Future, wait
+from functools import cached_property
+from typing import IO
+
+MAX_DOWNLOAD_BYTES = 256 * 2**20
+DEADLINE_SECONDS = 60.0
+
+
+class Downloads:
+    """What one run has fetched, kept in a temporary file. A failure is kept too, so that it is waited for once."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._fetching: dict[str, threading.Lock] = {}
+        self._spans: dict[str, tuple[int, int]] = {}
+        self._failures: dict[str, str] = {}
+
+    def read(self, url: str) -> bytes:
+        url = str(url)  # a `Url` as a key would keep this object alive
+        with self._fetching.setdefault(url, threading.Lock()):
+            if url in self._failures:
+                raise OSError(self._failures[url])
+            if url not in self._spans:
+                try:
+                    self._keep(url, download(url))
+                except Exception as error:
+                    self._failures[url] = str(error)
+                    raise
+        with self._lock:
+            start, length = self._spans[url]
+            self._file.seek(start)
+            return self._file.read(length)
+
+    def _keep(self, url: str, data: bytes) -> None:
+        with self._lock:
+            self._spans[url] = self._file.seek(0, io.SEEK_END), self._file.write(data)
+
+    @cached_property
+    def _file(self) -> IO[bytes]:
+        file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, file.close)
+        return file
+
+
+class Url(str):
+    """A URL that carries its run's downloads wherever it is passed, so that they last as long as the run."""
+
+    downloads: Downloads
+
+    @classmethod
+    def within(cls, downloads: Downloads, text: str) -> "Url":
+        url = cls(text)
+        url.downloads = downloads
+        return url
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return str, (str(self),)
+
+
+def download(url: str) -> bytes:
+    # A socket's timeout starts again with each byte, so the deadline is kept from outside.
+    outcome, deadline = Future[bytes](), time.monotonic() + DEADLINE_SECONDS
+
+    def fetch() -> None:
+        try:
+            outcome.set_result(_fetch(url, deadline))
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=fetch, daemon=True).start()
+    if not wait([outcome], DEADLINE_SECONDS).done:
+        raise _too_slow()
+    return outcome.result()
+
+
+def _fetch(url: str, deadline: float) -> bytes:
+    data = io.BytesIO()
+    with contextlib.closing(urllib.request.urlopen(_in_ascii(url), timeout=30)) as response:
+        while block := response.read1(2**20):
+            data.write(block)
+            if data.tell() > MAX_DOWNLOAD_BYTES:
+                raise ValueError(f"it is over the download limit of {MAX_DOWNLOAD_BYTES >> 20} MiB")
+            if time.monotonic() > deadline:
+                raise _too_slow()
+        if missing := getattr(response, "length", None):
+            raise OSError(f"the download was cut after {data.tell():,} of {data.tell() + missing:,} bytes")
+    return data.getvalue()
+
+
+def _too_slow() -> TimeoutError:
+    return TimeoutError(f"the download took over {DEADLINE_SECONDS:g} seconds; save the file and give its path")
+
+
+def _in_ascii(url: str) -> str:
+    host = urllib.parse.urlsplit(url).netloc
+    if not host.isascii():
+        url = url.replace(host, host.encode("idna").decode(), 1)
+    return urllib.parse.quote(url, safe=string.punctuation)

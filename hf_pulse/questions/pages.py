@@ -1,0 +1,71 @@
+"""The pages of PDF and TIFF files."""
+
+import contextlib
+import itertools
+import math
+import threading
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+from PIL import Image, ImageSequence
+
+TIFF_SUFFIXES = frozenset({".tif", ".tiff"})
+DPI = 200
+_LEAST_SIDE, _MOST_PIXELS = 1000, 16_000_000
+_SUBFILE_TYPE, _PREVIEW_OR_MASK = 254, 0b101
+_PDFIUM = threading.Lock()  # it allows one call at a time, even on different documents
+
+
+def is_pdf(file: BinaryIO) -> bool:
+    start = file.read(5)
+    file.seek(0)
+    return start == b"%PDF-"
+
+
+def count_pdf_pages(file: BinaryIO) -> int:
+    with _document(file) as document:
+        return len(document)
+
+
+def render_pdf_page(file: BinaryIO, number: int, size: int | None) -> Image.Image:
+    """At `DPI`, or finer for a small page or a model that takes more, and coarser for a poster."""
+    with _document(file) as document:
+        if not 1 <= number <= len(document):
+            raise ValueError(f"its pages are 1 to {len(document)}")
+        document.init_forms()  # or what is typed into a form is not drawn
+        page = document[number - 1]
+        width, height = page.get_size()
+        scale = max(DPI / 72, max(_LEAST_SIDE, size or 0) / min(width, height))
+        scale = min(scale, math.sqrt(_MOST_PIXELS / (width * height)))
+        with contextlib.closing(page.render(scale=scale)) as bitmap:
+            return bitmap.to_pil().convert("RGB")
+
+
+@contextlib.contextmanager
+def _document(file: BinaryIO) -> Iterator[Any]:
+    import pypdfium2
+
+    with _PDFIUM:
+        try:
+            document = pypdfium2.PdfDocument(file)
+        except pypdfium2.PdfiumError as error:
+            locked = "password" in str(error).lower()
+            raise ValueError("it needs a password" if locked else "it is damaged, or not a PDF") from error
+        with contextlib.closing(document):
+            yield document
+
+
+def count_tiff_pages(image: Image.Image) -> int:
+    return sum(1 for _ in _tiff_pages(image))
+
+
+def turn_to_page(image: Image.Image, number: int) -> None:
+    if number < 1 or next(itertools.islice(_tiff_pages(image), number - 1, None), None) is None:
+        raise ValueError(f"its pages are 1 to {count_tiff_pages(image)}")
+
+
+def _tiff_pages(image: Image.Image) -> Iterator[Image.Image]:
+    """Scanners store previews and masks among the pages."""
+    for index, frame in enumerate(ImageSequence.Iterator(image)):
+        if index == 0 or not getattr(frame, "tag_v2", {}).get(_SUBFILE_TYPE, 0) & _PREVIEW_OR_MASK:
+            yield frame

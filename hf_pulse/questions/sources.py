@@ -1,0 +1,85 @@
+"""What names a picture: a path, a URL or a PIL image, or a part of a file, as in `scan.pdf#page=2` or `a.mp4#t=4.5`."""
+
+import contextlib
+import io
+import os
+import re
+from collections.abc import Iterable, Iterator
+
+from PIL import Image
+
+from .downloads import Url, download
+
+ImageSource = str | os.PathLike[str] | Image.Image
+_URL = re.compile(r"https?://|file://|data:image/", re.IGNORECASE)
+_PART = re.compile(r"#(?:page=([0-9]+)|t=([0-9]+(?:\.[0-9]+)?))\Z")
+
+
+class ImageError(ValueError):
+    """An image that is missing, unreadable or too large."""
+
+
+def is_url(source: object) -> bool:
+    return isinstance(source, str) and bool(_URL.match(source))
+
+
+def split_source(source: str | os.PathLike[str]) -> tuple[str, int | None, float | None]:
+    """(the file's path or URL, the page from 1 or None, the time in seconds or None)."""
+    name = os.fspath(source)
+    part = _PART.search(name)
+    if part is None or os.path.lexists(os.path.expanduser(name)):
+        return name, None, None
+    page, time = part.groups()
+    return _like(name, name[: part.start()]), int(page) if page else None, float(time) if time else None
+
+
+def page_source(path: str, page: int) -> str:
+    return _like(path, f"{path}#page={page}")
+
+
+def frame_source(path: str, time: float) -> str:
+    return _like(path, f"{path}#t={time:.3f}".rstrip("0").rstrip("."))
+
+
+def _like(source: str, text: str) -> str:
+    return Url.within(source.downloads, text) if isinstance(source, Url) else text
+
+
+def suffix_of(path: str) -> str:
+    return os.path.splitext(re.split("[?#]", path)[0] if is_url(path) else path)[1].lower()
+
+
+def open_file(path: str) -> io.BytesIO | io.BufferedReader:
+    """The bytes at a path or a URL."""
+    if isinstance(path, Url):
+        return io.BytesIO(path.downloads.read(path))
+    return io.BytesIO(download(path)) if is_url(path) else open(os.path.expanduser(path), "rb")
+
+
+def require_present(sources: Iterable[ImageSource]) -> None:
+    for source in sources:
+        if isinstance(source, Image.Image) or is_url(source):
+            continue
+        if not os.path.lexists(os.path.expanduser(split_source(source)[0])):
+            raise ImageError(f"cannot read image {describe(source)}: no such file or folder")
+
+
+@contextlib.contextmanager
+def naming_failures(source: ImageSource, kind: str = "image") -> Iterator[None]:
+    """Decoders raise errors of every type on a damaged file. Each becomes one line that names it."""
+    try:
+        yield
+    except Exception as error:
+        cause = str(getattr(error, "strerror", None) or error) or type(error).__name__
+        raise ImageError(f"cannot read {kind} {describe(source)}: {' '.join(cause.split())}") from error
+
+
+def describe(source: ImageSource) -> str:
+    if isinstance(source, Image.Image):
+        return str(getattr(source, "filename", "") or "(in memory)")
+    return str(source)[:300]
+
+
+def source_name(source: object) -> str | None:
+    """The path or URL, or None for an image that is given by its content."""
+    return str(source) if isinstance(source, str | os.PathLike) and not str(source).startswith("data:") else None
