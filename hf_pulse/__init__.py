@@ -3,25 +3,11 @@
 Importing the package registers `attn_implementation="pulse_gated"` and its mask function, and changes nothing else.
 """
 
-from .asking import ask
-from .attention.function import register as _register
-from .backend.cache import ImageCache
-from .evaluation.scoring.verdict import is_correct
-from .methods.focus.config import PulseFocusConfig
-from .methods.focus.processor import PlanFocusStoppingCriteria, PulseFocusLogitsProcessor
-from .methods.focus.prompt import prepare_inputs, prepare_messages
-from .methods.focus.strategy import PulseFocus
-from .methods.result import Result
-from .methods.satm.config import SATMConfig
-from .methods.satm.strategy import SATM
-from .methods.scan.config import ScanConfig
-from .methods.scan.ranking import rank_images
-from .questions.answers import extract_answer
-from .questions.blocks import Block
-from .questions.images import load_image
-from .questions.plan import Check, Plan
-from .tracing.recorder import AttentionRecorder
-from .tracing.trace import Trace
+# ruff: noqa: F403, F405
+
+import sys
+from typing import TYPE_CHECKING
+
 from .versioning import __version__ as __version__
 
 __all__ = [
@@ -48,4 +34,21 @@ __all__ = [
     "rank_images",
 ]
 
-_register()
+
+def _started_as_command() -> bool:
+    # While `python -m NAME` imports NAME, `argv` starts with "-m", in the place where `orig_argv` has the name.
+    run_as_module = sys.argv[:1] == ["-m"] and sys.orig_argv[-len(sys.argv)].removeprefix("-m") == __name__
+    return run_as_module or "hf_pulse_command" in sys.modules
+
+
+# The command reads its arguments first, because torch takes seconds to import.
+if TYPE_CHECKING or not _started_as_command():
+    from .public import *
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from . import public
+
+        return getattr(public, name)

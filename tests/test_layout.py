@@ -12,7 +12,7 @@ ROOT = Path(hf_pulse.__file__).parent
 LAYERS = [
     "__main__ cli",
     "harness",
-    "hf_pulse",
+    "hf_pulse public",
     "evaluation analysis",
     "asking baselines",
     "methods",

@@ -4,18 +4,18 @@ import argparse
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from statistics import fmean
+from typing import TYPE_CHECKING
 
-from ..analysis.figures import plot_merge, plot_position_bias, plot_pulses
-from ..analysis.report import page
-from ..evaluation.naming import names
 from ..evaluation.records import journal_files, read_records
-from ..evaluation.runs import by_table, read_runs
-from ..evaluation.tables import markdown_table
-from ..tracing.trace import FORMAT, Trace
 from ..versioning import has_format
-from .common import progress
+from .common import progress, require_paths
+from .outputs import FIGURE_MAKER, require_writable, require_writable_folder
+
+if TYPE_CHECKING:
+    from ..tracing.trace import Trace
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,6 +25,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    require_paths(*arguments.paths)
+    require_writable_folder(folder := Path(arguments.output))
+    if folder.exists():
+        require_writable(report=folder / "report.html", figure=folder / "pulses.png")
+
+    from ..analysis.figures import plot_merge, plot_position_bias, plot_pulses
+    from ..analysis.report import page
+    from ..evaluation.tables import markdown_table
+    from ..tracing.trace import Trace
+
     paths = list(map(Path, arguments.paths))
     journals = journal_files(path for path in paths if path.is_dir() or path.suffix == ".jsonl")
     rows, truncated = _of_runs(journals)
@@ -34,21 +44,29 @@ def run(arguments: argparse.Namespace) -> None:
         raise ValueError("no traces were found; record them with --trace")
     head = ["method", "traces", "focused share", "diffuseness", "pulses a reply", "mismatches a reply", "truncated %"]
     print(markdown_table(head, [[name, *_measures(traces), truncated.get(name, "")] for name, traces in rows.items()]))
-    (folder := Path(arguments.output)).mkdir(parents=True, exist_ok=True)
-    shown = [trace for traces in rows.values() for trace in traces[: arguments.shown]]
-    (folder / "report.html").write_text(page(shown), encoding="utf-8")
-    plot_pulses(*(traces[0] for traces in rows.values())).savefig(folder / "pulses.png", dpi=120)
+    figures = {"pulses.png": partial(plot_pulses, *(traces[0] for traces in rows.values()))}
     for name, traces in rows.items():
         stem = "".join(character if character.isalnum() else "_" for character in name)[-200:]
         if any(trace.numbers for trace in traces):
-            plot_position_bias(traces).savefig(folder / f"position_{stem}.png", dpi=120)
+            figures[f"position_{stem}.png"] = partial(plot_position_bias, traces)
         if traces[0].merge is not None:
-            plot_merge(traces[0]).savefig(folder / f"merge_{stem}.png", dpi=120)
+            figures[f"merge_{stem}.png"] = partial(plot_merge, traces[0])
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in figures:
+        require_writable(figure=folder / name)
+    shown = [trace for traces in rows.values() for trace in traces[: arguments.shown]]
+    (folder / "report.html").write_text(page(shown), encoding="utf-8")
+    for name, plot in figures.items():
+        plot().savefig(folder / name, dpi=120, metadata={"Software": FIGURE_MAKER})
     progress(f"Wrote report.html and the figures to {folder}.")
 
 
-def _of_runs(journals: Sequence[Path]) -> tuple[dict[str, list[Trace]], dict[str, str]]:
+def _of_runs(journals: Sequence[Path]) -> "tuple[dict[str, list[Trace]], dict[str, str]]":
     """By run: its traces, the same questions first in each, and its share of truncated replies."""
+    from ..evaluation.naming import names
+    from ..evaluation.runs import by_table, read_runs
+    from ..tracing.trace import Trace
+
     rows: dict[str, list[Trace]] = defaultdict(list)
     tables, truncated = by_table(read_runs(journals)), {}
     for (model, benchmark), runs in tables.items():
@@ -62,6 +80,8 @@ def _of_runs(journals: Sequence[Path]) -> tuple[dict[str, list[Trace]], dict[str
 
 def _loose_traces(paths: Sequence[Path], journals: Sequence[Path]) -> list[Path]:
     """Those that no journal names."""
+    from ..tracing.trace import FORMAT
+
     named = {
         (path.parent / record.trace).parent for path in journals for record in read_records([path]) if record.trace
     }
@@ -70,7 +90,7 @@ def _loose_traces(paths: Sequence[Path], journals: Sequence[Path]) -> list[Path]
     return sorted({*(file for file in under if has_format(file, FORMAT)), *given}, key=lambda file: file.name)
 
 
-def _measures(traces: list[Trace]) -> list[object]:
+def _measures(traces: "list[Trace]") -> list[object]:
     shares = [block.share for trace in traces for block in trace.focus_shares()]
     means = [
         fmean(measure(trace) for trace in traces)

@@ -4,24 +4,33 @@ import argparse
 import json
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ..asking import ask
-from ..backend.prompts import require_image_count
-from ..methods.options import configure
-from ..methods.result import Result
-from ..methods.table import DEFAULT_METHOD, METHODS
-from ..questions.images import load_image, require_present
+from ..questions.images import list_images, require_present
 from ..questions.question import Question
-from .common import Streamer, add_config_arguments, add_model_arguments, config_from, load, progress
+from . import names
+from .common import (
+    add_config_arguments,
+    add_model_arguments,
+    config_from,
+    load,
+    progress,
+    require_model_arguments,
+    streamer_to,
+)
 from .outputs import require_writable, write_table
+
+if TYPE_CHECKING:
+    from ..methods.result import Result
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("images", nargs="*", metavar="IMAGE", help="a file, a folder or a URL")
     parser.add_argument("-q", "--question", required=True, help="<image> marks the next image, <image 2> the second")
-    parser.add_argument("--method", choices=METHODS, default=DEFAULT_METHOD, help="default: %(default)s")
+    parser.add_argument("--method", choices=names.methods(), default=names.DEFAULT_METHOD, help="default: %(default)s")
     parser.add_argument("--choice", action="append", metavar="TEXT", help="an option; repeat it for each")
     parser.add_argument("--several", action="store_true", help="more than one option may be right")
+    parser.add_argument("--fps", type=float, default=1.0, help="frames taken from a second of video (default: 1)")
     printed = parser.add_mutually_exclusive_group()
     printed.add_argument("--json", action="store_true", help="print one JSON object, and stream to standard error")
     printed.add_argument("--paths", action="store_true", help="print only the files that the answer points at")
@@ -33,18 +42,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    # Whatever can be refused is refused before the model loads.
-    method = configure(arguments.method, config := config_from(arguments))
+    # Whatever can be refused is refused before torch is imported, or else before the model loads.
+    config = config_from(arguments)
+    require_model_arguments(arguments)
     require_writable(report=arguments.html, trace=arguments.trace, table=arguments.csv)
-    images = list(
-        Question.create(arguments.images, arguments.question, arguments.choice, arguments.several).images.values()
-    )
-    if arguments.method == "scan" or getattr(method.config, "measures", False):  # these skip a file that is damaged
-        require_present(images)
-    else:
+    require_present(arguments.images)
+    images = list_images(arguments.images, arguments.fps)
+    Question.create(images, arguments.question, arguments.choice, arguments.several)
+
+    from ..asking import ask
+    from ..backend.prompts import require_image_count
+    from ..methods.options import configure
+
+    method = configure(arguments.method, config)
+    if arguments.method != "scan" and not getattr(method.config, "measures", False):
         require_image_count(len(images))
-        for image in images:
-            load_image(image)
     model, processor = load(arguments)
     progress(f"Running {arguments.method}; images: {len(images)} ...")
     result = ask(
@@ -56,7 +68,7 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.choice,
         trace=bool(arguments.html or arguments.trace),
         config=config,
-        streamer=Streamer(processor, sys.stderr if arguments.json or arguments.paths else sys.stdout),
+        streamer=streamer_to(sys.stderr if arguments.json or arguments.paths else sys.stdout, processor),
         progress=True,
         several=arguments.several,
         max_new_tokens=arguments.max_new_tokens,
@@ -76,7 +88,7 @@ def run(arguments: argparse.Namespace) -> None:
         Path(arguments.html).write_text(result.trace.to_html(), encoding="utf-8", errors="replace")
 
 
-def _print(result: Result, arguments: argparse.Namespace) -> None:
+def _print(result: "Result", arguments: argparse.Namespace) -> None:
     files = {number: result.sources[number - 1] or "(in memory)" for number in result.images or ()}
     answer = f"Answer: {result.answer or '(none)'}"
     if arguments.json:

@@ -1,14 +1,16 @@
 """What several commands share."""
 
 import argparse
+import importlib
+import os
 import sys
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
-from transformers import PreTrainedModel, ProcessorMixin, TextStreamer
-from transformers.utils import logging
+from ..settings import read_json, read_value, refuse_unknown
+from .names import DEFAULT_MODEL, DTYPES
 
-from ..backend.loading import DEFAULT_MODEL, describe_placement, load_for_command
-from ..settings import read_json, read_value
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel, ProcessorMixin, TextStreamer
 
 
 def progress(message: str) -> None:
@@ -27,7 +29,21 @@ def add_config_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--max-new-tokens", type=int)
 
 
+def require_paths(*paths: str | None) -> None:
+    for path in filter(None, paths):
+        if not os.path.exists(os.path.expanduser(path)):
+            raise ValueError(f"{path} does not exist")
+
+
+def require_model_arguments(arguments: argparse.Namespace) -> None:
+    refuse_unknown([arguments.dtype or "auto"], DTYPES, "dtype")
+    if arguments.model.startswith(("/", "./", "../")):
+        require_paths(arguments.model)
+
+
 def config_from(arguments: argparse.Namespace) -> dict[str, Any]:
+    if arguments.max_new_tokens is not None and arguments.max_new_tokens < 1:
+        raise ValueError(f"--max-new-tokens must be at least 1, got {arguments.max_new_tokens}")
     changes = (assignment(text) for text in arguments.set)
     return (read_json(arguments.config) if arguments.config else {}) | {
         name: read_value(text) for name, text in changes
@@ -41,7 +57,17 @@ def assignment(text: str) -> tuple[str, str]:
     return name.strip(), value
 
 
-def load(arguments: argparse.Namespace) -> tuple[PreTrainedModel, ProcessorMixin]:
+def finish_import() -> None:
+    """What `import hf_pulse` does in a program, and the command puts off: torch, and the attention function."""
+    importlib.import_module("hf_pulse.public")
+
+
+def load(arguments: argparse.Namespace) -> "tuple[PreTrainedModel, ProcessorMixin]":
+    from transformers.utils import logging
+
+    from ..backend.loading import describe_placement, load_for_command
+
+    finish_import()
     if not sys.stderr.isatty():
         logging.disable_progress_bar()
     progress(f"Loading {arguments.model} ...")
@@ -50,12 +76,12 @@ def load(arguments: argparse.Namespace) -> tuple[PreTrainedModel, ProcessorMixin
     return model, processor
 
 
-class Streamer(TextStreamer):
-    """Writes the reply to `file` as it is generated."""
+def streamer_to(file: TextIO, processor: "ProcessorMixin") -> "TextStreamer":
+    """Writes a reply to `file` as it is generated."""
+    from transformers import TextStreamer
 
-    def __init__(self, processor: ProcessorMixin, file: TextIO) -> None:
-        super().__init__(processor.tokenizer, skip_prompt=True, skip_special_tokens=True)
-        self._file = file
+    class Streamer(TextStreamer):
+        def on_finalized_text(self, text: str, stream_end: bool = False) -> None:
+            print(text, end="\n" if stream_end else "", file=file, flush=True)
 
-    def on_finalized_text(self, text: str, stream_end: bool = False) -> None:
-        print(text, end="\n" * stream_end, file=self._file, flush=True)
+    return Streamer(processor.tokenizer, skip_prompt=True, skip_special_tokens=True)

@@ -3,11 +3,8 @@
 import argparse
 import json
 
-from ..evaluation.comparison import compare
-from ..evaluation.rescoring import judged, rescored
-from ..evaluation.runs import read_runs
 from ..evaluation.scoring.judge import Judge
-from ..evaluation.tables import to_markdown
+from .common import require_paths
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +27,15 @@ def judge_from(arguments: argparse.Namespace) -> Judge | None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    judge, runs = judge_from(arguments), read_runs(arguments.runs)
+    judge = judge_from(arguments)
+    require_paths(*arguments.runs)
+
+    from ..evaluation.comparison import compare
+    from ..evaluation.rescoring import judged, rescored
+    from ..evaluation.runs import read_runs
+    from ..evaluation.tables import to_markdown
+
+    runs = read_runs(arguments.runs)
     runs = rescored(runs) if arguments.rescore else runs
     tables = compare(judged(runs, judge) if judge else runs, arguments.baseline)
     print(json.dumps(tables) if arguments.json else to_markdown(tables))

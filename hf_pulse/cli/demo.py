@@ -4,13 +4,10 @@ import argparse
 import sys
 from pathlib import Path
 
-from ..analysis.report import page
-from ..asking import ask
-from ..backend.cache import ImageCache
-from ..methods.table import DEFAULT_METHOD
 from ..questions.choices import LETTERS
 from ..questions.photographs import photographs
-from .common import Streamer, add_model_arguments, load, progress
+from .common import add_model_arguments, load, progress, require_model_arguments, streamer_to
+from .names import DEFAULT_METHOD
 from .outputs import require_writable
 
 _METHODS = {"direct": "stock generation", DEFAULT_METHOD: "the model checks each image, and code combines the results"}
@@ -26,7 +23,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     require_writable(report=arguments.html)
+    require_model_arguments(arguments)
     shown = dict(list(photographs().items())[:5])
+
+    from ..analysis.report import page
+    from ..asking import ask
+    from ..backend.cache import ImageCache
+
     model, processor = load(arguments)
     names = {subject: f"Image {number}" for number, subject in enumerate(shown, 1)}
     print(*(f"{name}: {subject}" for subject, name in names.items()), sep="\n")
@@ -35,7 +38,7 @@ def run(arguments: argparse.Namespace) -> None:
         verdicts.append(f"\n{question} The right answer: {(truth := names.get(subject, _NONE))}")
         for method, meaning in _METHODS.items():
             print(f"\n== {question} ({method}: {meaning})", flush=True)
-            streamer = Streamer(processor, sys.stdout)
+            streamer = streamer_to(sys.stdout, processor)
             result = ask(
                 model, processor, list(shown.values()), question, method, choices, True, cache=cache, streamer=streamer
             )

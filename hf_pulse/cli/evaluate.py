@@ -9,20 +9,15 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from ..backend.loading import DEFAULT_MODEL
-from ..evaluation.comparison import compare
-from ..evaluation.question_file import read_questions
-from ..evaluation.rescoring import judged
-from ..evaluation.runs import read_runs
-from ..evaluation.tables import to_markdown
 from ..extras import require
-from ..harness.arguments import config_fields
 from ..harness.manifests import MODELS
-from ..methods.options import configure, option_names
-from ..methods.table import METHODS
 from ..settings import read_json, refuse_unknown
-from .common import progress
+from . import names
+from .common import finish_import, progress, require_paths
 from .compare import add_judge_arguments, judge_from
+from .outputs import require_writable_folder
+
+NAME = "eval"
 
 
 def tasks_path() -> str:
@@ -30,7 +25,7 @@ def tasks_path() -> str:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", default=DEFAULT_MODEL, help=f"a checkpoint, or one of: {', '.join(MODELS)}")
+    parser.add_argument("--model", default=names.DEFAULT_MODEL, help=f"a checkpoint, or one of: {', '.join(MODELS)}")
     parser.add_argument("--model-args", "--model_args", default="", metavar="NAME=VALUE,...")
     parser.add_argument("--methods", "--method", action="extend", nargs="+", help="default: cot,pulse")
     parser.add_argument("--tasks", help="separated by commas (default: pulse_needles, or pulse_local with --questions)")
@@ -45,9 +40,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    require_paths(arguments.questions, arguments.data, arguments.coco, arguments.config)
+    require_writable_folder(arguments.output)
+    refuse_unknown(_listed(arguments.methods or []), names.methods(), "method")
+    judge = judge_from(arguments)
+
+    from ..evaluation.comparison import compare
+    from ..evaluation.question_file import read_questions
+    from ..evaluation.rescoring import judged
+    from ..evaluation.runs import read_runs
+    from ..evaluation.tables import to_markdown
+
+    finish_import()
     if arguments.questions:
         read_questions(arguments.questions)  # a fault in it is reported before anything slow
-    if judge := judge_from(arguments):
+    if judge:
         judge.accepts("What is the capital of France?", "Paris", "Paris")  # likewise
     with contextlib.redirect_stdout(sys.stderr):  # it binds its log to standard output as it is imported
         command = require("lmms_eval.__main__", "eval")
@@ -63,11 +70,9 @@ def run(arguments: argparse.Namespace) -> None:
     }
     if arguments.model not in MODELS:
         given.setdefault("pretrained", arguments.model)
-    named = ",".join(arguments.methods or [given.get("method", "cot,pulse")])
+    methods = _listed(arguments.methods or [given.get("method", "cot,pulse")])
     tasks, failures = arguments.tasks or ("pulse_local" if arguments.questions else "pulse_needles"), []
-    for method, model_args in _by_method(
-        [name.strip() for name in named.split(",") if name.strip()], given, arguments.config
-    ).items():
+    for method, model_args in _by_method(methods, given, arguments.config).items():
         options = {
             "--model": arguments.model if arguments.model in MODELS else "pulse_hf",
             "--model_args": ",".join(f"{name}={_quoted(value)}" for name, value in model_args.items()),
@@ -97,6 +102,10 @@ def run(arguments: argparse.Namespace) -> None:
         progress(f"No comparison: {error}")
 
 
+def _listed(words: list[str]) -> list[str]:
+    return [name.strip() for name in ",".join(words).split(",") if name.strip()]
+
+
 def _evaluate(command: Any, words: list[str]) -> Any:
     """lmms-eval's own `main` swallows a failure and exits with 0, so the function under it is called."""
     before, sys.argv = sys.argv, ["lmms-eval", *words]
@@ -109,6 +118,10 @@ def _evaluate(command: Any, words: list[str]) -> Any:
 
 def _by_method(methods: list[str], given: dict[str, Any], config: str | None) -> dict[str, dict[str, Any]]:
     """Each method's model arguments: a config or a field goes to the methods that it fits, and must fit one."""
+    from ..harness.arguments import config_fields
+    from ..methods.options import configure, option_names
+    from ..methods.table import METHODS
+
     refuse_unknown(methods, METHODS, "method")
     given = given | ({"config": config} if config else {})
     saved = read_json(given["config"]) if "config" in given else {}

@@ -1,16 +1,19 @@
 """Parsing the command line, and turning any failure into one line."""
 
 import argparse
+import importlib
 import os
+import pkgutil
 import sys
 import warnings
 from collections.abc import Sequence
+from types import ModuleType
 from typing import NoReturn
 
-from ..versioning import __version__
-from . import analyze, ask, compare, demo, evaluate, tune
+from PIL import Image
 
-_COMMANDS = {"demo": demo, "ask": ask, "eval": evaluate, "compare": compare, "analyze": analyze, "tune": tune}
+from ..versioning import __version__
+from . import evaluate
 
 
 class _Parser(argparse.ArgumentParser):
@@ -18,11 +21,18 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: {message}\n")
 
 
+def _commands() -> dict[str, ModuleType]:
+    """Each module here that has a `run`. It imports torch only inside `run`, after refusing what it can."""
+    names = [found.name for found in pkgutil.iter_modules([os.path.dirname(__file__)])]
+    modules = {name: importlib.import_module(f".{name}", __package__) for name in names}
+    return {getattr(module, "NAME", name): module for name, module in modules.items() if hasattr(module, "run")}
+
+
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="hf-pulse", description="Training-free multi-image reasoning for vision-language models.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True)
-    for name, module in _COMMANDS.items():
+    for name, module in _commands().items():
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)
         module.add_arguments(command)
         command.set_defaults(run=module.run)
@@ -40,6 +50,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
+            warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # such an image is refused by name
             arguments.run(arguments)
     except Exception as error:
         if os.environ.get("HF_PULSE_DEBUG"):

@@ -4,26 +4,27 @@ import argparse
 import json
 import re
 
-from ..backend.backend import Backend
-from ..backend.cache import ImageCache
-from ..evaluation.question_file import read_questions
-from ..evaluation.runner import Runner
-from ..evaluation.tables import markdown_table
-from ..evaluation.tuning import CANDIDATES, candidates_for, split, tune
 from ..extras import require
-from ..methods.options import configure, reconfigure
-from ..methods.table import DEFAULT_METHOD, METHODS
 from ..settings import read_value
-from .common import add_config_arguments, add_model_arguments, assignment, config_from, load, progress
-from .outputs import require_writable
+from . import names
+from .common import (
+    add_config_arguments,
+    add_model_arguments,
+    assignment,
+    config_from,
+    load,
+    progress,
+    require_model_arguments,
+    require_paths,
+)
+from .outputs import require_writable, require_writable_folder
 
 _COMMA = re.compile(r',(?=(?:[^"]*"[^"]*")*[^"]*$)')  # outside quotes
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    tunable = [name for name, method in METHODS.items() if type(method.config).__name__ in CANDIDATES]
     parser.add_argument("questions", metavar="QUESTIONS", help="a JSON Lines or CSV file")
-    parser.add_argument("--method", choices=tunable, default=DEFAULT_METHOD, help="default: %(default)s")
+    parser.add_argument("--method", choices=names.tunable(), default=names.DEFAULT_METHOD, help="default: %(default)s")
     parser.add_argument("--output", default="pulse_config.json", metavar="FILE", help="default: %(default)s")
     parser.add_argument(
         "--try", dest="tried", action="append", default=[], metavar="FIELD=A,B", help="search only these"
@@ -39,10 +40,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    require("scipy", "stats")
+    require_paths(arguments.questions)
+    require_model_arguments(arguments)
     require_writable(config=arguments.output)
-    method = configure(arguments.method, config_from(arguments))
+    require_writable_folder(arguments.journal)
+    config = config_from(arguments)
     tried = {name: list(map(read_value, _COMMA.split(values))) for name, values in map(assignment, arguments.tried)}
+    require("scipy", "stats")
+
+    from ..backend.backend import Backend
+    from ..backend.cache import ImageCache
+    from ..evaluation.question_file import read_questions
+    from ..evaluation.runner import Runner
+    from ..evaluation.tables import markdown_table
+    from ..evaluation.tuning import candidates_for, split, tune
+    from ..methods.options import configure, reconfigure
+
+    method = configure(arguments.method, config)
     candidates = dict(tried or candidates_for(method.config))
     if arguments.method == "plan_focus":
         candidates.pop("gate_strength", None)

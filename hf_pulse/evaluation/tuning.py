@@ -37,7 +37,9 @@ _MEASURED: dict[str, Sequence[Any]] = {"threshold": (-2.0, -1.0, 0.0, 1.0, 2.0),
 
 
 def candidates_for(config: Settings) -> Mapping[str, Sequence[Any]]:
-    return _MEASURED if getattr(config, "measures", False) else CANDIDATES[type(config).__name__]
+    if (kind := type(config).__name__) not in CANDIDATES:
+        raise ValueError(f"there are no values to try for a {kind}: give some with --try")
+    return _MEASURED if getattr(config, "measures", False) else CANDIDATES[kind]
 
 
 def split(samples: Sequence[Sample], held_out: float, seed: int) -> tuple[list[Sample], list[Sample]]:

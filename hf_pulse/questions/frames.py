@@ -31,6 +31,10 @@ def sample_times(path: str, fps: float) -> list[float]:
 class Clip:
     """An open video. Frames that are asked for in order are decoded as one stream, of which two frames are held."""
 
+    _container: Any
+    _stream: Any
+    _shown: Any
+    _next: Any
     _seeks_exactly: bool
 
     def __init__(self, path: str) -> None:
@@ -88,7 +92,7 @@ class Clip:
         self.close()
         file = self._open.enter_context(open_file(self.path))
         try:
-            self._container: Any = self._open.enter_context(av.open(file, "r", metadata_errors="ignore"))
+            self._container = self._open.enter_context(av.open(file, "r", metadata_errors="ignore"))
         except (av.FFmpegError, OSError) as error:
             raise ValueError("it is damaged, or not a video") from error
         cover = av.stream.Disposition.attached_pic
@@ -116,8 +120,8 @@ class Clip:
 
     def _begin(self, frames: Iterator[Any]) -> bool:
         self._frames = self._timed(frames)
-        self._shown: Any = next(self._frames, None)
-        self._next: Any = next(self._frames, None)
+        self._shown = next(self._frames, None)
+        self._next = next(self._frames, None)
         return self._shown is not None
 
     def _timed(self, frames: Iterator[Any]) -> Iterator[Any]:

@@ -1,0 +1,92 @@
+"""What the command does before it imports torch."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+import torch
+
+import tiny
+from hf_pulse.backend.loading import DEFAULT_MODEL, pick_dtype
+from hf_pulse.cli import names
+from hf_pulse.cli.main import build_parser
+from hf_pulse.evaluation.tuning import CANDIDATES
+from hf_pulse.methods.table import DEFAULT_METHOD, METHODS
+
+REFUSED = {
+    "ask dog.jpg -q Why? --colour": "unrecognized arguments",
+    "ask dog.jpg -q Why? --method best": "invalid choice",
+    "ask gone.jpg -q Why?": "gone.jpg: no such file",
+    "ask gone.mp4 -q Why?": "gone.mp4: no such file",
+    "ask --trace dog.jpg dog.jpg -q Why?": "will not overwrite dog.jpg",
+    "ask dog.jpg -q Why? --html no/report.html": "cannot write",
+    "ask dog.jpg -q Why? --fps 0": "fps must be",
+    "ask dog.jpg -q Why? --dtype float": "unknown dtype",
+    "ask dog.jpg -q Why? --set blind": "FIELD=VALUE",
+    "ask dog.jpg -q Why? --config gone.json": "gone.json",
+    "ask dog.jpg -q Why? --model ./gone": "./gone does not exist",
+    "ask dog.jpg -q Why? --max-new-tokens 0": "at least 1",
+    "ask -q <image>?": "there are 0 images",
+    "demo --html dog.jpg": "will not overwrite dog.jpg",
+    "tune gone.csv": "gone.csv",
+    "tune dog.jpg --output dog.jpg": "will not overwrite dog.jpg",
+    "tune dog.jpg --journal dog.jpg": "not a folder",
+    "eval --methods cot,best": "unknown method 'best'",
+    "eval --questions gone.csv": "gone.csv",
+    "eval --output dog.jpg/runs": "not a folder",
+    "compare gone": "gone does not exist",
+    "analyze gone.json": "gone.json",
+    "analyze . --output dog.jpg": "not a folder",
+}
+SCRIPT = """
+import contextlib, io, json, sys
+import hf_pulse_command
+outcomes = {}
+for line in json.load(sys.stdin):
+    sys.argv = ["hf-pulse", *line.split()]
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(errors := io.StringIO()):
+        try:
+            code = hf_pulse_command.main()
+        except SystemExit as exit:
+            code = exit.code
+    assert not {"torch", "transformers"} & set(sys.modules), line
+    outcomes[line] = code, errors.getvalue()
+print(json.dumps(outcomes))
+"""
+
+
+def python(*words, **keywords):
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+    done = subprocess.run([sys.executable, *words], capture_output=True, text=True, env=environment, **keywords)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+@pytest.mark.slow
+def test_help_and_refusals_need_no_torch(tmp_path):
+    tiny.picture(1).save(tmp_path / "dog.jpg")
+    helps = [f"{command} --help" for command in ("", *build_parser()._subparsers._group_actions[0].choices)]
+    outcomes = json.loads(python("-c", SCRIPT, input=json.dumps([*helps, *REFUSED]), cwd=tmp_path).stdout)
+    assert [outcomes[line] for line in helps] == [[0, ""]] * len(helps)
+    for line, message in REFUSED.items():
+        code, errors = outcomes[line]
+        assert (code != 0, errors.count("\n"), message in errors) == (True, 1, True), (line, errors)
+    assert os.listdir(tmp_path) == ["dog.jpg"]
+
+
+@pytest.mark.slow
+def test_running_the_package_as_a_module_needs_no_torch_either():
+    done = python("-X", "importtime", "-m", "hf_pulse", "ask", "--help")
+    assert "--method" in done.stdout
+    assert "numpy" in done.stderr and "torch" not in done.stderr
+
+
+def test_the_names_that_help_shows_are_the_real_ones(monkeypatch):
+    assert (names.DEFAULT_MODEL, names.DEFAULT_METHOD) == (DEFAULT_MODEL, DEFAULT_METHOD)
+    assert sorted(names.METHODS) == sorted(METHODS)
+    assert set(names.TUNABLE) == {name for name, row in METHODS.items() if type(row.config).__name__ in CANDIDATES}
+    assert all(pick_dtype(torch.device("cpu"), name) for name in names.DTYPES)
+    monkeypatch.setitem(METHODS, "mine", METHODS["direct"])
+    assert build_parser().parse_args(["ask", "-q", "Why?", "--method", "mine"]).method == "mine"
