@@ -6,8 +6,9 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from hf_pulse.methods.measured.reader import INTENTS, KINDS, WORD
+from hf_pulse.methods.measured.reader import CLIP_INTENTS, CLIP_KINDS, WORD
 
+_FOLDER = Path(__file__).with_name("examples")
 _TOKEN = re.compile(r"\\\$|\$\w+|\{[@-]*\w+:?|[(|)}]|[^\\$(|){}]+")
 _FILLERS = dict.fromkeys(["over", "under", "least", "most", "exactly"], "amount")
 _OPEN_ENDED = {"thing", "text", "counted", "caption", "trait"}
@@ -31,7 +32,7 @@ def parse(tokens):
             alternatives[-1].append(("", parse(tokens)))
         elif token[0] == "{":
             kind, inside = token.strip("{@-:"), parse(tokens)
-            assert kind in KINDS, token
+            assert kind in CLIP_KINDS, token
             alternatives[-1].append((token, inside if token[-1] == ":" else [[("$", _FILLERS.get(kind, kind))]]))
         else:
             alternatives[-1].append(("$", token[1:]) if token[0] == "$" else token.removeprefix("\\"))
@@ -45,7 +46,7 @@ class Examples:
         self.patterns, self.lists = defaultdict(list), defaultdict(list)
         for line in (line.strip() for path in paths for line in Path(path).read_text(encoding="utf-8").splitlines()):
             if heading := re.fullmatch(r"\[(\$?)(\w+)\]", line):
-                assert heading[1] or heading[2] in INTENTS, line
+                assert heading[1] or heading[2] in CLIP_INTENTS, line
                 section = (self.lists if heading[1] else self.patterns)[heading[2]]
             elif line and not line.startswith("# "):
                 section += parse(_TOKEN.findall(line.replace(" | ", "|") if "(" not in line else line))
@@ -113,4 +114,11 @@ def _unknown(chance):
 
 
 def examples_of(language):
-    return Examples(sorted(Path(__file__).with_name("examples").glob(f"{language}*.txt")))
+    return Examples(sorted(_FOLDER.glob(f"{language}*.txt")))
+
+
+def clip_examples_of(language):
+    """These patterns also draw on the others' word lists."""
+    examples = Examples([_FOLDER / f"clips_{language}.txt"])
+    examples.lists |= examples_of(language).lists
+    return examples

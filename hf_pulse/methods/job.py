@@ -18,7 +18,7 @@ from ..questions.plan import Plan
 from ..questions.question import Question
 from ..settings import Settings, refuse_unknown
 from ..tracing.recording import Labels, Recording, thumbnail
-from ..tracing.trace import Trace
+from ..tracing.trace import Trace, timeline_of
 from .replies import Reply
 from .result import Result, build_result
 
@@ -194,4 +194,7 @@ class Job:
             "sources": entry.question.sources,
             "evidence": [] if evidence is None else [evidence.get(number, {}) for number in numbers],
             "answer": reply.answer,
+            "timeline": timeline_of(
+                list(entry.original.images), entry.original.sources, evidence, reply.found.get("images")
+            ),
         }

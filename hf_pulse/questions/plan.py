@@ -10,7 +10,20 @@ from ..settings import refuse_unknown
 
 COMPARISONS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le, "=": operator.eq}
 _KINDS = ("yes_no", "count", "number", "text")
-# Each operator, as the plan block states it.
+_MOST_LISTED = 20
+# Each operator, as the plan block states it. These need every frame of a video.
+OF_CLIPS = {
+    "when": "Give the times that fit.",
+    "first": "Give the first time that fits.",
+    "last": "Give the last time that fits.",
+    "gone": "Give the times at which it stops fitting.",
+    "duration": "Add up the time that fits.",
+    "times": "Count the stretches of time that fit.",
+    "clips": "List the videos that fit.",
+    "count_clips": "Count the videos that fit.",
+    "any_clip": "Say whether any video fits.",
+    "all_clips": "Say whether every video fits.",
+}
 OPERATORS = {
     "best": "Name the image that fits best.",
     "list": "List the images that fit.",
@@ -29,6 +42,7 @@ OPERATORS = {
     "common": "Name what every image shows.",
     "odd": "Name the image that lacks what the others show.",
     "answer": "Answer with the images that fit in view.",
+    **OF_CLIPS,
 }
 ARITHMETIC = ("sum", "mean", "largest", "smallest", "maximum", "minimum")
 
@@ -114,7 +128,7 @@ class Plan:
             raise ValueError(f"the operator {self.operator!r} needs {missing}")
 
     def _missing(self) -> str:
-        if self.operator in ("best", "list", "count", "any", "all") and not self.checks:
+        if self.operator in ("best", "list", "count", "any", "all", *OF_CLIPS) and not self.checks:
             return "at least one check"
         if self.operator in ARITHMETIC and not (self.value and self.value.is_numeric):
             return "a value that is a count or a number"
@@ -127,7 +141,7 @@ class Plan:
         return self.scope + self.checks
 
     def __str__(self) -> str:
-        steps = [f"Among {image_names(self.among)}."] if self.among else []
+        steps = [f"Among {_in_short(self.among)}."] if self.among else []
         if self.reference is not None:
             steps.append(f"The reference is Image {self.reference}.")
         if self.scope:
@@ -146,6 +160,13 @@ def as_plan(given: "Plan | Mapping[str, Any]") -> Plan:
 
 def image_names(numbers: Any) -> str:
     return ", ".join(f"Image {number}" for number in numbers)
+
+
+def _in_short(numbers: tuple[int, ...]) -> str:
+    """A stretch of a video can be thousands of frames."""
+    if len(numbers) <= _MOST_LISTED:
+        return image_names(numbers)
+    return f"{len(numbers)} images from Image {min(numbers)} to Image {max(numbers)}"
 
 
 def _check(given: Any, kind: str) -> Check:

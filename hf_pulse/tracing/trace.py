@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import os
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..questions.blocks import Block, parse_blocks
+from ..questions.clips import clips_of
 from ..settings import read_json
 from ..versioning import Versions
 from . import measures
@@ -35,6 +37,30 @@ class MergeSteps:
     changed: list[bool]
 
 
+def timeline_of(
+    numbers: Sequence[int],
+    sources: Sequence[str | None],
+    evidence: Mapping[int, Mapping[str, Any]] | None,
+    images: Collection[int] | None,
+) -> list[dict[str, Any]]:
+    """For each clip that was measured, its frames' numbers, times and values, and which the answer points at."""
+    timeline = []
+    for clip in clips_of(numbers, sources):
+        values = [(evidence or {}).get(number, {}) for number in clip.times]
+        if checks := dict.fromkeys(question for taken in values for question in taken):
+            timeline.append(
+                {
+                    "clip": clip.name,
+                    "numbers": list(clip.times),
+                    "times": list(clip.times.values()),
+                    "length": clip.length,
+                    "checks": {question: [taken.get(question) for taken in values] for question in checks},
+                    "marked": sorted(clip.times.keys() & set(images or ())),
+                }
+            )
+    return timeline
+
+
 @dataclass(eq=False)
 class Trace:
     """
@@ -44,6 +70,7 @@ class Trace:
     thumbnails: a base64 JPEG for each column, where the images are known.
     group: the task type, for traces that an evaluation recorded.
     sources, evidence: as in `Result`, for each column. answer: likewise.
+    timeline: what `timeline_of` gives; every frame of each clip, whether or not it has a column.
     """
 
     mass: np.ndarray
@@ -61,6 +88,7 @@ class Trace:
     sources: list[str | None] = field(default_factory=list, repr=False)
     evidence: list[dict[str, float | str | None]] = field(default_factory=list, repr=False)
     answer: str | None = None
+    timeline: list[dict[str, Any]] = field(default_factory=list, repr=False)
 
     def __post_init__(self) -> None:
         self.mass = np.asarray(self.mass, dtype=np.float32).reshape(len(self.tokens), len(self.numbers))

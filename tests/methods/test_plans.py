@@ -254,10 +254,10 @@ def test_a_models_own_plan_holds_only_words_of_the_question(family):
 
 def test_only_a_large_model_is_asked_and_only_when_the_reader_is_unsure(vlm, monkeypatch):
     asked = []
-    monkeypatch.setattr(model_reader, "read_by_model", lambda *arguments: asked.append(arguments[-1]))
+    monkeypatch.setattr(model_reader, "read_by_model", lambda *arguments: asked.append(arguments[1]))
     for least, question in itertools.product(
         [10**9, 10], ["Which image shows a cat?", "Quelle image montre un chat ?"]
     ):
         monkeypatch.setattr(model_reader, "_LARGE", least)
-        model_reader.reader_for(Backend(*vlm), "auto")(question)
+        model_reader.reader_for(Backend(*vlm), "auto")(question, False)
     assert asked == ["Quelle image montre un chat ?"]

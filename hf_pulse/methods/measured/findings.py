@@ -30,7 +30,7 @@ def matches(chances: Chances) -> list[int]:
     return sorted(number for number, chance in chances.items() if chance > 0.5)
 
 
-def _all_right(chances: Chances) -> float:
+def all_right(chances: Chances) -> float:
     return math.prod(max(chance, 1 - chance) for chance in chances.values())
 
 
@@ -45,7 +45,7 @@ def _by_chance(chances: Chances) -> Callable[[Option], float]:
     return lambda option: min((chances.get(number, 0.0) for number in option.images), default=0.0)
 
 
-def _by_number(amount: Decimal) -> Callable[[Option], float]:
+def by_number(amount: Decimal) -> Callable[[Option], float]:
     def agrees(option: Option) -> float:
         if option.number is None:
             return 0.0
@@ -55,7 +55,7 @@ def _by_number(amount: Decimal) -> Callable[[Option], float]:
 
 
 def nothing(chances: Chances) -> Finding:
-    return Finding(_tally(chances), NONE, [], _all_right(chances), _by_chance(chances))
+    return Finding(_tally(chances), NONE, [], all_right(chances), _by_chance(chances))
 
 
 def best(chances: Chances) -> Finding:
@@ -76,12 +76,12 @@ def listed(chances: Chances) -> Finding:
         wrong = len(set(option.images) ^ set(found))
         return 0.0 if not option.images else 0.4 / wrong if wrong else 1.0
 
-    return Finding(_tally(chances), image_names(found) or NONE, found, _all_right(chances), agrees)
+    return Finding(_tally(chances), image_names(found) or NONE, found, all_right(chances), agrees)
 
 
 def counted(chances: Chances) -> Finding:
     found = matches(chances)
-    return Finding(_tally(chances), str(len(found)), found, _all_right(chances), _by_number(Decimal(len(found))))
+    return Finding(_tally(chances), str(len(found)), found, all_right(chances), by_number(Decimal(len(found))))
 
 
 def verdict(plan: Plan, evidence: Evidence, numbers: Sequence[int]) -> Finding:
@@ -98,7 +98,7 @@ def verdict(plan: Plan, evidence: Evidence, numbers: Sequence[int]) -> Finding:
     if not matches(scope):
         return nothing(scope)._replace(agrees=agrees)
     one_decides = (chance > 0.5) == (plan.operator == "any")
-    confidence = (max(chance, 1 - chance) if one_decides else _all_right(passing)) * _all_right(scope)
+    confidence = (max(chance, 1 - chance) if one_decides else all_right(passing)) * all_right(scope)
     images = matches(passing) if plan.operator == "any" else None
     return Finding(_tally(passing), "yes" if chance > 0.5 else "no", images, confidence, agrees)
 
@@ -108,7 +108,7 @@ def computed(plan: Plan, chances: Chances, values: Mapping[int, Measurement]) ->
     read = {number: value.quantity for number, value in values.items() if value.quantity is not None}
     unread = [number for number, value in values.items() if value.quantity is None and value.shown]
     notes = [f"no number could be read from {image_names(unread)}"] if unread else []
-    sure = 0.0 if unread else _all_right(chances) * math.prod(value.certainty for value in values.values())
+    sure = 0.0 if unread else all_right(chances) * math.prod(value.certainty for value in values.values())
     if not read or (plan.operator == "largest" and _no_objects(values)):
         return Finding(f"None of {len(chances)} images has such a value.", NONE, [], sure, notes=notes)
     units = sorted({quantity.unit for quantity in read.values()} - {""})
@@ -121,7 +121,7 @@ def computed(plan: Plan, chances: Chances, values: Mapping[int, Measurement]) ->
         terms = ", ".join(map(str, read.values())) if len(read) <= _MOST_NAMED else f"{len(read)} values"
         images = sorted(read) if plan.checks else None
         return Finding(
-            f"The {plan.operator} of {terms} is {total}.", str(total), images, sure, _by_number(total.amount), notes
+            f"The {plan.operator} of {terms} is {total}.", str(total), images, sure, by_number(total.amount), notes
         )
     sign = 1 if plan.operator in ("largest", "maximum") else -1
     # Among equal counts, the expected count says which is likelier to be the greater.
@@ -131,7 +131,7 @@ def computed(plan: Plan, chances: Chances, values: Mapping[int, Measurement]) ->
         notes, sure = [*notes, f"the same value was found in {image_names(tied[:_MOST_NAMED])}"], sure / (1 + len(tied))
     summary = f"Of {len(read)} values, the {'largest' if sign > 0 else 'smallest'} is {top}, in Image {order[0]}."
     if plan.operator in ("maximum", "minimum"):
-        return Finding(summary, str(top), order[:1], sure, _by_number(top.amount), notes)
+        return Finding(summary, str(top), order[:1], sure, by_number(top.amount), notes)
     return Finding(summary, f"Image {order[0]}", order[:1], sure, ranked(order), notes)
 
 
@@ -152,7 +152,7 @@ def table(chances: Chances, values: Mapping[int, Measurement]) -> Finding:
     if not rows:
         return Finding(f"None of {len(chances)} images has such a value.", NONE, [], None)
     lines = [f"Image {number}: {value.value if value.odds else value.shown}" for number, value in rows.items()]
-    sure = _all_right(chances) * math.prod(value.certainty for value in values.values())
+    sure = all_right(chances) * math.prod(value.certainty for value in values.values())
     return Finding(f"{len(rows)} of {len(chances)} images have a value.", "\n".join(lines), list(rows), sure)
 
 

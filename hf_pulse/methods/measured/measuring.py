@@ -8,6 +8,7 @@ import torch
 
 from ...backend.backend import Backend
 from ...questions.asked import Asked
+from ...questions.clips import clips_of
 from ...questions.plan import Plan, image_names
 from ..focus.config import PulseFocusConfig
 from .evidence import Evidence, Measurement
@@ -66,7 +67,9 @@ def measure(backend: Backend, asked: Asked, looks: Looks, config: PulseFocusConf
         return Outcome(asked, planned)
     require_images(planned.plan, asked.numbers)
     evidence = Evidence(config.threshold + planned.plan.threshold, config.focus_budget or _LONGEST_VALUE)
-    run = Run(planned.plan, read_options(asked.with_files_numbered().choices, asked.numbers), looks, evidence)
+    clips = clips_of(asked.numbers, asked.sources)
+    options = read_options(asked.with_files_numbered().choices, asked.numbers, clips)
+    run = Run(planned.plan, options, looks, evidence, clips)
     finding = run.finding(asked.numbers, asked.several)
     if cut := sorted(set(evidence.cut_short))[:8]:
         finding = finding._replace(notes=[*finding.notes, f"focus_budget cut short a text from {image_names(cut)}"])

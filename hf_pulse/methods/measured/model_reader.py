@@ -1,7 +1,6 @@
 """The model's own reading of a question, written under a grammar: one call, whose arguments quote the question."""
 
-import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import torch
 
@@ -11,7 +10,7 @@ from ...backend.vocabulary import Vocabulary
 from ...decoding.script import Script, Steps
 from ...decoding.stepper import Stepper
 from ...questions.chat import text_part, user_chat
-from .reader import INTENTS, Reading, Span, read
+from .reader import CLIP_INTENTS, Reader, Reading, Span, read
 
 _CALLS = {
     "find_image": "best",
@@ -34,6 +33,19 @@ _CALLS = {
     "compare_directly": "brief",
     "write_text": "prose",
 }
+_CLIP_CALLS = {
+    "times_when": "when",
+    "first_time": "first",
+    "last_time": "last",
+    "time_gone": "gone",
+    "how_long": "duration",
+    "how_often": "times",
+    "list_videos": "clips",
+    "count_videos": "count_clips",
+    "any_video": "any_clip",
+    "every_video": "all_clips",
+}
+_CLIP_ARGUMENTS = {"at": Span("at", ""), "after": Span("since", ""), "before": Span("until", "")}
 _ARGUMENTS = {
     "shows": Span("thing", ""),
     "lacks": Span("thing", "", negated=True),
@@ -75,41 +87,59 @@ Which does not belong? -> odd_one_out()
 Which is most like picture 2? -> most_similar(image="picture 2")
 Which was taken first? -> compare_directly()
 Write a poem about them. -> write_text()
-
-Give the call for this question: """
+"""
+_CLIP_TASK = """When is a swan in view? -> times_when(shows="a swan")
+When does the bus first come? -> first_time(shows="the bus")
+When was the bus last seen? -> last_time(shows="the bus")
+When does the kite vanish? -> time_gone(shows="the kite")
+How long is the nurse away? -> how_long(lacks="the nurse")
+How many times does a tram pass? -> how_often(shows="a tram")
+Which clips have snow? -> list_videos(shows="snow")
+How many clips have a barn? -> count_videos(shows="a barn")
+Is there a tent in the film? -> any_video(shows="a tent")
+Do all clips show a fence? -> every_video(shows="a fence")
+Is there a goose before 0:20? -> any_image(shows="a goose", before="0:20")
+What happens at 1:05? -> look_up(at="at 1:05")
+"""
+_REQUEST = "\nGive the call for this question: "
 _TRUSTED = 0.6
 _LARGE = 4 * 10**9  # weights
 _MOST_WORDS, _LONGEST_QUOTATION, _MOST_PARTS = 120, 16, 5
 
 
-def reader_for(backend: Backend, planner: str) -> Callable[[str], Reading]:
+def reader_for(backend: Backend, planner: str) -> Reader:
     """Under "auto", a large model reads the questions that the built-in reader is unsure of."""
-    by_model = functools.partial(read_by_model, backend)
 
-    def either(question: str) -> Reading:
-        reading = read(question)
+    def by_model(question: str, of_clips: bool) -> Reading:
+        return read_by_model(backend, question, of_clips)
+
+    def either(question: str, of_clips: bool) -> Reading:
+        reading = read(question, of_clips)
         trusted = min(max(reading.intents.values()), reading.familiar) >= _TRUSTED
-        return reading if trusted or backend.model.num_parameters() < _LARGE else by_model(question)
+        return reading if trusted or backend.model.num_parameters() < _LARGE else by_model(question, of_clips)
 
-    return {"reader": read, "model": by_model, "auto": either}[planner]  # type: ignore[return-value]
+    readers: dict[str, Reader] = {"reader": read, "model": by_model, "auto": either}
+    return readers[planner]
 
 
 class _Form(Script):
-    def __init__(self, vocabulary: Vocabulary, quotations: Sequence[str], opening: str) -> None:
+    def __init__(self, vocabulary: Vocabulary, quotations: Sequence[str], opening: str, of_clips: bool) -> None:
         super().__init__(vocabulary, ())
+        self._calls = _CALLS | (_CLIP_CALLS if of_clips else {})
+        self._arguments = _ARGUMENTS | (_CLIP_ARGUMENTS if of_clips else {})
         self.intent = ""
         self.spans: list[Span] = []
         self._run(self._fill(quotations, opening))
 
     def _fill(self, quotations: Sequence[str], opening: str) -> Steps[None]:
-        self.intent = list(_CALLS.values())[(yield from self._choose([opening + name for name in _CALLS]))]
+        self.intent = list(self._calls.values())[(yield from self._choose([opening + name for name in self._calls]))]
         # Punctuation is offered together with what follows it, as a tokenizer would join them.
         before, closing = "(", "()"
         while quotations and len(self.spans) < _MOST_PARTS:
-            index = yield from self._choose([*(f'{before}{name}="' for name in _ARGUMENTS), closing])
-            if index == len(_ARGUMENTS):
+            index = yield from self._choose([*(f'{before}{name}="' for name in self._arguments), closing])
+            if index == len(self._arguments):
                 return
-            part, (text, ended) = list(_ARGUMENTS.values())[index], (yield from self._argument(quotations))
+            part, (text, ended) = list(self._arguments.values())[index], (yield from self._argument(quotations))
             self.spans += [part, Span("thing", text)] if part.kind == "or" else [part._replace(text=text)]
             if ended:
                 return
@@ -122,12 +152,13 @@ class _Form(Script):
         return quotations[index // 2], bool(index % 2)
 
 
-def read_by_model(backend: Backend, question: str) -> Reading:
+def read_by_model(backend: Backend, question: str, of_clips: bool = False) -> Reading:
     vocabulary = backend.vocabulary
     words = vocabulary.defuse(question.replace('"', " ")).split()[-_MOST_WORDS:]
-    prompt = without_thinking(backend.prompts.render([user_chat(text_part(_TASK + " ".join(words)))])[0])
+    task = _TASK + (_CLIP_TASK if of_clips else "") + _REQUEST
+    prompt = without_thinking(backend.prompts.render([user_chat(text_part(task + " ".join(words)))])[0])
     stepper = Stepper.prefill(backend.model, backend.tokenize([prompt], [[]]))
-    form = _Form(vocabulary, _quotations(vocabulary, words), "" if prompt[-1].isspace() else " ")
+    form = _Form(vocabulary, _quotations(vocabulary, words), "" if prompt[-1].isspace() else " ", of_clips)
     fed, certainty = 0, 1.0
     while not form.done:
         if (token := form.forced) is None:
@@ -136,7 +167,7 @@ def read_by_model(backend: Backend, question: str) -> Reading:
             fed, token = form.used, form.rule.only[int(scores.argmax())]
             certainty *= 1.0 if form.intent else float(scores.max())
         form.advance(token)
-    return Reading({intent: certainty * (intent == form.intent) for intent in INTENTS}, form.spans, "en", 1.0)
+    return Reading({intent: certainty * (intent == form.intent) for intent in CLIP_INTENTS}, form.spans, "en", 1.0)
 
 
 def _quotations(vocabulary: Vocabulary, words: Sequence[str]) -> list[str]:

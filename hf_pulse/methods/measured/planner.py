@@ -1,16 +1,18 @@
 """From a reading of a question to a plan."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ...questions.answers import extract_answer
 from ...questions.asked import Asked
+from ...questions.clips import Clip, clips_of, clock
 from ...questions.numerals import images_named, read_place, read_quantity
-from ...questions.plan import ARITHMETIC, Check, Plan
+from ...questions.plan import ARITHMETIC, OF_CLIPS, Check, Plan
 from .options import Option, read_options
-from .reader import Reading, Span, plain, read
+from .periods import clip_at, clips_named, read_period, time_spans
+from .reader import Reader, Reading, Span, plain, read
 
 _BOUNDS = {"over": ">", "under": "<", "least": ">=", "most": "<=", "exactly": "="}
 _SUBJECTS = {
@@ -22,14 +24,24 @@ _SUBJECTS = {
 }
 _ON_COUNTS = {"tally": "sum", "most": "largest", "fewest": "smallest"}
 _STOCK = ("brief", "prose")
+_MOMENTS = ("when", "first", "last", "gone")
+_MOST_IN_VIEW = 8
 # The intents whose answer can be matched with choices of each form.
 _ANSWERS_WITH = {
-    "images": ("best", "list", "most", "fewest", "largest", "smallest", "odd", "like"),
-    "verdict": ("any", "all", "ask"),
-    "number": ("count", "tally", "sum", "mean", "maximum", "minimum", "ask"),
+    "images": ("best", "list", "most", "fewest", "largest", "smallest", "odd", "like", *_MOMENTS),
+    "verdict": ("any", "all", "ask", "any_clip", "all_clips", "gone"),
+    "number": ("count", "tally", "sum", "mean", "maximum", "minimum", "ask", "times", "count_clips"),
+    "period": ("best", "list", "most", "fewest", "largest", "smallest", "duration", *_MOMENTS),
+    "clips": ("best", "list", "most", "fewest", "largest", "smallest", "odd", "clips", *_MOMENTS),
 }
 # Doubt between these is no doubt about what to look for.
-_ALIKE = (("best", "list"), ("sum", "ask", "each"), ("largest", "maximum"), ("smallest", "minimum"))
+_ALIKE = (
+    ("best", "list", "when"),
+    ("any", "any_clip"),
+    ("sum", "ask", "each"),
+    ("largest", "maximum"),
+    ("smallest", "minimum"),
+)
 _LEAST_CERTAINTY, _MOST_STOCK, _LEAST_FAMILIAR = 0.35, 0.15, 0.6
 # A small model knows a German or Spanish noun well enough to rank images by it, but says yes less readily.
 _FOREIGN_THRESHOLD = -1.5
@@ -39,7 +51,8 @@ _TOTAL_WORDS = frozenset(
     "summe summen gesamtsumme endsumme betrag betrage gesamtbetrag endbetrag rechnungsbetrag gesamtpreis "
     "totale importe monto suma gasto a pagar".split()
 )
-_FILE_NAME = re.compile(r"[\w-]+\.(?:jpe?g|png|gif|webp|tiff?|bmp|heic|avif)\b", re.IGNORECASE)
+_PRONOUNS = ("it", "he", "she", "they", "them", "him", "her", "er", "sie", "es")
+_FILE_NAME = re.compile(r"[\w-]+\.(?:jpe?g|png|gif|webp|tiff?|bmp|heic|avif|mp4|m4v|mov|mkv|webm|avi)\b", re.IGNORECASE)
 
 
 class Planned(NamedTuple):
@@ -55,28 +68,39 @@ class _NoPlan(Exception):
     """Says why."""
 
 
-def plan_for(asked: Asked, reader: Callable[[str], Reading] = read) -> Planned:
+def plan_for(asked: Asked, reader: Reader = read) -> Planned:
     """`asked` has its choices apart, and still holds any file names."""
-    numbered = asked.with_files_numbered()
-    reading, options = reader(numbered.question), read_options(numbered.choices, asked.numbers)
+    clips = clips_of(asked.numbers, asked.sources)
+    named_clips, question = clips_named(asked.question, clips)
+    numbered = asked._replace(question=question).with_files_numbered()
+    reading, options = reader(numbered.question, bool(clips)), read_options(numbered.choices, asked.numbers, clips)
     if asked.earlier and _likeliest(reading, [], None)[0] == "again":
-        reading = _repeated(reading, [reader(question) for question, _ in asked.earlier])
+        reading = _repeated(reading, [reader(before, bool(clips)) for before, _ in asked.earlier])
     intent, certainty = _likeliest(reading, options, asked.numbers)
+    if intent in OF_CLIPS and asked.earlier and all(span.text.lower() in _PRONOUNS for span in subjects(reading)):
+        meant = next(filter(None, (subjects(reader(before, True)) for before, _ in reversed(asked.earlier))), [])
+        reading = reading._replace(spans=[*meant, *(span for span in reading.spans if span.kind not in _SUBJECTS)])
     prose = intent == "prose" and not options and certainty > 0.5 and reading.familiar >= _LEAST_FAMILIAR
     try:
-        if len(asked.numbers) < 2:
+        if len(asked.numbers) < 2 and not clips:
             raise _NoPlan("there are not several images")
-        if intent in _STOCK and numbered.question != asked.question:
+        if intent in _STOCK and numbered.question != question:
             named = [int(number) for number in re.findall(r"Image (\d+)", numbered.question)]
             among = tuple(number for number in named if number in asked.numbers)
             return Planned(Plan("answer", among=among), prose=prose)
         if unknown := _FILE_NAME.search(numbered.question):
             raise _NoPlan(f"no image is known by the name {unknown[0]!r}")
+        frames = _frames(reading, clips, named_clips)
+        if intent in _STOCK and 0 < len(frames) < len(asked.numbers):
+            return Planned(Plan("answer", among=_spread(frames)), prose=prose)
         if intent in _STOCK:
             raise _NoPlan("the question cannot be answered by checking each image apart")
         if not is_sure(reading, certainty):
             raise _NoPlan("the question was not understood")
-        return Planned(_fitted(_plan(intent, reading, numbered), options, numbered), certainty)
+        if intent in OF_CLIPS and intent != "when":  # a photograph has no length, and is no video
+            frames = frames or tuple(number for clip in clips for number in clip.times)
+        plan = _plan(intent, reading, numbered, frames if len(frames) < len(asked.numbers) or intent == "ask" else ())
+        return Planned(_fitted(plan, options, numbered), certainty)
     except _NoPlan as reason:
         return Planned(None, prose=prose, reason=str(reason))
 
@@ -105,7 +129,9 @@ def _likeliest(reading: Reading, options: Sequence[Option], numbers: Sequence[in
         for intent in intents
     ]
     fitting = (fitting or ["ask", "common"]) + ([] if offered else ["common", "each"])
-    allowed = {intent: reading.intents[intent] for intent in (*_STOCK, *fitting, *(() if numbers else ("again",)))}
+    allowed = {
+        intent: reading.intents.get(intent, 0.0) for intent in (*_STOCK, *fitting, *(() if numbers else ("again",)))
+    }
     intent = max(allowed, key=allowed.__getitem__)
     alike = next((group for group in _ALIKE if intent in group), (intent,))
     # Choices narrow the field, but cannot make a reading likely that was not.
@@ -126,9 +152,9 @@ def _repeated(follow_up: Reading, earlier: Sequence[Reading]) -> Reading:
     return whole._replace(spans=[span._replace(text=new.text) if span is old[-1] else span for span in whole.spans])
 
 
-def _plan(intent: str, reading: Reading, asked: Asked) -> Plan:
+def _plan(intent: str, reading: Reading, asked: Asked, frames: tuple[int, ...]) -> Plan:
     spans = reading.spans
-    value, among = _value(intent, spans, asked.question), _places(spans, asked)
+    value, among = _value(intent, spans, asked.question), _places(spans, asked) or frames
     bounds = [_bounded(span, spans) for span in spans if span.kind in _BOUNDS and _bounds_something(span, spans)]
     named = subjects(reading)
     if any(span.text.lower() in ("a", "an", "the") for span in named):
@@ -153,7 +179,7 @@ def _plan(intent: str, reading: Reading, asked: Asked) -> Plan:
     if intent in ("common", "odd"):
         return Plan(intent, among=among if among[1:] else ())
     if intent == "ask" and len(among) > 1 and not checks:
-        return Plan("answer", among=among)
+        return Plan("answer", among=_spread(among) if frames else among)
     if not checks and (value is None or (intent == "ask" and not among)):
         raise _NoPlan("the question names nothing to look for")
     return Plan("lookup" if intent == "ask" else _ON_COUNTS.get(intent, intent), **fields)
@@ -170,6 +196,9 @@ def _value(intent: str, spans: Sequence[Span], question: str) -> Check | None:
     for span in spans:
         if span.kind in ("place", "that", "other"):  # the model will see that image alone
             question = re.sub(rf"(?<!\w){re.escape(span.text)}(?!\w)", "this image", question)
+    if timed := time_spans(spans):
+        start, end = question.find(timed[0].text), question.rfind(timed[-1].text) + len(timed[-1].text)
+        question = f"{question[:start]}in this image{question[end:]}" if start >= 0 else question
     return Check(question, "text")
 
 
@@ -208,6 +237,28 @@ def _places(spans: Sequence[Span], asked: Asked) -> tuple[int, ...]:
                 raise _NoPlan(f"the earlier turns do not say which image {span.text!r} is")
             places += [number for number in asked.numbers if (number in meant) == (span.kind == "that")]
     return tuple(dict.fromkeys(places))
+
+
+def _frames(reading: Reading, clips: Sequence[Clip], named: Sequence[Clip]) -> tuple[int, ...]:
+    """Those of the clips and the period that a question names; none if it names neither."""
+    for span in reading.spans:
+        if span.kind == "clip" and read_place(span.text, [0]) is not None:
+            if (clip := clip_at(span.text, clips)) is None:
+                raise _NoPlan(f"{span.text!r} is not one of the {len(clips)} videos")
+            named = [*named, clip]
+    if not (timed := time_spans(reading.spans)):
+        return tuple(number for clip in named for number in clip.times)
+    if (period := read_period(text := " ".join(span.text for span in timed), timed[0].kind)) is None:
+        raise _NoPlan(f"{text!r} was taken for a time, but is not one")
+    if not (frames := tuple(number for clip in named or clips for number in period.narrowly(clip))):
+        raise _NoPlan(f"{text!r} is past the end, at {clock(max(clip.length for clip in named or clips))}")
+    return frames
+
+
+def _spread(frames: Sequence[int]) -> tuple[int, ...]:
+    """As many as a model is shown at once, from the first to the last."""
+    last = len(frames) - 1
+    return tuple(dict.fromkeys(frames[round(at * last / (_MOST_IN_VIEW - 1))] for at in range(_MOST_IN_VIEW)))
 
 
 def _last_meant(asked: Asked) -> Sequence[int]:

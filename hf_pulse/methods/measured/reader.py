@@ -1,6 +1,7 @@
 """A small tagger that reads what a question wants, and which of its words say what to look for.
 
 It is the same for every model, and takes a millisecond. `benchmarks/planner/` holds its examples and trains it.
+"When" means a date on a receipt and a time in a clip, so questions about clips have weights of their own.
 """
 
 import functools
@@ -8,7 +9,7 @@ import itertools
 import re
 import unicodedata
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,8 +25,12 @@ KINDS = [
     "",
     *"thing document trait text caption counted field over under least most exactly place that other or".split(),
 ]
+CLIP_INTENTS = [*INTENTS, *"when first last gone duration times clips count_clips any_clip all_clips".split()]
+TIME_KINDS = "at since until closing start middle end whole".split()
+CLIP_KINDS = [*KINDS, *TIME_KINDS, "clip"]
 LANGUAGES = ["en", "de", "es"]
 WEIGHTS = Path(__file__).with_name("reader.safetensors")
+CLIP_WEIGHTS = WEIGHTS.with_name("clip_reader.safetensors")
 WORD = re.compile(r"\d+(?:[.,]\d+)*(?:st|nd|rd|th)?|[^\W\d_]+|\S")
 _BUCKETS, _WIDTH, MEANING_WIDTH = 2**13, 48, 64
 _MOST_WORDS = 120
@@ -49,6 +54,9 @@ class Reading(NamedTuple):
     familiar: float
 
 
+Reader = Callable[[str, bool], Reading]  # takes a question, and whether there are clips among its images
+
+
 @functools.lru_cache(2**16)
 def plain(word: str) -> str:
     """In lower case, without accents, and with one digit standing for all."""
@@ -70,14 +78,16 @@ class Network(torch.nn.Module):
 
     meanings: torch.Tensor
 
-    def __init__(self, dictionary: Sequence[str], meanings: torch.Tensor) -> None:
+    def __init__(self, dictionary: Sequence[str], meanings: torch.Tensor, of_clips: bool = False) -> None:
         super().__init__()
+        self.intents, self.kinds = (CLIP_INTENTS, CLIP_KINDS) if of_clips else (INTENTS, KINDS)
+        self.dictionary = dictionary
         self._rows = {word: row for row, word in enumerate(dictionary, 1)}
         self.register_buffer("meanings", meanings)
         self.words = torch.nn.EmbeddingBag(_BUCKETS, _WIDTH, mode="sum")
         self.context = torch.nn.GRU(_WIDTH + MEANING_WIDTH, 80, num_layers=2, bidirectional=True, batch_first=True)
-        self.of_question = torch.nn.Linear(160, len(INTENTS) + len(LANGUAGES))
-        self.of_word = torch.nn.Linear(160, len(KINDS) + 2)
+        self.of_question = torch.nn.Linear(160, len(self.intents) + len(LANGUAGES))
+        self.of_word = torch.nn.Linear(160, len(self.kinds) + 2)
 
     def forward(self, questions: Sequence[Sequence[str]]) -> tuple[torch.Tensor, ...]:
         """For questions of one length, the logits of: intent, language, and each word's kind, negation and scope."""
@@ -93,38 +103,46 @@ class Network(torch.nn.Module):
         states = self.context(torch.nn.functional.dropout(embedded, 0.2, self.training))[0]
         states = torch.nn.functional.dropout(states, 0.1, self.training)
         return (
-            *self.of_question(states.amax(1)).split([len(INTENTS), len(LANGUAGES)], -1),
-            *self.of_word(states).split([len(KINDS), 1, 1], -1),
+            *self.of_question(states.amax(1)).split([len(self.intents), len(LANGUAGES)], -1),
+            *self.of_word(states).split([len(self.kinds), 1, 1], -1),
         )
 
 
 @functools.cache
-def _trained() -> tuple[Network, frozenset[str]]:
-    weights = {name: weight.float() for name, weight in load_file(WEIGHTS).items()}
-    with safe_open(WEIGHTS, "pt") as file:
-        dictionary, seen = (file.metadata()[name].split() for name in ("dictionary", "seen"))
+def trained(of_clips: bool) -> tuple[Network, frozenset[str]]:
+    """With the words that it knows. The weights for clips share the others' word meanings."""
+    weights, seen = {}, []
+    for path in (WEIGHTS, CLIP_WEIGHTS) if of_clips else (WEIGHTS,):
+        weights |= {name: weight.float() for name, weight in load_file(path).items()}
+        seen += _words(path, "seen")
+    dictionary = _words(WEIGHTS, "dictionary")
     with torch.device("meta"):  # random starting weights would move the caller's seed
-        network = Network(dictionary, weights["meanings"])
+        network = Network(dictionary, weights["meanings"], of_clips)
     network.load_state_dict(weights, assign=True)
     return network.eval(), frozenset(dictionary + seen)
 
 
+def _words(path: Path, name: str) -> list[str]:
+    with safe_open(path, "pt") as file:
+        return file.metadata()[name].split()
+
+
 @torch.no_grad()
-def read(question: str) -> Reading:
+def read(question: str, of_clips: bool = False) -> Reading:
+    network, known = trained(of_clips)
     words = list(itertools.islice(WORD.finditer(question), _MOST_WORDS + 1))
     if not 0 < len(words) <= _MOST_WORDS:
-        return Reading({intent: float(intent == "brief") for intent in INTENTS}, [], "en", 0.0)
-    network, known = _trained()
+        return Reading({intent: float(intent == "brief") for intent in network.intents}, [], "en", 0.0)
     intents, languages, kinds, negated, scope = (logits[0] for logits in network([[word[0] for word in words]]))
     tags, spans = kinds.argmax(-1).tolist(), []
     for tag, run in itertools.groupby(range(len(words)), tags.__getitem__):
         at = list(run)
         if tag:
             text = question[words[at[0]].start() : words[at[-1]].end()]
-            spans.append(Span(KINDS[tag], text, bool(negated[at].mean() > 0), bool(scope[at].mean() > 0)))
+            spans.append(Span(network.kinds[tag], text, bool(negated[at].mean() > 0), bool(scope[at].mean() > 0)))
     frame = [plain(word[0]) in known for word, tag in zip(words, tags, strict=True) if not tag and word[0].isalpha()]
     return Reading(
-        dict(zip(INTENTS, intents.softmax(-1).tolist(), strict=True)),
+        dict(zip(network.intents, intents.softmax(-1).tolist(), strict=True)),
         spans,
         LANGUAGES[int(languages.argmax())],
         sum(frame) / len(frame) if frame else 1.0,

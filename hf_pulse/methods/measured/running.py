@@ -3,12 +3,14 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 
+from ...questions.clips import Clip
 from ...questions.plan import ARITHMETIC, Check, Plan, image_names
 from . import findings
 from .evidence import Evidence, Measurement
 from .findings import Chances, Finding
 from .looks import Look
 from .options import Option
+from .times import Times
 
 # Gives looks that cover the images asked for, but for any that cannot be read.
 Looks = Callable[[Sequence[int]], Iterable[Look]]
@@ -30,12 +32,15 @@ def require_images(plan: Plan, numbers: Sequence[int]) -> None:
 class Run:
     """One plan on one question's images."""
 
-    def __init__(self, plan: Plan, options: Sequence[Option], looks: Looks, evidence: Evidence) -> None:
+    def __init__(
+        self, plan: Plan, options: Sequence[Option], looks: Looks, evidence: Evidence, clips: Sequence[Clip]
+    ) -> None:
         self._plan, self._options, self._looks, self._evidence = plan, options, looks, evidence
         self._offered = [option for option in options if not option.nothing]
         self._candidates = [option.text for option in self._offered] if plan.operator == "common" else []
         self._similarities: dict[int, float] = {}
         self.chances: dict[int, float] = {}  # that each image which was read fits
+        self._times = Times(plan, clips, self.chances, evidence, options)
 
     def finding(self, numbers: Sequence[int], several: bool) -> Finding:
         plan = self._plan
@@ -44,7 +49,7 @@ class Run:
             self._study_reference(plan.reference)
         for look in self._looks(wanted):
             self._check(look, [number for number in wanted if number in look.images])
-        found = self._combine()
+        found = self._times.finding(self._combine)
         if plan.operator == "answer" and found.images:
             return found  # the model is yet to write it
         unread = set(wanted) - set(self.chances)
