@@ -9,24 +9,37 @@ from PIL import Image
 from ..questions.sources import ImageSource, is_url, naming_failures, open_file, require_present, split_source
 
 
-def image_digest(source: ImageSource) -> str:
-    require_present([source])
-    with naming_failures(source):
+class Digests:
+    """For one run, in which each file is looked at once, however many questions, pages and frames name it."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, str] = {}
+
+    def of(self, source: ImageSource) -> str:
         if isinstance(source, Image.Image):
-            return hashlib.sha256(
-                f"{source.mode}{source.size}{source.getpalette()}".encode() + source.tobytes()
-            ).hexdigest()
+            with naming_failures(source):
+                pixels = f"{source.mode}{source.size}{source.getpalette()}".encode() + source.tobytes()
+            return hashlib.sha256(pixels).hexdigest()
         path = split_source(source)[0]
-        part = os.fspath(source).removeprefix(path)
+        if path.startswith("data:"):  # too long to keep
+            return _current_digest(path)
+        if path not in self._known:
+            self._known[path] = _current_digest(path)
+        return self._known[path] + os.fspath(source).removeprefix(path)
+
+
+def _current_digest(path: str) -> str:
+    require_present([path])
+    with naming_failures(path):
         if is_url(path):
-            return _digest(path) + part
-        status = os.stat(path := os.path.abspath(os.path.expanduser(path)))
-        return _file_digest(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns) + part
+            return _digest(path)
+        status = os.stat(absolute := os.path.abspath(os.path.expanduser(path)))
+        return _file_digest(absolute, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
 @functools.lru_cache(2**18)
 def _file_digest(path: str, *stamps: int) -> str:
-    """Many questions may name one file, and it is read once for as long as its `stamps` stay."""
+    """Many runs may name one file, and it is read once for as long as its `stamps` stay."""
     return _digest(path)
 
 

@@ -1,9 +1,10 @@
 """A user's own questions, from JSON Lines or CSV."""
 
 import ast
+import functools
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,11 @@ from typing import Any
 from ..backend.description import fingerprint
 from ..questions.asked import Asked
 from ..questions.choices import read_letters
-from ..questions.images import is_image_name, is_url, list_images
+from ..questions.images import Listing, is_image_name, is_url, list_images, split_source
 from ..questions.numerals import images_named
 from ..questions.plan import image_names
 from ..questions.question import Question
-from .digests import image_digest
+from .digests import Digests
 from .question_columns import Row, fields_of
 from .question_rows import read_rows
 from .sample import Sample
@@ -25,10 +26,11 @@ from .scoring.verdict import read_verdict
 def read_questions(path: str | os.PathLike[str]) -> list[Sample]:
     """Image paths are relative to the file. Any fault raises a ValueError that names the file and line."""
     path, samples = Path(path).expanduser(), dict[str, Sample]()
+    listed, digests = functools.cache(list_images), Digests()  # many questions may name one folder
     try:
         for line, cells in read_rows(path):
             try:
-                sample = _sample(fields_of(cells), path, len(samples) + 1)
+                sample = _sample(fields_of(cells), path, len(samples) + 1, listed, digests)
                 if samples.setdefault(sample.id, sample) is not sample:
                     raise ValueError(f"the id {sample.id!r} is used twice")
             except (ValueError, OSError) as error:
@@ -42,17 +44,20 @@ def read_questions(path: str | os.PathLike[str]) -> list[Sample]:
     return [replace(sample, several=several and bool(sample.choices)) for sample in samples.values()]
 
 
-def _sample(row: Row, path: Path, count: int) -> Sample:
-    images = list_images([_locate(name, path.parent) for name in _items(row.get("images", []), "images")])
+def _sample(row: Row, path: Path, count: int, listed: Callable[[str], Listing], digests: Digests) -> Sample:
+    listings = [listed(_locate(name, path.parent)) for name in _items(row.get("images", []), "images")]
+    images = Listing(
+        (image for one in listings for image in one), dict.fromkeys(note for one in listings for note in one.notes)
+    )
     text, choices = _text(row["question"]), _items(row.get("choices", []), "choices")
     if len(choices) == 1:
         raise ValueError(f"there is only one choice, {choices[0]!r}; separate choices with |")
-    content = fingerprint([image if is_url(image) else image_digest(image) for image in images])
+    content = fingerprint([image if is_url(image) else digests.of(image) for image in images])
     asked = Question.create(images, text, choices).with_files_numbered().asked()
     gold = _letters(row["answer"], choices, asked) if choices else _free_gold(row["answer"], asked)
     name, group = _text(row.get("id", count)), _text(row.get("group", ""))
     return Sample(
-        path.stem, name, text, images.copy, gold, choices, group, content=content, several=bool(choices and gold[1:])
+        path.stem, name, text, lambda: images, gold, choices, group, content=content, several=bool(choices and gold[1:])
     )
 
 
@@ -78,7 +83,7 @@ def _locate(name: str, folder: Path) -> str:
     if is_url(name):
         return name
     path = folder / Path(name.replace("\\", "/")).expanduser()
-    if not path.exists() and re.search(r"\.\w{3,4}\s*[,; ]", name):
+    if not os.path.exists(split_source(path)[0]) and re.search(r"\.\w{3,4}\s*[,; ]", name):
         raise ValueError(f"there is no file {name!r}; separate several images with |")
     return str(path.absolute())
 
@@ -90,7 +95,10 @@ def _files_named(answer: Any, asked: Asked) -> tuple[int, ...]:
         return ()
     text = re.sub(r"""["']?\s*[|;,]\s*["']?""", ", ", text)
     text = re.sub(r"(?<!\S)\./", "", text.replace("\\", "/"))
-    numbered = asked._replace(question=text).with_files_numbered().question
+    numbered = asked._replace(choices={"A": text}).with_files_numbered().choices["A"]
+    videos = [path for path, _, time in map(split_source, filter(None, asked.sources)) if time is not None]
+    if all(any(f"/{path}".endswith(f"/{name}") for path in videos) for name in text.split(", ")):
+        return ()  # an answer gives a video by its name
     if not re.fullmatch(r"Image \d+(?:(?:,| and|, and)? Image \d+)*", numbered):
         raise ValueError(f"the answer {answer!r} names a file that is not among this question's images")
     return tuple(sorted({int(number) for number in re.findall(r"\d+", numbered)}))

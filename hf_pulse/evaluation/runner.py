@@ -16,10 +16,12 @@ from ..backend.description import describe, fingerprint
 from ..backend.published import tiles_each, with_tiles
 from ..methods.job import Budgets, Configured, Job
 from ..methods.result import Result
+from ..questions.downloads import Downloads
 from ..questions.images import ImageError
+from ..questions.listing import list_within
 from ..questions.question import Question
 from ..versioning import __version__
-from .digests import image_digest
+from .digests import Digests
 from .identity import changed_fields, recorded
 from .journal import Journal
 from .records import Manifest, Record
@@ -67,9 +69,10 @@ class _Work(NamedTuple):
     problem: str | None = None
 
     @classmethod
-    def of(cls, sample: Sample) -> "_Work":
+    def of(cls, given: Sample, downloads: Downloads, known: Digests) -> "_Work":
+        sample = replace(given, images=lambda: list_within(downloads, given.images()))
         try:
-            digests = list(map(image_digest, sample.images()))
+            digests = list(map(known.of, sample.images()))
         except Exception as error:
             return cls(sample, "", 0, f"{type(error).__name__}: {error}")
         return cls(sample, fingerprint(digests), len(digests))
@@ -93,8 +96,9 @@ class Runner:
     def run(self, samples: Sequence[Sample]) -> list[Record]:
         """A record for each sample. Those that the journal holds are not run again, unless they failed."""
         journal = Journal(self.journal, self._settings(), self.rank)
-        distinct = {sample.key: sample for sample in samples}.items()
-        work = {key: _Work.of(one) for key, one in tqdm(distinct, "Reading images", leave=False, delay=2)}
+        distinct = tqdm({sample.key: sample for sample in samples}.items(), "Reading images", leave=False, delay=2)
+        downloads, digests = Downloads(), Digests()
+        work = {key: _Work.of(one, downloads, digests) for key, one in distinct}
         journal.add(Manifest(journal.run, self.started or now(), self.rank, self.processes, _listing(work)))
         records = {
             key: journal.finished[key, one.inputs] for key, one in work.items() if (key, one.inputs) in journal.finished

@@ -6,8 +6,14 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from .choices import LETTERS, listed_choices
+from .sources import split_source
 
 SLOT = r"\x00(\d+)\x00"
+_PAGE = r"(?:page|p\.|seite|p[aá]gina) ?"
+_NAMED = (
+    rf"(?<![\w/-])(?:{_PAGE}(?P<before>\d{{1,9}}) (?:of|in|von|de) )?(?P<name>NAMES)"
+    rf"(?:#page=(?P<page>\d{{1,9}})|#t=(?P<time>\d+(?:\.\d+)?)|,? {_PAGE}(?P<after>\d{{1,9}}))?(?![\w-]|\.\w)"
+)
 
 
 def slot(number: int) -> str:
@@ -44,27 +50,58 @@ class Asked(NamedTuple):
         return self._replace(question=question, choices={**choices, **self.choices})
 
     def with_files_numbered(self) -> "Asked":
-        """File names in the question and the choices, replaced by their images' labels."""
+        """File names in the question and the choices, replaced by their images' labels.
+
+        A document stands for its pages. A video's bare name stays, because it is not a set of images to choose from.
+        """
+        files = _Files(self.numbers, self.sources, "\n".join([self.question, *self.choices.values()]).lower())
         return self._replace(
-            question=self._numbered(self.question),
-            choices={letter: self._numbered(text) for letter, text in self.choices.items()},
+            question=files.numbered(self.question, everything="these images"),
+            choices={letter: files.numbered(text) for letter, text in self.choices.items()},
         )
 
-    def _numbered(self, text: str) -> str:
-        lowered, found = text.lower(), dict[str, list[int]]()
-        for number, source in zip(self.numbers, self.sources, strict=False):
-            for name in _names(source or ""):
-                if name in lowered:
-                    found.setdefault(name, []).append(number)
+
+class _Files:
+    """The files that some words may name."""
+
+    def __init__(self, numbers: Sequence[int], sources: Sequence[str | None], words: str) -> None:
+        self._count = len(numbers)
+        self._paths: dict[str, list[str]] = {}
+        self._parts: dict[str, list[tuple[int, int | None, float | None]]] = {}
+        for number, source in zip(numbers, sources, strict=False):
+            path, page, time = split_source(source or "")
+            if path not in self._parts:
+                for name in filter(words.__contains__, _names(path)):
+                    self._paths.setdefault(name, []).append(path)
+            self._parts.setdefault(path, []).append((number, page, time))
+
+    def numbered(self, text: str, everything: str | None = None) -> str:
+        """everything: stands for a document that holds all the images."""
 
         def label(match: re.Match[str]) -> str:
-            first, *others = found[match[0].lower()]
-            if others:
-                raise ValueError(f"{match[0]!r} could be image {first} or image {others[0]}: give its folder too")
-            return f"Image {first}"
+            if not (numbers := self._named(match)):
+                return match[0]
+            if everything and len(numbers) == self._count > 1:
+                return everything
+            *others, last = (f"Image {number}" for number in numbers)
+            return f"{', '.join(others)} and {last}" if others else last
 
-        names = "|".join(map(re.escape, sorted(found, key=len, reverse=True)))
-        return re.sub(rf"(?<![\w/-])(?:{names})(?![\w-]|\.\w)", label, text, flags=re.IGNORECASE) if found else text
+        names = "|".join(map(re.escape, sorted(self._paths, key=len, reverse=True)))
+        return re.sub(_NAMED.replace("NAMES", names), label, text, flags=re.IGNORECASE) if names else text
+
+    def _named(self, match: re.Match[str]) -> list[int]:
+        page = next((int(digits) for digits in match.group("before", "after", "page") if digits), None)
+        time = float(match["time"]) if match["time"] else None
+        paths = self._paths.get(match["name"].lower(), [])
+        by_file = [[part for part in self._parts[path] if part[2] == time] for path in paths]
+        parts, *others = list(filter(None, by_file)) or [[]]
+        if others or len({part[1:] for part in parts}) < len(parts):
+            first, second = (parts[0], others[0][0]) if others else (parts[0], parts[-1])
+            raise ValueError(f"{match['name']!r} could be image {first[0]} or image {second[0]}: give its folder too")
+        numbers = [number for number, its_page, _ in parts if page in (None, its_page or 1)]
+        if parts and not numbers:
+            raise ValueError(f"page {page} of {match['name']!r} is not among the images")
+        return numbers
 
 
 def _names(source: str) -> list[str]:

@@ -37,7 +37,9 @@ _KINDS_NAMED, _FAILURES_NAMED = 8, 5
 class Listing(list[ImageSource]):
     """Sources of one picture each. `notes` says what was passed over, and at what rate videos were sampled."""
 
-    notes: tuple[str, ...] = ()
+    def __init__(self, sources: Iterable[ImageSource] = (), notes: Iterable[str] = ()) -> None:
+        super().__init__(sources)
+        self.notes = tuple(notes)
 
 
 def list_images(sources: ImageSource | Iterable[ImageSource], fps: float = 1.0) -> Listing:
@@ -48,11 +50,14 @@ def list_images(sources: ImageSource | Iterable[ImageSource], fps: float = 1.0) 
     require_fps(fps)
     if isinstance(sources, Listing):
         return sources
-    lister, listing = _Lister(fps), Listing()
-    for source in [sources] if isinstance(sources, str | os.PathLike | Image.Image) else sources:
-        listing += lister.expand(source)
-    listing.notes = lister.notes()
-    return listing
+    return _Lister(fps, Downloads()).listing(sources)
+
+
+def list_within(downloads: Downloads, sources: Iterable[ImageSource]) -> Listing:
+    """As `list_images`, for a run of many questions: its URLs are fetched once for all of them, and afresh."""
+    if not isinstance(sources, Listing):
+        return _Lister(1.0, downloads).listing(sources)
+    return Listing((Url.within(downloads, one) if isinstance(one, Url) else one for one in sources), sources.notes)
 
 
 def is_image_name(text: str) -> bool:
@@ -65,12 +70,17 @@ def _is_read(suffix: str) -> bool:
 
 
 class _Lister:
-    def __init__(self, fps: float) -> None:
-        self._fps, self._videos, self._downloads = fps, 0, Downloads()
+    def __init__(self, fps: float, downloads: Downloads) -> None:
+        self._fps, self._videos, self._downloads = fps, 0, downloads
         self._passed_over = Counter[str]()
         self._failures: list[str] = []
 
-    def expand(self, source: ImageSource) -> list[ImageSource]:
+    def listing(self, sources: ImageSource | Iterable[ImageSource]) -> Listing:
+        given = [sources] if isinstance(sources, str | os.PathLike | Image.Image) else sources
+        found = [one for source in given for one in self._expand(source)]
+        return Listing(found, self._notes())
+
+    def _expand(self, source: ImageSource) -> list[ImageSource]:
         if source_name(source) is None or isinstance(source, Image.Image):
             return [source]
         if is_url(source):
@@ -80,12 +90,12 @@ class _Lister:
         path, page, time = split_source(source)
         return (self._parts(path) if page is None and time is None else []) or [source]
 
-    def notes(self) -> tuple[str, ...]:
+    def _notes(self) -> list[str]:
         notes = [self._skipped()] if self._passed_over or self._failures else []
         if self._videos:
             videos = "1 video was" if self._videos == 1 else f"{self._videos:,} videos were"
             notes.append(f"{videos} sampled at {float(self._fps):g} frame{'' if self._fps == 1 else 's'} a second")
-        return tuple(notes)
+        return notes
 
     def _skipped(self) -> str:
         kinds = self._passed_over.most_common(_KINDS_NAMED)
