@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from ..evaluation.records import journal_files, read_records
 from ..versioning import has_format
-from .common import progress, require_paths
+from .common import finish_import, progress, require_paths
 from .outputs import FIGURE_MAKER, require_writable, require_writable_folder
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ def run(arguments: argparse.Namespace) -> None:
     if folder.exists():
         require_writable(report=folder / "report.html", figure=folder / "pulses.png")
 
+    finish_import()
     from ..analysis.figures import plot_merge, plot_position_bias, plot_pulses
     from ..analysis.report import page
     from ..evaluation.tables import markdown_table

@@ -13,6 +13,7 @@ from .common import (
     add_config_arguments,
     add_model_arguments,
     config_from,
+    finish_import,
     load,
     progress,
     require_model_arguments,
@@ -50,6 +51,7 @@ def run(arguments: argparse.Namespace) -> None:
     images = list_images(arguments.images, arguments.fps)
     Question.create(images, arguments.question, arguments.choice, arguments.several)
 
+    finish_import()
     from ..asking import ask
     from ..backend.prompts import require_image_count
     from ..methods.options import configure

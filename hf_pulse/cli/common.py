@@ -1,6 +1,7 @@
 """What several commands share."""
 
 import argparse
+import gc
 import importlib
 import os
 import sys
@@ -59,15 +60,23 @@ def assignment(text: str) -> tuple[str, str]:
 
 def finish_import() -> None:
     """What `import hf_pulse` does in a program, and the command puts off: torch, and the attention function."""
-    importlib.import_module("hf_pulse.public")
+    if "hf_pulse.public" in sys.modules:
+        return
+    # What importing makes lasts to the end, and searching it for garbage, now and at exit, takes seconds.
+    gc.disable()
+    try:
+        importlib.import_module("hf_pulse.public")
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def load(arguments: argparse.Namespace) -> "tuple[PreTrainedModel, ProcessorMixin]":
+    finish_import()
     from transformers.utils import logging
 
     from ..backend.loading import describe_placement, load_for_command
 
-    finish_import()
     if not sys.stderr.isatty():
         logging.disable_progress_bar()
     progress(f"Loading {arguments.model} ...")

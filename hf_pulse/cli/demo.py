@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..questions.choices import LETTERS
 from ..questions.photographs import photographs
-from .common import add_model_arguments, load, progress, require_model_arguments, streamer_to
+from .common import add_model_arguments, finish_import, load, progress, require_model_arguments, streamer_to
 from .names import DEFAULT_METHOD
 from .outputs import require_writable
 
@@ -26,6 +26,7 @@ def run(arguments: argparse.Namespace) -> None:
     require_model_arguments(arguments)
     shown = dict(list(photographs().items())[:5])
 
+    finish_import()
     from ..analysis.report import page
     from ..asking import ask
     from ..backend.cache import ImageCache

@@ -45,13 +45,13 @@ def run(arguments: argparse.Namespace) -> None:
     refuse_unknown(_listed(arguments.methods or []), names.methods(), "method")
     judge = judge_from(arguments)
 
+    finish_import()
     from ..evaluation.comparison import compare
     from ..evaluation.question_file import read_questions
     from ..evaluation.rescoring import judged
     from ..evaluation.runs import read_runs
     from ..evaluation.tables import to_markdown
 
-    finish_import()
     if arguments.questions:
         read_questions(arguments.questions)  # a fault in it is reported before anything slow
     if judge:

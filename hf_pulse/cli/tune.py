@@ -12,6 +12,7 @@ from .common import (
     add_model_arguments,
     assignment,
     config_from,
+    finish_import,
     load,
     progress,
     require_model_arguments,
@@ -48,6 +49,7 @@ def run(arguments: argparse.Namespace) -> None:
     tried = {name: list(map(read_value, _COMMA.split(values))) for name, values in map(assignment, arguments.tried)}
     require("scipy", "stats")
 
+    finish_import()
     from ..backend.backend import Backend
     from ..backend.cache import ImageCache
     from ..evaluation.question_file import read_questions
