@@ -1,26 +1,42 @@
 """Question in, `Result` out."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from dataclasses import replace
+from typing import Any, overload
 
 from transformers import PreTrainedModel, ProcessorMixin
 
 from .backend.backend import Backend
-from .backend.cache import ImageCache
+from .backend.cache import ImageCache, PassingCache
 from .methods.job import Job
 from .methods.options import ConfigSource, configure
 from .methods.result import Result
 from .methods.table import DEFAULT_METHOD
-from .questions.images import ImageSource
+from .questions.images import ImageSource, list_images
 from .questions.plan import Plan, as_plan
 from .questions.question import Question
 
+_Images = ImageSource | Iterable[ImageSource] | None
 
+
+@overload
+def ask(  # type: ignore[overload-overlap]
+    model: PreTrainedModel, processor: ProcessorMixin, images: _Images, question: str, *args: Any, **kwargs: Any
+) -> Result: ...
+@overload
 def ask(
     model: PreTrainedModel,
     processor: ProcessorMixin,
-    images: ImageSource | Iterable[ImageSource] | None,
-    question: str,
+    images: _Images,
+    question: Sequence[str],
+    *args: Any,
+    **kwargs: Any,
+) -> list[Result]: ...
+def ask(  # type: ignore[misc]
+    model: PreTrainedModel,
+    processor: ProcessorMixin,
+    images: _Images,
+    question: str | Sequence[str],
     method: str = DEFAULT_METHOD,
     choices: Sequence[str] | None = None,
     trace: bool | Mapping[str, Any] = False,
@@ -31,36 +47,46 @@ def ask(
     cache: ImageCache | None = None,
     plan: Plan | Mapping[str, Any] | None = None,
     several: bool = False,
+    exhaustive: bool = False,
+    fps: float = 1.0,
     **generate_kwargs: Any,
-) -> Result:
+) -> Result | list[Result]:
     """Answer a question about images with any loaded model, which is left as it was found.
 
     Args:
         images: paths, folders, URLs or PIL images.
         question: `<image>`, here or in a choice, marks where the next image goes, and `<image 2>` names the second.
-            Unmarked images come first.
+            Unmarked images come first. A list of questions gives a list of results, from one encoding of the images.
         choices: option texts. The answer is then a letter.
         trace: True, or `{"layers": [...], "heads": [...]}`, to record attention in `result.trace`.
         config: the method's config object, the path of a saved one, or a dict of fields to change.
         progress: show a progress bar while images are checked.
-        cache: keeps encoded images for later questions. `scan` always has one.
+        cache: keeps encoded images and measurements for later questions, and holds any index. `scan` always has one.
         plan: for `pulse_measured`, your own `Plan` in place of the one inferred from the question.
         several: more than one choice may be right. The answer is then their letters, as in "AC".
+        exhaustive: check every image, even where the cache holds an index to search by.
+        fps: the frames taken from each second of a video.
         generate_kwargs: passed to `generate`, which is greedy unless told otherwise. `presence_penalty` and
             `frequency_penalty` work too.
 
     Example:
         ask(model, processor, ["a.jpg", "b.jpg"], "Which image shows a cat?").answer
     """
-    configured, asked = configure(method, config), Question.create(images, question, choices, several)
+    configured, is_list = configure(method, config), isinstance(question, list | tuple)
+    if not (texts := list(question) if is_list else [question]):
+        raise ValueError("the list of questions is empty")
+    listing = list_images([] if images is None else images, fps)
+    asked = [Question.create(listing, text, choices, several) for text in texts]  # type: ignore[arg-type]
     job = Job.create(
-        Backend(model, processor, cache),
+        Backend(model, processor, PassingCache() if cache is None and asked[1:] else cache),
         configured,
-        [asked],
+        [replace(one, images=asked[0].images) for one in asked],
         trace=trace if isinstance(trace, Mapping) else {} if trace else None,
         streamer=streamer,
         progress=progress,
         options=generate_kwargs,
         plan=None if plan is None else as_plan(plan),
+        exhaustive=exhaustive,
+        in_turn=True,
     )
-    return job.run()[0]
+    return job.run() if is_list else job.run()[0]

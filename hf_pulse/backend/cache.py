@@ -1,61 +1,113 @@
-"""What a model computed from recently seen images."""
+"""Where what a model computed from images is kept: in memory, and on request in a folder."""
 
-import hashlib
+import math
+import os
 import threading
 import weakref
-from collections.abc import Callable, Hashable
+from pathlib import Path
 from typing import Any
 
-from cachetools import LRUCache
-from PIL import Image
-from transformers import PreTrainedModel
+import platformdirs
 
-_MAX_ENTRIES = 512
-_by_model: "weakref.WeakKeyDictionary[PreTrainedModel, ImageCache]" = weakref.WeakKeyDictionary()
+from .store import Store
+
+_DISK_BYTES = 4 * 10**9
+# Each shelf's share of the memory, so that the bulky cannot push out what is smaller and dearer; and its most entries.
+_SHELVES = {"prefills": (11 / 16, 512), "features": (4 / 16, 4096), "facts": (1 / 16, 65536)}
+_by_model: "weakref.WeakKeyDictionary[Any, ImageCache]" = weakref.WeakKeyDictionary()
 
 
-class Store:
-    """A bounded map that threads can share."""
+class Shelf:
+    """A bounded map that threads can share. A visit, which is one request, evicts only what earlier ones left.
 
-    def __init__(self, max_bytes: int) -> None:
-        least = max(1, max_bytes // _MAX_ENTRIES)
-        self._entries: LRUCache[Hashable, tuple[Any, int]] = LRUCache(max_bytes, lambda entry: max(entry[1], least))
+    Evicting the least recently used would drop each image of a large folder just before its next use.
+    """
+
+    def __init__(self, max_bytes: int, max_entries: int) -> None:
+        self._max_bytes, self._least, self._size = max_bytes, max(1, max_bytes // max_entries), 0
+        self._visits: dict[int, dict[bytes, tuple[Any, int]]] = {}
+        self._visit_of: dict[bytes, int] = {}
         self._lock = threading.Lock()
 
-    def remember(self, key: Hashable, compute: Callable[[], Any], size: Callable[[Any], int]) -> Any:
+    def get(self, key: bytes, visit: int) -> Any:
         with self._lock:
-            entry = self._entries.get(key)
-        if entry is None:
-            entry = (value := compute()), size(value)
-            if entry[1] <= self._entries.maxsize:
-                with self._lock:
-                    self._entries[key] = entry
-        return entry[0]
+            if key not in self._visit_of:
+                return None
+            self._add(key, visit, entry := self._remove(key))
+            return entry[0]
+
+    def put(self, key: bytes, visit: int, value: Any, size: int) -> None:
+        size = max(size, self._least)
+        with self._lock:
+            if key in self._visit_of:
+                self._remove(key)
+            if size > self._max_bytes:
+                return
+            while self._size + size > self._max_bytes:
+                if (oldest := next(iter(self._visits))) == visit:
+                    return
+                self._remove(next(reversed(self._visits[oldest])))
+            self._add(key, visit, (value, size))
+
+    def _add(self, key: bytes, visit: int, entry: tuple[Any, int]) -> None:
+        self._visits.setdefault(visit, {})[key], self._visit_of[key] = entry, visit
+        self._size += entry[1]
+
+    def _remove(self, key: bytes) -> tuple[Any, int]:
+        visit = self._visit_of.pop(key)
+        entry = self._visits[visit].pop(key)
+        if not self._visits[visit]:
+            del self._visits[visit]
+        self._size -= entry[1]
+        return entry
 
 
 class ImageCache:
-    """Keeps what a model computed from recently seen images, on its device, up to `max_bytes` and 512 entries.
+    """Keeps what a model computed from images: features, measurements, captions and the index.
 
-    Entries are keyed by the pixels, the processor's settings and the identity and version of each weight.
-    `ImageCache(0)` keeps nothing.
+    Entries are keyed by the pixels, the content of the weights and the settings, so models can share a cache.
+
+    Args:
+        max_bytes: the bound in memory, which is the model's device for tensors. With 0 nothing stays there.
+        folder: keep them on disk too, for other processes. It is made if need be.
+        max_disk_bytes: the bound there. Features are evicted before anything else.
+
+    Example:
+        ask(model, processor, "photos", "Which show a cat?", cache=ImageCache(folder="~/.cache/hf-pulse"))
     """
 
-    def __init__(self, max_bytes: int = 512 * 2**20) -> None:
-        if max_bytes < 0:
-            raise ValueError(f"max_bytes must be at least 0, got {max_bytes}")
-        self.store = Store(max_bytes)
+    def __init__(
+        self,
+        max_bytes: int = 512 * 2**20,
+        folder: str | os.PathLike[str] | None = None,
+        max_disk_bytes: int = _DISK_BYTES,
+    ) -> None:
+        for name, bound in (("max_bytes", max_bytes), ("max_disk_bytes", max_disk_bytes)):
+            if not isinstance(bound, int | float) or not 0 <= bound < math.inf:
+                raise ValueError(f"{name} must be a number that is at least 0, got {bound!r}")
+        self.shelves = {name: Shelf(int(max_bytes * share), most) for name, (share, most) in _SHELVES.items()}
+        self.store = None
+        if folder is not None and max_disk_bytes:
+            self.store = Store(Path(folder).expanduser().absolute(), max_disk_bytes)
+
+    def flush(self) -> None:
+        if self.store is not None:
+            self.store.flush()
 
 
-def default_cache(model: PreTrainedModel) -> ImageCache:
+class PassingCache(ImageCache):
+    """For one request, during which the weights cannot change, so they need not be read."""
+
+
+def default_cache(model: Any) -> ImageCache:
     return _by_model.setdefault(model, ImageCache())
 
 
-def digest(image: Image.Image) -> Hashable:
-    return image.size, hashlib.sha256(image.tobytes()).digest()
-
-
-def weights_state(model: PreTrainedModel) -> int:
-    """Changes when a weight is replaced, torch counts an edit of it, or an adapter is switched."""
-    weights = [(id(one), one.data_ptr(), one.is_inference() or one._version) for one in model.parameters()]
-    adapted = (layer for layer in model.modules() if hasattr(layer, "merged_adapters"))
-    return hash((*weights, *((str(layer.active_adapter), layer.disable_adapters) for layer in adapted)))
+def user_cache() -> ImageCache:
+    """The commands' cache. `HF_PULSE_CACHE` names its folder, and `HF_PULSE_CACHE_GB` bounds it; 0 keeps no file."""
+    folder = os.environ.get("HF_PULSE_CACHE") or platformdirs.user_cache_dir("hf-pulse", appauthor=False)
+    bound = os.environ.get("HF_PULSE_CACHE_GB")
+    try:
+        return ImageCache(folder=folder, max_disk_bytes=int(float(bound) * 10**9) if bound else _DISK_BYTES)
+    except (ValueError, OverflowError):
+        raise ValueError(f"HF_PULSE_CACHE_GB must be a number that is at least 0, got {bound!r}") from None

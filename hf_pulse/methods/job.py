@@ -1,7 +1,7 @@
 """A request: some questions for one method, with the steps that all methods share."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -9,11 +9,13 @@ from transformers import PreTrainedModel, ProcessorMixin
 
 from ..backend.backend import Backend
 from ..backend.cache import ImageCache
-from ..backend.prompts import Inputs, require_image_count
+from ..backend.pictures import REFUSALS, tokenize_alone
+from ..backend.prompts import ContextError, Inputs, require_image_count
 from ..backend.recall import with_cached_images
+from ..backend.resolution import needed_size
 from ..decoding.penalties import Penalties
 from ..questions.chat import Chat, image_part, images_in, replace_images, user_chat
-from ..questions.images import load_image
+from ..questions.images import ImageError, load_image, read_ahead
 from ..questions.plan import Plan
 from ..questions.question import Question
 from ..settings import Settings, refuse_unknown
@@ -71,6 +73,7 @@ class Job:
     trace: None, or the layers and heads to record.
     options: keywords for `generate`. plan: the caller's own, for measured focus.
     wraps_up: whether a free reply with no answer is prompted for one.
+    exhaustive: every image is checked, whatever an index says. in_turn: replies are written singly, not as a batch.
     """
 
     backend: Backend
@@ -84,10 +87,14 @@ class Job:
     plan: Plan | None = None
     budgets: Budgets = field(default_factory=Budgets)
     wraps_up: bool = True
+    exhaustive: bool = False
+    in_turn: bool = False
 
     @classmethod
     def create(cls, backend: Backend, method: Configured, questions: Sequence[Question], **wishes: Any) -> "Job":
-        job = cls(backend, method, [Entry(question, question) for question in questions], method.name, **wishes)
+        entries = [Entry(question, question, question.notes) for question in questions]
+        # A new backend reads the weights again, which may have changed since the last request.
+        job = cls(backend.with_cache(backend.cache), method, entries, method.name, **wishes)
         if job.options.get("num_return_sequences", 1) != 1:
             raise ValueError("ask returns one result: call it again, or use generate, in place of num_return_sequences")
         if job.plan is not None and not getattr(job.config, "measures", False):
@@ -98,7 +105,14 @@ class Job:
         return job
 
     def run(self) -> list[Result]:
-        return self.method.run(self)
+        streams = self.method.inner is not None or getattr(self.config, "measures", False)
+        try:
+            if self.in_turn and not streams:
+                return [self.method.run(self.of(entry))[0] for entry in self.entries]
+            return self.method.run(self)
+        finally:
+            if self.backend.cache is not None:
+                self.backend.cache.flush()
 
     @property
     def config(self) -> Any:
@@ -120,32 +134,58 @@ class Job:
         return replace(self, entries=entries)
 
     def with_cache(self, cache: ImageCache | None) -> "Job":
-        return replace(self, backend=self.backend.with_cache(cache))
+        return self if cache is self.backend.cache else replace(self, backend=self.backend.with_cache(cache))
+
+    def sharing_images(self) -> list[list[int]]:
+        """The entries' places, in groups that were asked of one listing."""
+        groups: dict[tuple[int, str], list[int]] = {}
+        for index, question in enumerate(self.questions):
+            groups.setdefault((id(question.images), question.system), []).append(index)
+        return list(groups.values())
 
     def prepare(self, instruction: Callable[[Question], str], as_written: bool = False) -> tuple[list[Chat], Inputs]:
         """The questions as chats with their images loaded, and as inputs for `generate`.
 
         as_written: a question that comes with a benchmark's own prompt keeps it, with nothing added.
         """
-        chats = [
-            self._load(
-                question.written_chat() if as_written and question.written else question.chat(instruction(question))
-            )
+        unread = [
+            question.written_chat() if as_written and question.written else question.chat(instruction(question))
             for question in self.questions
         ]
-        return chats, with_cached_images(self.backend, self.backend.encode(chats), list(map(images_in, chats)))
+        chats = list(map(self._load, unread))
+        with self._naming_refusals(unread):
+            inputs = self.backend.encode(chats)
+        return chats, with_cached_images(self.backend, inputs, list(map(images_in, chats)))
 
     def _load(self, chat: Chat) -> Chat:
         """Many images are measured as they load, so that a prompt too long is refused before memory runs out."""
-        sources = images_in(chat)
+        if not (sources := images_in(chat)):
+            return chat
         require_image_count(len(sources))
         loaded, tokens = [], 0
-        for start in range(0, len(sources), _CHECK_EVERY):
-            loaded += (parts := [image_part(load_image(source)) for source in sources[start : start + _CHECK_EVERY]])
-            if len(sources) - start > 2 * _CHECK_EVERY:
-                tokens += self.backend.prompts.encode([user_chat(*parts)])["input_ids"].shape[1]
-                self.backend.require_fit(tokens)
+        with closing(read_ahead(sources, needed_size(self.backend))) as images:
+            for count, image in enumerate(images, 1):
+                if isinstance(image, ImageError):
+                    raise image
+                loaded.append(image_part(image))
+                if count % _CHECK_EVERY == 0 and len(sources) - count > _CHECK_EVERY:
+                    with self._naming_refusals([chat]):
+                        inputs = self.backend.prompts.encode([user_chat(*loaded[-_CHECK_EVERY:])])
+                    self.backend.require_fit(tokens := tokens + inputs["input_ids"].shape[1])
         return replace_images(chat, lambda number, _: [loaded[number - 1]])
+
+    @contextmanager
+    def _naming_refusals(self, chats: Sequence[Chat]) -> Iterator[None]:
+        """If the processor fails, the images are tried singly, to name the one at fault."""
+        try:
+            yield
+        except ContextError:
+            raise
+        except REFUSALS:
+            text = self.backend.prompts.around(image_part(None))[0]
+            for source in (source for chat in chats for source in images_in(chat)):
+                tokenize_alone(self.backend, text, load_image(source, needed_size(self.backend)), source)
+            raise
 
     def budget(self, inputs: Inputs, default: int) -> int:
         """The caller's token budget, or else `default` as far as the context allows."""

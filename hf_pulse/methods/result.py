@@ -29,6 +29,7 @@ class Result:
     plan: the `Plan` that was run, or None if the reply is the model's own.
     truncated: whether `max_new_tokens` or `think_budget` stopped the model before it was done.
     skipped: the numbers of the images that could not be read.
+    checked: how many images were put to the model one by one, which a search by the index keeps few; or None.
     """
 
     text: str
@@ -48,6 +49,7 @@ class Result:
     plan: Plan | None = None
     truncated: bool = False
     skipped: list[int] = field(default_factory=list)
+    checked: int | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data that `json.dumps` takes. The trace is left out, and so are scores that are not finite."""

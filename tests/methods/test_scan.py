@@ -25,7 +25,7 @@ def scored(monkeypatch):
 
     def install(scores):
         monkeypatch.setattr(
-            scanning, "score_images", lambda _, question, *rest: (dict(zip(question.images, scores, strict=True)), {})
+            scanning, "score_images", lambda stream, _: [dict(zip(stream.question.images, scores, strict=True))]
         )
 
     return install
@@ -82,7 +82,7 @@ def test_an_image_is_encoded_once_and_again_when_the_weights_change():
     assert rank_images(model, processor, tiny.pictures(4), "Which shows a cat?") != first
 
 
-def test_a_cache_frees_tensors_past_its_bound_and_keeps_the_latest(vlm):
+def test_a_cache_frees_tensors_past_its_bound_and_keeps_what_came_first(vlm):
     model, processor = vlm
     states, bound = [], 40_000
 
@@ -102,7 +102,7 @@ def test_a_cache_frees_tensors_past_its_bound_and_keeps_the_latest(vlm):
             < sum(size for _, size in states) / 2
         )
         states.clear()
-        rank_images(model, processor, tiny.pictures(2, first=10), "Which?", PROBE, cache=cache)
+        rank_images(model, processor, tiny.pictures(2), "Which?", PROBE.replace(probe="Blue?"), cache=cache)
     assert not states
 
 

@@ -51,6 +51,7 @@ class Outcome:
         return {
             "plan": self.planned.plan,
             "images": self.finding.images,
+            "checked": len(self.chances) + bool(self.planned.plan and self.planned.plan.reference),
             "evidence": {
                 number: {question: measured.value for question, measured in taken.items()}
                 for number, taken in self.taken.items()
@@ -59,21 +60,40 @@ class Outcome:
         }
 
 
+class Measuring:
+    """A question with its plan, and a `run` of that unless none fits. No image is looked at until the run starts."""
+
+    def __init__(
+        self, backend: Backend, asked: Asked, looks: Looks, config: PulseFocusConfig, plan: Plan | None
+    ) -> None:
+        self.asked = asked = asked.with_choices_apart()
+        self.planned = Planned(plan) if plan else plan_for(asked, reader_for(backend, config.planner))
+        self.run: Run | None = None
+        if (plan := self.planned.plan) is not None:
+            require_images(plan, set(asked.numbers))
+            self._evidence = Evidence(config.threshold + plan.threshold, config.focus_budget or _LONGEST_VALUE)
+            clips = clips_of(asked.numbers, asked.sources)
+            options = read_options(asked.with_files_numbered().choices, asked.numbers, clips)
+            self.run = Run(plan, options, looks, self._evidence, clips)
+
+    def outcome(self) -> Outcome:
+        if self.run is None:
+            return Outcome(self.asked, self.planned)
+        finding = self.run.finding(self.asked.several)
+        if cut := sorted(set(self._evidence.cut_short))[:8]:
+            note = f"focus_budget cut short a text from {image_names(cut)}"
+            finding = finding._replace(notes=[*finding.notes, note])
+        return Outcome(self.asked, self.planned, finding, self._evidence.taken, self.run.chances)
+
+
 @torch.no_grad()
 def measure(backend: Backend, asked: Asked, looks: Looks, config: PulseFocusConfig, plan: Plan | None) -> Outcome:
-    asked = asked.with_choices_apart()
-    planned = Planned(plan) if plan else plan_for(asked, reader_for(backend, config.planner))
-    if planned.plan is None:
-        return Outcome(asked, planned)
-    require_images(planned.plan, asked.numbers)
-    evidence = Evidence(config.threshold + planned.plan.threshold, config.focus_budget or _LONGEST_VALUE)
-    clips = clips_of(asked.numbers, asked.sources)
-    options = read_options(asked.with_files_numbered().choices, asked.numbers, clips)
-    run = Run(planned.plan, options, looks, evidence, clips)
-    finding = run.finding(asked.numbers, asked.several)
-    if cut := sorted(set(evidence.cut_short))[:8]:
-        finding = finding._replace(notes=[*finding.notes, f"focus_budget cut short a text from {image_names(cut)}"])
-    return Outcome(asked, planned, finding, evidence.taken, run.chances)
+    measuring = Measuring(backend, asked, looks, config, plan)
+    if (run := measuring.run) is not None:
+        run.start(asked.numbers)
+        for look in looks(list(run.wanted)):
+            run.take(look)
+    return measuring.outcome()
 
 
 def shared_gate(config: PulseFocusConfig) -> float | None:

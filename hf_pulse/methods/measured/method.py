@@ -2,38 +2,66 @@
 
 from collections.abc import Sequence
 
-from ...backend.cache import ImageCache
+import torch
+
+from ...backend.cache import PassingCache
 from ...backend.prompts import MAX_IMAGES, ContextError, Inputs
 from ...questions.chat import Chat
+from ...questions.clips import clips_of
 from ...questions.images import ImageError
+from ...questions.question import Question
 from ..baselines.free import in_sentences
 from ..baselines.stock import direct
 from ..focus.loop import decode
 from ..job import Entry, Job
 from ..result import Result
-from .measuring import Outcome, by_relevance, measure, shared_gate
+from .measuring import Measuring, Outcome, by_relevance, shared_gate
+from .search import Search
 from .session import MeasuredSession
 from .streaming import Stream
+from .transcript import room_in
 
 _MOST_TOKENS = 2**17
 
 
 def measured(job: Job) -> list[Result]:
-    cached = job.with_cache(job.backend.cache or ImageCache())
+    cached = job.with_cache(job.backend.cache or PassingCache())
     results, brief = {}, {}
-    for index, entry in enumerate(job.entries):
-        stream = Stream(cached.backend, entry.question, shared_gate(job.config), progress=job.progress)
-        outcome = measure(cached.backend, entry.question.asked(), stream, job.config, job.plan)
-        entry = entry.then(notes=list(stream.skipped.values()), skipped=sorted(stream.skipped))
-        if outcome.is_computed:
-            results[index] = _transcribed(cached, entry, outcome)
-        elif outcome.finding is None and not outcome.planned.prose and len(job.entries) > 1:
-            brief[index] = entry.then(notes=outcome.notes)  # these can share a batch
-        else:
-            results[index] = _by_the_model(job, entry, outcome, stream)
+    for group in job.sharing_images():
+        question = job.questions[group[0]]
+        stream = Stream(cached.backend, question, shared_gate(job.config), progress=job.progress)
+        outcomes = _outcomes(cached.of(*(job.entries[index] for index in group)), stream)
+        for index, outcome in zip(group, outcomes, strict=True):
+            entry = job.entries[index]
+            if outcome.is_computed:
+                results[index] = _transcribed(cached, entry.then(**stream.skipped), outcome)
+            elif outcome.finding is None and not outcome.planned.prose and len(job.entries) > 1 and not job.in_turn:
+                brief[index] = entry.then(notes=outcome.notes)  # these can share a batch
+            else:
+                results[index] = _by_the_model(job, entry, outcome, stream)
     if brief:
         results |= zip(brief, direct(job.of(*brief.values())), strict=True)
     return [results[index] for index in range(len(job.entries))]
+
+
+@torch.no_grad()
+def _outcomes(job: Job, stream: Stream) -> list[Outcome]:
+    """The questions share one pass over the images, so each has one prefill however few the cache holds."""
+    measurings = [Measuring(job.backend, one.asked(), stream, job.config, job.plan) for one in job.questions]
+    for entry, measuring in zip(job.entries, measurings, strict=True):
+        if (plan := measuring.planned.plan) is not None:
+            inputs = _fitted(job, entry, [])[2]  # what would be refused after the work is refused before it
+            room_in(job.backend.vocabulary, job.budget(inputs, _MOST_TOKENS), False)
+            stream.expect(filter(None, (*plan.conditions, plan.value)))
+    runs = {measuring: measuring.run for measuring in measurings if measuring.run is not None}
+    for measuring, run in runs.items():
+        run.start(measuring.asked.numbers)
+    searches = {measuring: Search(measuring, stream, job.exhaustive) for measuring in runs}
+    always = {number for search in searches.values() for number in search.always}
+    for look in stream([number for number in stream.question.images if number in always]):
+        for measuring, run in runs.items():
+            run.take(look, searches[measuring].always)
+    return [searches[one].outcome() if one in searches else one.outcome() for one in measurings]
 
 
 def _by_the_model(job: Job, entry: Entry, outcome: Outcome, stream: Stream) -> Result:
@@ -41,15 +69,18 @@ def _by_the_model(job: Job, entry: Entry, outcome: Outcome, stream: Stream) -> R
     question, reply = entry.question, in_sentences if outcome.planned.prose else direct
     if outcome.finding is not None:
         question = question.with_files_numbered().narrowed(outcome.finding.images or ())
+
+    def answered(question: Question) -> Result:
+        return reply(job.of(entry.then(**stream.skipped).then(question, outcome.notes, **outcome.found)))[0]
+
     try:
-        return reply(job.of(entry.then(question, outcome.notes, **outcome.found)))[0]
+        return answered(question)
     except ImageError:
-        readable = question.narrowed(stream.readable(list(question.images)))
-        notes = [*stream.skipped.values(), *outcome.notes]
-        return reply(job.of(entry.then(readable, notes, skipped=sorted(stream.skipped), **outcome.found)))[0]
+        return answered(question.narrowed(stream.readable(list(question.images))))
     except ContextError as error:
         if outcome.finding is None and len(question.images) > 1:
-            raise ContextError(f"no plan fits ({outcome.planned.reason}), and {error}") from error
+            hint = "; a lower fps gives fewer frames" if clips_of(list(question.images), question.sources) else ""
+            raise ContextError(f"no plan fits ({outcome.planned.reason}), and {error}{hint}") from error
         raise
 
 

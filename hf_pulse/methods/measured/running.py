@@ -1,7 +1,7 @@
 """Carrying out a plan: which checks are put to which images, in one pass over them."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Sequence
 
 from ...questions.clips import Clip
 from ...questions.plan import ARITHMETIC, Check, Plan, image_names
@@ -21,7 +21,7 @@ _CLASSES = ["a person", "an animal", "a vehicle", "food", "a room", "a document"
 _MOST_CANDIDATES, _MOST_IN_VIEW = 8, 8
 
 
-def require_images(plan: Plan, numbers: Sequence[int]) -> None:
+def require_images(plan: Plan, numbers: Collection[int]) -> None:
     for number in (*plan.among, *([] if plan.reference is None else [plan.reference])):
         if number not in numbers:
             raise ValueError(f"the plan names image {number!r}, but the images are numbered 1 to {len(numbers)}")
@@ -30,7 +30,7 @@ def require_images(plan: Plan, numbers: Sequence[int]) -> None:
 
 
 class Run:
-    """One plan on one question's images."""
+    """One plan on one question's images: `start` it, let it `take` looks at those `wanted`, and read its `finding`."""
 
     def __init__(
         self, plan: Plan, options: Sequence[Option], looks: Looks, evidence: Evidence, clips: Sequence[Clip]
@@ -41,18 +41,27 @@ class Run:
         self._similarities: dict[int, float] = {}
         self.chances: dict[int, float] = {}  # that each image which was read fits
         self._times = Times(plan, clips, self.chances, evidence, options)
+        self._best: tuple[float, Look | None] = (-1.0, None)  # kept for a lookup, which would encode the image again
+        self.wanted: dict[int, int] = {}  # each image's place in the order of checking
 
-    def finding(self, numbers: Sequence[int], several: bool) -> Finding:
+    def start(self, numbers: Sequence[int]) -> None:
         plan = self._plan
-        wanted = [number for number in plan.among or numbers if number != plan.reference]
+        self.wanted = {number: place for place, number in enumerate(plan.among or numbers) if number != plan.reference}
         if plan.reference is not None:
             self._study_reference(plan.reference)
-        for look in self._looks(wanted):
-            self._check(look, [number for number in wanted if number in look.images])
+
+    def take(self, look: Look, among: Container[int] | None = None) -> None:
+        among = self.wanted if among is None else among
+        if numbers := sorted(filter(among.__contains__, look.images), key=self.wanted.__getitem__):
+            self._check(look, numbers)
+            if self._plan.operator == "lookup" and (top := max(self.chances[one] for one in numbers)) > self._best[0]:
+                self._best = top, look
+
+    def finding(self, several: bool) -> Finding:
         found = self._times.finding(self._combine)
-        if plan.operator == "answer" and found.images:
+        if self._plan.operator == "answer" and found.images:
             return found  # the model is yet to write it
-        unread = set(wanted) - set(self.chances)
+        unread = set(self.wanted) - set(self.chances)
         options = [option for option in self._options if unread.isdisjoint(option.images) or option.number is not None]
         return findings.chosen(found, options, several) if options else found
 
@@ -112,7 +121,8 @@ class Run:
         assert value is not None
         number = max(kept, key=kept.__getitem__)
         checks = {option.text: _is_answer(value, option) for option in self._offered}
-        for look in self._looks([number]):
+        best = self._best[1]
+        for look in [best] if best and number in best.images else self._looks([number]):
             for check in checks.values() or [value]:
                 self._evidence.measure(look, check, [number])
         if checks:

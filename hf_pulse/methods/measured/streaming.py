@@ -1,25 +1,28 @@
 """Looks at images that are given by their sources, a chunk at a time."""
 
-import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 from PIL import Image
 from tqdm.auto import tqdm
-from transformers import BatchFeature
 
 from ...attention.gate import Gate
 from ...backend.backend import Backend
-from ...backend.cache import digest
-from ...backend.recall import remember, with_cached_images
+from ...backend.pictures import REFUSALS, Pictures, skipped_notes
+from ...backend.prompts import Inputs
+from ...backend.recall import Kind, keep_prompt, kept_prompt, recall_of, with_cached_images
 from ...decoding.stepper import Stepper
 from ...questions.chat import image_part, labelled
-from ...questions.images import ImageError, load_image
+from ...questions.images import ImageError
+from ...questions.plan import Check
 from ...questions.question import Question
 from .looks import Apart, Look, Prefilled, Shared
+from .remembered import Remembered
 
 _ROOM_FOR_CHECK = 128
+_PREFILLS = Kind("prefills", "prefills", lambda prefilled: prefilled.stepper.nbytes)
 
 
 @dataclass
@@ -34,70 +37,129 @@ class Stream:
     shared_gate: float | None = None
     chunk_size: int = 10
     progress: bool = False
-    skipped: dict[int, str] = field(default_factory=dict)
+    pictures: Pictures = field(init=False)
 
-    def __call__(self, numbers: Sequence[int]) -> Iterator[Look]:
-        hidden = not self.progress or len(numbers) < 2
+    def __post_init__(self) -> None:
+        self.pictures = Pictures(self.backend, self.question.images)
+        self._frame = self.backend.prompts.around(image_part(None), system=self.question.system)
+        self._room = 0
+
+    @property
+    def skipped(self) -> dict[str, Any]:
+        """For `Entry.then`."""
+        reasons = dict(sorted(self.pictures.skipped.items()))
+        return {"notes": skipped_notes(reasons.values()), "skipped": list(reasons)} if reasons else {}
+
+    def expect(self, checks: Iterable[Check]) -> None:
+        """Checks that would not fit after an image are then refused before it is encoded."""
+        lengths = [len(self.backend.prompts.tokens(check.question + self._frame[1])) for check in checks]
+        self._room = max([self._room, *lengths])
+        self.backend.require_fit(self._room)
+
+    def __call__(self, numbers: Sequence[int], quiet: bool = False) -> Iterator[Look]:
+        self.backend.require_softmax_layers()
+        hidden = quiet or not self.progress or len(numbers) < 2
         with tqdm(total=len(numbers), desc="Checking", unit="image", disable=hidden, leave=False) as bar:
-            for start in range(0, len(numbers), self.chunk_size):
-                chunk = self._load(numbers[start : start + self.chunk_size], bar.update)
-                if self.shared_gate is not None:
-                    yield from self._shared(dict(chunk), self.shared_gate)
-                elif (look := self._apart(chunk)).images:
-                    yield look
-        self._require_one(numbers)
+            yield from (self._apart if self.shared_gate is None else self._together)(numbers, bar.update)
+        self.pictures.require_one(numbers)
 
     def readable(self, numbers: Sequence[int]) -> list[int]:
-        found = [number for number, _ in self._load(numbers, lambda: None)]
-        self._require_one(numbers)
-        return found
+        unknown = self.pictures.unknown(numbers)
+        for number, image in zip(unknown, self.pictures.read(unknown), strict=True):
+            if image is not None:
+                self.pictures.tokenize(number, self._frame[0], image)
+        self.pictures.require_one(numbers)
+        return [number for number in numbers if number not in self.pictures.skipped]
 
-    def _require_one(self, numbers: Sequence[int]) -> None:
-        if numbers and all(number in self.skipped for number in numbers):
-            raise ImageError(f"no image could be read; {self.skipped[numbers[0]]}")
+    def _chunks(self, numbers: Sequence[int]) -> Iterator[Sequence[int]]:
+        return (numbers[start : start + self.chunk_size] for start in range(0, len(numbers), self.chunk_size))
 
-    def _load(self, numbers: Sequence[int], count: Callable[[], object]) -> Iterator[tuple[int, Image.Image]]:
+    def _apart(self, numbers: Sequence[int], count: Callable[[int], object]) -> Iterator[Look]:
+        """A new image has its prefill at once. One that the model has seen waits until a check needs it."""
+        pictures = self.pictures
+        unknown = dict.fromkeys(pictures.unknown(numbers))
+        coming = pictures.read(list(unknown))
+        for chunk in self._chunks(numbers):
+            decoded, ready = dict[int, Image.Image](), dict[int, Prefilled]()
+            for number in filter(unknown.__contains__, chunk):
+                if (image := next(coming)) is None:
+                    continue
+                if pictures.is_familiar(number, image):
+                    decoded[number] = image
+                elif (prefilled := self._from_pixels(number, image)) is not None:
+                    ready[number] = prefilled
+                    count(1)
+            uncounted = len(chunk) - len(ready)
+            if present := [number for number in chunk if number in pictures.digests]:
+                opened = partial(self._opened, decoded, ready)
+                yield Remembered(self.backend, dict.fromkeys(present), pictures.digests, opened, self._frame)  # type: ignore[arg-type]
+            count(uncounted)
+
+    def _opened(self, decoded: dict[int, Image.Image], ready: dict[int, Prefilled], numbers: Sequence[int]) -> Look:
         for number in numbers:
-            try:
-                image = load_image(self.question.images[number])
-            except ImageError as error:
-                self.skipped[number] = f"skipped image {number}: {error}"
-                warnings.warn(self.skipped[number], stacklevel=2)
-            else:
-                yield number, image
-            count()
+            if number not in ready and (kept := self._from_cache(number)) is not None:
+                ready[number] = kept
+        unread = [number for number in numbers if number not in ready and number not in decoded]
+        coming = self.pictures.read(unread)
+        for number in [number for number in numbers if number not in ready]:
+            image = decoded.pop(number) if number in decoded else next(coming)
+            if image is None or (prefilled := self._from_pixels(number, image)) is None:
+                raise ImageError(f"an image changed while it was being checked; {self.pictures.skipped[number]}")
+            ready[number] = prefilled
+        return Apart(self.backend, {number: ready[number] for number in numbers})
 
-    def _apart(self, chunk: Iterator[tuple[int, Image.Image]]) -> Look:
-        prefix, images = self.backend.prompts.around(image_part(None), system=self.question.system)[0], {}
-        for number, image in chunk:
-            stepper, owners = remember(self.backend, (prefix, digest(image)), partial(self._kept, prefix, image), _size)
-            images[number] = Prefilled(replace(stepper, model=self.backend.model), owners)
-        return Apart(self.backend, images)
+    def _from_cache(self, number: int) -> Prefilled | None:
+        text, pixels = self._frame[0], self.pictures.digests[number]
+        if (kept := recall_of(self.backend).get(_PREFILLS, (text, pixels))) is not None:
+            return kept._replace(stepper=replace(kept.stepper, model=self.backend.model))
+        inputs = kept_prompt(self.backend, text, pixels)
+        return None if inputs is None else self._kept(pixels, inputs)
 
-    def _kept(self, prefix: str, image: Image.Image) -> Prefilled:
-        """A prefill for the cache, which must not pin the model."""
-        stepper, owners = self._prefill(self.backend.prompts.tokenize([prefix], [[image]]), [image])
-        return Prefilled(replace(stepper, model=None, logits=stepper.logits[..., :0].clone()), owners)
+    def _from_pixels(self, number: int, image: Image.Image) -> Prefilled | None:
+        if (inputs := self.pictures.tokenize(number, self._frame[0], image)) is None:
+            return None
+        self.backend.require_fit(inputs["input_ids"].shape[1] + self._room)
+        encoded = with_cached_images(self.backend, inputs.to(self.backend.device), [[image]])
+        keep_prompt(self.backend, self._frame[0], pixels := self.pictures.digests[number], encoded)
+        return self._kept(pixels, encoded)
 
-    def _shared(self, chunk: dict[int, Image.Image], strength: float) -> Iterator[Look]:
+    def _kept(self, pixels: str, inputs: Inputs) -> Prefilled:
+        """What goes to the cache must not pin the model."""
+        stepper = Stepper.prefill(self.backend.model, inputs)
+        stepper, owners = replace(stepper, logits=stepper.logits[..., :0].clone()), self.backend.image_map(inputs)[0]
+        unpinned = Prefilled(replace(stepper, model=None), owners)
+        recall_of(self.backend).put(_PREFILLS, (self._frame[0], pixels), unpinned)
+        return Prefilled(stepper, owners)
+
+    def _together(self, numbers: Sequence[int], count: Callable[[int], object]) -> Iterator[Look]:
+        coming = self.pictures.read([number for number in numbers if number not in self.pictures.skipped])
+        for chunk in self._chunks(numbers):
+            read = {number: next(coming) for number in chunk if number not in self.pictures.skipped}
+            yield from self._shared({number: image for number, image in read.items() if image is not None})
+            count(len(chunk))
+
+    def _shared(self, chunk: dict[int, Image.Image]) -> Iterator[Look]:
         if not chunk:
             return
+        assert self.shared_gate is not None
         backend, images = self.backend, list(chunk.values())
         parts = [part for number in range(1, len(chunk) + 1) for part in labelled(number, image_part(None))]
-        inputs = backend.prompts.tokenize([backend.prompts.around(*parts, system=self.question.system)[0]], [images])
-        if inputs["input_ids"].shape[1] + _ROOM_FOR_CHECK > backend.context_length and (half := len(chunk) // 2):
-            for numbers in (list(chunk)[:half], list(chunk)[half:]):
-                yield from self._shared({number: chunk[number] for number in numbers}, strength)
+        text = backend.prompts.around(*parts, system=self.question.system)[0]
+        try:
+            inputs = backend.prompts.tokenize([text], [images])
+        except REFUSALS:
+            taken = {one: image for one, image in chunk.items() if self.pictures.tokenize(one, self._frame[0], image)}
+            if len(taken) == len(chunk):
+                raise
+            yield from self._shared(taken)
             return
-        prefilled = self._prefill(inputs, images)
-        gate = Gate(prefilled.owners[None].to(backend.device), strength, None, backend.model.dtype)
+        length = inputs["input_ids"].shape[1]
+        if length + max(self._room, _ROOM_FOR_CHECK) > backend.context_length and (half := len(chunk) // 2):
+            for numbers in (list(chunk)[:half], list(chunk)[half:]):
+                yield from self._shared({number: chunk[number] for number in numbers})
+            return
+        backend.require_fit(length + self._room)
+        encoded = with_cached_images(backend, inputs.to(backend.device), [images])
+        prefilled = Prefilled(Stepper.prefill(backend.model, encoded), backend.image_map(inputs)[0])
+        gate = Gate(prefilled.owners[None].to(backend.device), self.shared_gate, None, backend.model.dtype)
         yield Shared(backend, dict.fromkeys(chunk, prefilled), gate)
-
-    def _prefill(self, inputs: BatchFeature, images: Sequence[Image.Image]) -> Prefilled:
-        self.backend.require_fit(inputs["input_ids"].shape[1])
-        encoded = with_cached_images(self.backend, inputs.to(self.backend.device), [images])
-        return Prefilled(Stepper.prefill(self.backend.model, encoded), self.backend.image_map(inputs)[0])
-
-
-def _size(prefilled: Prefilled) -> int:
-    return prefilled.stepper.nbytes

@@ -3,26 +3,44 @@
 from collections.abc import Sequence
 from typing import Any
 
+from PIL import Image
+
 from ...backend.backend import Backend
 from ...backend.features import ImageFeatures, with_features
 from ...backend.prompts import without_thinking
+from ...backend.recall import digest, facts, recall_of, with_cached_images
 from ...questions.chat import image_part, text_part, user_chat
 from .config import SATMConfig
 
 _BATCH = 8
+_CAPTIONS = facts("captions")
+
+
+def remembered_captions(backend: Backend, images: Sequence[Image.Image], config: SATMConfig) -> list[str]:
+    """Only those that the backend's cache lacks are written."""
+    recall, decoding = recall_of(backend), backend.model.generation_config.to_json_string(ignore_metadata=True)
+    names = [(digest(image), _prompt(backend, config), config.caption_budget, decoding) for image in images]
+    captions = dict(zip(names, recall.get_all(_CAPTIONS, names), strict=True))
+    new = {name: image for name, image in zip(names, images, strict=True) if captions[name] is None}
+    for name, caption in zip(new, write_captions(backend, list(new.values()), config), strict=True):
+        captions[name] = caption
+        recall.put(_CAPTIONS, name, caption)
+    return [captions[name] for name in names]
+
+
+def _prompt(backend: Backend, config: SATMConfig) -> str:
+    return without_thinking(backend.prompts.render([user_chat(image_part(None), text_part(config.caption_prompt))])[0])
 
 
 def write_captions(
     backend: Backend, images: Sequence[Any], config: SATMConfig, features: Sequence[ImageFeatures] = ()
 ) -> list[str]:
     """Greedy, whatever the reply's settings. `features`, if given, spare the vision tower a second run."""
-    prompt = without_thinking(
-        backend.prompts.render([user_chat(image_part(None), text_part(config.caption_prompt))])[0]
-    )
-    vocabulary, captions = backend.vocabulary, []
+    prompt, vocabulary, captions = _prompt(backend, config), backend.vocabulary, []
     for start in range(0, len(images), _BATCH):
         batch = images[start : start + _BATCH]
-        inputs = backend.tokenize([prompt] * len(batch), [[image] for image in batch])
+        rows = [[image] for image in batch]
+        inputs = with_cached_images(backend, backend.tokenize([prompt] * len(batch), rows), rows)
         ids = inputs["input_ids"]
         output = backend.model.generate(
             **with_features(backend, inputs, features[start : start + _BATCH]),

@@ -6,12 +6,13 @@ from dataclasses import replace
 import torch
 
 from ...backend.cache import default_cache
-from ...backend.prompts import ContextError
+from ...backend.prompts import MAX_IMAGES, ContextError
 from ...questions.plan import Plan, image_names
 from ..job import Entry, Job
+from ..measured.streaming import Stream
 from ..result import Result
 from .config import ScanConfig
-from .ranking import filter_for, score_images
+from .ranking import filter_for, score_images, stream_for
 
 
 @torch.no_grad()
@@ -19,36 +20,52 @@ def scan(job: Job) -> list[Result]:
     inner = job.method.inner
     assert inner is not None
     job = job.with_cache(job.backend.cache or default_cache(job.model))
-    return replace(job, method=inner, entries=[_shortlisted(job, entry) for entry in job.entries]).run()
+    entries = {}
+    for group in job.sharing_images():
+        stream = stream_for(job.backend, job.questions[group[0]], job.config, job.progress)
+        filters = {index: _filter(job, job.entries[index], stream) for index in group}
+        plans = {index: plan for index, (_, plan) in filters.items() if plan is not None}
+        entries |= {index: entry for index, (entry, _) in filters.items()}
+        for index, scores in zip(plans, score_images(stream, list(plans.values())), strict=True):
+            entries[index] = _shortlisted(job, entries[index].then(**stream.skipped), plans[index], scores)
+    return replace(job, method=inner, entries=[entries[index] for index in sorted(entries)]).run()
 
 
-def _shortlisted(job: Job, entry: Entry) -> Entry:
-    config: ScanConfig = job.config
+def _filter(job: Job, entry: Entry, stream: Stream) -> tuple[Entry, Plan | None]:
+    """The checks to score the images by, or None if all stay in view."""
     question = entry.question
-    (plan, may_drop), notes = filter_for(question, config), []
+    plan, may_drop = filter_for(question, job.config)
+    job.of(entry.then(question.keeping([], question.choices, ""))).prepare(lambda _: "")  # too long even alone?
     in_choices = [number for numbers in question.choice_images().values() for number in numbers]
     # When the choices are images, any other image is part of the question, and a probe of one image cannot see it.
     if len(question.images) < 2 or 0 < len(in_choices) < len(question.images):
-        return _kept_whole(entry, "there is nothing to choose between, or one is a reference")
-    if not may_drop:
-        if _fits(job, entry):
-            return _kept_whole(entry, "the question seems to need them together")
-        notes.append("the question seems to need all images together, but they do not fit; the answer may be wrong")
-    scores, skipped = score_images(job.backend, question, plan, config, job.progress)
+        return _kept_whole(entry, stream, "there is nothing to choose between, or one is a reference"), None
+    if may_drop:
+        return entry, plan
+    reason = "the question seems to need them together"
+    if len(question.images) <= MAX_IMAGES and _fits(job, whole := _kept_whole(entry, stream, reason)):
+        return whole, None
+    note = "the question seems to need all images together, but they do not fit; the answer may be wrong"
+    return entry.then(notes=[note]), plan
+
+
+def _shortlisted(job: Job, entry: Entry, plan: Plan, scores: dict[int, float]) -> Entry:
+    config: ScanConfig = job.config
     ranked = sorted((number for number in scores if scores[number] > -math.inf), key=lambda number: -scores[number])
     matches = [number for number in ranked if scores[number] > config.threshold]
     kept = matches[: config.shortlist] or ranked[:1]
     context = "" if config.probe else _findings(_subject(plan), len(ranked), len(matches), kept)
-    while not _fits(job, narrowed := entry.then(question.narrowed(kept, context))) and len(kept) > 1:
+    while not _fits(job, narrowed := entry.then(entry.question.narrowed(kept, context))) and len(kept) > 1:
         kept = kept[: len(kept) // 2]
     probe = " ".join(check.question for check in plan.checks)
-    notes.append(f"{len(matches)} of {len(scores)} images matched {probe!r}, and {len(kept)} stayed in view")
-    found = {"scores": list(scores.values()), "shortlist": sorted(kept), "skipped": sorted(skipped)}
-    return narrowed.then(None, [*skipped.values(), *notes], **found)
+    note = f"{len(matches)} of {len(scores)} images matched {probe!r}, and {len(kept)} stayed in view"
+    return narrowed.then(None, [note], scores=list(scores.values()), shortlist=sorted(kept), checked=len(ranked))
 
 
-def _kept_whole(entry: Entry, reason: str) -> Entry:
-    return entry.then(notes=[f"every image was kept: {reason}"], shortlist=list(entry.question.images))
+def _kept_whole(entry: Entry, stream: Stream, reason: str) -> Entry:
+    readable = stream.readable(list(entry.question.images))
+    question = entry.question.narrowed(readable) if stream.pictures.skipped else entry.question
+    return entry.then(question, **stream.skipped).then(notes=[f"every image was kept: {reason}"], shortlist=readable)
 
 
 def _subject(plan: Plan) -> str:

@@ -1,7 +1,8 @@
 """A score for each image."""
 
 import math
-from collections.abc import Iterable, Mapping
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -37,8 +38,14 @@ def rank_images(
     if not isinstance(config, ScanConfig):
         config = ScanConfig.from_dict(config or {})
     backend, asked = Backend(model, processor), Question.create(images, question)
-    backend = backend.with_cache(cache or default_cache(backend.model))
-    return list(score_images(backend, asked, filter_for(asked, config)[0], config, progress)[0].values())
+    for note in asked.notes:
+        warnings.warn(note, stacklevel=2)
+    cache = cache or default_cache(backend.model)
+    try:
+        stream = stream_for(backend.with_cache(cache), asked, config, progress)
+        return list(score_images(stream, [filter_for(asked, config)[0]])[0].values())
+    finally:
+        cache.flush()
 
 
 def filter_for(question: Question, config: ScanConfig) -> tuple[Plan, bool]:
@@ -55,17 +62,22 @@ def filter_for(question: Question, config: ScanConfig) -> tuple[Plan, bool]:
     return Plan("list", checks or (Check(f"Does this image show {asked.question.rstrip('?.')}?"),)), False
 
 
-def score_images(
-    backend: Backend, question: Question, plan: Plan, config: ScanConfig, progress: bool
-) -> tuple[dict[int, float], dict[int, str]]:
-    """Scores by image number, and a message for each unreadable image, which scores minus infinity."""
-    gate = config.gate_strength if config.shared_prefill else None
-    stream, evidence = Stream(backend, question, gate, config.chunk_size, progress), Evidence(0.0, 1)
-    scores = dict.fromkeys(question.images, -math.inf)
-    for look in stream(list(question.images)):
-        for check in plan.checks:
-            evidence.measure(look, check, list(look.images))
-        for number in look.images:
-            logits = (evidence.logits[number, one.question] * (-1 if one.negated else 1) for one in plan.checks)
-            scores[number] = max(logits) if plan.either else min(logits)
-    return scores, stream.skipped
+def stream_for(backend: Backend, question: Question, config: ScanConfig, progress: bool) -> Stream:
+    return Stream(
+        backend, question, config.gate_strength if config.shared_prefill else None, config.chunk_size, progress
+    )
+
+
+def score_images(stream: Stream, plans: Sequence[Plan]) -> list[dict[int, float]]:
+    """For each plan, scores by image number, from one pass. An image that is skipped scores minus infinity."""
+    numbers, evidence = list(stream.question.images), Evidence(0.0, 1)
+    scored = [dict.fromkeys(numbers, -math.inf) for _ in plans]
+    stream.expect(check for plan in plans for check in plan.checks)
+    for look in stream(numbers if plans else []):
+        for plan, scores in zip(plans, scored, strict=True):
+            for check in plan.checks:
+                evidence.measure(look, check, list(look.images))
+            for number in look.images:
+                logits = (evidence.logits[number, one.question] * (-1 if one.negated else 1) for one in plan.checks)
+                scores[number] = max(logits) if plan.either else min(logits)
+    return scored

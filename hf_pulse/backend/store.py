@@ -1,0 +1,179 @@
+"""Bytes by key in one SQLite file of bounded size. Trouble with the disk costs time, and never an answer."""
+
+import sqlite3
+import threading
+import time
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import xxhash
+
+_FILE = "hf-pulse-1.sqlite"
+# The rollback journal stays, because a write-ahead log does not work on a network disk.
+_SCHEMA = """
+PRAGMA page_size = 8192;
+PRAGMA auto_vacuum = FULL;
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS entries (
+    id INTEGER PRIMARY KEY, key BLOB UNIQUE, kind TEXT, lasting INTEGER, visit INTEGER, checksum BLOB, value BLOB
+);
+CREATE INDEX IF NOT EXISTS eviction ON entries (lasting, visit, id DESC);
+COMMIT;
+"""
+_NOT_DAMAGE = {
+    getattr(sqlite3, f"SQLITE_{name}")
+    for name in ("FULL", "READONLY", "CANTOPEN", "IOERR", "BUSY", "LOCKED", "PERM", "NOLFS", "NOMEM", "TOOBIG")
+}
+_KEYS_A_QUERY, _SECONDS_UNWRITTEN, _SECONDS_FOR_LOCK = 500, 1.0, 60.0
+
+
+class Row(NamedTuple):
+    """lasting: it is evicted only when no other kind is left. visit: when the request that last used it began."""
+
+    key: bytes
+    kind: str
+    lasting: bool
+    visit: int
+    value: bytes
+
+
+class Store:
+    """Threads and processes can share it. Writes are gathered for a second, or until `flush`.
+
+    `failure` says why the latest write was lost, if it was.
+    """
+
+    def __init__(self, folder: Path, max_bytes: int) -> None:
+        self.path, self.max_bytes, self.failure = folder / _FILE, max_bytes, ""
+        self._unwritten: dict[bytes, Row] = {}
+        self._used: dict[bytes, int] = {}
+        self._warned: set[str] = set()
+        self._flushed, self._lock = time.monotonic(), threading.RLock()
+
+    @property
+    def nbytes(self) -> int:
+        return self.path.stat().st_size if self.path.exists() else 0
+
+    def get(self, keys: Sequence[bytes], visit: int) -> dict[bytes, bytes]:
+        with self._lock:
+            found: dict[bytes, bytes] = {}
+            with self._guard(), self._reading() as database:
+                for start in range(0, len(keys), _KEYS_A_QUERY):
+                    found |= self._intact(database, keys[start : start + _KEYS_A_QUERY])
+                # While there is plenty of room, the order of eviction is not worth a write.
+                if found and 2 * _size(database) > self.max_bytes:
+                    self._used |= dict.fromkeys(found, visit)
+            return found | {key: self._unwritten[key].value for key in keys if key in self._unwritten}
+
+    def put(self, rows: Iterable[Row]) -> None:
+        with self._lock:
+            self._unwritten |= {row.key: row for row in rows}
+            if time.monotonic() - self._flushed > _SECONDS_UNWRITTEN:
+                self.flush()
+
+    def flush(self) -> None:
+        with self._lock:
+            rows, used = list(self._unwritten.values()), self._used
+            self._unwritten, self._used = {}, {}
+            for _ in range(2 if rows or used else 0):  # a damaged file is removed by the first try
+                with self._guard():
+                    self._write(rows, used)
+                    self.failure = ""
+                if not self.failure or self.path.exists():
+                    break
+            self._flushed = time.monotonic()
+
+    def usage(self) -> dict[str, tuple[int, int]]:
+        """The entries and bytes of each kind."""
+        self.flush()
+        with self._guard(), self._reading() as database:
+            query = "SELECT kind, count(*), sum(length(value)) FROM entries GROUP BY kind"
+            return {kind: (count, size) for kind, count, size in database.execute(query)}
+        return {}
+
+    def clear(self) -> None:
+        for suffix in ("-journal", ""):
+            Path(f"{self.path}{suffix}").unlink(missing_ok=True)
+
+    def _intact(self, database: sqlite3.Connection, keys: Sequence[bytes]) -> dict[bytes, bytes]:
+        query = f"SELECT key, checksum, value FROM entries WHERE key IN ({','.join('?' * len(keys))})"
+        rows = database.execute(query, keys).fetchall()
+        intact = {key: value for key, checksum, value in rows if _is_intact(key, checksum, value)}
+        if len(intact) < len(rows):
+            self._warn("entry", f"the cache {self.path} holds a damaged entry, which is computed again")
+        return intact
+
+    def _write(self, rows: Sequence[Row], used: dict[bytes, int]) -> None:
+        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with self._connect() as database:
+            if not _has_table(database):
+                database.executescript(_SCHEMA)
+            database.executescript("PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE")
+            database.executemany("UPDATE entries SET visit = ? WHERE key = ?", [(used[key], key) for key in used])
+            database.executemany(
+                "INSERT OR REPLACE INTO entries (key, kind, lasting, visit, checksum, value) VALUES (?, ?, ?, ?, ?, ?)",
+                [(*row[:-1], _checksum(row.key, row.value), row.value) for row in rows],
+            )
+            while _size(database) > self.max_bytes and _evict_one(database):
+                pass
+            database.commit()
+
+    def _connect(self) -> "closing[sqlite3.Connection]":
+        """One for each operation, so that neither a fork nor a cleared cache leaves a stale one."""
+        return closing(sqlite3.connect(self.path, timeout=_SECONDS_FOR_LOCK, isolation_level=None))
+
+    @contextmanager
+    def _reading(self) -> Iterator[sqlite3.Connection]:
+        """Reading creates nothing: an empty database stands in for one that is yet to be written."""
+        if self.path.exists():
+            with self._connect() as database:
+                if _has_table(database):
+                    yield database
+                    return
+        with closing(sqlite3.connect(":memory:")) as database:
+            database.executescript(_SCHEMA)
+            yield database
+
+    @contextmanager
+    def _guard(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError, UnicodeDecodeError) as error:
+            self.failure = f"cannot use the cache {self.path}: {error}"
+            if isinstance(error, OSError) or getattr(error, "sqlite_errorcode", 0) & 0xFF in _NOT_DAMAGE:
+                self._warn("disk", f"{self.failure}; going on without it")
+            else:
+                self._warn("file", f"the cache {self.path} is damaged ({error}), and is started afresh")
+                with suppress(OSError):
+                    self.clear()
+
+    def _warn(self, trouble: str, message: str) -> None:
+        if trouble not in self._warned:
+            self._warned.add(trouble)
+            warnings.warn(message, stacklevel=2)
+
+
+def _has_table(database: sqlite3.Connection) -> bool:
+    return database.execute("SELECT 1 FROM sqlite_master").fetchone() is not None
+
+
+def _size(database: sqlite3.Connection) -> int:
+    query = "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count"
+    return database.execute(f"{query}, pragma_page_size").fetchone()[0]
+
+
+def _evict_one(database: sqlite3.Connection) -> bool:
+    """The newest entry of the oldest visit. So a folder too large to keep leaves its start, and not nothing of use."""
+    victim = "SELECT id FROM entries ORDER BY lasting, visit, id DESC LIMIT 1"
+    return database.execute(f"DELETE FROM entries WHERE id = ({victim})").rowcount > 0
+
+
+def _checksum(key: bytes, value: bytes) -> bytes:
+    return xxhash.xxh3_64_digest(key + value)
+
+
+def _is_intact(key: object, checksum: object, value: object) -> bool:
+    return isinstance(key, bytes) and isinstance(value, bytes) and checksum == _checksum(key, value)
