@@ -1,7 +1,9 @@
 """The `hf-pulse` entry point. It stands outside the package so that Ctrl-C is also handled while torch imports."""
 
+import io
 import os
 import signal
+import sys
 
 
 def _interrupted(*_: object) -> None:
@@ -12,6 +14,8 @@ def _interrupted(*_: object) -> None:
 
 def main() -> int:
     signal.signal(signal.SIGINT, _interrupted)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name is printed as its own bytes, whatever they are
+        sys.stdout.reconfigure(errors="surrogateescape")
     from hf_pulse.cli.main import main as run
 
     return run()

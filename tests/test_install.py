@@ -1,5 +1,6 @@
 """As a new user has it: installed from a wheel or a git URL, and run outside the checkout."""
 
+import json
 import os
 import re
 import shutil
@@ -9,9 +10,11 @@ import sysconfig
 import zipfile
 from pathlib import Path
 
+import pillow_heif
 import pytest
 
 import tiny
+from media import numbered, write_pages, write_video
 
 ROOT = Path(__file__).parents[1]
 pytestmark = pytest.mark.slow
@@ -36,6 +39,7 @@ def test_a_wheel_built_from_a_git_url_works_in_another_venv(saved, tmp_path):
     assert {
         "hf_pulse/py.typed",
         "hf_pulse/methods/measured/reader.safetensors",
+        "hf_pulse/methods/measured/clip_reader.safetensors",
         "lmms_tasks/kinds/report.json",
         "lmms_tasks/kinds/nouns.csv",
         *(path.relative_to(ROOT).as_posix() for path in ROOT.glob("lmms_tasks/**/*.yaml")),
@@ -48,6 +52,7 @@ def test_a_wheel_built_from_a_git_url_works_in_another_venv(saved, tmp_path):
         "numpy",
         "pillow",
         "pillow-heif",
+        "platformdirs",
         "pypdfium2",
         "python-dateutil",
         "safetensors",
@@ -55,6 +60,7 @@ def test_a_wheel_built_from_a_git_url_works_in_another_venv(saved, tmp_path):
         "torchvision",
         "tqdm",
         "transformers",
+        "xxhash",
     ]
 
     # Installing torch again takes minutes, so the new venv borrows the dependencies, but not the checkout.
@@ -77,6 +83,17 @@ def test_a_wheel_built_from_a_git_url_works_in_another_venv(saved, tmp_path):
     assert str(tmp_path / "venv") in printed
     assert "<focus:I5>" in run(python.with_name("hf-pulse"), "demo", "--model", saved("idefics3"), **place)
     assert (work / "demo.html").read_text().count("<section>") == 4
+    (folder := work / "mixed").mkdir()
+    tiny.picture(0).save(folder / "a.jpg")
+    pillow_heif.from_pillow(tiny.picture(1)).save(folder / "b.heic")
+    write_pages(folder / "c.pdf", tiny.pictures(2))
+    write_video(folder / "d.mp4", [numbered(1), numbered(2)], rate=1)
+    (folder / "notes.txt").touch()
+    words = ["ask", "mixed", "-q", "Which images show a cat?", "--set", "threshold=-99", "--json"]
+    result = json.loads(run(python.with_name("hf-pulse"), *words, "--model", saved("idefics3"), **place))
+    names = "a.jpg b.heic c.pdf#page=1 c.pdf#page=2 d.mp4#t=0 d.mp4#t=1".split()
+    assert (result["sources"], result["images"]) == ([f"mixed/{name}" for name in names], [1, 2, 3, 4, 5, 6])
+    assert "1 file or folder was skipped: 1 .txt" in result["notes"]
     (tasks,) = tmp_path.glob("venv/lib/*/site-packages/lmms_tasks")
     options = (
         f"--model pulse_hf --model_args pretrained={saved('idefics3')},method=direct --tasks pulse_needles --limit 2"

@@ -1,17 +1,20 @@
-"""Answer one question about some images."""
+"""Answer questions about images, documents and videos."""
 
 import argparse
 import json
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..questions.images import list_images, require_present
+from ..questions.images import Listing, list_images, require_present
 from ..questions.question import Question
 from . import names
 from .common import (
+    add_cache_argument,
     add_config_arguments,
     add_model_arguments,
+    cache_from,
     config_from,
     finish_import,
     load,
@@ -27,29 +30,45 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("images", nargs="*", metavar="IMAGE", help="a file, a folder or a URL")
-    parser.add_argument("-q", "--question", required=True, help="<image> marks the next image, <image 2> the second")
+    parser.add_argument(
+        "-q",
+        "--question",
+        action="append",
+        required=True,
+        help="repeat it for several; <image> marks the next image, <image 2> the second",
+    )
     parser.add_argument("--method", choices=names.methods(), default=names.DEFAULT_METHOD, help="default: %(default)s")
-    parser.add_argument("--choice", action="append", metavar="TEXT", help="an option; repeat it for each")
+    parser.add_argument(
+        "--choice", action="append", metavar="TEXT", help="an option, of every question; repeat it for each"
+    )
     parser.add_argument("--several", action="store_true", help="more than one option may be right")
     parser.add_argument("--fps", type=float, default=1.0, help="frames taken from a second of video (default: 1)")
+    parser.add_argument("--exhaustive", action="store_true", help="check every image, even of an indexed folder")
     printed = parser.add_mutually_exclusive_group()
-    printed.add_argument("--json", action="store_true", help="print one JSON object, and stream to standard error")
+    printed.add_argument(
+        "--json", action="store_true", help="print a line of JSON for each question, and stream to standard error"
+    )
     printed.add_argument("--paths", action="store_true", help="print only the files that the answer points at")
     parser.add_argument("--csv", metavar="FILE", help="write each image's measurements")
     parser.add_argument("--html", metavar="FILE", help="write a report of where the model looked")
-    parser.add_argument("--trace", metavar="FILE", help="save the trace, for `hf-pulse analyze`")
+    parser.add_argument(
+        "--trace", metavar="FILE", help="save the trace, for `hf-pulse analyze`; numbered if there are several"
+    )
     add_model_arguments(parser)
+    add_cache_argument(parser)
     add_config_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     # Whatever can be refused is refused before torch is imported, or else before the model loads.
-    config = config_from(arguments)
+    config, questions, trace_files = config_from(arguments), arguments.question, _trace_files(arguments)
     require_model_arguments(arguments)
-    require_writable(report=arguments.html, trace=arguments.trace, table=arguments.csv)
+    for path in (arguments.trace, *trace_files):
+        require_writable(report=arguments.html, trace=path, table=arguments.csv)
     require_present(arguments.images)
     images = list_images(arguments.images, arguments.fps)
-    Question.create(images, arguments.question, arguments.choice, arguments.several)
+    for question in questions:
+        Question.create(images, question, arguments.choice, arguments.several)
 
     finish_import()
     from ..asking import ask
@@ -59,44 +78,77 @@ def run(arguments: argparse.Namespace) -> None:
     method = configure(arguments.method, config)
     if arguments.method != "scan" and not getattr(method.config, "measures", False):
         require_image_count(len(images))
+    cache = cache_from(arguments)
+    for note in images.notes:
+        progress(f"note: {note}")
     model, processor = load(arguments)
     progress(f"Running {arguments.method}; images: {len(images)} ...")
-    result = ask(
+    results = ask(
         model,
         processor,
         images,
-        arguments.question,
+        questions,
         arguments.method,
         arguments.choice,
         trace=bool(arguments.html or arguments.trace),
         config=config,
         streamer=streamer_to(sys.stderr if arguments.json or arguments.paths else sys.stdout, processor),
         progress=True,
+        cache=cache,
         several=arguments.several,
+        exhaustive=arguments.exhaustive,
         max_new_tokens=arguments.max_new_tokens,
     )
+    for question, result in zip(questions, results, strict=True):
+        _print(result, question if questions[1:] else None, images, arguments)
+    if arguments.paths:
+        files = {number: path for result in results for number, path in _files(result).items()}
+        sys.stdout.writelines(f"{path}\n" for path in files.values())
+    _write(results, trace_files, arguments)
+
+
+def _trace_files(arguments: argparse.Namespace) -> list[Path]:
+    """Several questions' traces are numbered: `t.json` stands for `t.1.json`, `t.2.json` and so on."""
+    if not arguments.trace:
+        return []
+    path, count = Path(arguments.trace), len(arguments.question)
+    return [path] if count == 1 else [path.parent / f"{path.stem}.{n}{path.suffix}" for n in range(1, count + 1)]
+
+
+def _files(result: "Result") -> dict[int, str]:
+    return {number: result.sources[number - 1] or "(in memory)" for number in result.images or ()}
+
+
+def _print(result: "Result", question: str | None, images: Listing, arguments: argparse.Namespace) -> None:
+    """question: given if it is one of several."""
+    show = progress if arguments.json or arguments.paths else partial(print, flush=True)
+    if question is not None:
+        show(f"\nQuestion: {question}")
     for note in result.notes:
-        progress(f"note: {note}")
+        if note not in images.notes:
+            progress(f"note: {note}")
     if result.confidence is not None:
         progress(f"Confidence: {result.confidence:.2f}")
     for number in result.shortlist or ():
         progress(f"Image {number}: {images[number - 1]}")
-    _print(result, arguments)
-    if arguments.csv:
-        write_table(result, arguments.csv)
-    if result.trace is not None and arguments.trace:
-        result.trace.save(arguments.trace)
-    if result.trace is not None and arguments.html:
-        Path(arguments.html).write_text(result.trace.to_html(), encoding="utf-8", errors="replace")
-
-
-def _print(result: "Result", arguments: argparse.Namespace) -> None:
-    files = {number: result.sources[number - 1] or "(in memory)" for number in result.images or ()}
-    answer = f"Answer: {result.answer or '(none)'}"
     if arguments.json:
-        print(json.dumps(result.to_dict()))
-    elif arguments.paths:
-        progress(answer if result.images is not None else f"{answer}\nnote: this answer points at no files")
-        sys.stdout.writelines(f"{path}\n" for path in files.values())
-    else:
-        print(answer, *(f"Image {number}: {path}" for number, path in files.items()), sep="\n")
+        print(json.dumps(result.to_dict() if question is None else {"question": question, **result.to_dict()}))
+        return
+    show(f"Answer: {result.answer or '(none)'}")
+    if not arguments.paths:
+        sys.stdout.writelines(f"Image {number}: {path}\n" for number, path in _files(result).items())
+    elif result.images is None:
+        progress("note: this answer points at no files")
+
+
+def _write(results: "list[Result]", trace_files: list[Path], arguments: argparse.Namespace) -> None:
+    from ..analysis.report import page
+
+    if arguments.csv:
+        write_table(results, arguments.csv)
+    for result, path in zip(results, trace_files, strict=False):
+        if result.trace is not None:
+            result.trace.save(path)
+    if arguments.html:
+        report = page([result.trace for result in results if result.trace is not None])
+        Path(arguments.html).write_text(report, encoding="utf-8", errors="replace")

@@ -13,6 +13,8 @@ from .names import DEFAULT_MODEL, DTYPES
 if TYPE_CHECKING:
     from transformers import PreTrainedModel, ProcessorMixin, TextStreamer
 
+    from ..backend.cache import ImageCache
+
 
 def progress(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
@@ -22,6 +24,16 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", default=DEFAULT_MODEL, help="a name on the hub or a folder (default: %(default)s)")
     parser.add_argument("--device", help="default: cuda, else mps, else cpu")
     parser.add_argument("--dtype", help="default: float32 on a CPU, half precision elsewhere")
+
+
+def add_cache_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--no-cache", action="store_true", help="neither read nor write the cache on disk")
+
+
+def cache_from(arguments: argparse.Namespace) -> "ImageCache":
+    from ..backend.cache import ImageCache, user_cache
+
+    return ImageCache() if arguments.no_cache else user_cache()
 
 
 def add_config_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,7 +6,16 @@ from pathlib import Path
 
 from ..questions.choices import LETTERS
 from ..questions.photographs import photographs
-from .common import add_model_arguments, finish_import, load, progress, require_model_arguments, streamer_to
+from .common import (
+    add_cache_argument,
+    add_model_arguments,
+    cache_from,
+    finish_import,
+    load,
+    progress,
+    require_model_arguments,
+    streamer_to,
+)
 from .names import DEFAULT_METHOD
 from .outputs import require_writable
 
@@ -19,6 +28,7 @@ _NONE = "None of them"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--html", default="demo.html", metavar="FILE", help="the report (default: %(default)s)")
     add_model_arguments(parser)
+    add_cache_argument(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -29,12 +39,11 @@ def run(arguments: argparse.Namespace) -> None:
     finish_import()
     from ..analysis.report import page
     from ..asking import ask
-    from ..backend.cache import ImageCache
 
     model, processor = load(arguments)
     names = {subject: f"Image {number}" for number, subject in enumerate(shown, 1)}
     print(*(f"{name}: {subject}" for subject, name in names.items()), sep="\n")
-    choices, cache, traces, verdicts = [*names.values(), _NONE], ImageCache(), [], []
+    choices, cache, traces, verdicts = [*names.values(), _NONE], cache_from(arguments), [], []
     for question, subject in _QUESTIONS.items():
         verdicts.append(f"\n{question} The right answer: {(truth := names.get(subject, _NONE))}")
         for method, meaning in _METHODS.items():

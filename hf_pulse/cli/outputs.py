@@ -15,11 +15,11 @@ if TYPE_CHECKING:
 FIGURE_MAKER = "hf-pulse figure"
 # What each kind of file holds near its start.
 _SIGNS = {
-    "report": ["<title>hf-pulse report</title>"],
-    "trace": ['"hf-pulse-trace"'],
-    "table": ["image,source,in_answer"],
-    "config": ['"format_version"', '"type"'],
-    "figure": [FIGURE_MAKER],
+    "report": "<title>hf-pulse report</title>",
+    "trace": '"hf-pulse-trace"',
+    "table": "image,source,in_answer",
+    "config": '"format_version"',
+    "figure": FIGURE_MAKER,
 }
 
 
@@ -34,10 +34,15 @@ def require_writable(**paths: str | os.PathLike[str] | None) -> None:
             raise ValueError(f"cannot write {path}: it is a folder, or its folder does not exist")
         if not os.access(path if path.exists() else folder, os.W_OK):
             raise ValueError(f"cannot write {path}: it or its folder is read-only")
-        if path.is_file() and path.stat().st_size and not all(has_format(path, sign) for sign in _SIGNS[kind]):
+        if path.is_file() and path.stat().st_size and not _is_a(kind, path):
             raise ValueError(f"will not overwrite {path}, which is not an hf-pulse {kind}: name another file")
         if kind != "figure" and is_image_name(path.name):  # as when a flag's own value was left out
             raise ValueError(f"will not write a {kind} to {path}, which is named as a picture: name another file")
+
+
+def _is_a(kind: str, path: Path) -> bool:
+    # Traces and journals have a format version too, but a config has no format name.
+    return has_format(path, _SIGNS[kind]) and not (kind == "config" and has_format(path, '"format"'))
 
 
 def require_writable_folder(path: str | os.PathLike[str]) -> None:

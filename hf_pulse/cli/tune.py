@@ -8,9 +8,11 @@ from ..extras import require
 from ..settings import read_value
 from . import names
 from .common import (
+    add_cache_argument,
     add_config_arguments,
     add_model_arguments,
     assignment,
+    cache_from,
     config_from,
     finish_import,
     load,
@@ -37,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--journal", default="pulse_journal", metavar="FOLDER", help="lets a search resume")
     parser.add_argument("--json", action="store_true")
     add_model_arguments(parser)
+    add_cache_argument(parser)
     add_config_arguments(parser)
 
 
@@ -51,7 +54,6 @@ def run(arguments: argparse.Namespace) -> None:
 
     finish_import()
     from ..backend.backend import Backend
-    from ..backend.cache import ImageCache
     from ..evaluation.question_file import read_questions
     from ..evaluation.runner import Runner
     from ..evaluation.tables import markdown_table
@@ -67,7 +69,7 @@ def run(arguments: argparse.Namespace) -> None:
             reconfigure(method, {name: value})  # refuses a bad one before the model loads
     search, held_out = split(read_questions(arguments.questions), arguments.held_out, arguments.seed)
     options = {"max_new_tokens": arguments.max_new_tokens} if arguments.max_new_tokens else {}
-    runner = Runner(Backend(*load(arguments), ImageCache()), method, arguments.journal, options=options)
+    runner = Runner(Backend(*load(arguments), cache_from(arguments)), method, arguments.journal, options=options)
     best, report = tune(runner, search, held_out, candidates)
     best.config.save(arguments.output)
     progress(f"Saved {arguments.output}; use it with --method {arguments.method} --config {arguments.output}")

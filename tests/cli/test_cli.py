@@ -15,6 +15,7 @@ from hf_pulse.cli.main import main
 from hf_pulse.cli.outputs import write_table
 from hf_pulse.evaluation.records import journal_files, read_records
 from hf_pulse.extras import require
+from media import numbered, write_video
 
 
 @pytest.fixture
@@ -164,3 +165,51 @@ def test_tasks_path(capsys):
 def test_a_missing_extra_gives_the_install_command():
     with pytest.raises(ModuleNotFoundError, match=r'pip install "\.\[plot\]"'):
         require("no_such_library.figure", "plot")
+
+
+def test_several_questions_give_what_each_gives_alone(ask, tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    questions = ["Which images show a cat?", "Which images do not show a dog?"]
+    start, alone = [*ask[:3], *ask[5:7], "--set", "threshold=-99", "--no-cache"], []
+    for question in questions:
+        assert main([*start, "-q", question, "--json"]) == 0
+        alone.append({"question": question, **json.loads(capsys.readouterr().out)})
+    both = [*start, "-q", questions[0], "-q", questions[1]]
+    assert main([*both, "--json", "--csv", "t.csv", "--html", "r.html", "--trace", "t.json"]) == 0
+    printed = capsys.readouterr()
+    assert printed.err.count("Loading") == 1
+    for line, expected in zip(printed.out.splitlines(), alone, strict=True):
+        assert all(json.loads(line)[name] == expected[name] for name in ("question", "answer", "images", "plan"))
+    assert [hf_pulse.Trace.load(f"t.{number}.json").question for number in (1, 2)] == questions
+    assert Path("r.html").read_text(encoding="utf-8").count("<section>") == 2
+    head, *rows = csv.reader(Path("t.csv").read_text(encoding="utf-8-sig").splitlines())
+    assert head[2:] == ["in_answer_1", "in_answer_2", *alone[0]["evidence"][0], *alone[1]["evidence"][0]]
+    assert [row[2:4] for row in rows] == [["yes" if n in one["images"] else "no" for one in alone] for n in (1, 2)]
+    assert main(both) == 0
+    assert f"Image 2: {ask[2]}\n\nQuestion: {questions[1]}\nAnswer: {alone[1]['answer']}\n" in capsys.readouterr().out
+    assert main([*start, "-q", questions[0], "-q", questions[0], "--paths"]) == 0
+    assert capsys.readouterr().out.splitlines() == ask[1:3]
+
+
+def test_ask_uses_the_cache_on_disk_unless_told_not_to(ask, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_PULSE_CACHE", str(folder := tmp_path / "kept"))
+    command = [*ask[:3], "-q", "Which images show a cat?", *ask[5:7], "--exhaustive"]
+    assert (main([*command, "--no-cache"]), folder.exists()) == (0, False)
+    assert (main(command), any(folder.iterdir())) == (0, True)
+
+
+def test_ask_says_once_what_it_skipped_and_how_it_sampled(ask, tmp_path, capsys):
+    write_video(tmp_path / "clip.mp4", [numbered(1)] * 10)
+    (tmp_path / "cut.pdf").touch()
+    assert main(["ask", str(tmp_path), "-q", "Which images show a cat?", *ask[5:7], "--fps", "2", "--json"]) == 0
+    printed = capsys.readouterr()
+    assert json.loads(printed.out)["sources"] == [f"{tmp_path}/clip.mp4#t=0", f"{tmp_path}/clip.mp4#t=0.5", *ask[1:3]]
+    assert (printed.err.count("sampled at 2 frames a second"), printed.err.count("cut.pdf")) == (1, 1)
+
+
+def test_a_question_too_long_for_the_context_is_refused_before_any_image_is_read(ask, capsys):
+    for path in ask[1:3]:
+        Path(path).write_bytes(b"never read")
+    for method in ("pulse_measured", "scan", "direct"):
+        assert main([*ask[:3], "-q", "Which images show a cat" + " or" * 40_000, *ask[5:7], "--method", method]) == 1
+        assert "context" in capsys.readouterr().err.splitlines()[-1]
