@@ -12,7 +12,7 @@ from PIL import Image
 from .sources import open_file
 
 VIDEO_SUFFIXES = frozenset(".3g2 .3gp .avi .flv .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .ogv .ts .webm .wmv".split())
-MAX_FPS = 1000
+MAX_FPS, MAX_FRAMES = 1000, 200_000
 _SLACK = 0.001  # times are written to the millisecond
 _FAR = 10**6  # seconds, past the end of any video
 _SEEK_BEYOND = 5.0  # seconds ahead, from which a seek costs less than the frames between
@@ -25,7 +25,10 @@ def require_fps(fps: float) -> None:
 
 def sample_times(path: str, fps: float) -> list[float]:
     with contextlib.closing(Clip(path)) as clip:
-        return [index / float(fps) for index in range(max(1, math.ceil((clip.duration() - _SLACK) * fps)))]
+        duration = clip.duration()
+    if (count := math.ceil((duration - _SLACK) * fps)) > MAX_FRAMES:  # one damaged timestamp can claim weeks
+        raise ValueError(f"its {duration:,.0f} seconds make over {MAX_FRAMES:,} frames; lower fps")
+    return [index / float(fps) for index in range(max(1, count))]
 
 
 class Clip:
@@ -100,6 +103,8 @@ class Clip:
         if not streams:
             raise ValueError("it has sound but no picture" if self._container.streams.audio else "it has no picture")
         self._stream = streams[0]
+        if self._stream.codec_context is None:  # decoding would crash the process
+            raise ValueError("it is damaged, or in a codec that PyAV lacks")
         self._seeks_exactly = self._container.format.name != "mpeg"  # there, times after a seek are guesses
 
     def _rewind(self) -> None:

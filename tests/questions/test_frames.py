@@ -81,11 +81,11 @@ def test_a_video_that_was_cut_gives_the_frames_that_it_has(tmp_path):
 def test_a_bad_video_is_named_in_one_line_and_skipped_in_a_folder(tmp_path):
     good = write_video(tmp_path / "good.mp4", FRAMES[:5])
     (tmp_path / "cut.mp4").write_bytes(Path(good).read_bytes()[:300])
-    (tmp_path / "empty.mkv").touch()
+    (tmp_path / "codec.mp4").write_bytes(Path(good).read_bytes().replace(b"avc1", b"none"))
     write_sound(tmp_path / "sound.mp4")
     listing = list_images(tmp_path)
     assert listing == [f"{good}#t=0"]
-    for name, cause in {"cut.mp4": "is damaged", "empty.mkv": "is damaged", "sound.mp4": "has sound but"}.items():
+    for name, cause in {"cut.mp4": "is damaged", "codec.mp4": "is damaged", "sound.mp4": "has sound but"}.items():
         with pytest.raises(ImageError, match=rf"^cannot read video \S+{name}: it {cause}[^\n]+$") as raised:
             list_images(tmp_path / name)
         assert str(raised.value) in listing.notes[0]
@@ -93,6 +93,11 @@ def test_a_bad_video_is_named_in_one_line_and_skipped_in_a_folder(tmp_path):
         load_image(f"{good}#t=9")
     with pytest.warns(UserWarning, match="only the first frame"):
         assert number_in(load_image(good)) == 0
+
+
+def test_a_video_that_claims_to_last_weeks_is_refused(tmp_path):
+    with pytest.raises(ImageError, match="over 200,000 frames; lower fps"):
+        list_images(write_video(tmp_path / "a.mkv", FRAMES[:3], rate=1, ticks=[0, 1, 900_000], bf="0"))
 
 
 @pytest.mark.parametrize("fps", [0, -1, float("nan"), float("inf"), "2", None, True])
