@@ -13,7 +13,7 @@ LAYERS = [
     "__main__ cli",
     "harness",
     "hf_pulse public",
-    "evaluation analysis",
+    "evaluation analysis checking",
     "asking baselines",
     "methods",
     "tracing",

@@ -1,10 +1,13 @@
 """The bias that damps the images out of focus."""
 
+import itertools
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
+
+from ..backend.kv import allocated_length
 
 
 class View(NamedTuple):
@@ -27,11 +30,22 @@ class Gate:
         self._views = [View()] * len(images)
         self._buffer = torch.zeros(len(images), 1, 1, 0, dtype=dtype, device=images.device)
 
-    def bias(self, steps: Sequence[Sequence[View]], width: int) -> torch.Tensor:
-        """[batch, 1, len(steps), width]. A row is rewritten only when its view changes."""
+    def bias(self, steps: Sequence[Sequence[View]], length: int, cache: Any) -> torch.Tensor | None:
+        """[batch, 1, len(steps), slots], for a pass that brings `cache` to `length` tokens.
+
+        None if nothing is gated, since any mask rules out the flash kernel. A static cache has a mask anyway, and
+        compiles to one graph if it always has a bias.
+        """
+        allocated = allocated_length(cache)
+        if not allocated and not any(map(self._changes_attention, itertools.chain(*steps))):
+            return None
+        width = max(length, allocated)
         if len(steps) == 1:
             return self._show(steps[0], width)
         return torch.cat([self._show(views, width).clone() for views in steps], dim=2)
+
+    def _changes_attention(self, view: View) -> bool:
+        return bool(view.images or (view.since and self._question is not None))
 
     def prompt_bias(self, row: int, images: Sequence[int]) -> torch.Tensor:
         """[prompt length]: the bias on one row's prompt while `images` are in focus."""
@@ -44,6 +58,7 @@ class Gate:
         return bias if self._question is None else bias.masked_fill(self._question[row], -math.inf)
 
     def _show(self, views: Sequence[View], width: int) -> torch.Tensor:
+        """A row is rewritten only when its view changes."""
         if width > self._buffer.shape[-1]:
             self._buffer = torch.nn.functional.pad(self._buffer, (0, 2 * width - self._buffer.shape[-1]))
         prompt = self._images.shape[1]
@@ -56,10 +71,3 @@ class Gate:
                 if self._question is not None:
                     line[prompt : prompt + view.since] = -math.inf
         return self._buffer[..., :width]
-
-
-def bias_width(cache: object, length: int) -> int:
-    """A static cache shows attention all of its slots, used or not."""
-    if not getattr(cache, "is_compileable", False):
-        return length
-    return max(length, *(layer.max_cache_len for layer in cache.layers))  # type: ignore[attr-defined]

@@ -2,11 +2,13 @@
 
 import weakref
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import torch
 from transformers import PreTrainedModel
 
+from ..backend.kv import known_length
 from ..backend.versions import cache_in
 from .steering import KEYWORD, Steering
 
@@ -20,7 +22,14 @@ class ForwardPass:
         self._kwargs = kwargs
         self.tokens: torch.Tensor = kwargs["input_ids"]
         self.cache = cache_in(kwargs)
-        self.past = int(self.cache.get_seq_length())
+
+    @cached_property
+    def past(self) -> int:
+        """The tokens in the cache. A static one keeps their number on the device, so reading it there waits."""
+        steering = self._kwargs.get(KEYWORD)
+        if steering is not None:
+            return steering.length - self.tokens.shape[1]
+        return known_length(self.cache) or int(self.cache.get_seq_length())
 
     def is_prefill_of(self, prompt: torch.Tensor) -> bool:
         return self.past == 0 and copies_of(prompt, self.tokens) > 0

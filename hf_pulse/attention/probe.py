@@ -1,25 +1,30 @@
 """Attention mass by image, computed beside the attention kernel so that it changes no output."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
+
+from ..backend.layers import attention_layers, layer_types
 
 
 class Probe:
     """Collects a reading from each forward pass of one generation.
 
-    `images` is an image map, [batch, prompt length]. The default layers are those at 0%, 50% and 100% depth.
+    `images` is an image map, [batch, prompt length]. The default layers are the first, the middle and the last of
+    those that have attention weights.
     """
 
     def __init__(
         self, config: Any, images: torch.Tensor, layers: Sequence[int] | None = None, heads: Sequence[int] | None = None
     ) -> None:
-        text = config.get_text_config()
-        depth = text.num_hidden_layers
-        self.layers = _indices("layers", (0, depth // 2, depth - 1) if layers is None else layers, depth)
-        self.heads = None if heads is None else _indices("heads", heads, text.num_attention_heads)
+        kinds, usable = layer_types(config), attention_layers(config)
+        spread = (usable[0], usable[len(usable) // 2], usable[-1])
+        self.layers = _indices("layers", spread if layers is None else layers, len(kinds))
+        if others := [layer for layer in self.layers if layer not in usable]:
+            raise ValueError(f"layer {others[0]} is {kinds[others[0]]} and cannot be traced: choose among {usable}")
+        self.heads = None if heads is None else _indices("heads", heads, config.get_text_config().num_attention_heads)
         self.images = images
         self.count = int(images.max())
         self.readings: list[Reading] = []
@@ -30,10 +35,9 @@ class Probe:
 
     def mass(self, first: int = 0) -> torch.Tensor:
         """[batch, steps, images], over the forward passes from `first` on."""
-        masses = [reading.mass for reading in self.readings[first:] if reading.mass is not None]
-        if len(masses) < len(self.readings[first:]):
+        if any(len(reading.masses) < len(self.layers) for reading in self.readings[first:]):
             raise RuntimeError("attention could not be recorded: this model does not pass keywords to its attention")
-        return torch.cat(masses, dim=1)
+        return torch.cat([torch.stack([*one.masses.values()]).mean(0) for one in self.readings[first:]], dim=1)
 
 
 @dataclass(eq=False)
@@ -42,27 +46,17 @@ class Reading:
 
     probe: Probe
     shift: int
-    mass: torch.Tensor | None = None
+    masses: dict[int, torch.Tensor] = field(default_factory=dict)
 
-    def add_layer(
-        self, query: torch.Tensor, key: torch.Tensor, mask: torch.Tensor | None, scale: float, start: int
-    ) -> None:
-        """query [batch, heads, q, dim]; key [batch, kv heads, kv, dim], from slot `start`; an additive mask."""
-        images = self.probe.images
-        rows, (_, heads, queries, dim) = len(images), query.shape
-        folded = query[:rows].reshape(rows, key.shape[1], -1, dim).float() * scale  # fp16 products overflow
-        logits = (folded @ key[:rows].float().transpose(-1, -2)).view(rows, heads, queries, -1)
+    def add_layer(self, layer: int, weights: torch.Tensor, start: int) -> None:
+        """weights: [batch, heads, q, kv], on the keys from slot `start` on."""
+        images, start = self.probe.images, start - self.shift
         if self.probe.heads is not None:
-            logits = logits[:, self.probe.heads]
-        weights = (logits if mask is None else logits + mask[:rows]).softmax(-1).mean(1)
-        start -= self.shift
-        weights = weights[..., max(0, -start) : max(0, images.shape[1] - start)]
+            weights = torch.stack([weights[:, head] for head in self.probe.heads], 1)
+        weights = weights.mean(1)[..., max(0, -start) : max(0, images.shape[1] - start)]
         owners = images[:, None, max(0, start) : max(0, start) + weights.shape[-1]].to(weights.device)
-        mass = weights.new_zeros(rows, queries, self.probe.count + 1).scatter_add(
-            -1, owners.expand_as(weights), weights
-        )
-        mass = mass[..., 1:].to(images.device) / len(self.probe.layers)
-        self.mass = mass if self.mass is None else self.mass + mass
+        mass = weights.new_zeros(*weights.shape[:2], self.probe.count + 1)
+        self.masses[layer] = mass.scatter_add(-1, owners.expand_as(weights), weights)[..., 1:].to(images.device)
 
 
 def _indices(name: str, chosen: Sequence[int], count: int) -> list[int]:

@@ -28,34 +28,36 @@ class Steering:
     mutual: torch.Tensor | None = None
     readings: list[Reading] = field(default_factory=list)
     reached: bool = False
-    masks: dict[Any, torch.Tensor] = field(default_factory=dict)
+    masks: dict[Any, tuple[torch.Tensor | None, torch.Tensor]] = field(default_factory=dict)
 
     def first_slot(self, keys: int) -> int:
         """The slot of key 0: a sliding-window layer has dropped the earliest ones."""
         return max(0, self.length - keys)
 
-    def folded_mask(
-        self, stock: torch.Tensor | None, key: torch.Tensor, window: int | None, groups: int
+    def mask(
+        self, stock: torch.Tensor | None, queries: int, key: torch.Tensor, window: int | None, groups: int
     ) -> torch.Tensor:
-        """The stock mask plus the bias, [batch, 1, 1 or groups * q, keys]. Layers of one kind share it."""
+        """The stock mask plus the bias, [batch, 1, 1 or groups * queries, keys]. Layers of one kind share it."""
         if torch.compiler.is_compiling():
-            return self._combine(stock, key, window, groups)
-        kind = (key.shape[2], key.device, key.dtype, window, groups)
-        if kind not in self.masks:
-            self.masks[kind] = self._combine(stock, key, window, groups)
-        return self.masks[kind]
+            return self._combine(stock, queries, key, window, groups)
+        kind = (queries, key.shape[2], key.device, key.dtype, window, groups)
+        if kind not in self.masks or self.masks[kind][0] is not stock:
+            self.masks[kind] = stock, self._combine(stock, queries, key, window, groups)
+        return self.masks[kind][1]
 
-    def _combine(self, stock: torch.Tensor | None, key: torch.Tensor, window: int | None, groups: int) -> torch.Tensor:
+    def _combine(
+        self, stock: torch.Tensor | None, queries: int, key: torch.Tensor, window: int | None, groups: int
+    ) -> torch.Tensor:
         assert self.bias is not None
         mask, keys = self.bias, key.shape[2]
         if self.distance is not None and window is not None:
             mask = mask.masked_fill(self.distance >= window, -math.inf)
         if mask.shape[-1] != keys:  # never for a full static cache, so its compiled graph ignores `length`
             mask = mask.narrow(-1, self.first_slot(keys), keys)
-        mask = mask.to(key.device, key.dtype)
+        mask = mask[:, :, -queries:].to(key.device, key.dtype)
         if self.distance is None and stock is not None:
             mask = mask + additive(stock[..., :keys], key)
-        return mask if mask.shape[2] == 1 else mask.repeat(1, 1, groups, 1)
+        return mask if queries == 1 else mask.repeat(1, 1, groups, 1)
 
     def require_reached(self) -> None:
         if not self.reached:

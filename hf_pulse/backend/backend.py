@@ -2,20 +2,20 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from functools import cached_property
 from typing import Any
 
 import torch
 from transformers import BatchFeature, PreTrainedModel, ProcessorMixin
 
-from ..questions.chat import Chat, images_in
+from ..questions.chat import Chat
 from .cache import ImageCache
 from .families import family_of, refuse_remote_internvl
+from .layers import cross_attends, decoder_layers, layer_types, recurrent_layers
 from .prompts import STREAMING_HINT, ContextError, Inputs, Prompts
-from .spans import Spans, image_map
+from .spans import ImageTokens, Spans
 from .switch import GATED, decoder_attention, switched_to_gated
-from .versions import accepts_features, decoder_layers, misplaces_copies
-
-_SOFTMAX_LAYERS = {"full_attention", "sliding_attention"}
+from .versions import accepts_features, misplaces_copies
 
 
 class Backend:
@@ -23,6 +23,7 @@ class Backend:
 
     def __init__(self, model: torch.nn.Module, processor: ProcessorMixin, cache: ImageCache | None = None) -> None:
         self.model, self.processor, self.cache = _unwrap(model), processor, cache
+        _require_chat_model(self.model)
         self.prompts = Prompts(processor)
         self.vocabulary = self.prompts.vocabulary
         self.padding: int | None = processor.tokenizer.pad_token_id
@@ -51,26 +52,31 @@ class Backend:
 
     def encode(self, chats: Sequence[Chat], **template_kwargs: Any) -> BatchFeature:
         """Left-padded inputs for `generate`, on the model's device, refused if they are too long."""
-        return self.tokenize(self.prompts.render(chats, **template_kwargs), list(map(images_in, chats)))
+        return self._placed(self.prompts.encode(chats, **template_kwargs))
 
     def tokenize(self, texts: Sequence[str], images: Sequence[Sequence[Any]]) -> BatchFeature:
-        inputs = self.prompts.tokenize(texts, images)
+        return self._placed(self.prompts.tokenize(texts, images))
+
+    def _placed(self, inputs: BatchFeature) -> BatchFeature:
         self.require_fit(inputs["input_ids"].shape[1])
         return inputs.to(self.device)
 
     def is_visual(self, ids: torch.Tensor) -> torch.Tensor:
-        return ids == self.model.config.image_token_id
+        return torch.isin(ids, torch.tensor(list(self.image_tokens.visual), device=ids.device))
+
+    @cached_property
+    def image_tokens(self) -> ImageTokens:
+        return ImageTokens(self.model.config, self.prompts)
 
     def image_map(
         self, inputs: Inputs, spans: Spans | None = None, counts: Sequence[int] | None = None
     ) -> torch.Tensor:
         """[batch, length] on the CPU: each visual token's image number, from 1 in its row, and 0 for text."""
-        return image_map(self.model.config, self.processor.tokenizer, inputs, spans, counts)
+        return self.image_tokens.owners(inputs, spans, counts)
 
     def delimiters(self, inputs: Inputs) -> torch.Tensor:
         """[batch, length] on the CPU: the tokens that enclose images, or else each image's last."""
-        if names := family_of(self.model.config).delimiters:
-            ids = self.processor.tokenizer.convert_tokens_to_ids(list(names))
+        if ids := self.image_tokens.layout.delimiters:
             return torch.isin(inputs["input_ids"].cpu(), torch.tensor(ids))
         images = self.image_map(inputs)
         return (images > 0) & (images != images.roll(-1, 1))
@@ -83,12 +89,30 @@ class Backend:
     @property
     def ungateable(self) -> str:
         """Why the images cannot be told apart inside the decoder's attention, or "" if they can."""
-        has_tokens = getattr(self.model.config, "image_token_id", None) is not None
-        return "" if has_tokens else "it puts no image tokens in its decoder's input"
+        if cross_attends(self.model):
+            return "it reads images through cross-attention"
+        if not self.image_tokens.image:
+            return "it puts no image tokens in its decoder's input"
+        return family_of(self.model.config).ungateable
+
+    @property
+    def has_sizes_by_count(self) -> bool:
+        """Whether an image gets more tokens when it is alone."""
+        return family_of(self.model.config).equal_shares is not None
+
+    @property
+    def is_recurrent(self) -> bool:
+        return bool(recurrent_layers(self.model.config))
+
+    @property
+    def ungated_layers(self) -> str:
+        """A note on a hybrid model, or ""."""
+        count, depth = len(recurrent_layers(self.model.config)), len(layer_types(self.model.config))
+        return f"{count} of {depth} layers have a linear or recurrent state, which is not gated" if count else ""
 
     def gating(self) -> AbstractContextManager[None]:
         """A context in which the decoder runs the gated attention."""
-        self.require_softmax_layers()
+        self.require_gateable()
         return switched_to_gated(self.model)
 
     def require_fit(self, length: int) -> None:
@@ -115,20 +139,28 @@ class Backend:
                 "use num_beams=1, and repeat the chat for more replies"
             )
 
-    def require_softmax_layers(self) -> None:
-        if others := set(getattr(self.model.config.get_text_config(), "layer_types", None) or ()) - _SOFTMAX_LAYERS:
+    def require_gateable(self) -> None:
+        if reason := self.ungateable:
             raise ValueError(
-                f"{type(self.model).__name__} is a hybrid-attention model: its {', '.join(sorted(others))} layers "
-                'cannot be gated or traced. The methods "direct" and "cot" work with it'
+                f"{type(self.model).__name__} cannot be gated or traced: {reason}. "
+                "The methods pulse_measured, scan, direct and cot work with it, without a trace"
             )
 
     def require_gating(self) -> None:
-        self.require_softmax_layers()
+        self.require_gateable()
         if (current := decoder_attention(self.model)) != GATED:
             raise ValueError(
                 f'the gate cannot apply with attn_implementation="{current}": load the model with '
                 f'attn_implementation="{GATED}", or call model.set_attn_implementation({{"text_config": "{GATED}"}})'
             )
+
+
+def _require_chat_model(model: PreTrainedModel) -> None:
+    reason = family_of(model.config).refused
+    if model.config.is_encoder_decoder:
+        reason = reason or "it is an encoder-decoder, whose reply does not continue its prompt"
+    if reason:
+        raise ValueError(f"{type(model).__name__} is not supported: {reason}")
 
 
 def _unwrap(model: torch.nn.Module) -> PreTrainedModel:

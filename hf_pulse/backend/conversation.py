@@ -1,5 +1,6 @@
 """The turns of a chat, read back from its tokens."""
 
+import math
 import os
 import re
 from collections.abc import Sequence
@@ -8,12 +9,30 @@ from jinja2 import TemplateError
 
 from ..questions.asked import SLOT, name_images, slot
 from ..questions.chat import text_part
+from ..questions.sources import frame_source
+from .families import FRAME_LABEL, VIDEO_OPENING
 from .prompts import Prompts
 
 _FIRST, _REPLY, _SECOND = "PULSEFIRST", "PULSEREPLY", "PULSESECOND"
 _MARKUP = r"<[^<>\s]+>"
 # An image, with the labels before it and the markup that a processor puts round it.
 _SHOWN = re.compile(rf"(?:\b\w+[ -]?\d+:\s*)*(?:{_MARKUP}\s*)*({SLOT})(?:{_MARKUP})*")
+_OF_VIDEO = re.compile(rf"{VIDEO_OPENING}|(?:{FRAME_LABEL})(?=\s*(?:{_MARKUP})*{SLOT})")
+
+
+def stated_frames(prompts: Prompts, tokens: Sequence[int], owners: Sequence[int]) -> list[str | None]:
+    """A source such as `video1#t=4.5` for each image that the prompt gives a time, and None for any other."""
+    video, latest, sources = 0, math.inf, list[str | None]()
+    for before in re.split(SLOT, _text(prompts, tokens, owners))[:-1:2]:
+        label = re.search(rf"(?:{FRAME_LABEL})\s*(?:{_MARKUP})*\Z", before)
+        if label is None or not (label["time"] or label["seconds"]):
+            sources.append(None)
+            latest = math.inf
+            continue
+        time = float(label["time"] or 60 * int(label["minutes"]) + int(label["seconds"]))
+        video, latest = video + (time < latest), time
+        sources.append(frame_source(f"video{video}", time))
+    return sources
 
 
 def turns_of(prompts: Prompts, tokens: Sequence[int], owners: Sequence[int]) -> tuple[list[tuple[str, str]], str]:
@@ -25,7 +44,7 @@ def turns_of(prompts: Prompts, tokens: Sequence[int], owners: Sequence[int]) -> 
     for exchange in later:
         turns += exchange.partition(to_user)[::2]
     plain = prompts.vocabulary.without_controls
-    turns = [name_images(plain(_SHOWN.sub(r"\1", turn))) for turn in turns]
+    turns = [name_images(plain(_SHOWN.sub(r"\1", _OF_VIDEO.sub("", turn)))) for turn in turns]
     return list(zip(turns[::2], turns[1::2], strict=False)), turns[-1]
 
 

@@ -1,17 +1,13 @@
-"""One entry for each model family: how its visual tokens divide into images."""
+"""The exceptions: what cannot be learnt about a family from its processor or its config."""
 
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-
-def _each_run(gaps: Sequence[str]) -> list[bool]:
-    return [True] * len(gaps)
-
-
-def _after_global_view(gaps: Sequence[str]) -> list[bool]:
-    """Idefics3 writes an image's tiles first, and its whole view last."""
-    return [True] + [gap.endswith("<global-img>") for gap in gaps[:-1]]
+# The text with which processors introduce a video, and each of its frames.
+VIDEO_OPENING = r"You are provided the following series of .{1,60} frames from a \S+ \[H:MM:SS\] video\."
+FRAME_LABEL = r"Frame from (?P<minutes>\d+):(?P<seconds>\d+):|<(?P<time>\d+\.\d+) seconds>|Frame\d+:"
 
 
 def _unless_crop(gaps: Sequence[str]) -> list[bool]:
@@ -27,41 +23,26 @@ def _unless_crop(gaps: Sequence[str]) -> list[bool]:
 class Family:
     """
     starts: given the text before each run of visual tokens, which runs begin a new image.
-    delimiters: the tokens that enclose an image.
-    equal_shares: the input that counts a row's images, where adjacent ones merge into one run.
-    video: a pattern for the text before a video frame, where frames use the image token.
+    equal_shares: the input that counts a row's images, where an image's size depends on how many there are.
+    ungateable: why its attention cannot be gated. refused: why no method can run on it.
     """
 
-    starts: Callable[[Sequence[str]], list[bool]] = _each_run
-    delimiters: tuple[str, ...] = ()
+    starts: Callable[[Sequence[str]], list[bool]] | None = None
     equal_shares: str | None = None
-    video: str | None = None
+    ungateable: str = ""
+    refused: str = ""
 
-
-_QWEN = Family(delimiters=("<|vision_start|>", "<|vision_end|>"))
-_IDEFICS = Family(_after_global_view, ("<fake_token_around_image>",), video=r"Frame from \d+:\d+:")
 
 # Keyed by `config.model_type`.
 FAMILIES = {
-    "internvl": Family(delimiters=("<img>", "</img>"), video=r"Frame\d+: <img>$"),
-    "qwen2_5_vl": _QWEN,
-    "qwen3_vl": _QWEN,
-    "qwen3_vl_moe": _QWEN,
-    "idefics3": _IDEFICS,
-    "smolvlm": _IDEFICS,
+    "gemma3": Family(starts=_unless_crop),
     "llava_onevision": Family(equal_shares="batch_num_images"),
-    "gemma3": Family(_unless_crop, ("<start_of_image>", "<end_of_image>")),
+    "minimax_m3_vl": Family(ungateable="its block-sparse attention runs only on the kernels that it knows"),
 }
 
 
-def family_of(config: object) -> Family:
-    kind = type(config).model_type  # type: ignore[attr-defined]  # Qwen2.5-VL instances can report the decoder's
-    if kind not in FAMILIES:
-        raise ValueError(
-            f"the model family {kind!r} is unknown (known: {', '.join(FAMILIES)}); "
-            "the classes for generate take spans=, to say which tokens belong to which image"
-        )
-    return FAMILIES[kind]
+def family_of(config: Any) -> Family:
+    return FAMILIES.get(type(config).model_type, Family())  # Qwen2.5-VL instances can report the decoder's type
 
 
 def refuse_remote_internvl(model_type: str | None, name: str) -> None:

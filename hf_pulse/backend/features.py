@@ -1,5 +1,6 @@
 """Encoded images, taken apart and put together so that the vision tower need not see one twice."""
 
+import copy
 import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -13,7 +14,7 @@ from .backend import Backend
 from .prompts import Inputs
 from .versions import FEATURES
 
-_PIXEL_INPUTS = ("pixel_values", "pixel_attention_mask", "image_sizes", "batch_num_images")
+_PIXEL_INPUTS = ("pixel_values", "pixel_values_videos", "pixel_attention_mask", "image_sizes", "batch_num_images")
 # One image's embeddings, followed by those that Qwen3-VL adds to its first layers. Each is [tokens, hidden], or
 # [tokens, 1, hidden] for a model that takes one tensor for all its images. Empty if they cannot be taken apart.
 ImageFeatures = list[torch.Tensor]
@@ -63,4 +64,8 @@ def with_encoded(inputs: Inputs, keywords: Mapping[str, Any]) -> Inputs:
     """`inputs`, with the encoded images among `keywords`, if there are any, in place of pixels."""
     if keywords.get(FEATURES) is None:
         return inputs
-    return {name: value for name, value in inputs.items() if name not in _PIXEL_INPUTS} | {FEATURES: keywords[FEATURES]}
+    encoded: Any = copy.copy(inputs)  # with its attributes
+    for name in _PIXEL_INPUTS:
+        encoded.pop(name, None)
+    encoded[FEATURES] = keywords[FEATURES]
+    return encoded

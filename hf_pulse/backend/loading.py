@@ -1,6 +1,7 @@
 """Loading a model and its processor by name, for the command line and the harnesses."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -26,7 +27,11 @@ def pick_dtype(device: torch.device, requested: str | None = None) -> torch.dtyp
         return getattr(torch, str(requested))
     if device.type == "cpu":
         return torch.float32
-    return torch.bfloat16 if device.type == "cuda" and torch.cuda.is_bf16_supported() else torch.float16
+    if device.type != "cuda":
+        return torch.float16
+    with torch.cuda.device(device) if device.index else nullcontext():
+        # A T4 or a V100 only emulates bf16, several times slower than its fp16.
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
 
 
 def load_model(

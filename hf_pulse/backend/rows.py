@@ -1,6 +1,7 @@
 """Rearranging a tokenized prompt. Its images keep their order, so the pixels or features still line up with them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from PIL import Image
@@ -8,9 +9,11 @@ from torch.nn.functional import pad
 
 from ..questions.chat import image_part
 from .backend import Backend
+from .layers import CROSS_INPUTS
 from .prompts import Inputs
 
 _BY_TOKEN = ("input_ids", "token_type_ids", "mm_token_type_ids")
+_MOST_MARKUP = 24  # tokens
 Row = dict[str, torch.Tensor]
 
 
@@ -22,18 +25,15 @@ def one_image_a_row(backend: Backend, inputs: Inputs, images: torch.Tensor) -> t
     sample = backend.prompts.tokenize([backend.prompts.around(image_part(None))[0]], [[Image.new("RGB", (64, 64))]])
     frame = {name: values[0] for name, values in _by_token(sample).items()}
     frame["owners"] = torch.zeros_like(frame["input_ids"])
-    frame_start, frame_end = _extent(backend.is_visual(frame["input_ids"]))
+    delimiters = backend.image_tokens.layout.delimiters
+    frame_start, frame_end = _enclosed(frame["input_ids"], backend.is_visual(frame["input_ids"]), delimiters)
     rows = []
     for index, owners in enumerate(images):
         for number in range(1, int(owners.max()) + 1):
-            start, end = _extent(owners == number)
             own = {name: values[index] for name, values in given.items()} | {"owners": (owners == number).long()}
-            # Idefics3 opens an image with the name of its first tile, which depends on the image.
-            before = {int(ids[index, start - 1]), int(frame["input_ids"][frame_start - 1])}
-            opening = int(start > 0 and before <= backend.vocabulary.special)
             parts = (
-                (frame, slice(frame_start - opening)),
-                (own, slice(start - opening, end)),
+                (frame, slice(frame_start)),
+                (own, slice(*_enclosed(ids[index], owners == number, delimiters))),
                 (frame, slice(frame_end, None)),
             )
             rows.append({name: torch.cat([part[name][cut] for part, cut in parts]) for name in own})
@@ -64,6 +64,18 @@ def _extent(flags: torch.Tensor) -> tuple[int, int]:
     return int(places.min()), int(places.max()) + 1
 
 
+def _enclosed(ids: torch.Tensor, flags: torch.Tensor, delimiters: Sequence[int]) -> tuple[int, int]:
+    """An image with its markup, which can name its size or its tiles, as far as the delimiters just around it."""
+    start, end = _extent(flags)
+    if not delimiters:
+        return start, end
+    before, after = ids[:start].flip(0)[:_MOST_MARKUP].tolist(), ids[end:][:_MOST_MARKUP].tolist()
+    opening, closing = delimiters
+    return start - (before.index(opening) + 1 if opening in before else 0), end + (
+        after.index(closing) + 1 if closing in after else 0
+    )
+
+
 def _left_padded(backend: Backend, rows: Sequence[Row]) -> Row:
     width, fill = max(len(row["input_ids"]) for row in rows), {"input_ids": backend.padding or 0}
     return {
@@ -75,3 +87,14 @@ def _left_padded(backend: Backend, rows: Sequence[Row]) -> Row:
 def _with_tokens(backend: Backend, inputs: Inputs, batch: Row) -> Inputs:
     merged = {**inputs, "position_ids": None, **batch}
     return {name: value.to(backend.device) if torch.is_tensor(value) else value for name, value in merged.items()}
+
+
+def continued(inputs: Inputs, tokens: Sequence[int]) -> dict[str, Any]:
+    """The inputs of one prompt, with text tokens after it."""
+    ids = inputs["input_ids"]
+    longer = {name: pad(inputs[name], (0, len(tokens))) for name in _BY_TOKEN if name in inputs}
+    longer["input_ids"] = torch.cat([ids, ids.new_tensor([tokens])], 1)
+    longer["attention_mask"] = torch.ones_like(longer["input_ids"])
+    for name in set(CROSS_INPUTS) & set(inputs):  # new tokens see the images that the last one saw
+        longer[name] = torch.cat([inputs[name], *[inputs[name][:, -1:]] * len(tokens)], 1)
+    return {**inputs, **longer}

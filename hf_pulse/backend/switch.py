@@ -20,7 +20,7 @@ def switched_to_gated(model: PreTrainedModel) -> Iterator[None]:
     """Until its last user, in any thread, is done."""
     with _lock:
         users, original = _switched.get(id(model), (0, decoder_attention(model)))
-        _switch(model, GATED)
+        switch(model, GATED)
         _switched[id(model)] = (users + 1, original)
     try:
         yield
@@ -30,9 +30,9 @@ def switched_to_gated(model: PreTrainedModel) -> Iterator[None]:
             if users > 1:
                 _switched[id(model)] = (users - 1, original)
             else:
-                _switch(model, original)
+                switch(model, original)
 
 
-def _switch(model: PreTrainedModel, name: str) -> None:
+def switch(model: PreTrainedModel, name: str) -> None:
     if decoder_attention(model) != name:
-        model.set_attn_implementation({"text_config": name})
+        model.set_attn_implementation({"text_config": name} if "text_config" in model.config.sub_configs else name)

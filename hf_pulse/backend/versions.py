@@ -38,11 +38,6 @@ def misplaces_copies(model: PreTrainedModel, inputs: Mapping[str, Any]) -> bool:
     return flat and not accepts_features(model)
 
 
-def decoder_layers(model: PreTrainedModel) -> torch.nn.ModuleList:
-    """`get_decoder` does not reach the text model of every family on 4.57."""
-    return next(module.layers for module in model.modules() if hasattr(module, "embed_tokens"))
-
-
 def prompt_positions(model: PreTrainedModel, inputs: Mapping[str, Any], mask: torch.Tensor) -> torch.Tensor:
     """Position ids of a prompt: [batch, length], or [axes, batch, length] for Qwen-VL."""
     if (given := inputs.get("position_ids")) is not None:
@@ -52,3 +47,9 @@ def prompt_positions(model: PreTrainedModel, inputs: Mapping[str, Any], mask: to
         return (mask.long().cumsum(-1) - 1).clamp(min=0)
     known = {**inputs, "attention_mask": mask}
     return rope_index(**{name: known[name] for name in inspect.signature(rope_index).parameters if name in known})[0]
+
+
+def following_position(positions: torch.Tensor, rows: int) -> torch.Tensor:
+    """[rows]: the position of the token after a prompt. Text after an image goes on from its highest, on any axis."""
+    spatial = positions[-3:].amax(0) if positions.ndim == 3 else positions
+    return spatial.amax(-1).expand(rows) + 1

@@ -22,6 +22,10 @@ def progress(message: str) -> None:
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", default=DEFAULT_MODEL, help="a name on the hub or a folder (default: %(default)s)")
+    add_placement_arguments(parser)
+
+
+def add_placement_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", help="default: cuda, else mps, else cpu")
     parser.add_argument("--dtype", help="default: float32 on a CPU, half precision elsewhere")
 

@@ -1,16 +1,16 @@
 """The part of a decoding loop that every strategy shares with stock `generate`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
 from transformers import LogitsProcessorList
 from transformers.generation import GenerateDecoderOnlyOutput
 
+from ..backend.devices import fetch, send
 from ..backend.versions import CACHE, cache_in
 
 _UNSUPPORTED = ("output_attentions", "output_hidden_states", "prompt_lookup_num_tokens", "penalty_alpha", "dola_layers")
-Constraint = Callable[[torch.Tensor], torch.Tensor]
 
 
 def refuse_unsupported(strategy: str, config: Any, model_kwargs: Mapping[str, Any]) -> None:
@@ -34,8 +34,7 @@ class Loop:
 
     def __init__(self, input_ids: torch.Tensor, processors: Any, criteria: Any, config: Any, streamer: Any) -> None:
         self.sequences = input_ids
-        self.finished = False
-        self.running = torch.ones(len(input_ids), dtype=torch.bool, device=input_ids.device)
+        self.running = [True] * len(input_ids)
         self.keeps_scores = bool(config.return_dict_in_generate and config.output_scores)
         self.keeps_logits = bool(config.return_dict_in_generate and config.output_logits)
         self.scores: list[torch.Tensor] = []
@@ -53,29 +52,36 @@ class Loop:
         if streamer is not None:
             streamer.put(input_ids.cpu())
 
-    def process(self, logits: torch.Tensor, constrain: Constraint | None = None, history: Any = None) -> torch.Tensor:
-        """The scores to choose from, for logits [rows, vocabulary] that follow `history` (default: the sequences)."""
+    def process(self, logits: torch.Tensor, history: torch.Tensor | None = None) -> torch.Tensor:
+        """Scores for logits [rows, vocabulary] that follow `history` (default: the sequences), not yet warped."""
         history = self.sequences if history is None else history
-        scores = self._processors(history, logits.to(history.device, torch.float32, copy=True))
-        return self._warpers(history, scores if constrain is None else constrain(scores))
+        return self._processors(history, logits.to(history.device, torch.float32, copy=True))
+
+    def warp(self, scores: torch.Tensor, history: torch.Tensor | None = None) -> torch.Tensor:
+        return self._warpers(self.sequences if history is None else history, scores)
 
     def choose(self, scores: torch.Tensor) -> torch.Tensor:
         return torch.multinomial(scores.softmax(-1), 1)[:, 0] if self._config.do_sample else scores.argmax(-1)
 
-    def append(self, tokens: torch.Tensor, scores: torch.Tensor | None) -> torch.Tensor:
+    def append(self, tokens: torch.Tensor, scores: torch.Tensor | None) -> list[int]:
         """Add a token to each row, and return them with padding in place of those of finished rows."""
-        tokens = tokens.masked_fill(~self.running, self._padding)
+        tokens = tokens.masked_fill(send([not one for one in self.running], tokens.device, torch.bool), self._padding)
         self.sequences = torch.cat([self.sequences, tokens[:, None]], dim=1)
         if self.keeps_scores and scores is not None:
             self.scores.append(scores)
+        stops = self._criteria(self.sequences, tuple(self.scores) if self.keeps_scores else None)
+        taken, stopped = ([value for (value,) in rows] for rows in fetch(tokens, stops))
         if self._streamer is not None:
-            self._streamer.put(tokens.cpu())
-        self.stop(self._criteria(self.sequences, tuple(self.scores) if self.keeps_scores else None))
-        return tokens
+            self._streamer.put(torch.tensor(taken))
+        self.stop(stopped)
+        return taken
 
-    def stop(self, rows: torch.Tensor) -> None:
-        self.running = self.running & ~rows
-        self.finished = not self.running.any()
+    def stop(self, rows: Sequence[int]) -> None:
+        self.running = [running and not stops for running, stops in zip(self.running, rows, strict=True)]
+
+    @property
+    def finished(self) -> bool:
+        return not any(self.running)
 
     def output(self, cache: Any = None) -> Any:
         if self._streamer is not None:

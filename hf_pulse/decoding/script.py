@@ -3,6 +3,7 @@
 A format is a generator: it yields the rule for the next token and is sent the token that was chosen.
 """
 
+import itertools
 import re
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
@@ -38,6 +39,7 @@ class Section:
 
 ANYTHING = Rule()
 Steps = Generator[Rule, int | None, T]
+Part = tuple[str, tuple[int, ...] | None]  # a text, and the images to turn to after it, or None to go on as before
 _ANSWER = Section(("</",))
 # In place of a marker's start, while required text is still blank. Its last token has to end that.
 _STILL_BLANK, _LAST_CHANCE = "\0", "\1"
@@ -48,14 +50,16 @@ class Script:
 
     `truncated` says that a budget stopped the model before it was done.
     `focus` and `since` are the `View` of the pass that consumes the latest token.
+    `turning` names the images that the next token turns to, where it may be one of several.
     """
 
     def __init__(self, vocabulary: Vocabulary, end_tokens: Sequence[int]) -> None:
-        self.vocabulary, self._end_tokens = vocabulary, tuple(end_tokens)
+        self.vocabulary, self.end_tokens = vocabulary, tuple(end_tokens)
         self.tokens: list[int] = []
         self.notes: list[str] = []
         self.done = self.truncated = False
         self.focus: tuple[int, ...] = ()
+        self.turning: tuple[int, ...] = ()
         self.since = 0
         self._tail = ""
 
@@ -72,24 +76,33 @@ class Script:
         if self.done:
             return
         if token in self.rule.banned or (self.rule.only and token not in self.rule.only):
-            if token not in self.vocabulary.special:
-                raise ValueError(
-                    f"token {token} breaks the reply format. Beam search, assisted decoding and logits processors "
-                    "that run after the format's own are not supported: use greedy decoding or sampling"
-                )
-            return self.stop()  # something else ended this row, and this is its padding
+            return self._break_off(token)
         self.tokens.append(token)
         pieces = self.vocabulary.pieces
         self._tail = (self._tail + (pieces[token] if token < len(pieces) else ""))[-32:]
         self._resume(token)
+
+    def confirm(self, token: int) -> None:
+        """The latest token was a forced one, taken on trust. `token` is the one that came."""
+        if token != self.tokens[-1]:
+            self.tokens.pop()
+            self._break_off(token)
+
+    def _break_off(self, token: int) -> None:
+        if token not in self.vocabulary.special:
+            raise ValueError(
+                f"token {token} breaks the reply format. Beam search, assisted decoding and logits processors "
+                "that run after the format's own are not supported: use greedy decoding or sampling"
+            )
+        self.stop()  # something else ended this row, and this is its padding
 
     def interrupt(self) -> None:
         """The model wants to end the current free text: move on without a token."""
         self._resume(None)
 
     def stop(self) -> None:
-        self.done, self.focus = True, ()
-        self.rule = Rule(only=self._end_tokens[:1] or (min(self.vocabulary.special, default=0),))
+        self.done, self.focus, self.turning = True, (), ()
+        self.rule = Rule(only=self.end_tokens[:1] or (min(self.vocabulary.special, default=0),))
 
     def _run(self, steps: Steps[None]) -> None:
         self._steps = steps
@@ -105,23 +118,45 @@ class Script:
         return max(len(self.vocabulary.spell(text)) for text in texts)
 
     def _write(self, text: str) -> Steps[None]:
-        yield from self._force(self.vocabulary.spell(text))
-
-    def _force(self, tokens: Sequence[int]) -> Steps[None]:
-        for token in tokens:
+        for token in self.vocabulary.spell(text):
             yield Rule(only=(token,))
 
-    def _write_and_look(self, text: str, tag_length: int, images: tuple[int, ...]) -> Steps[None]:
-        """Write `text`, and turn to `images` on the token that completes its first `tag_length` characters."""
-        written = 0
-        for rule in self._write(text):
-            yield rule
-            written += len(self.vocabulary.pieces[rule.only[0]])
-            if written >= tag_length and self.focus != images:
+    def _write_parts(self, *parts: Part, before: Section | None = None) -> Steps[None]:
+        """Write texts, spelt as one where that is no longer. Turn to a part's images on the token that completes it.
+
+        before: the free text that follows. The model may then join its start to the last token, as in ">The".
+        """
+        texts = [text for text, _ in parts]
+        apart = [token for text in texts for token in self.vocabulary.spell(text)]
+        tokens = min(self.vocabulary.spell("".join(texts)), apart, key=len)
+        ends = itertools.accumulate(map(len, texts))
+        turns = [(end, images) for end, (_, images) in zip(ends, parts, strict=True) if images is not None]
+        for step, written in enumerate(itertools.accumulate(map(len, self.vocabulary.texts(tokens)))):
+            images = self.focus
+            while turns and turns[0][0] <= written:
+                images = turns.pop(0)[1]
+            if before is not None and step == len(tokens) - 1:
+                self.turning = images
+                yield self._joining(tokens[step], before)
+                self.turning = ()
+            else:
+                yield Rule(only=(tokens[step],))
+            if images != self.focus:
                 self.focus, self.since = images, (self.used - 1 if images else 0)
 
+    def _joining(self, token: int, section: Section) -> Rule:
+        """`token`, or one that goes on from its punctuation into the section's text."""
+        key, piece = (token, section), self.vocabulary.pieces[token]
+        if key not in self.vocabulary.memo:
+            longer = self.vocabulary.starting_with(piece) if piece.endswith((">", ":")) else ()
+            stops = ("<", "\ufffd", *section.triggers, *section.forbidden)
+            rests = {other: self.vocabulary.pieces[other] for other in longer}
+            joined = [other for other, text in rests.items() if not any(stop in text for stop in stops)]
+            self.vocabulary.memo[key] = Rule(only=tuple(dict.fromkeys([token, *joined])))
+        return self.vocabulary.memo[key]
+
     def _anything(self) -> Steps[None]:
-        while (yield ANYTHING) not in self._end_tokens:
+        while (yield ANYTHING) not in self.end_tokens:
             pass
 
     def _quote(self, text: str) -> str:
@@ -175,8 +210,9 @@ class Script:
         elif asked.choices:
             yield from self._choose([f"{opening}{letter}</answer>" for letter in asked.choices])
         else:
-            yield from self._write(opening)
-            written = yield from self._limited(_ANSWER, max(1, room), limit, required=True)
+            yield from self._write_parts((opening, None), before=_ANSWER)
+            is_blank = self._tail.rstrip().endswith("<answer>")
+            written = yield from self._limited(_ANSWER, max(1, room), limit, required=is_blank)
             yield from self._write("</answer>".removeprefix(written))
 
     def _several(self, opening: str, letters: Sequence[str], closing: str) -> Steps[list[str]]:
@@ -188,9 +224,9 @@ class Script:
         return picked
 
     def _rule(self, section: Section, begun: str) -> Rule:
-        key = (section, begun, self._end_tokens)
+        key = (section, begun, self.end_tokens)
         if key not in self.vocabulary.memo:
-            self.vocabulary.memo[key] = _free_rule(self.vocabulary, section, begun, self._end_tokens)
+            self.vocabulary.memo[key] = _free_rule(self.vocabulary, section, begun, self.end_tokens)
         return self.vocabulary.memo[key]
 
 

@@ -1,6 +1,5 @@
 """One KV cache, stepped with explicit positions."""
 
-import copy
 import inspect
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,24 +9,26 @@ import torch
 from torch.nn.functional import pad
 from transformers import DynamicCache, PreTrainedModel
 
-from ..attention.gate import bias_width
 from ..attention.probe import Probe
 from ..attention.steering import KEYWORD, Steering
-from ..backend.versions import cache_keywords, prompt_positions
+from ..backend import kv
+from ..backend.layers import is_plain
+from ..backend.versions import cache_keywords, following_position, prompt_positions
 
 
 @dataclass(eq=False)
 class Stepper:
     """A batch of sequences. Nothing is read from the model between passes, so any number can share one.
 
-    mask: [batch, slots], false on left padding. positions: [batch], the next token's.
-    probes: each with the number of slots put before its prompt since the prefill.
+    mask: [batch, slots], false on left padding. padded: whether there is any. positions: [batch], the next token's.
     logits: [batch, kept, vocabulary], from the latest pass.
+    probes: each with the number of slots put before its prompt since the prefill.
     """
 
     model: PreTrainedModel
     cache: Any
     mask: torch.Tensor
+    padded: bool
     positions: torch.Tensor
     logits: torch.Tensor
     probes: dict[Probe, int] = field(default_factory=dict)
@@ -46,42 +47,16 @@ class Stepper:
         named = inspect.signature(model.forward).parameters
         keywords = {name: value for name, value in inputs.items() if name in named and value is not None}
         keywords.update(input_ids=ids, attention_mask=mask, position_ids=positions, logits_to_keep=1)
-        logits = model(**{**keywords, **cache_keywords(cache, 0, ids), KEYWORD: steering}).logits
-        following = positions[..., -1].reshape(-1, positions.shape[-2])[-1].expand(len(ids)) + 1
+        logits = model(**{**keywords, **cache_keywords(cache, 0, ids), KEYWORD: steering}).logits[:, -1:]
         # A tracer's hook may have joined the prefill; its probe is carried on with the caller's.
-        return cls(model, cache, mask.bool(), following, logits, {reading.probe: 0 for reading in steering.readings})
-
-    @classmethod
-    def stack(cls, steppers: Sequence["Stepper"]) -> "Stepper":
-        """The rows of several dynamic caches as one batch. The first one's probes go on, and none is changed."""
-        first, length = steppers[0], max(stepper.length for stepper in steppers)
-        cache = copy.copy(first.cache)
-        cache.layers = []
-        for layers in zip(*(stepper.cache.layers for stepper in steppers), strict=True):
-            longest = max(layer.keys.shape[2] for layer in layers)
-            joined = copy.copy(layers[0])
-            for name in ("keys", "values"):
-                states = [getattr(layer, name) for layer in layers]
-                setattr(joined, name, torch.cat([pad(state, (0, 0, longest - state.shape[2], 0)) for state in states]))
-            if joined.is_sliding:
-                joined.cumulative_length = length
-            cache.layers.append(joined)
-        return cls(
-            first.model,
-            cache,
-            torch.cat([pad(stepper.mask, (length - stepper.length, 0)) for stepper in steppers]),
-            torch.cat([stepper.positions for stepper in steppers]),
-            torch.cat([stepper.logits for stepper in steppers]),
-            {probe: shift + length - first.length for probe, shift in first.probes.items()},
-        )
+        probes = {reading.probe: 0 for reading in steering.readings}
+        return cls(model, cache, mask.bool(), not mask.all(), following_position(positions, len(ids)), logits, probes)
 
     def row(self, index: int) -> "Stepper":
-        """One row of a dynamic cache, which shares its tensors. Probes are left behind."""
-        cache, rows = copy.copy(self.cache), slice(index, index + 1)
-        cache.layers = [copy.copy(layer) for layer in self.cache.layers]
-        for layer in cache.layers:
-            layer.keys, layer.values = layer.keys[rows], layer.values[rows]
-        return Stepper(self.model, cache, self.mask[rows], self.positions[rows], self.logits[rows])
+        """One row of a dynamic cache, which can be stepped without changing this. Probes are left behind."""
+        cache = (kv.shared_row if is_plain(self.model.config) else kv.copied_row)(self.cache, index)
+        rows = slice(index, index + 1)
+        return Stepper(self.model, cache, self.mask[rows], self.padded, self.positions[rows], self.logits[rows])
 
     @property
     def length(self) -> int:
@@ -89,18 +64,13 @@ class Stepper:
 
     @property
     def nbytes(self) -> int:
-        return sum(layer.keys.nbytes + layer.values.nbytes for layer in self.cache.layers)
-
-    def width_after(self, count: int) -> int:
-        """The width of the bias for a step of `count` tokens."""
-        return bias_width(self.cache, self.length + count)
+        return kv.cache_bytes(self.cache)
 
     def step(self, tokens: torch.Tensor, bias: torch.Tensor | None = None, keep: int = 1) -> torch.Tensor:
-        """Feed tokens [batch, q] under bias [batch, 1, q, width]. Returns the last `keep` positions' logits."""
+        """Feed tokens [batch, q] under bias [batch, 1, q, slots]. Returns the last `keep` positions' logits."""
         start, count = self.length, tokens.shape[1]
         # A compiled graph is tied to its inputs' strides, and a slice of a growing sequence changes them.
         tokens = tokens.to(self.mask.device).clone(memory_format=torch.contiguous_format)
-        width = self.width_after(count)
         self.mask = pad(self.mask, (0, count), value=True)
         positions = self.positions[:, None] + torch.arange(count, device=tokens.device)
         self.positions = self.positions + count
@@ -110,12 +80,49 @@ class Stepper:
         forward = self.compiled if self.compiled is not None and count == 1 else self.model
         self.logits = forward(
             input_ids=tokens,
-            attention_mask=pad(self.mask, (0, width - self.length)),  # one shape for a static cache, so one graph
+            attention_mask=self._padding_mask(),
             position_ids=positions,
-            logits_to_keep=keep,
+            logits_to_keep=count if self.probes else keep,  # a model may skip the queries whose logits are not kept
             **cache_keywords(self.cache, start, tokens),
             **{KEYWORD: steering},
-        ).logits
+        ).logits[:, -keep:]
         if bias is not None:
             steering.require_reached()
         return self.logits
+
+    def _padding_mask(self) -> torch.Tensor | None:
+        if allocated := kv.allocated_length(self.cache):
+            return pad(self.mask, (0, max(0, allocated - self.length)))  # one shape, so one compiled graph
+        return self.mask if self.padded else None  # the model would wait for the device to find it all true
+
+
+class Abreast:
+    """Steppers whose caches cannot be joined, stepped in turn as if they were one batch."""
+
+    def __init__(self, steppers: Sequence[Stepper]) -> None:
+        self._steppers = steppers
+
+    @property
+    def logits(self) -> torch.Tensor:
+        return torch.cat([stepper.logits for stepper in self._steppers])
+
+    def step(self, tokens: torch.Tensor) -> torch.Tensor:
+        for stepper, rows in zip(self._steppers, tokens.split([len(one.mask) for one in self._steppers]), strict=True):
+            stepper.step(rows)
+        return self.logits
+
+
+def together(steppers: Sequence[Stepper]) -> Stepper | Abreast:
+    """The rows of several dynamic caches as one batch, which takes them over. The first one's probes go on."""
+    first, length = steppers[0], max(stepper.length for stepper in steppers)
+    if not is_plain(first.model.config):
+        return Abreast(steppers)
+    return Stepper(
+        first.model,
+        kv.stacked([stepper.cache for stepper in steppers], length),
+        torch.cat([pad(stepper.mask, (length - stepper.length, 0)) for stepper in steppers]),
+        any(stepper.padded or stepper.length < length for stepper in steppers),
+        torch.cat([stepper.positions for stepper in steppers]),
+        torch.cat([stepper.logits for stepper in steppers]),
+        {probe: shift + length - first.length for probe, shift in first.probes.items()},
+    )

@@ -11,6 +11,7 @@ from ..questions.answers import extract_answer, stated_answer
 from ..questions.asked import Asked
 from ..questions.choices import by_position
 from .constraints import Constraints
+from .follower import Follower
 from .script import Rule, Script, Steps
 
 _OPENING = "\n<answer>"
@@ -41,10 +42,10 @@ class FreeReply(Script):
             needed += self._cost(CLOSE_THINKING)
         if needed * (1 if self._thinking else 2) <= self._budget:  # a smaller budget is the model's alone
             spare = 0 if self._asked.choices else min(_FREE_ANSWER, (self._budget - needed) // 4)
-            watching, ended = Rule(endings=frozenset(self._end_tokens)), False
+            watching, ended = Rule(endings=frozenset(self.end_tokens)), False
             while not ended and self.used < self._budget - needed - spare:
                 ended = (token := (yield watching)) is None
-                if token in self._end_tokens:  # sampled, though it was not the first choice
+                if token in self.end_tokens:  # sampled, though it was not the first choice
                     return
             yield from self._wrap_up(ended)
         yield from self._anything()
@@ -65,24 +66,16 @@ class FreeReply(Script):
         self.notes.append(f"the reply {cause} without a usable answer, so the model was asked for one")
         room = self._budget - self.used - self._answer_cost(_OPENING, self._asked) + 1
         yield from self._answer(_OPENING, self._asked, room, 4 * _FREE_ANSWER)
-        yield Rule(only=self._end_tokens[:1])
+        yield Rule(only=self.end_tokens[:1])
 
 
 class WrapUp(LogitsProcessor):
     """Runs one `FreeReply` for each row of one generation."""
 
     def __init__(self, scripts: Sequence[FreeReply], prompt_length: int) -> None:
-        self.scripts, self._length = scripts, prompt_length
-        self._first = True
+        complaint = "beam search and assisted decoding are not supported here: use greedy decoding or sampling"
+        self._scripts, self._follower = scripts, Follower(scripts, prompt_length, complaint)
         self._constraints = Constraints()
 
     def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> Any:
-        if input_ids.shape != (len(self.scripts), self._length):
-            raise ValueError(
-                "beam search and assisted decoding are not supported here: use greedy decoding or sampling"
-            )
-        if not self._first:
-            for script, token in zip(self.scripts, input_ids[:, -1].tolist(), strict=True):
-                script.advance(token)
-        self._first, self._length = False, self._length + 1
-        return self._constraints(self.scripts, scores)
+        return self._constraints(self._scripts, scores, self._follower.read(input_ids, scores))

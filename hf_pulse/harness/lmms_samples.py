@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 from ..evaluation.sample import Sample
-from ..questions.chat import NO_VIDEO
 from ..questions.marks import MARK, NUMBERED
 from .requests import foreign_sample, renumbered
 
@@ -58,5 +57,5 @@ def _read(messages: list[dict[str, Any]]) -> Prompt:
             images.append(part["url"])
             texts.append("")
         else:
-            raise ValueError(NO_VIDEO if part["type"] == "video" else f"{part['type']} is not supported")
+            raise ValueError(f"{part['type']} is not supported")
     return Prompt(system, tuple(texts), tuple(images))

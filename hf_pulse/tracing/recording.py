@@ -34,7 +34,7 @@ class Recording:
         spans: Spans | None = None,
     ) -> None:
         self._backend, self.prompt = backend, backend.require_prompt(inputs)
-        backend.require_softmax_layers()
+        backend.require_gateable()
         self._images = backend.image_map(inputs, spans)
         self._probe = Probe(backend.model.config, self._images, layers, heads)
         self._cache: Any = None  # a weak reference: the generation being recorded is known by its cache
@@ -58,7 +58,7 @@ class Recording:
             self._cache, self._fed = weakref.ref(forward.cache), []
         elif self._cache is None or self._cache() is not forward.cache:
             return
-        elif forward.past:
+        else:
             self._fed.append(forward.tokens)
         readings = forward.steering().readings
         if all(reading.probe is not self._probe for reading in readings):  # a stepper brings the probe itself

@@ -93,28 +93,14 @@ def test_the_bias_takes_the_dtype_and_device_of_each_layer():
             layer, query, key, key, torch.ones(1, 1, 1, 5, dtype=torch.bool), **{KEYWORD: steering}
         )
         assert (output.device.type, output.dtype) == (device, dtype)
-    assert [(mask.device.type, mask.dtype) for mask in steering.masks.values()] == [
+    assert [(mask.device.type, mask.dtype) for _, mask in steering.masks.values()] == [
         ("cpu", torch.bfloat16),
         ("meta", torch.float16),
     ]
 
 
-def test_attention_sinks_are_refused():
-    with pytest.raises(ValueError, match="attention sinks"):
-        gated_attention(None, *torch.ones(3, 1, 1, 1, 8), None, s_aux=torch.ones(1))
-
-
 def test_qwen3_vl_mixture_of_experts():
     assert_exact(*tiny.build("qwen3_vl_moe"))
-
-
-@pytest.mark.skipif(not hasattr(tf, "Qwen3_5Config"), reason="this transformers has no Qwen3.5")
-def test_hybrid_attention_is_refused_by_name_but_runs_the_stock_methods():
-    model, processor = tiny.build("qwen3_5", "sdpa")
-    for method in ("pulse", "plan_focus", "satm", "cross_non_causal"):
-        with pytest.raises(ValueError, match=r"hybrid-attention.*linear_attention"):
-            hf_pulse.ask(model, processor, tiny.pictures(2), "Which?", method)
-    assert hf_pulse.ask(model, processor, tiny.pictures(2), "Which?", "direct", ["x", "y"]).answer in ("A", "B")
 
 
 def test_a_remote_code_internvl_gets_the_name_of_its_twin(tmp_path):

@@ -6,7 +6,6 @@ import torch
 import reference
 import tiny
 from hf_pulse.backend.backend import Backend
-from hf_pulse.backend.families import FAMILIES
 from hf_pulse.backend.prompts import Prompts
 from hf_pulse.questions.question import Question
 from running import by_processor, prepared
@@ -47,7 +46,7 @@ def test_images_stay_inside_their_choices_and_beside_their_labels(family):
         )
 
 
-def test_spans_stand_in_for_an_unknown_family(vlm, monkeypatch):
+def test_given_spans_stand_in_for_those_worked_out(vlm):
     model, processor = vlm
     inputs = prepared(processor)
     known = by_processor(model, processor, inputs)[0].logits
@@ -57,18 +56,6 @@ def test_spans_stand_in_for_an_unknown_family(vlm, monkeypatch):
             for span in reference.image_positions(model, processor, inputs, tiny.pictures(3))
         ]
     ]
-    monkeypatch.delitem(FAMILIES, "internvl")
-    with pytest.raises(ValueError, match="spans="):
-        by_processor(model, processor, inputs)
     with pytest.raises(ValueError, match="overlaps"):
         by_processor(model, processor, inputs, spans=[[(3, 9), (8, 12)]])
     assert torch.equal(torch.stack(by_processor(model, processor, inputs, spans=spans)[0].logits), torch.stack(known))
-
-
-@pytest.mark.parametrize(
-    ("name", "text"), [("qwen3_vl", "<|video_pad|>"), ("internvl", "Frame1: <img><IMG_CONTEXT></img>")]
-)
-def test_video_tokens_in_a_users_own_inputs_are_refused(name, text):
-    model, processor = tiny.shared(name)
-    with pytest.raises(ValueError, match="video"):
-        Backend(model, processor).image_map(processor.tokenizer([text], return_tensors="pt"))

@@ -86,13 +86,17 @@ class Grammar(Script):
             cycles += 1
             yield from self._focus_block(images, len(self._numbers) - cycles if self._config.sweep else 0)
         summary_step = self.used
-        yield from self._write("Summary:")
+        yield from self._write_parts(("Summary:", None), before=_SUMMARY if self._has_summary else None)
         if self._config.recall and (yield from self._recall(summary_step)):
             return
         room = self._room(self._answering + self._for_answer)
         opened = yield from self._limited(_SUMMARY, room, self._config.summary_budget)
         room = self._room(self._answering - 1)
         yield from self._answer(">" if opened else "\n<answer>", self._asked, room, self._config.answer_budget)
+
+    @property
+    def _has_summary(self) -> bool:
+        return not self._config.recall and self._config.summary_budget != 0
 
     def _recall(self, summary_step: int) -> Steps[bool]:
         """A small model concludes from its notes only when they stand together, right before the question.
@@ -135,18 +139,18 @@ class Grammar(Script):
 
     def _plan(self, cycles: int) -> Steps[tuple[int, ...]]:
         """Returns the images to focus on next, or none after END."""
-        yield from self._write("<plan>")
-        room = self._room(self._cycle + 1 + self._last_plan + self._for_conclusion)
+        room = self._room(self._cost("<plan>") + self._cycle + 1 + self._last_plan + self._for_conclusion)
         if room < 0 or self._is_complete(cycles):
             if cycles < len(self._numbers) and (self._config.sweep or room < 0):
                 limit = "max_new_tokens" if room < 0 else "max_cycles"
                 self.notes.append(f"{limit} ended the reasoning after {cycles} focus blocks")
             self.truncated |= room < 0 and not self._is_complete(cycles)
-            yield from self._write(f"END{_CLOSE_PLAN}")
+            yield from self._write_parts(("<plan>", None), (f"END{_CLOSE_PLAN}", None))
             return ()
         if self._config.sweep:
-            yield from self._write(f"{NEXT} I{self._numbers[cycles]}{_CLOSE_PLAN}")
+            yield from self._write_parts(("<plan>", None), (f"{NEXT} I{self._numbers[cycles]}{_CLOSE_PLAN}", None))
             return (self._numbers[cycles],)
+        yield from self._write_parts(("<plan>", None), before=_PLAN)
         # Half of what is left, so that a rambling plan leaves its focus block some words.
         written = yield from self._limited(_PLAN, room // 2, self._config.plan_budget)
         if not written:  # the plan broke off; it may end the cycles only once an image has been looked at
@@ -176,14 +180,15 @@ class Grammar(Script):
         return f"<focus:{_names(images)}>" + self._config.lead_in.replace("{image}", " and ".join(map(str, images)))
 
     def _focus_block(self, images: tuple[int, ...], still_to_visit: int) -> Steps[None]:
-        opening, start = self._opening(images), self.used
-        yield from self._write_and_look(opening, opening.index(">") + 1, images)
+        (tag, lead_in), start = self._opening(images).split(">", 1), self.used
+        section = _SENTENCE if self._config.one_sentence else _FOCUS
+        # The pass that chooses the tag's last token is not blind, so it must not begin a blind block's text.
+        joins = not self._config.blind and not lead_in
+        yield from self._write_parts((f"{tag}>", images), (lead_in, None), before=section if joins else None)
         later = still_to_visit * (self._cycle + self._cost("<plan>"))
         room = self._room(self._closing + self._last_plan + self._for_conclusion + later) // (still_to_visit + 1)
-        section = _SENTENCE if self._config.one_sentence else _FOCUS
         written = yield from self._limited(section, max(room, 1), self._config.focus_budget)
-        closing = _CLOSE_FOCUS.removeprefix(written)
-        yield from self._write_and_look(f"{closing}\n", len(closing), ())
+        yield from self._write_parts((_CLOSE_FOCUS.removeprefix(written), ()), ("\n", None))
         self._observations.append(self.tokens[start:])
 
 

@@ -1,9 +1,7 @@
 """A decoding loop for PulseFocus that spends no forward pass on a token that is already decided."""
 
-import math
 from collections.abc import Sequence
 from contextlib import nullcontext
-from functools import partial
 from typing import Any
 
 import torch
@@ -11,15 +9,16 @@ from transformers import PreTrainedModel
 
 from ...attention.gate import View
 from ...attention.hook import is_watched
+from ...backend.devices import send
 from ...backend.prompts import Inputs
 from ...backend.versions import cache_in
-from ...decoding.constraints import Constraints
+from ...decoding.constraints import Constraints, certain
 from ...decoding.loop import Loop, refuse_unsupported
 from ...decoding.stepper import Stepper
 from ...questions.chat import Chat
 from ..job import Job
 from ..result import Result
-from .drafts import Drafts, decided_token, draft_blocks
+from .drafts import Drafts, constrained, decided_token, each_alone, side_by_side
 from .session import Session
 
 _LONGEST_RUN = 512  # bounds the size of one pass's bias
@@ -50,11 +49,16 @@ class PulseFocusLoop:
             while not loop.finished:  # nobody would read what the model computes
                 self._next_run(torch.empty(0), loop, constraints, {})
             return loop.output()
+        session.backend.require_gateable()
         stepper = Stepper.prefill(model, {**model_kwargs, "input_ids": input_ids}, cache_in(model_kwargs))
         if stepper.cache.is_compileable and model.device.type == "cuda" and not generation_config.disable_compile:
             stepper.compiled = model.get_compiled_call(generation_config.compile_config)
-        together = config.side_by_side and config.blind and config.sweep and not config.measures
-        drafts = draft_blocks(session, stepper, loop, constraints) if together else {}
+        if session.drafts_alone:
+            drafts = each_alone(session, loop)
+        elif config.side_by_side and config.blind and config.sweep and not config.measures:
+            drafts = side_by_side(session, stepper, loop)
+        else:
+            drafts = {}
         if loop.keeps_logits:
             loop.logits.append(stepper.logits[:, -1].float())
         while not loop.finished:
@@ -70,7 +74,8 @@ class PulseFocusLoop:
     def _feed(self, stepper: Stepper, loop: Loop, tokens: torch.Tensor, views: list[list[View]]) -> None:
         if not views:
             return
-        bias = self._session.gate.bias(views, stepper.width_after(len(views))) if self._session.config.steers else None
+        session = self._session
+        bias = session.gate.bias(views, stepper.length + len(views), stepper.cache) if session.config.steers else None
         logits = stepper.step(tokens, bias, keep=len(views) if loop.keeps_logits else 1)
         if loop.keeps_logits:
             loop.logits += logits.float().unbind(1)
@@ -80,34 +85,24 @@ class PulseFocusLoop:
         session = self._session
         views: list[list[View]] = []
         while not loop.finished and len(views) < _LONGEST_RUN:
-            decided = [decided_token(grammar, row, drafts) for row, grammar in enumerate(session.grammars)]
-            if None not in decided:
-                tokens = loop.sequences.new_tensor(decided)
-                scores = _certain(tokens, logits) if loop.keeps_scores else None
+            upcoming = (decided_token(grammar, row, drafts) for row, grammar in enumerate(session.grammars))
+            if len(decided := [token for token in upcoming if token is not None]) == len(session.grammars):
+                tokens = send(decided, loop.sequences.device)
+                scores = torch.stack(list(map(certain, decided, logits.float()))) if loop.keeps_scores else None
             elif views:
                 break
             else:
-                scores = loop.process(logits, partial(self._constrain, constraints, decided))
+                scores = loop.warp(constrained(session, drafts, constraints, loop.process(logits)))
                 tokens = loop.choose(scores)
-            session.advance(loop.append(tokens, scores))
-            for grammar, running in zip(session.grammars, loop.running.tolist(), strict=True):
+            for grammar, token, running in zip(
+                session.grammars, loop.append(tokens, scores), loop.running, strict=True
+            ):
+                grammar.advance(token)
                 if not running:
                     grammar.stop()
-            loop.stop(session.done(tokens.device))
-            views.append(session.views())
+            loop.stop([grammar.done for grammar in session.grammars])
+            views.append(session.views([grammar.focus for grammar in session.grammars]))
         return views
-
-    def _constrain(self, constraints: Constraints, decided: list[int | None], scores: torch.Tensor) -> torch.Tensor:
-        return torch.cat(
-            [
-                constraints([grammar], row[None]) if token is None else _certain(torch.tensor([token]), row[None])
-                for grammar, token, row in zip(self._session.grammars, decided, scores, strict=True)
-            ]
-        )
-
-
-def _certain(tokens: torch.Tensor, like: torch.Tensor) -> torch.Tensor:
-    return torch.full_like(like, -math.inf, dtype=torch.float32).scatter_(1, tokens[:, None].to(like.device), 0.0)
 
 
 def decode(job: Job, chats: Sequence[Chat], inputs: Inputs, session: Session, default_budget: int) -> list[Result]:

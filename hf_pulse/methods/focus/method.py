@@ -16,7 +16,8 @@ def pulse(job: Job) -> list[Result]:
     config, backend = job.config, job.backend
     if config.measures:
         return measured(job)
-    backend.require_softmax_layers()
+    if config.steers:
+        backend.require_gateable()
     chats, inputs = job.prepare(lambda question: instruction(config, list(question.images), question.wanted))
     session = Session(backend, inputs, config, backend.image_map(inputs), [one.asked() for one in job.questions])
     return decode(job, chats, inputs, session, max(job.budgets.reasoning, _sweep_budget(job)))

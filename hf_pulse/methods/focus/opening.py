@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from ...backend.backend import Backend
-from ...backend.conversation import turns_of
+from ...backend.conversation import stated_frames, turns_of
 from ...backend.prompts import Inputs
 from ...backend.spans import Spans
 from ...questions.asked import Asked
@@ -15,7 +15,7 @@ from ...questions.plan import Plan, as_plan
 from ..measured.session import MeasuredSession
 from .config import PulseFocusConfig
 from .prompt import without_instruction
-from .session import Session, require_attention
+from .session import Session, require_attention, within_reach
 
 Choices = Sequence[str] | Sequence[Sequence[str] | None] | None
 Plans = Plan | Mapping[str, Any] | Sequence[Plan | Mapping[str, Any] | None] | None
@@ -36,7 +36,7 @@ def open_session(
     if plan is not None and not config.measures:
         raise ValueError("a plan needs PulseFocusConfig.measured()")
     count = len(backend.require_prompt(inputs))
-    require_attention(backend, config)
+    require_attention(backend, config := within_reach(backend, config))
     images = backend.image_map(inputs, spans)
     rows = [
         _asked(backend, inputs, config, row, images[row], options, several)
@@ -56,14 +56,15 @@ def _asked(
     options: Any,
     several: bool,
 ) -> Asked:
-    count, known = int(owners.max()), getattr(inputs, "image_sources", None)
+    count, known, ids = int(owners.max()), getattr(inputs, "image_sources", None), inputs["input_ids"].cpu()
+    real = inputs.get("attention_mask", torch.ones_like(ids))[row].bool().cpu()
+    prompt = backend.prompts, ids[row, real].tolist(), owners[real].tolist()
+    sources = known[row] if known and len(known[row]) == count else stated_frames(*prompt)
     choices = dict(zip(letters_for(options, several), map(str, options or ()), strict=True))
-    asked = Asked(range(1, count + 1), choices, sources=known[row] if known else [None] * count, several=several)
+    asked = Asked(range(1, count + 1), choices, sources=sources, several=several)
     if not (config.recall or config.measures):
         return asked
-    ids = inputs["input_ids"].cpu()
-    real = inputs.get("attention_mask", torch.ones_like(ids))[row].bool().cpu()
-    earlier, question = turns_of(backend.prompts, ids[row, real].tolist(), owners[real].tolist())
+    earlier, question = turns_of(*prompt)
     return asked._replace(question=without_instruction(question), earlier=earlier)
 
 

@@ -1,20 +1,22 @@
 """PulseFocus inside stock `generate`: a logits processor and its stopping criteria."""
 
 import threading
+import weakref
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
 from transformers import LogitsProcessor, PreTrainedModel, ProcessorMixin, StoppingCriteria
 
-from ...attention.gate import bias_width
 from ...attention.hook import ForwardPass, before_forward
 from ...attention.steering import Steering
 from ...backend.backend import Backend
 from ...backend.spans import Spans
 from ...decoding.constraints import Constraints
+from ...decoding.follower import Follower
 from ..result import Result
 from .config import PulseFocusConfig
+from .drafts import Drafts, constrained, each_alone
 from .opening import Choices, Plans, open_session
 
 _NOT_ONE_STEP = (
@@ -30,7 +32,7 @@ class PulseFocusLogitsProcessor(LogitsProcessor):
         inputs: what `generate` will be given, from `prepare_inputs` or your own left-padded chat template call.
         choices: option texts, or a list of them for each row. The answer is then one of their letters.
         max_new_tokens: the number that `generate` will be given, so that the reply wraps up in time.
-        spans: for an unknown family; for each row and image, its (start, end) token positions.
+        spans: in place of those worked out; for each row and image, its (start, end) token positions.
         plan: for `PulseFocusConfig.measured()`, your own `Plan`, or one for each row.
         several: more than one choice may be right. The answer is then their letters, as in "AC".
 
@@ -61,36 +63,37 @@ class PulseFocusLogitsProcessor(LogitsProcessor):
         self._budget = max_new_tokens
         self._session.check_budget(max_new_tokens)
         self._constraints = Constraints()
-        self._scored: torch.Tensor | None = None  # the sequences of the latest call
-        self._advanced = False  # whether the grammars have seen the tokens chosen from that call's scores
+        self._follower: Follower | None = None
+        self._drafts: Drafts = {}
+        self._cache: Callable[[], object] = lambda: None  # a weak reference to that of the generation
         self._ticket: int | None = None  # the thread whose next forward pass is ours
         self._steering: Steering | None = None
         self._unhook: Callable[[], object] | None = None
 
     def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> Any:
-        session = self._session
-        if input_ids.shape[1] == session.prompt.shape[1]:
-            session.start(input_ids, self._budget)
-            if session.config.steers and self._unhook is None:
-                self._unhook = before_forward(session.backend.model, self._gate)
-        else:
-            if self._scored is None or not torch.equal(input_ids[:, :-1], self._scored):
-                raise ValueError(_NOT_ONE_STEP)
-            self._advance(input_ids)
+        is_first = input_ids.shape[1] == self._session.prompt.shape[1]
+        if is_first:
+            self._start(input_ids)
+        if self._follower is None:
+            raise ValueError(_NOT_ONE_STEP)
+        ranked = self._follower.read(input_ids, scores)
+        if not is_first:
             self._require_gated()
-        self._scored, self._advanced, self._steering = input_ids, False, None
-        self._ticket = threading.get_ident()
-        return self._constraints(session.grammars, scores)
+        self._steering, self._ticket = None, threading.get_ident()
+        return constrained(self._session, self._drafts, self._constraints, scores, ranked)
 
     def results(self, output: Any) -> list[Result]:
         """One `Result` for each row of what `generate` returned. This also calls `close`."""
         self.close()
+        if self._follower is not None:
+            self._follower.close(getattr(output, "sequences", output))
         return self._session.results(output)
 
     def finished(self, input_ids: torch.Tensor) -> torch.Tensor:
         """[batch]: the rows whose reply ends with the token just chosen. `PlanFocusStoppingCriteria` calls it."""
-        self._advance(input_ids)
-        return self._session.done(input_ids.device)
+        if self._follower is None:
+            raise ValueError("pass the PulseFocusLogitsProcessor to generate too, as logits_processor=[pulse]")
+        return self._follower.finished(input_ids)
 
     def close(self) -> None:
         """Take the forward hook off the model now, not when this object is collected. It stays usable."""
@@ -104,25 +107,23 @@ class PulseFocusLogitsProcessor(LogitsProcessor):
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _advance(self, input_ids: torch.Tensor) -> None:
-        if self._scored is None:
-            raise ValueError("pass the PulseFocusLogitsProcessor to generate too, as logits_processor=[pulse]")
-        if len(input_ids) != len(self._scored):
-            raise ValueError(_NOT_ONE_STEP)
-        if not self._advanced:
-            self._advanced = True
-            self._session.advance(input_ids[:, -1])
+    def _start(self, input_ids: torch.Tensor) -> None:
+        session, self._ticket, self._cache = self._session, None, lambda: None
+        session.start(input_ids, self._budget)
+        self._drafts = each_alone(session, None) if session.drafts_alone else {}
+        self._follower = Follower(session.grammars, input_ids.shape[1], _NOT_ONE_STEP)
+        if session.config.steers and self._unhook is None:
+            self._unhook = before_forward(session.backend.model, self._gate)
 
     def _gate(self, forward: ForwardPass) -> None:
-        """A logits processor sees a token one pass too late to gate it, so the gate is set from the pass's input."""
-        if self._ticket != threading.get_ident() or self._scored is None:
+        """A logits processor sees a token one pass too late to gate it, so this runs before that pass."""
+        if self._ticket != threading.get_ident() or self._follower is None or self._follower.scored is None:
             return
-        self._ticket = None
-        if forward.tokens.shape == (len(self._scored), 1) and forward.past == self._scored.shape[1]:
-            self._advance(forward.tokens)
-            self._steering = forward.steering()
-            width = bias_width(forward.cache, self._steering.length)
-            self._steering.bias = self._session.gate.bias([self._session.views()], width)
+        self._ticket, (rows, length) = None, self._follower.scored.shape
+        if forward.tokens.shape == (rows, 1) and (forward.cache is self._cache() or forward.past == length):
+            self._cache, forward.past = weakref.ref(forward.cache), length
+            self._steering, views = forward.steering(), self._session.views(self._follower.focus())
+            self._steering.bias = self._session.gate.bias([views], length + 1, forward.cache)
 
     def _require_gated(self) -> None:
         if not self._session.config.steers:

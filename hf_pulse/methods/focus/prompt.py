@@ -8,8 +8,7 @@ from transformers import ProcessorMixin
 
 from ...backend.prompts import Prompts
 from ...questions.blocks import Block
-from ...questions.chat import as_chats, images_in, is_batch, labelled, replace_images, text_part
-from ...questions.images import source_name
+from ...questions.chat import Chat, as_chats, images_in, is_batch, labelled, parts_in, replace_images, text_part
 from .config import PulseFocusConfig
 
 _FORMAT = """Look at the images ({names}) one step at a time, and reply in exactly this form:
@@ -21,13 +20,15 @@ Summary: what you found.
 <answer>{answer}</answer>"""
 # A sweep leaves the model no plan to make, and a small model answers better after less to read.
 _SWEEP = "Describe each image, then answer the question."
+_FRAMES = "I1, I2 and so on, video frames included, in order"
 PLACEHOLDER = "the answer"
 _COPIES = {PLACEHOLDER, "the letter", "the letters", "what you found", "what you see in that image"}
 
 
-def instruction(config: PulseFocusConfig, numbers: Sequence[int], answer: str = PLACEHOLDER) -> str:
-    names = ", ".join(f"I{number}" for number in numbers) or "there are none"
-    return (_SWEEP if config.sweep else _FORMAT).format(names=names, first=min(numbers, default=1), answer=answer)
+def instruction(config: PulseFocusConfig, numbers: Sequence[int] | None, answer: str = PLACEHOLDER) -> str:
+    """`numbers` is None for a chat with a video."""
+    names = _FRAMES if numbers is None else ", ".join(f"I{number}" for number in numbers) or "there are none"
+    return (_SWEEP if config.sweep else _FORMAT).format(names=names, first=min(numbers or [1]), answer=answer)
 
 
 def is_copied(answer: str | None, blocks: Sequence[Block]) -> bool:
@@ -49,14 +50,21 @@ def without_instruction(text: str) -> str:
 
 def prepare_messages(messages: Sequence[Any], config: PulseFocusConfig | None = None) -> list[Any]:
     """A copy of a chat, or of a list of chats, with the images labelled and the format instruction added."""
-    chats = [replace_images(chat, labelled) for chat in as_chats(messages)]
+    chats = list(map(_with_labels, as_chats(messages)))
     for chat in chats:
         if chat[-1]["role"] != "user":
             raise ValueError(f"a chat must end with a user turn, not one by {chat[-1]['role']!r}")
-        numbers = range(1, len(images_in(chat)) + 1)
+        numbers = None if parts_in(chat, "video") else range(1, len(images_in(chat)) + 1)
         if config is None or not config.measures:  # a measured reply's format is written for the model
             chat[-1]["content"].append(text_part("\n" + instruction(config or PulseFocusConfig(), numbers)))
     return chats if is_batch(messages) else chats[0]
+
+
+def _with_labels(chat: Chat) -> Chat:
+    """How many numbers a video takes is up to the processor, so an image after one gets no label."""
+    kinds = [part["type"] for part in parts_in(chat, "image", "video")]
+    known = kinds.index("video") if "video" in kinds else len(kinds)
+    return replace_images(chat, lambda number, part: labelled(number, part) if number <= known else [part])
 
 
 def prepare_inputs(
@@ -64,6 +72,6 @@ def prepare_inputs(
 ) -> Any:
     """Left-padded inputs for `generate(**inputs)`, from `prepare_messages`. Other keywords go to the chat template."""
     chats = as_chats(prepare_messages(messages, config))
-    inputs = Prompts(processor).encode(chats, **template_kwargs)
-    inputs.image_sources = [list(map(source_name, images_in(chat))) for chat in chats]  # a key would reach the model
+    inputs = (prompts := Prompts(processor)).encode(chats, **template_kwargs)
+    inputs.image_sources = list(map(prompts.sources, chats))  # a key would reach the model
     return inputs

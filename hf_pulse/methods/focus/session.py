@@ -31,44 +31,50 @@ class Session:
     def __init__(
         self, backend: Backend, inputs: Inputs, config: PulseFocusConfig, images: torch.Tensor, rows: Sequence[Asked]
     ) -> None:
+        config = within_reach(backend, config)
         self.backend, self.config, self.prompt = backend, config, inputs["input_ids"]
-        self._inputs, self._images, self._rows = inputs, images, rows
+        self.inputs, self.images, self._rows = inputs, images, rows
         mask = inputs.get("attention_mask", torch.ones_like(self.prompt))
         self._question = question_tokens(backend.prompts, self.prompt, mask, images) if config.blind else None
         self._thinking = [backend.vocabulary.opens_thinking(row) for row in self.prompt[:, -16:].tolist()]
         self.grammars: list[Script] = []
-        self.is_decided, self._copies = False, 1
+        self.is_decided, self.copies = False, 1
+
+    @property
+    def drafts_alone(self) -> bool:
+        """Whether blind blocks have to be written from a prompt of their image alone."""
+        return self.config.blind and not self.config.measures and self.backend.is_recurrent
 
     def check_budget(self, budget: int | None) -> None:
         self.start(self.prompt, budget)
 
     def start(self, input_ids: torch.Tensor, budget: int | None, keywords: Mapping[str, Any] | None = None) -> None:
         """`keywords` are those that `generate` has for the model, where they are known."""
-        self._copies = copies_of(self.prompt, input_ids)
-        if not self._copies:
+        self.copies = copies_of(self.prompt, input_ids)
+        if not self.copies:
             raise ValueError("the inputs given to generate differ from those that this object was made with")
-        if self._copies > 1:
-            self.backend.require_copyable(self._inputs)
+        if self.copies > 1:
+            self.backend.require_copyable(self.inputs)
         require_attention(self.backend, self.config)
         self._budget = budget
         self._prepare(keywords or {})
         self.grammars = [self._script(row) for row in range(len(input_ids))]
         images, question = (
-            None if layout is None else layout.repeat_interleave(self._copies, 0).to(self.backend.device)
-            for layout in (self._images, self._question)
+            None if layout is None else layout.repeat_interleave(self.copies, 0).to(self.backend.device)
+            for layout in (self.images, self._question)
         )
         assert images is not None
         self.gate = Gate(images, self.config.gate_strength, question, self.backend.model.dtype)
 
     def row(self, index: int) -> Asked:
-        return self._rows[index // self._copies]
+        return self._rows[index // self.copies]
 
     def new_grammar(self, index: int, only: int | None = None) -> Grammar:
         row, thinking = self.row(index), self._thinks(index)
         return Grammar(self.backend.vocabulary, self.backend.end_tokens, self.config, row, self._budget, thinking, only)
 
     def _thinks(self, index: int) -> bool:
-        return self._thinking[index // self._copies]
+        return self._thinking[index // self.copies]
 
     def _prepare(self, keywords: Mapping[str, Any]) -> None:
         """Whatever has to be known before the first token."""
@@ -76,18 +82,11 @@ class Session:
     def _script(self, index: int) -> Script:
         return self.new_grammar(index)
 
-    def advance(self, tokens: torch.Tensor) -> None:
-        for grammar, token in zip(self.grammars, tokens.tolist(), strict=True):
-            grammar.advance(token)
-
-    def done(self, device: torch.device) -> torch.Tensor:
-        return torch.tensor([grammar.done for grammar in self.grammars], device=device)
-
-    def views(self) -> list[View]:
-        """What each row's latest token looks at, with images counted as they stand in the prompt."""
+    def views(self, focus: Sequence[tuple[int, ...]]) -> list[View]:
+        """What each row's latest token looks at, with the images of `focus` counted as they stand in the prompt."""
         return [
-            View(tuple(self.row(index).numbers.index(number) + 1 for number in grammar.focus), grammar.since)
-            for index, grammar in enumerate(self.grammars)
+            View(tuple(self.row(index).numbers.index(number) + 1 for number in numbers), grammar.since)
+            for index, (grammar, numbers) in enumerate(zip(self.grammars, focus, strict=True))
         ]
 
     def results(self, output: Any) -> list[Result]:
@@ -104,8 +103,16 @@ class Session:
         for index, (tokens, grammar) in enumerate(zip(rows, self.grammars, strict=True)):
             for token in tokens[grammar.used :]:  # without the stopping criteria, the last one is still unseen
                 grammar.advance(token)
-            replies.append(self._reply(index, grammar, grammar.tokens[: len(tokens)]))
+            replies.append(self._reply(index, grammar, grammar.tokens[: len(tokens)]).after(self._notes()))
         return replies
+
+    def _notes(self) -> list[str]:
+        """What the gate could not do on this model."""
+        if self.config.measures and self.backend.ungateable:
+            return [f"each image was checked alone, and the gate was not used: {self.backend.ungateable}"]
+        if not (self.config.steers and (note := self.backend.ungated_layers)):
+            return []
+        return [f"{note}, so each blind block was written from its image alone" if self.drafts_alone else note]
 
     def _reply(self, index: int, script: Script, tokens: list[int]) -> Reply:
         reply = read_reply(self.backend.vocabulary, tokens, self.row(index), script.notes)
@@ -119,7 +126,13 @@ class Session:
         return replace(reply, answer=answer, notes=notes).after(truncated=script.truncated or not is_whole)
 
 
+def within_reach(backend: Backend, config: PulseFocusConfig) -> PulseFocusConfig:
+    """Measured focus needs no gate, so it does without one on a model that has none."""
+    return config.replace(gate_strength=0.0, blind=False) if config.measures and backend.ungateable else config
+
+
 def require_attention(backend: Backend, config: PulseFocusConfig) -> None:
-    backend.require_softmax_layers()
     if config.steers:
         backend.require_gating()
+    if config.blind and not (config.sweep or config.measures) and backend.is_recurrent:
+        raise ValueError(f"blind=True needs sweep=True on this model: {backend.ungated_layers}")

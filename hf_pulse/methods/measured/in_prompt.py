@@ -4,10 +4,11 @@ import torch
 
 from ...attention.gate import Gate
 from ...backend.backend import Backend
-from ...backend.prompts import Inputs
+from ...backend.prompts import Inputs, pictures_in
 from ...backend.rows import one_image_a_row, until_last_image
 from ...decoding.stepper import Stepper
 from .looks import Apart, Look, Prefilled, Shared
+from .whole import Whole
 
 
 def looks_apart(backend: Backend, inputs: Inputs, images: torch.Tensor) -> list[Look]:
@@ -18,6 +19,15 @@ def looks_apart(backend: Backend, inputs: Inputs, images: torch.Tensor) -> list[
         Apart(backend, {number: next(prefilled) for number in range(1, count + 1)})
         for count in images.amax(-1).tolist()
     ]
+
+
+def looks_whole(backend: Backend, inputs: Inputs) -> list[Look]:
+    if (rows := pictures_in(inputs)) is None:
+        raise ValueError(
+            f"each image has to be shown to this model alone, since {backend.ungateable}: "
+            "make the inputs with hf_pulse.prepare_inputs, which keeps the images, and give it no video"
+        )
+    return [Whole(backend, dict(enumerate(images, 1))) for images in rows]
 
 
 def looks_shared(

@@ -3,17 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 
 from ...attention.gate import Gate
 from ...backend.backend import Backend
-from ...backend.prompts import without_thinking
-from ...decoding.branches import Branches
-from ...decoding.stepper import Stepper
-from ...questions.chat import image_part
+from ...backend.devices import send
+from ...backend.kv import whole_values
+from ...decoding.branches import branch
+from ...decoding.stepper import Stepper, together
 
 # Yields next-token logits, [images, vocabulary], and is sent one token for each image.
 Steps = Generator[torch.Tensor, list[int], None]
@@ -36,25 +35,20 @@ class Written(NamedTuple):
 
 @dataclass
 class Look(ABC):
-    """Some images, by number, whose prefill is done."""
+    """Some images, by number, that questions can be put to."""
 
     backend: Backend
-    images: Mapping[int, Prefilled]
+    images: Mapping[int, Any]
 
     @abstractmethod
     def _steps(self, text: str, numbers: Sequence[int]) -> Steps: ...
 
     @abstractmethod
-    def _owner(self, number: int) -> int:
-        """The image's value in its image map."""
-
-    def _tokens(self, text: str, number: int) -> list[int]:
-        tokens = self.backend.prompts.tokens(text)
-        self.backend.require_fit(self.images[number].stepper.length + len(tokens))
-        return tokens
+    def visual_tokens(self, number: int) -> torch.Tensor:
+        """[tokens, width]: the image's attention values at half depth, centred and of length 1."""
 
     def _ask(self, question: str, numbers: Sequence[int]) -> Steps:
-        return self._steps(self.backend.vocabulary.defuse(question) + self._tail, numbers)
+        return self._steps(self.backend.vocabulary.defuse(question) + self.backend.prompts.to_answer, numbers)
 
     def yes_against_no(self, question: str, numbers: Sequence[int]) -> list[float]:
         """The logit of Yes less that of No."""
@@ -68,7 +62,7 @@ class Look(ABC):
     def counts(self, question: str, numbers: Sequence[int]) -> list[dict[int, float]]:
         """The probability of each count. Only the likeliest first digit is followed to a second."""
         # A template that ends in a colon leaves a space to write, which some tokenizers join to the digit.
-        space = "" if self._tail[-1:].isspace() else " "
+        space = "" if self.backend.prompts.to_answer[-1:].isspace() else " "
         spelt = [self.backend.vocabulary.spell(f"{space}{digit}") for digit in range(10)]
         steps = self._ask(f"{question} Answer with a number.", numbers)
         logits = next(steps)
@@ -87,11 +81,15 @@ class Look(ABC):
 
     def write(self, question: str, numbers: Sequence[int], budget: int) -> list[Written]:
         """The first line of each greedy reply."""
+        return self._greedy(self._ask(question, numbers), len(numbers), budget)
+
+    def _greedy(self, steps: Steps, rows: int, budget: int) -> list[Written]:
         vocabulary, ends = self.backend.vocabulary, self.backend.end_tokens
-        steps, replies = self._ask(question, numbers), [list[tuple[int, float]]() for _ in numbers]
-        logits, running = next(steps), set(range(len(numbers)))
+        replies = [list[tuple[int, float]]() for _ in range(rows)]
+        logits, running = next(steps), set(range(rows))
         for step in range(1, budget + 1):
-            chances, tokens = (part.tolist() for part in logits[:, : len(vocabulary.pieces)].softmax(-1).max(-1))
+            chances, best = torch.stack(logits[:, : len(vocabulary.pieces)].softmax(-1).max(-1)).tolist()
+            tokens = list(map(int, best))
             for row in list(running):
                 token = tokens[row]
                 replies[row].append((token, chances[row]))
@@ -111,46 +109,54 @@ class Look(ABC):
         text = "".join(piece for piece, _ in pieces).strip().partition("\n")[0].strip()
         return Written(text.removesuffix("."), float(torch.tensor(digits or words[:1]).prod()), ended)
 
+
+class _AfterPrefill(Look):
+    """`images` holds a `Prefilled` for each."""
+
+    @abstractmethod
+    def _owner(self, number: int) -> int:
+        """The image's value in its image map."""
+
+    def _tokens(self, text: str, number: int) -> list[int]:
+        tokens = self.backend.prompts.tokens(text)
+        self.backend.require_fit(self.images[number].stepper.length + len(tokens))
+        return tokens
+
     def visual_tokens(self, number: int) -> torch.Tensor:
-        """[tokens, width]: the image's attention values at half depth, centred and of length 1."""
         stepper, owners = self.images[number]
-        layers = [layer for layer in stepper.cache.layers if not layer.is_sliding]  # a sliding one has dropped some
-        values = layers[len(layers) // 2].values[0].transpose(0, 1).flatten(1).float()
+        if not (layers := whole_values(stepper.cache, stepper.length)):
+            raise ValueError("images cannot be compared on this model: none of its layers keeps every token")
+        values = layers[len(layers) // 2][0].transpose(0, 1).flatten(1).float()
         values = values[(owners == self._owner(number)).to(values.device)]
         return torch.nn.functional.normalize(values - values.mean(0))
 
-    @cached_property
-    def _tail(self) -> str:
-        """What the chat template writes between a user's text and the reply."""
-        return without_thinking(self.backend.prompts.around(image_part(None))[1])
 
-
-class Apart(Look):
+class Apart(_AfterPrefill):
     """Each image has a prefill of its own, so the model answers exactly as if it had been shown that image alone."""
 
     def _steps(self, text: str, numbers: Sequence[int]) -> Steps:
-        stepper = Stepper.stack([self.images[number].stepper for number in numbers])
-        tokens = torch.tensor([self._tokens(text, number) for number in numbers])
+        stepper = together([self.images[number].stepper.row(0) for number in numbers])
+        rows = [self._tokens(text, number) for number in numbers]
         while True:
-            tokens = torch.tensor((yield stepper.step(tokens)[:, -1].float()))[:, None]
+            rows = [[token] for token in (yield stepper.step(send(rows, self.backend.device))[:, -1].float())]
 
     def _owner(self, number: int) -> int:
         return 1
 
 
 @dataclass
-class Shared(Look):
+class Shared(_AfterPrefill):
     """The images have one prefill. A question names its image, and the gate damps the others."""
 
     gate: Gate
 
     def _steps(self, text: str, numbers: Sequence[int]) -> Steps:
         views = torch.stack([self.gate.prompt_bias(0, [self._owner(number)]) for number in numbers])
-        branches = Branches(self.images[numbers[0]].stepper, views[None])
+        branches = branch(self.images[numbers[0]].stepper, views[None])
         feeds = [self._tokens(f"Look at image {self._owner(number)}. {text}", number) for number in numbers]
         while True:
             with self.backend.gating():
-                logits = branches.step({(0, branch): tokens for branch, tokens in enumerate(feeds)})
+                logits = branches.step({(0, index): tokens for index, tokens in enumerate(feeds)})
             feeds = [[token] for token in (yield logits)]
 
     def _owner(self, number: int) -> int:

@@ -19,7 +19,7 @@ from ...questions.plan import Plan
 from ..focus.config import PulseFocusConfig
 from ..focus.session import Session
 from ..replies import Reply, read_prose, read_reply
-from .in_prompt import looks_apart, looks_shared
+from .in_prompt import looks_apart, looks_shared, looks_whole
 from .looks import Look
 from .measuring import Outcome, measure, shared_gate
 from .running import Looks, require_images
@@ -50,7 +50,7 @@ class MeasuredSession(Session):
 
     def _prepare(self, keywords: Mapping[str, Any]) -> None:
         # The images that `generate` has encoded are repeated for each copy, so they serve only when there is one.
-        inputs = with_encoded(self._inputs, keywords if self._copies == 1 else {})
+        inputs = with_encoded(self.inputs, keywords if self.copies == 1 else {})
         looks = functools.cache(partial(self._looks, inputs))
         self._outcomes = self._given or [
             measure(self.backend, row, _of_row(looks, index), self.config, plan)
@@ -59,14 +59,17 @@ class MeasuredSession(Session):
         self.is_decided = all(outcome.is_computed for outcome in self._outcomes)
 
     def _looks(self, inputs: Inputs) -> list[Look]:
-        if (strength := shared_gate(self.config)) is None:
-            return looks_apart(self.backend, inputs, self._images)
-        hidden = torch.zeros_like(self._images) if self._question is None else self._question
-        return looks_shared(self.backend, inputs, self._images, hidden, strength)
+        if self.backend.ungateable:
+            return looks_whole(self.backend, self.inputs)
+        # No mask hides the question from a recurrent state.
+        if (strength := shared_gate(self.config)) is None or (self.config.blind and self.backend.is_recurrent):
+            return looks_apart(self.backend, inputs, self.images)
+        hidden = torch.zeros_like(self.images) if self._question is None else self._question
+        return looks_shared(self.backend, inputs, self.images, hidden, strength)
 
     def _script(self, index: int) -> Script:
         vocabulary, ends = self.backend.vocabulary, self.backend.end_tokens
-        outcome, thinking = self._outcomes[index // self._copies], self._thinks(index)
+        outcome, thinking = self._outcomes[index // self.copies], self._thinks(index)
         if outcome.finding is not None:
             return Transcript(vocabulary, ends, self.config, outcome, self.row(index).numbers, self._budget, thinking)
         if not outcome.asked.choices:
@@ -74,7 +77,7 @@ class MeasuredSession(Session):
         return FreeReply(vocabulary, ends, outcome.asked, self._budget or sys.maxsize, thinking)
 
     def _reply(self, index: int, script: Script, tokens: list[int]) -> Reply:
-        outcome, vocabulary = self._outcomes[index // self._copies], self.backend.vocabulary
+        outcome, vocabulary = self._outcomes[index // self.copies], self.backend.vocabulary
         reply = read_reply(vocabulary, tokens, outcome.asked, script.notes)
         if outcome.finding is not None and outcome.is_computed:
             reply = replace(reply, answer=outcome.finding.answer, notes=script.notes)

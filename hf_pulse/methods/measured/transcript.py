@@ -4,12 +4,13 @@ import sys
 from collections.abc import Sequence
 
 from ...backend.vocabulary import CLOSE_THINKING, Vocabulary
-from ...decoding.script import TAGS, Script, Section, Steps
+from ...decoding.script import TAGS, Part, Script, Section, Steps
 from ..focus.config import PulseFocusConfig
 from .measuring import Outcome, by_relevance
 
 _OPEN, _END, _CLOSE_FOCUS = "<plan>", "END</plan>\nSummary:", "</focus>\n<plan>"
 _OPEN_ANSWER, _CLOSE_ANSWER = "\n<answer>", "</answer>"
+_CLOSING: tuple[Part, ...] = (("</focus>", ()), (_CLOSE_FOCUS.removeprefix("</focus>"), None))
 _PROSE = Section((), (*TAGS, "</"))
 
 
@@ -45,32 +46,29 @@ class Transcript(Script):
         self._run(self._reply(numbers, thinking))
 
     def _reply(self, numbers: Sequence[int], thinking: bool) -> Steps[None]:
-        answer = self._answer_tokens(self._finding.answer)
+        answer = self._answer_text(self._finding.answer)
         for_model = 0 if self._outcome.is_computed else min(self._room * 3 // 4, self._wanted_by_model())
         self._room -= for_model
         summary = self._if_it_fits(f" {self._finding.summary}", "summary")
         plan = self._if_it_fits(f"{self._outcome.planned.plan} ", "plan")
         blocks = self._blocks(numbers)
-        for text in (CLOSE_THINKING if thinking else "", _OPEN, plan):
-            yield from self._write(text)
+        parts: list[Part] = [(text, None) for text in (CLOSE_THINKING if thinking else "", _OPEN, plan)]
         for number, text in sorted(blocks.items()):
-            yield from self._open_block((number,), text)
-            yield from self._write_and_look(_CLOSE_FOCUS, len("</focus>"), ())
+            parts += [(_opening([number]), (number,)), (text, None), *_CLOSING]
         if not self._outcome.is_computed:
             self._room += for_model
-            answer = yield from self._answer_in_view()
-        for text in (_END, summary, _OPEN_ANSWER):
-            yield from self._write(text)
-        yield from self._force(answer)
-        yield from self._write(_CLOSE_ANSWER)
+            parts, answer = yield from self._answer_in_view(parts)
+        ending = (_END, summary, _OPEN_ANSWER, answer, _CLOSE_ANSWER)
+        yield from self._write_parts(*parts, *((text, None) for text in ending))
 
-    def _answer_tokens(self, answer: str) -> tuple[int, ...]:
-        tokens = self.vocabulary.spell(self._spellable(answer))
-        if len(tokens) > self._room:
+    def _answer_text(self, answer: str) -> str:
+        text = whole = self._spellable(answer)
+        while (excess := self._cost(text) - self._room) > 0:
+            text = "".join(self.vocabulary.texts(self.vocabulary.spell(text)[:-excess])).rstrip("\ufffd")
+        if text != whole:
             self.notes.append("the text holds only the start of the answer, for want of tokens")
-        tokens = tokens[: self._room]
-        self._room -= len(tokens)
-        return tokens
+        self._room -= self._cost(text)
+        return text
 
     def _if_it_fits(self, text: str, name: str) -> str:
         if (cost := self._cost(text := self._spellable(text))) > self._room:
@@ -96,9 +94,6 @@ class Transcript(Script):
     def _block_cost(self, images: Sequence[int], text: str) -> int:
         return self._cost(_opening(images) + text) + self._cost(_CLOSE_FOCUS)
 
-    def _open_block(self, images: tuple[int, ...], text: str) -> Steps[None]:
-        yield from self._write_and_look(_opening(images) + text, len(_opening(images)), images)
-
     def _wanted_by_model(self) -> int:
         lead_in, options = self._prompt_in_view()
         words = self._choice_cost(options) + 1 if options else 2 * (self._config.answer_budget or sys.maxsize)
@@ -117,15 +112,18 @@ class Transcript(Script):
         listed = "".join(f"\n{letter}. {text}" for letter, text in asked.choices.items() if asked.several)
         return self._spellable(f"Question: {asked.question}{listed}\nAnswer:"), options
 
-    def _answer_in_view(self) -> Steps[tuple[int, ...]]:
-        """One focus block on the images that fit, whose words are then copied as the answer."""
+    def _answer_in_view(self, before: list[Part]) -> Steps[tuple[list[Part], str]]:
+        """One focus block on the images that fit, whose words are then copied as the answer.
+
+        Returns what is left to write of the blocks, and the answer.
+        """
         images, (lead_in, options) = tuple(self._finding.images or ()), self._prompt_in_view()
         self._room -= self._block_cost(images, lead_in)
         if self._room < (self._choice_cost(options) if options else 2):
             self.notes.append("max_new_tokens left the model no room to answer")
             self.truncated = True
-            return ()
-        yield from self._open_block(images, lead_in)
+            return before, ""
+        yield from self._write_parts(*before, (_opening(images), images), (lead_in, None))
         start = self.used
         if self._outcome.asked.several:
             answer = "".join(sorted((yield from self._several(" ", list(options), "."))))
@@ -135,8 +133,7 @@ class Transcript(Script):
             yield from self._limited(_PROSE, self._room // 2, self._config.answer_budget or None, required=True)
             answer = "".join(self.vocabulary.texts(self.tokens[start:])).strip()
         self._room -= self.used - start
-        yield from self._write_and_look(_CLOSE_FOCUS, len("</focus>"), ())
-        return self._answer_tokens(answer)
+        return list(_CLOSING), self._answer_text(answer)
 
     def _spellable(self, text: str) -> str:
         quoted = self._quote(text)

@@ -14,7 +14,7 @@ from ...backend.features import features_in
 from ...backend.prompts import Inputs
 from ...backend.spans import Spans
 from ...decoding.loop import Loop, refuse_unsupported
-from ...decoding.stepper import Stepper
+from ...decoding.stepper import Abreast, Stepper, together
 from ...questions.chat import Chat, images_in, replace_images, text_part
 from ..replies import Reply
 from .captions import by_chat, write_captions
@@ -53,7 +53,7 @@ class SATMLoop:
     ) -> Any:
         refuse_unsupported("SATM", generation_config, model_kwargs)
         backend, inputs = Backend(model, self.processor), {**model_kwargs, "input_ids": input_ids}
-        backend.require_softmax_layers()
+        backend.require_gateable()
         backend.require_prompt(inputs)
         copies, counts = generation_config.num_return_sequences or 1, image_counts(self.chats)
         spans = None if self.spans is None else _repeated(self.spans, copies)
@@ -66,9 +66,11 @@ class SATMLoop:
         loop = Loop(input_ids, logits_processor, stopping_criteria, generation_config, self.streamer)
         with backend.gating():
             captions = _repeated(self.captions or self._caption(backend, inputs, images, copies), copies)
-            stepper = Stepper.prefill(model, inputs, probe=probe)
+            pathways = [Stepper.prefill(model, inputs, probe=probe)]
             if any(counts):
-                stepper = Stepper.stack([stepper, self._caption_pathway(backend, captions, copies)])
+                pathways.append(self._caption_pathway(backend, captions, copies))
+            stepper = together(pathways)
+            del pathways  # their caches may have been copied
             self.lengths = _decode(stepper, probe, merger, loop)
         self._merger, self._used, self.start = merger, captions, input_ids.shape[1]
         return loop.output()
@@ -101,21 +103,18 @@ def _captioned(chat: Chat, captions: Sequence[str]) -> Chat:
     return replace_images(chat, lambda number, _: [text_part(captions[number - 1] + "\n")])
 
 
-def _decode(stepper: Stepper, probe: Probe, merger: Merger, loop: Loop) -> list[int]:
+def _decode(stepper: Stepper | Abreast, probe: Probe, merger: Merger, loop: Loop) -> list[int]:
     """The stepper's rows are the image pathways, then any caption pathways. Returns each row's length."""
     rows = len(loop.sequences)
-    lengths = torch.zeros_like(loop.running, dtype=torch.long)
+    lengths = [0] * rows
     while True:
         logits = stepper.logits[:, -1]
         merged = merger(logits[:rows], logits[-rows:], probe.mass(first=-1)[:, -1].sum(-1))
         if loop.keeps_logits:
             loop.logits.append(merged)
-        lengths += loop.running
-        scores = loop.process(merged)
-        tokens = loop.append(loop.choose(scores), scores)
+        lengths = [length + running for length, running in zip(lengths, loop.running, strict=True)]
+        scores = loop.warp(loop.process(merged))
+        loop.append(loop.choose(scores), scores)
         if loop.finished:
-            return lengths.tolist()
-        # A bias of zero changes nothing, but it selects the kernel that does not repeat keys under a padding mask.
-        stepper.step(
-            tokens.repeat(len(logits) // rows)[:, None], logits.new_zeros(len(logits), 1, 1, stepper.length + 1)
-        )
+            return lengths
+        stepper.step(loop.sequences[:, -1:].repeat(len(logits) // rows, 1))

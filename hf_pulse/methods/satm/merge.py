@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 
 from ...tracing.trace import MergeSteps
-from .config import SATMConfig
+from .config import SATMConfig, attention_guided_weight
 
 # (visual attention, its mean so far, config) -> the caption pathway's weight; the tensors are [batch].
 WeightRule = Callable[[torch.Tensor, torch.Tensor, SATMConfig], torch.Tensor | float]
@@ -26,7 +26,7 @@ class Merger:
         self._attention_sum = self._attention_sum + attention
         raw = torch.as_tensor(self._rule(attention, self._attention_sum / (len(self._steps) + 1), self._config))
         raw = raw.to(attention).expand_as(attention)
-        if not ((raw >= 0) & (raw <= 1)).all():
+        if self._rule is not attention_guided_weight and not ((raw >= 0) & (raw <= 1)).all():  # this waits for a GPU
             raise ValueError(f"the weight rule must return weights from 0 to 1, got {raw.tolist()}")
         raw = raw * self._has_images
         weight = raw.lerp(self._steps[-1][2], self._config.momentum) if self._steps else raw

@@ -1,0 +1,74 @@
+"""Copying and joining a decoder's KV caches."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import torch
+from torch.nn.functional import pad
+
+
+def known_length(cache: Any) -> int | None:
+    """The tokens in a cache, if they can be told without waiting for the device."""
+    lengths = (layer.get_seq_length() for layer in cache.layers if getattr(layer, "keys", None) is not None)
+    return None if cache.is_compileable else next((length for length in lengths if isinstance(length, int)), None)
+
+
+def allocated_length(cache: Any) -> int:
+    """A static cache shows attention all of its slots, used or not. 0 for any other."""
+    sizes = (getattr(layer, "max_cache_len", 0) for layer in cache.layers)
+    return max(sizes, default=0) if cache.is_compileable else 0
+
+
+def cache_bytes(cache: Any) -> int:
+    return sum(tensor.nbytes for layer in cache.layers for tensor in _tensors(vars(layer)))
+
+
+def _tensors(values: dict[Any, Any]) -> Iterator[torch.Tensor]:
+    for value in values.values():
+        if isinstance(value, dict):
+            yield from _tensors(value)
+        elif isinstance(value, torch.Tensor):
+            yield value
+
+
+def copied_row(cache: Any, index: int) -> Any:
+    """Of any dynamic cache. A recurrent state is changed in place, so the copy has its own."""
+    replaced = (getattr(layer, name, None) for layer in cache.layers for name in ("keys", "values"))
+    row = copy.deepcopy(cache, {id(tensor): tensor for tensor in replaced})
+    row.reorder_cache(torch.tensor([index]))
+    return row
+
+
+def shared_row(cache: Any, index: int) -> Any:
+    """Of a dynamic cache with plain layers, whose tensors it shares."""
+    row, rows = copy.copy(cache), slice(index, index + 1)
+    row.layers = [copy.copy(layer) for layer in cache.layers]
+    for layer in row.layers:
+        if layer.keys is not None:
+            layer.keys, layer.values = layer.keys[rows], layer.values[rows]
+    return row
+
+
+def stacked(caches: Sequence[Any], length: int) -> Any:
+    """The rows of dynamic caches with plain layers, padded on the left to `length`. None is changed."""
+    cache = copy.copy(caches[0])
+    cache.layers = []
+    for layers in zip(*(one.layers for one in caches), strict=True):
+        cache.layers.append(joined := copy.copy(layers[0]))
+        if joined.keys is None:  # it reads another layer's
+            continue
+        longest = max(layer.keys.shape[2] for layer in layers)
+        for name in ("keys", "values"):
+            states = [getattr(layer, name) for layer in layers]
+            setattr(joined, name, torch.cat([pad(state, (0, 0, longest - state.shape[2], 0)) for state in states]))
+        if joined.is_sliding:
+            joined.cumulative_length = length
+    return cache
+
+
+def whole_values(cache: Any, length: int) -> list[torch.Tensor]:
+    """The values of the layers that attend to all `length` tokens, [batch, heads, length, dim] each."""
+    layers = [layer for layer in cache.layers if getattr(layer, "values", None) is not None]
+    full = [layer.values for layer in layers if not layer.is_sliding]
+    return full or [layer.values for layer in layers if layer.values.shape[2] == length]

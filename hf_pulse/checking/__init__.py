@@ -1,0 +1,1 @@
+"""Whether each method is exact on one model, device and dtype."""

@@ -1,0 +1,72 @@
+"""Running every check, and saying what came of it."""
+
+import platform
+import textwrap
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import torch
+import transformers
+
+from ..backend.backend import Backend
+from ..backend.cache import ImageCache
+from ..backend.switch import GATED, decoder_attention
+from ..versioning import __version__
+from .bench import Bench, Skipped
+from .checks import CHECKS, Check
+from .reference import attending
+
+OK, SKIPPED, MISMATCH, FAILED = "ok", "skipped", "MISMATCH", "FAILED"
+
+
+class Finding(NamedTuple):
+    check: str
+    status: str
+    detail: str
+
+    def __str__(self) -> str:
+        return f"{self.status:<9}{self.check:<43}{self.detail}"
+
+
+def surroundings(backend: Backend) -> list[str]:
+    """What a bug report needs."""
+    model, device = backend.model, backend.device
+    place = torch.cuda.get_device_name(device) if device.type == "cuda" else platform.machine()
+    return [
+        f"{model.name_or_path or 'a model'}: {type(model).__name__}, {type(backend.processor).__name__}",
+        f"{device} ({place}), {str(model.dtype).removeprefix('torch.')}, stock attention {decoder_attention(model)}",
+        f"hf-pulse {__version__}, transformers {transformers.__version__}, torch {torch.__version__}, "
+        f"Python {platform.python_version()}, {platform.system()}",
+    ]
+
+
+def examine(backend: Backend) -> Iterator[Finding]:
+    """Raises ValueError for a model that no method can use."""
+    backend.prompts.around()
+    bench = Bench(backend.with_cache(ImageCache()))
+    for check in CHECKS:
+        with torch.no_grad(), attending(backend, "eager" if decoder_attention(backend.model) == GATED else None):
+            finding = _run(check, bench)
+        yield finding
+
+
+def _run(check: Check, bench: Bench) -> Finding:
+    if check.needs_gate and bench.backend.ungateable:
+        return Finding(check.name, SKIPPED, "it needs the gate")
+    try:
+        error = check.run(bench)
+        status = OK if error <= bench.tolerance else MISMATCH
+    except Skipped as reason:
+        return Finding(check.name, SKIPPED, str(reason))
+    except Exception as failure:  # the other checks may tell why
+        return Finding(check.name, FAILED, textwrap.shorten(f"{type(failure).__name__}: {failure}", 300))
+    return Finding(check.name, status, f"error {error:.1e}, allowed {bench.tolerance:.1e}")
+
+
+def faults(findings: Iterable[Finding]) -> list[Finding]:
+    return [finding for finding in findings if finding.status in (MISMATCH, FAILED)]
+
+
+def verdict(backend: Backend) -> tuple[str, str]:
+    """The level of support, if no check finds a fault, and any remark on it."""
+    return ("works without the gate", backend.ungateable) if backend.ungateable else ("exact", backend.ungated_layers)
