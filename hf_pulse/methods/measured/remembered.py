@@ -60,6 +60,3 @@ class Remembered(Look):
 
     def _steps(self, text: str, numbers: Sequence[int]) -> Steps:
         raise NotImplementedError
-
-    def _owner(self, number: int) -> int:
-        raise NotImplementedError

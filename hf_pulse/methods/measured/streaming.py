@@ -20,6 +20,7 @@ from ...questions.plan import Check
 from ...questions.question import Question
 from .looks import Apart, Look, Prefilled, Shared
 from .remembered import Remembered
+from .whole import Whole
 
 _ROOM_FOR_CHECK = 128
 _PREFILLS = Kind("prefills", "prefills", lambda prefilled: prefilled.stepper.nbytes)
@@ -57,10 +58,10 @@ class Stream:
         self.backend.require_fit(self._room)
 
     def __call__(self, numbers: Sequence[int], quiet: bool = False) -> Iterator[Look]:
-        self.backend.require_softmax_layers()
         hidden = quiet or not self.progress or len(numbers) < 2
         with tqdm(total=len(numbers), desc="Checking", unit="image", disable=hidden, leave=False) as bar:
-            yield from (self._apart if self.shared_gate is None else self._together)(numbers, bar.update)
+            is_shared = self.shared_gate is not None and not self.backend.ungateable
+            yield from (self._together if is_shared else self._apart)(numbers, bar.update)
         self.pictures.require_one(numbers)
 
     def readable(self, numbers: Sequence[int]) -> list[int]:
@@ -86,6 +87,9 @@ class Stream:
                     continue
                 if pictures.is_familiar(number, image):
                     decoded[number] = image
+                elif self.backend.ungateable:
+                    if pictures.tokenize(number, self._frame[0], image) is not None:
+                        decoded[number] = image
                 elif (prefilled := self._from_pixels(number, image)) is not None:
                     ready[number] = prefilled
                     count(1)
@@ -96,6 +100,8 @@ class Stream:
             count(uncounted)
 
     def _opened(self, decoded: dict[int, Image.Image], ready: dict[int, Prefilled], numbers: Sequence[int]) -> Look:
+        if self.backend.ungateable:
+            return self._whole(decoded, numbers)
         for number in numbers:
             if number not in ready and (kept := self._from_cache(number)) is not None:
                 ready[number] = kept
@@ -104,9 +110,20 @@ class Stream:
         for number in [number for number in numbers if number not in ready]:
             image = decoded.pop(number) if number in decoded else next(coming)
             if image is None or (prefilled := self._from_pixels(number, image)) is None:
-                raise ImageError(f"an image changed while it was being checked; {self.pictures.skipped[number]}")
+                raise self._changed(number)
             ready[number] = prefilled
         return Apart(self.backend, {number: ready[number] for number in numbers})
+
+    def _whole(self, decoded: dict[int, Image.Image], numbers: Sequence[int]) -> Look:
+        unread = [number for number in numbers if number not in decoded]
+        for number, image in zip(unread, self.pictures.read(unread), strict=True):
+            if image is None:
+                raise self._changed(number)
+            decoded[number] = image
+        return Whole(self.backend, decoded, self.question.system)
+
+    def _changed(self, number: int) -> ImageError:
+        return ImageError(f"an image changed while it was being checked; {self.pictures.skipped[number]}")
 
     def _from_cache(self, number: int) -> Prefilled | None:
         text, pixels = self._frame[0], self.pictures.digests[number]
