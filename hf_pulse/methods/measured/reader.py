@@ -111,7 +111,7 @@ class Network(torch.nn.Module):
 @functools.cache
 def trained(of_clips: bool) -> tuple[Network, frozenset[str]]:
     """With the words that it knows. The weights for clips share the others' word meanings."""
-    weights, seen = {}, []
+    weights, seen = dict[str, torch.Tensor](), []
     for path in (WEIGHTS, CLIP_WEIGHTS) if of_clips else (WEIGHTS,):
         weights |= {name: weight.float() for name, weight in load_file(path).items()}
         seen += _words(path, "seen")
