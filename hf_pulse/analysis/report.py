@@ -10,6 +10,7 @@ import numpy as np
 from ..tracing import measures
 from ..tracing.trace import Trace
 from .palette import colour, line_style
+from .timeline import timelines
 
 _DIFFUSE_BELOW = 0.15  # of the way from an even spread to all attention on one image
 _ROW, _LEFT, _WIDTH = 26, 30, 520
@@ -111,7 +112,8 @@ def _method(trace: Trace, slots: list[int], top: float) -> str:
     facts.append(f"passages that name one image and attend to another: {len(trace.mismatches())}")
     answer = "" if trace.answer is None else f'<p class="answer">Answer: {escape(trace.answer)}</p>'
     return (
-        f"<section><h3>{escape(trace.method or 'generate')}</h3>{answer}{_measurements(trace)}"
+        f"<section><h3>{escape(trace.method or 'generate')}</h3>{answer}"
+        f"{timelines(trace.timeline)}{_measurements(trace)}"
         f'<p class="note">{" · ".join(facts)}</p>'
         f'{_plot(trace, slots, top)}<div class="reply">{_reply(trace, slots)}</div></section>'
     )
