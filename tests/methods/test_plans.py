@@ -17,6 +17,7 @@ from hf_pulse.methods.measured.looks import Written
 from hf_pulse.methods.measured.measuring import measure
 from hf_pulse.methods.replies import Reply
 from hf_pulse.methods.result import build_result
+from hf_pulse.questions.asked import Asked
 from hf_pulse.questions.numerals import read_quantity
 from hf_pulse.questions.question import Question
 
@@ -261,3 +262,15 @@ def test_only_a_large_model_is_asked_and_only_when_the_reader_is_unsure(vlm, mon
         monkeypatch.setattr(model_reader, "_LARGE", least)
         model_reader.reader_for(Backend(*vlm), "auto")(question, False)
     assert asked == ["Quelle image montre un chat ?"]
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [("Which page of scan.pdf shows a cat?", "Image 100"), ("How many cats are there in scan.pdf?", "2")],
+)
+def test_a_named_document_keeps_a_plan_to_its_many_pages(question, answer):
+    sources = ["a.jpg", *(f"scan.pdf#page={page}" for page in range(1, 151)), "b.jpg"]
+    table = Table([{"cat": 2} if number in (1, 100, 152) else {} for number in range(1, 153)])
+    asked = Asked(range(1, 153), question=question, sources=sources)
+    outcome = measure(None, asked, lambda numbers: [table], PulseFocusConfig.measured(planner="reader"), None)
+    assert (outcome.planned.plan.among, outcome.finding.answer) == (tuple(range(2, 152)), answer)

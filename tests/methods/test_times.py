@@ -13,6 +13,7 @@ from hf_pulse.backend.backend import Backend
 from hf_pulse.methods.measured.looks import Written
 from hf_pulse.methods.measured.measuring import measure
 from hf_pulse.methods.measured.model_reader import read_by_model
+from hf_pulse.methods.measured.planner import plan_for
 from hf_pulse.methods.replies import Reply
 from hf_pulse.methods.result import build_result
 from hf_pulse.questions.asked import Asked
@@ -202,9 +203,9 @@ def test_no_plan_fits(question, choices, reason):
 
 
 def test_when_is_a_lookup_among_receipts_with_or_without_a_clip():
-    receipts = {"x.jpg": "x", "y.jpg": "y"}
-    for world in (receipts, receipts | A):
-        assert answered("When was I at Giraffe sofa?", world).plan.operator == "lookup"
+    for sources in (["x.jpg", "y.jpg"], ["x.jpg", *A]):
+        asked = Asked(range(1, len(sources) + 1), question="When was I at Hema?", sources=sources)
+        assert plan_for(asked).plan.operator == "lookup"
 
 
 def test_clips_of_one_name_are_told_apart_and_times_need_a_clip():

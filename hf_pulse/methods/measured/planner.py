@@ -73,7 +73,9 @@ def plan_for(asked: Asked, reader: Reader = read) -> Planned:
     clips = clips_of(asked.numbers, asked.sources)
     named_clips, question = clips_named(asked.question, clips)
     numbered = asked._replace(question=question).with_files_numbered()
-    reading, options = reader(numbered.question, bool(clips)), read_options(numbered.choices, asked.numbers, clips)
+    shortened, pages = _shortened(numbered.question) if numbered.question != question else (question, {})
+    reading, options = reader(shortened, bool(clips)), read_options(numbered.choices, asked.numbers, clips)
+    reading = reading._replace(spans=[one for span in reading.spans for one in pages.get(span.text, [span])])
     if asked.earlier and _likeliest(reading, [], None)[0] == "again":
         reading = _repeated(reading, [reader(before, bool(clips)) for before, _ in asked.earlier])
     intent, certainty = _likeliest(reading, options, asked.numbers)
@@ -117,6 +119,18 @@ def subject_check(span: Span) -> Check:
 
 def subjects(reading: Reading) -> list[Span]:
     return [span for span in reading.spans if span.kind in _SUBJECTS]
+
+
+def _shortened(question: str) -> tuple[str, dict[str, list[Span]]]:
+    """A document's many pages would drown the reader. So it sees the first and last, and the first stands for all."""
+    pages = {}
+
+    def first(listed: re.Match[str]) -> str:
+        places = [Span("place", name) for name in re.findall(r"Image \d+", listed[0])]
+        pages[places[0].text] = places
+        return f"{places[0].text} and {places[-1].text}"
+
+    return re.sub(r"(?:Image \d+, ){2,}Image \d+ and Image \d+", first, question), pages
 
 
 def _likeliest(reading: Reading, options: Sequence[Option], numbers: Sequence[int] | None) -> tuple[str, float]:
