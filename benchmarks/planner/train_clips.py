@@ -45,4 +45,4 @@ def train(questions):
 
 
 if __name__ == "__main__":
-    train(int(sys.argv[1]) if sys.argv[1:] else 250_000)
+    train(int(sys.argv[1]) if sys.argv[1:] else 300_000)

@@ -52,6 +52,7 @@ _TOTAL_WORDS = frozenset(
     "totale importe monto suma gasto a pagar".split()
 )
 _PRONOUNS = ("it", "he", "she", "they", "them", "him", "her", "er", "sie", "es")
+_ADVERB = re.compile(r" (?:ever|always)(?= )")
 _FILE_NAME = re.compile(r"[\w-]+\.(?:jpe?g|png|gif|webp|tiff?|bmp|heic|avif|mp4|m4v|mov|mkv|webm|avi)\b", re.IGNORECASE)
 
 
@@ -76,6 +77,8 @@ def plan_for(asked: Asked, reader: Reader = read) -> Planned:
     shortened, pages = _shortened(numbered.question) if numbered.question != question else (question, {})
     reading, options = reader(shortened, bool(clips)), read_options(numbered.choices, asked.numbers, clips)
     reading = reading._replace(spans=[one for span in reading.spans for one in pages.get(span.text, [span])])
+    if clips:  # "Is the cat ever on the table?"
+        reading = reading._replace(spans=[span._replace(text=_ADVERB.sub("", span.text)) for span in reading.spans])
     if asked.earlier and _likeliest(reading, [], None)[0] == "again":
         reading = _repeated(reading, [reader(before, bool(clips)) for before, _ in asked.earlier])
     intent, certainty = _likeliest(reading, options, asked.numbers)
