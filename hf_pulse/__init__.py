@@ -27,6 +27,7 @@ __all__ = [
     "Trace",
     "ask",
     "extract_answer",
+    "index_images",
     "is_correct",
     "load_image",
     "prepare_inputs",

@@ -10,6 +10,7 @@ from .methods.focus.processor import PulseFocusLogitsProcessor as PulseFocusLogi
 from .methods.focus.prompt import prepare_inputs as prepare_inputs
 from .methods.focus.prompt import prepare_messages as prepare_messages
 from .methods.focus.strategy import PulseFocus as PulseFocus
+from .methods.measured.indexing import index_images as index_images
 from .methods.result import Result as Result
 from .methods.satm.config import SATMConfig as SATMConfig
 from .methods.satm.strategy import SATM as SATM

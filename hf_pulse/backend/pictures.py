@@ -16,7 +16,7 @@ from .recall import digest, facts, recall_of
 from .resolution import needed_size
 
 REFUSALS = (ValueError, RuntimeError, ArithmeticError)  # what processors raise
-_FILES = facts("files")
+FILES = facts("files")
 _AT_ONCE, _MOST_NAMED = 2000, 5
 # A second write within one tick of the file system's clock leaves the times as they were.
 _FINE_TICK, _COARSE_TICK = 0.02, 2.0
@@ -42,10 +42,12 @@ class Pictures:
 
     def unknown(self, numbers: Sequence[int]) -> list[int]:
         """Those that have to be decoded to be known. The others' digests are looked up."""
-        new = [number for number in numbers if number not in self._stamps]
-        for start in range(0, len(new), _AT_ONCE):
-            self._recognise(new[start : start + _AT_ONCE])
+        self.look_up([number for number in numbers if number not in self._stamps])
         return [number for number in numbers if number not in self.digests and number not in self.skipped]
+
+    def look_up(self, numbers: Sequence[int]) -> None:
+        for start in range(0, len(numbers), _AT_ONCE):
+            self._recognise(numbers[start : start + _AT_ONCE])
 
     def read(self, numbers: Sequence[int]) -> Iterator[Image.Image | None]:
         """Each image in turn, decoded ahead and no larger than the model needs; None for one that is skipped."""
@@ -59,7 +61,7 @@ class Pictures:
 
     def is_familiar(self, number: int, image: Image.Image) -> bool:
         """Whether the model has taken these pixels before, under whatever name."""
-        if familiar := self._recall.get(_FILES, pixels := digest(image)) is not None:
+        if familiar := self._recall.get(FILES, pixels := digest(image)) is not None:
             self._note(number, pixels)
         return familiar
 
@@ -70,7 +72,7 @@ class Pictures:
         except ImageError as error:
             self.skip(number, str(error))
             return None
-        self._recall.put(_FILES, pixels := digest(image), True)
+        self._recall.put(FILES, pixels := digest(image), True)
         self._note(number, pixels)
         return inputs
 
@@ -88,14 +90,14 @@ class Pictures:
         stamps = {number: _stamp(place[0]) if place else None for number, place in places.items()}
         self._stamps |= stamps
         files = {number: stamp for number, stamp in stamps.items() if stamp}
-        for number, kept in zip(files, self._recall.get_all(_FILES, [places[one] for one in files]), strict=True):
+        for number, kept in zip(files, self._recall.get_all(FILES, [places[one] for one in files]), strict=True):
             if kept is not None and tuple(kept[1:]) == files[number]:
                 self.digests[number] = kept[0]
         time.sleep(max(map(_unsettled, (files[one] for one in files if one not in self.digests)), default=0))
 
     def _note(self, number: int, pixels: str) -> None:
         if self.digests.get(number) != pixels and (stamp := self._stamps.get(number)):
-            self._recall.put(_FILES, _place(self._sources[number]), [pixels, *stamp])
+            self._recall.put(FILES, _place(self._sources[number]), [pixels, *stamp])
         self.digests[number] = pixels
 
 
@@ -119,7 +121,8 @@ def _place(source: ImageSource) -> tuple[str, int | None, float | None] | None:
     if not isinstance(source, str | os.PathLike) or is_url(source):
         return None
     path, page, moment = split_source(source)
-    return os.path.join(os.getcwd(), os.path.expanduser(path)), page, moment
+    path = os.path.expanduser(path)
+    return os.path.realpath(path) if ".." in path else os.path.abspath(path), page, moment
 
 
 def _stamp(path: str) -> _Stamp | None:

@@ -156,6 +156,23 @@ class Store:
             warnings.warn(message, stacklevel=2)
 
 
+class Outbox(Store):
+    """Holds rows for another process to write, and never opens a file."""
+
+    def __init__(self) -> None:
+        super().__init__(Path(), 0)
+
+    def get(self, keys: Sequence[bytes], visit: int) -> dict[bytes, bytes]:
+        return {}
+
+    def flush(self) -> None:
+        pass
+
+    def take(self) -> list[Row]:
+        rows, self._unwritten = self._unwritten, {}
+        return list(rows.values())
+
+
 def _has_table(database: sqlite3.Connection) -> bool:
     return database.execute("SELECT 1 FROM sqlite_master").fetchone() is not None
 

@@ -15,11 +15,11 @@ def weights_digest(model: torch.nn.Module) -> str:
         digest.update(f"{name}{tensor.dtype}{tuple(tensor.shape)}".encode())
         data = tensor.detach().contiguous().view(-1).view(torch.uint8)
         if data.device.type == "cpu":
-            digest.update(data.numpy())
+            digest.update(data.numpy().data)
         elif data.numel():
             sums.append(checksums(data))
     for part in sums:  # read last, so that the device need not wait for the host
-        digest.update(part.cpu().numpy())
+        digest.update(part.cpu().numpy().data)
     for layer in model.modules():
         if hasattr(layer, "merged_adapters"):
             switches = ("active_adapter", "disable_adapters", "merged_adapters", "scaling")

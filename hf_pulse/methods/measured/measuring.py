@@ -73,8 +73,8 @@ class Measuring:
             require_images(plan, set(asked.numbers))
             self._evidence = Evidence(config.threshold + plan.threshold, config.focus_budget or _LONGEST_VALUE)
             clips = clips_of(asked.numbers, asked.sources)
-            options = read_options(asked.with_files_numbered().choices, asked.numbers, clips)
-            self.run = Run(plan, options, looks, self._evidence, clips)
+            self.options = read_options(asked.with_files_numbered().choices, asked.numbers, clips)
+            self.run = Run(plan, self.options, looks, self._evidence, clips)
 
     def outcome(self) -> Outcome:
         if self.run is None:

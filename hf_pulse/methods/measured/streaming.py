@@ -72,6 +72,23 @@ class Stream:
         self.pictures.require_one(numbers)
         return [number for number in numbers if number not in self.pictures.skipped]
 
+    def recognise(self, numbers: Sequence[int]) -> None:
+        """Finds the digests of those that the model has seen, be it under another name."""
+        unknown = self.pictures.unknown(numbers)
+        bar = tqdm(unknown, desc="Reading", unit="image", disable=not self.progress or not unknown, leave=False)
+        for number, image in zip(bar, self.pictures.read(unknown), strict=True):
+            if image is not None:
+                self.pictures.is_familiar(number, image)
+
+    def prompt(self, number: int, image: Image.Image) -> Inputs | None:
+        """The start of a turn with that image alone, encoded if it can be kept; or None if it is skipped."""
+        if (inputs := self.pictures.tokenize(number, self._frame[0], image)) is None:
+            return None
+        self.backend.require_fit(inputs["input_ids"].shape[1] + self._room)
+        encoded = with_cached_images(self.backend, inputs.to(self.backend.device), [[image]])
+        keep_prompt(self.backend, self._frame[0], self.pictures.digests[number], encoded)
+        return encoded
+
     def _chunks(self, numbers: Sequence[int]) -> Iterator[Sequence[int]]:
         return (numbers[start : start + self.chunk_size] for start in range(0, len(numbers), self.chunk_size))
 
@@ -96,7 +113,7 @@ class Stream:
             uncounted = len(chunk) - len(ready)
             if present := [number for number in chunk if number in pictures.digests]:
                 opened = partial(self._opened, decoded, ready)
-                yield Remembered(self.backend, dict.fromkeys(present), pictures.digests, opened, self._frame)  # type: ignore[arg-type]
+                yield Remembered(self.backend, dict.fromkeys(present), pictures.digests, opened, self._frame)
             count(uncounted)
 
     def _opened(self, decoded: dict[int, Image.Image], ready: dict[int, Prefilled], numbers: Sequence[int]) -> Look:
@@ -133,12 +150,8 @@ class Stream:
         return None if inputs is None else self._kept(pixels, inputs)
 
     def _from_pixels(self, number: int, image: Image.Image) -> Prefilled | None:
-        if (inputs := self.pictures.tokenize(number, self._frame[0], image)) is None:
-            return None
-        self.backend.require_fit(inputs["input_ids"].shape[1] + self._room)
-        encoded = with_cached_images(self.backend, inputs.to(self.backend.device), [[image]])
-        keep_prompt(self.backend, self._frame[0], pixels := self.pictures.digests[number], encoded)
-        return self._kept(pixels, encoded)
+        inputs = self.prompt(number, image)
+        return None if inputs is None else self._kept(self.pictures.digests[number], inputs)
 
     def _kept(self, pixels: str, inputs: Inputs) -> Prefilled:
         """What goes to the cache must not pin the model."""

@@ -20,7 +20,7 @@ def scan(job: Job) -> list[Result]:
     inner = job.method.inner
     assert inner is not None
     job = job.with_cache(job.backend.cache or default_cache(job.model))
-    entries = {}
+    entries: dict[int, Entry] = {}
     for group in job.sharing_images():
         stream = stream_for(job.backend, job.questions[group[0]], job.config, job.progress)
         filters = {index: _filter(job, job.entries[index], stream) for index in group}
