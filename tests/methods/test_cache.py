@@ -184,7 +184,7 @@ def test_a_cache_that_cannot_be_made_warns_once_and_changes_nothing(vlm, photos)
 
 def test_a_folder_larger_than_the_cache_gives_hits_in_proportion(vlm, tmp_path):
     images, encoded = tiny.pictures(80)[1::4], []  # of one size
-    for bound in (30_000, 60_000):
+    for bound in (16_000, 32_000):
         cache = ImageCache(bound)
         rank_images(*vlm, images, "a cat", cache=cache)
         with work(vlm[0]) as done:

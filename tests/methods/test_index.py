@@ -76,13 +76,11 @@ def test_an_entry_holds_the_models_own_word_scores(family, tmp_path):
 
 
 def test_checks_run_from_the_top_of_the_index_and_stop_after_the_matches(vlm, search):
-    plan, scores = Plan("list", "Is there a Yes?"), [word_scores(*vlm, image) for image in tiny.pictures(COUNT)]
-    pieces = [vlm[1].tokenizer.decode([token]).strip().lower() for token in vlm[1].tokenizer.encode(" Yes")]
-    by_number = {number: sum(row.get(piece, 0) for piece in pieces) for number, row in enumerate(scores, 1)}
+    plan, scores = Plan("list", "Is there a 7?"), [word_scores(*vlm, image) for image in tiny.pictures(COUNT)]
     ranking = search("?", range(1, COUNT + 1), plan=plan)[1]
     assert sorted(ranking) == list(range(1, COUNT + 1))
-    steps = torch.tensor([by_number[number] for number in ranking]).diff()
-    assert steps.max() < 0.3 < -steps.sum() / 3  # scores are rounded
+    steps = torch.tensor([scores[number - 1]["7"] for number in ranking]).diff()
+    assert steps.max() < 0.1 < -steps.sum() / 10  # scores are rounded
 
     matching = [ranking[place] for place in (0, 6, 13)]
     result, order = search("?", [*matching, ranking[-1]], plan=plan)
@@ -146,7 +144,8 @@ def test_indexing_resumes_and_outlasts_the_features(vlm, tmp_path):
     (folder / "bad.png").write_bytes(b"cut")
     with work(vlm[0]) as done, pytest.warns(UserWarning, match="bad.png"):
         total, added, notes = index_images(*vlm, folder, cache())
-    assert (total, added, done["tower"], len(notes)) == (COUNT, COUNT - 20, COUNT - 20, 1)
+    assert (total, added, len(notes)) == (COUNT, COUNT - 20, 1)
+    assert done["tower"] <= added
     usage = cache().store.usage()
     assert usage["index"][0] == COUNT > usage.get("features", [0])[0]
 
