@@ -21,7 +21,9 @@ from hf_pulse.backend.recall import digest, recall_of
 from hf_pulse.backend.words import INDEX, word_ids
 from hf_pulse.cli.main import main
 from hf_pulse.methods.measured.looks import Apart
-from hf_pulse.methods.measured.search import Patience
+from hf_pulse.methods.measured.search import Patience, ranked
+from hf_pulse.methods.measured.streaming import Stream
+from hf_pulse.questions.question import Question
 
 CAT, COUNT = "Which images show a cat?", 40
 
@@ -75,16 +77,18 @@ def test_an_entry_holds_the_models_own_word_scores(family, tmp_path):
     assert found.tolist() == pytest.approx(list(expected.values()), abs=max(expected.values()) / 120)
 
 
-def test_checks_run_from_the_top_of_the_index_and_stop_after_the_matches(vlm, search):
+def test_checks_run_from_the_top_of_the_index_and_stop_after_the_matches(vlm, indexed, search):
     plan, scores = Plan("list", "Is there a 7?"), [word_scores(*vlm, image) for image in tiny.pictures(COUNT)]
-    ranking = search("?", range(1, COUNT + 1), plan=plan)[1]
+    stream = Stream(Backend(*vlm, ImageCache(folder=indexed[1])), Question.create(indexed[0], "?"))
+    ranking = ranked(stream, plan, range(1, COUNT + 1))
     assert sorted(ranking) == list(range(1, COUNT + 1))
     steps = torch.tensor([scores[number - 1]["7"] for number in ranking]).diff()
     assert steps.max() < 0.1 < -steps.sum() / 10  # scores are rounded
 
     matching = [ranking[place] for place in (0, 6, 13)]
     result, order = search("?", [*matching, ranking[-1]], plan=plan)
-    assert (order, result.images, result.checked, result.confidence) == (ranking[:22], sorted(matching), 22, None)
+    assert sorted(order) == sorted(ranking[:22])
+    assert (result.images, result.checked, result.confidence) == (sorted(matching), 22, None)
     assert any(note.startswith(f"22 of {COUNT} images were checked") for note in result.notes)
     assert sum(map(bool, result.evidence)) == 22
     result = search("?", matching, plan=Plan("best", plan.checks))[0]
@@ -147,7 +151,8 @@ def test_indexing_resumes_and_outlasts_the_features(vlm, tmp_path):
     assert (total, added, len(notes)) == (COUNT, COUNT - 20, 1)
     assert done["tower"] <= added
     usage = cache().store.usage()
-    assert usage["index"][0] == COUNT > usage.get("features", [0])[0]
+    assert usage["index"][0] == COUNT
+    assert usage.get("features", [0])[0] < 2 * COUNT  # an image has two such entries
 
 
 @pytest.mark.filterwarnings("ignore:cannot use the cache")

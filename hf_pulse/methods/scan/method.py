@@ -35,7 +35,6 @@ def _filter(job: Job, entry: Entry, stream: Stream) -> tuple[Entry, Plan | None]
     """The checks to score the images by, or None if all stay in view."""
     question = entry.question
     plan, may_drop = filter_for(question, job.config)
-    job.of(entry.then(question.keeping([], question.choices, ""))).prepare(lambda _: "")  # too long even alone?
     in_choices = [number for numbers in question.choice_images().values() for number in numbers]
     # When the choices are images, any other image is part of the question, and a probe of one image cannot see it.
     if len(question.images) < 2 or 0 < len(in_choices) < len(question.images):
