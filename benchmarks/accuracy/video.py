@@ -28,9 +28,8 @@ from hf_pulse.questions.clips import read_times
 from lmms_tasks.kinds.coco import Photographs
 
 MODEL = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
-SCENES, SECONDS_EACH, RATE, SIZE = 8, 2, 5, (640, 480)
-# As SmolVLM2's prompt writes the times of its frames.
-QUARTERS = ["00:00 to 00:03", "00:04 to 00:07", "00:08 to 00:11", "00:12 to 00:15"]
+SCENES, THINGS, RATE, SIZE = 8, 3, 5, (640, 480)
+SHORTEST, LENGTHS = 2, (16, 64)  # in seconds; the model takes at most 64 frames
 WHEN = ["When does {} appear?", "At what time is {} visible?", "In which part of the video is there {}?"]
 EVER = ["Does {} ever appear?", "Does the video ever show {}?", "Is {} visible at any point?"]
 
@@ -44,25 +43,35 @@ class Case(NamedTuple):
     choices: list[str] | None = None
 
 
-def draw(photographs, chance):
-    """A clip's photographs, and questions about two things that one scene shows and two that none does."""
+def draw(photographs, length, chance):
+    """(a photograph for each second, questions about things that one short scene shows and things that none does)"""
     names = sorted({name for key in photographs.chosen for name in photographs.showing(key)})
     keys = chance.sample(photographs.chosen, SCENES)
-    scenes = {name: [at for at, key in enumerate(keys) if name in photographs.sizes[key]] for name in names}
-    once = [name for name in names if len(scenes[name]) == 1 and name in photographs.showing(keys[scenes[name][0]])]
+    scenes = {name: [key for key in keys if name in photographs.sizes[key]] for name in names}
+    once = [name for name in names if len(scenes[name]) == 1 and name in photographs.showing(scenes[name][0])]
     never = [name for name in names if not scenes[name]]
-    if len(once) < 2 or len(never) < 2:
-        return draw(photographs, chance)
-    cases = []
-    for shown, absent in zip(chance.sample(once, 2), chance.sample(never, 2), strict=True):
-        start, when, ever = scenes[shown][0] * SECONDS_EACH, chance.choice(WHEN), chance.choice(EVER)
+    if min(len(once), len(never)) < THINGS:
+        return draw(photographs, length, chance)
+    once, never = chance.sample(once, THINGS), chance.sample(never, THINGS)
+    others = [key for key in keys if all(scenes[name] != [key] for name in once)]
+    longer = chance.choices(others, k=length // SHORTEST - SCENES)
+    seconds = [key for key in keys for _ in range(SHORTEST * (1 + longer.count(key)))]
+    quarter, cases = length // 4, []
+    choices = [f"{as_in_prompt(start)} to {as_in_prompt(start + quarter - 1)}" for start in range(0, length, quarter)]
+    for shown, absent in zip(once, never, strict=True):
+        start, when, ever = seconds.index(scenes[shown][0]), chance.choice(WHEN), chance.choice(EVER)
         cases += [
-            Case("when, with choices", when.format(with_article(shown)), "ABCD"[start // 4], QUARTERS),
-            Case("when, open", when.format(with_article(shown)), (start, start + SECONDS_EACH - 1)),
+            Case("when, with choices", when.format(with_article(shown)), "ABCD"[start // quarter], choices),
+            Case("when, open", when.format(with_article(shown)), (start, start + SHORTEST - 1)),
             Case("ever: yes", ever.format(with_article(shown)), "yes"),
             Case("ever: no", ever.format(with_article(absent)), "no"),
         ]
-    return keys, cases
+    return seconds, cases
+
+
+def as_in_prompt(second):
+    """As SmolVLM2's prompt writes the times of its frames."""
+    return f"{second // 60:02}:{second % 60:02}"
 
 
 def with_article(name):
@@ -75,7 +84,7 @@ def write_clip(path, images):
         stream = container.add_stream("libx264", RATE, options={"g": "1", "qp": "18", "preset": "ultrafast"})
         stream.width, stream.height = SIZE
         for image in images:
-            for _ in range(SECONDS_EACH * RATE):
+            for _ in range(RATE):
                 container.mux(stream.encode(av.VideoFrame.from_image(ImageOps.pad(image, SIZE))))
         container.mux(stream.encode())
 
@@ -86,36 +95,40 @@ class Stock:
     def __init__(self, model, processor):
         self.model, self.processor, self._features = model, processor, {}
 
+    @torch.no_grad()
     def watch(self, path):
         with av.open(path) as container:
             frames = [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
         kept = list(range(0, len(frames), RATE))  # the frames that `ask` samples
-        self._video, self._prefix = np.stack([frames[index] for index in kept]), None
-        self._metadata = VideoMetadata(len(frames), fps=RATE, duration=len(frames) / RATE, frames_indices=kept)
-
-    def inputs(self, text):
-        chat = [{"role": "user", "content": [{"type": "video"}, {"type": "text", "text": text}]}]
-        prompt = self.processor.apply_chat_template(chat, add_generation_prompt=True)
-        video = {"videos": [[self._video]], "video_metadata": [[self._metadata]], "do_sample_frames": False}
-        return self.processor(text=[prompt], return_tensors="pt", **video).to(self.model.device)
-
-    @torch.no_grad()
-    def reply(self, case):
-        inputs = self.inputs(stock_prompt(case))
+        inputs = self.processor(
+            text=[self._prompt("?")],
+            videos=[[np.stack([frames[index] for index in kept])]],
+            video_metadata=[[VideoMetadata(len(frames), fps=RATE, duration=len(frames) / RATE, frames_indices=kept)]],
+            do_sample_frames=False,
+            return_tensors="pt",
+        ).to(self.model.device)
         tokens = inputs["input_ids"]
-        if self._prefix is None:
-            end = int((tokens[0] == self.model.config.image_token_id).nonzero().max()) + 1
-            features = [part for frame in inputs["pixel_values"][0] for part in self._encoded(frame)]
-            encoded = {"image": BaseModelOutputWithPooling(pooler_output=features)}
-            self._prefix = self.model.model(tokens[:, :end], mm_encoder_outputs=encoded, use_cache=True).past_key_values
-        output = self.model.generate(
-            tokens,
-            attention_mask=inputs["attention_mask"],
-            past_key_values=copy.deepcopy(self._prefix),
-            do_sample=False,
-            max_new_tokens=32,
-        )
+        self._head = self.processor.decode(tokens[0]).rpartition("?")[0]
+        assert torch.equal(self._tokens("?"), tokens)
+        end = int((tokens[0] == self.model.config.image_token_id).nonzero().max()) + 1
+        features = [part for frame in inputs["pixel_values"][0] for part in self._encoded(frame)]
+        encoded = {"image": BaseModelOutputWithPooling(pooler_output=features)}
+        self._prefill = self.model.model(tokens[:, :end], mm_encoder_outputs=encoded, use_cache=True).past_key_values
+
+    def reply(self, case):
+        tokens = self._tokens(stock_prompt(case))
+        settings = {"attention_mask": torch.ones_like(tokens), "do_sample": False, "max_new_tokens": 32}
+        output = self.model.generate(tokens, cache=copy.deepcopy(self._prefill), **settings)
         return self.processor.decode(output[0, tokens.shape[1] :], skip_special_tokens=True).strip()
+
+    def _prompt(self, text):
+        chat = [{"role": "user", "content": [{"type": "video"}, {"type": "text", "text": text}]}]
+        return self.processor.apply_chat_template(chat, add_generation_prompt=True)
+
+    def _tokens(self, text):
+        """What the processor would give, without resizing the frames again."""
+        prompt = self._head + text + self._prompt("?").rpartition("?")[2]
+        return self.processor.tokenizer([prompt], return_tensors="pt")["input_ids"].to(self.model.device)
 
     def _encoded(self, frame):
         if (key := hash(frame.cpu().numpy().tobytes())) not in self._features:
@@ -140,19 +153,14 @@ def is_right(case, answer):
     )
 
 
-def run(photographs, model, processor, turns, journal):
-    stock, cache = Stock(model, processor), hf_pulse.ImageCache(2**31)
-    for turn in turns:
-        keys, cases = draw(photographs, random.Random(turn))
-        with tempfile.TemporaryDirectory() as folder:
-            write_clip(path := f"{folder}/clip.mp4", [hf_pulse.load_image(photographs.paths[key]) for key in keys])
-            stock.watch(path)
-            rows = []
-            for case in cases:
-                ours = hf_pulse.ask(model, processor, path, case.question, choices=case.choices, cache=cache)
-                rows.append({"case": case, "stock": stock.reply(case), "ours": ours.answer, "evidence": ours.evidence})
-        with journal.open("a") as file:
-            print(json.dumps(rows), file=file)
+def answers(photographs, stock, cache, length, turn):
+    keys, cases = draw(photographs, length, random.Random(f"{length}/{turn}"))
+    with tempfile.TemporaryDirectory() as folder:
+        write_clip(path := f"{folder}/clip.mp4", [hf_pulse.load_image(photographs.paths[key]) for key in keys])
+        stock.watch(path)
+        for case in cases:
+            ours = hf_pulse.ask(stock.model, stock.processor, path, case.question, choices=case.choices, cache=cache)
+            yield {"case": case, "stock": stock.reply(case), "ours": ours.answer, "evidence": ours.evidence}
 
 
 def report(rows):
@@ -161,13 +169,13 @@ def report(rows):
         chosen = [(Case(*row["case"]), row) for row in rows if row["case"][0].startswith(kind)]
         stock, ours = ([is_right(case, row[side]) for case, row in chosen] for side in ("stock", "ours"))
         table.append([kind, *map(str, (len(chosen), sum(stock), sum(ours), paired(stock, ours)))])
-    print(markdown_table(["kind", "n", "stock", "pulse_measured", "gain"], table))
+    print(markdown_table(["kind", "n", "stock", "pulse_measured", "gain"], table), flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?")
-    parser.add_argument("--clips", type=int, default=24)
+    parser.add_argument("--clips", type=int, nargs=2, default=[12, 4], help="how many short ones, and long ones")
     parser.add_argument("--split", choices=["dev", "report"], default="report")
     parser.add_argument("--journal", type=Path, default="runs/video")
     arguments = parser.parse_args()
@@ -175,10 +183,15 @@ def main():
         parser.error("give a folder of photographs with COCO labels, or set HF_PULSE_PUBLIC_DATA")
     photographs = Photographs(arguments.folder or Path(os.environ["HF_PULSE_PUBLIC_DATA"], "coco"), arguments.split)
     arguments.journal.mkdir(parents=True, exist_ok=True)
-    (journal := arguments.journal / f"{arguments.split}.jsonl").touch()
-    if turns := range(len(journal.read_text().splitlines()), arguments.clips):
-        run(photographs, *load_for_command(MODEL), turns, journal)
-    report([row for line in journal.read_text().splitlines()[: arguments.clips] for row in json.loads(line)])
+    stock, cache = Stock(*load_for_command(MODEL)), hf_pulse.ImageCache(2**31)
+    for length, count in zip(LENGTHS, arguments.clips, strict=True):
+        (journal := arguments.journal / f"{arguments.split}-{length}.jsonl").touch()
+        for turn in range(len(journal.read_text().splitlines()), count):
+            rows = list(answers(photographs, stock, cache, length, turn))
+            with journal.open("a") as file:
+                print(json.dumps(rows), file=file)
+        print(f"{count} clips of {length} seconds")
+        report([row for line in journal.read_text().splitlines()[:count] for row in json.loads(line)])
 
 
 if __name__ == "__main__":

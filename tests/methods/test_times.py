@@ -150,6 +150,12 @@ def test_several_choices_and_a_nearest_one():
     assert (result.answer, "nearest was taken" in result.notes[0]) == ("B", True)
 
 
+def test_of_two_choices_that_fit_the_surer_is_taken(monkeypatch):
+    logits = {2: 1.0, 5: 3.0}
+    monkeypatch.setattr(Script, "yes_against_no", lambda _, __, numbers: [logits.get(one, -6.0) for one in numbers])
+    assert answered("When does a cat appear?", A, ["0-2 s", "3-5 s"]).answer == "B"
+
+
 def test_operators_agree_with_a_search_of_the_script():
     chance = random.Random(0)
     for _ in range(40):

@@ -84,7 +84,10 @@ class Times:
         return Finding(summary, self._told(found), sorted(found), all_right(deciding), self._overlap(found))
 
     def _overlap(self, numbers: Collection[int]) -> Rating:
-        """A choice that holds some of the frames agrees, and the more so the less it differs from them."""
+        """A choice that holds some of the frames agrees, the more so the surer they are and the less else it holds.
+
+        Of two instants in one run, its start is when the thing appears.
+        """
         found = set(numbers)
         onsets = {run[0] for clip in self._clips for run in clip.runs(found)}
 
@@ -94,7 +97,8 @@ class Times:
             if not (offered := self._frames(option)):
                 return 0.0
             if shared := offered & found:
-                return 0.51 + 0.48 * len(shared) / len(offered | found) + 1e-6 * len(shared & onsets)
+                sure = sum(max(chance := self._chances[number], 1 - chance) for number in shared)
+                return 0.51 + 0.48 * (sure + (0.1 if offered <= onsets else 0.0)) / (len(offered | found) + 1)
             if found:
                 return 0.4 / (1 + min(abs(edge - one) for edge in (min(offered), max(offered)) for one in found))
             return min(0.4, max(self._chances.get(number, 0.0) for number in offered))
