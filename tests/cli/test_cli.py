@@ -205,3 +205,11 @@ def test_ask_says_once_what_it_skipped_and_how_it_sampled(ask, tmp_path, capsys)
     printed = capsys.readouterr()
     assert json.loads(printed.out)["sources"] == [f"{tmp_path}/clip.mp4#t=0", f"{tmp_path}/clip.mp4#t=0.5", *ask[1:3]]
     assert (printed.err.count("sampled at 2 frames a second"), printed.err.count("cut.pdf")) == (1, 1)
+
+
+def test_a_question_too_long_for_the_context_is_refused_before_any_image_is_read(ask, capsys):
+    for path in ask[1:3]:
+        Path(path).write_bytes(b"never read")
+    for method in ("pulse_measured", "scan", "direct"):
+        assert main([*ask[:3], "-q", "Which images show a cat" + " or" * 40_000, *ask[5:7], "--method", method]) == 1
+        assert "context" in capsys.readouterr().err.splitlines()[-1]
