@@ -1,7 +1,7 @@
-"""Peak memory of a question about a clip of 1 and of 10 minutes, with a tiny model, each in a new process."""
+"""Peak memory of a question about a clip of 1 and of 10 minutes, with a tiny model, each in a new process. Needs Linux."""
 
 import json
-import resource
+import re
 import subprocess
 import sys
 import tempfile
@@ -29,12 +29,17 @@ def write(path, seconds):
         container.mux(stream.encode())
 
 
+def peak():
+    """In MiB. `getrusage` would count the parent's memory too."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+
 def measure(path):
     model, processor = tiny.build("internvl")
-    started = time.process_time()
+    started, before = time.process_time(), peak()
     result = hf_pulse.ask(model, processor, path, "When does a cat appear?")
     frames = sum(map(bool, result.evidence))
-    return frames, time.process_time() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return frames, time.process_time() - started, peak(), before
 
 
 def in_new_process(seconds):
@@ -50,5 +55,5 @@ if __name__ == "__main__":
         short, long = map(in_new_process, (60, 600))
         print(
             f"{long[0]} frames / {short[0]}: CPU time {long[1] / short[1]:.2f} ({long[1]:.0f} s),",
-            f"peak memory {long[2] / short[2]:.3f} ({long[2]} / {short[2]} KiB)",
+            f"peak memory {long[2] / short[2]:.3f} ({long[2]:.0f} / {short[2]:.0f} MiB, {short[3]:.0f} before asking)",
         )
