@@ -2,7 +2,7 @@
 
 PYTHONPATH=tests python benchmarks/folders/scaling.py WORK
 
-Indexing them all would take half an hour, and this model's entries are small. So they are random, and of SmolVLM's size.
+Indexing them all would take half an hour, and this model's entries are small. So they are random, of SmolVLM's size.
 """
 
 import json

@@ -14,7 +14,6 @@ import xxhash
 _FILE = "hf-pulse-1.sqlite"
 # The rollback journal stays, because a write-ahead log does not work on a network disk.
 _SCHEMA = """
-PRAGMA page_size = 8192;
 PRAGMA auto_vacuum = FULL;
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS entries (

@@ -275,3 +275,11 @@ def test_the_size_that_is_needed_follows_the_processor():
     assert needed_size(backend) == 896
     backend.processor.image_processor.do_resize = False
     assert needed_size(backend) is None
+
+
+def test_equal_images_are_checked_once(vlm):
+    rows, (one, other) = [], tiny.pictures(2)
+    with vlm[0].register_forward_hook(lambda *given: rows.append(len(given[2].logits))):
+        scores = rank_images(*vlm, [one, other, one.copy(), one], "a cat", cache=ImageCache())
+    assert (rows, scores) == ([1, 1, 2], [scores[0], scores[1], scores[0], scores[0]])
+    assert scores[0] != scores[1]

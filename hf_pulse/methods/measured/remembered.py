@@ -48,11 +48,13 @@ class Remembered(Look):
         recall = recall_of(self.backend)
         kept = recall.get_all(_MEASUREMENTS, [self._name(what, number) for number in numbers])
         values = dict(zip(numbers, kept, strict=True))
-        if new := [number for number, value in values.items() if value is None]:
+        first: dict[str, int] = {}  # with those pixels, which a still scene's frames share
+        stand_ins = [first.setdefault(self.digests[number], number) for number in numbers]
+        if new := [number for number in first.values() if values[number] is None]:
             for number, value in zip(new, compute(self.opened(new), new), strict=True):
                 values[number] = value
                 recall.put(_MEASUREMENTS, self._name(what, number), value)
-        return [values[number] for number in numbers]
+        return [values[number] for number in stand_ins]
 
     def _name(self, what: Any, number: int) -> Any:
         """A release may word a check differently."""
