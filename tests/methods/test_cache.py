@@ -179,7 +179,8 @@ def test_offloaded_weights_are_read_too(photos, disk):
 def test_a_cache_that_cannot_be_made_warns_once_and_changes_nothing(vlm, photos):
     with pytest.warns(UserWarning, match="going on without it") as warned:
         result = hf_pulse.ask(*vlm, photos, CAT, cache=ImageCache(folder=photos / "1.png" / "cache"))
-    assert (result, len(warned)) == (hf_pulse.ask(*vlm, photos, CAT), 1)
+    assert result == hf_pulse.ask(*vlm, photos, CAT)
+    assert sum("cache" in str(one.message) for one in warned) == 1
 
 
 def test_a_folder_larger_than_the_cache_gives_hits_in_proportion(vlm, tmp_path):

@@ -160,7 +160,7 @@ def test_an_index_that_cannot_be_kept_is_an_error(vlm, indexed, tmp_path):
     for cache, message in (
         (ImageCache(), "needs a cache on disk"),
         (ImageCache(folder=indexed[0] / "1.png"), "cannot be saved"),
-        (ImageCache(folder=tmp_path, max_disk_bytes=45_000), "do not fit"),
+        (ImageCache(folder=tmp_path, max_disk_bytes=25_000), "do not fit"),
     ):
         with pytest.raises((ValueError, OSError), match=message):
             index_images(*vlm, indexed[0], cache)
