@@ -10,7 +10,7 @@ from transformers import BatchFeature, PreTrainedModel, ProcessorMixin
 
 from ..questions.chat import Chat
 from .cache import ImageCache
-from .families import family_of, refuse_remote_internvl
+from .families import Family, family_of, refuse_remote_internvl
 from .layers import cross_attends, decoder_layers, layer_types, recurrent_layers
 from .prompts import STREAMING_HINT, ContextError, Inputs, Prompts
 from .spans import ImageTokens, Spans
@@ -76,7 +76,8 @@ class Backend:
 
     def delimiters(self, inputs: Inputs) -> torch.Tensor:
         """[batch, length] on the CPU: the tokens that enclose images, or else each image's last."""
-        if ids := self.image_tokens.layout.delimiters:
+        layout = self.image_tokens.layout
+        if ids := [token for token in (layout.opening, layout.closing) if token is not None]:
             return torch.isin(inputs["input_ids"].cpu(), torch.tensor(ids))
         images = self.image_map(inputs)
         return (images > 0) & (images != images.roll(-1, 1))
@@ -84,7 +85,8 @@ class Backend:
     @property
     def keeps_features(self) -> bool:
         """Whether encoded images can stand in for pixels."""
-        return accepts_features(self.model) and not self.ungateable
+        has_encoder = hasattr(self.model.base_model, "get_image_features")
+        return accepts_features(self.model) and has_encoder and not self.ungateable
 
     @property
     def ungateable(self) -> str:
@@ -93,12 +95,11 @@ class Backend:
             return "it reads images through cross-attention"
         if not self.image_tokens.image:
             return "it puts no image tokens in its decoder's input"
-        return family_of(self.model.config).ungateable
+        return self.family.ungateable
 
     @property
-    def has_sizes_by_count(self) -> bool:
-        """Whether an image gets more tokens when it is alone."""
-        return family_of(self.model.config).equal_shares is not None
+    def family(self) -> Family:
+        return family_of(self.model.config)
 
     @property
     def is_recurrent(self) -> bool:

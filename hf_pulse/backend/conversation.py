@@ -17,6 +17,7 @@ _FIRST, _REPLY, _SECOND = "PULSEFIRST", "PULSEREPLY", "PULSESECOND"
 _MARKUP = r"<[^<>\s]+>"
 # An image, with the labels before it and the markup that a processor puts round it.
 _SHOWN = re.compile(rf"(?:\b\w+[ -]?\d+:\s*)*(?:{_MARKUP}\s*)*({SLOT})(?:{_MARKUP})*")
+_BARE_LABELS = re.compile(r"\A\s*(?:Image \d+:\s*)+")  # of images that the processor put elsewhere
 _OF_VIDEO = re.compile(rf"{VIDEO_OPENING}|(?:{FRAME_LABEL})(?=\s*(?:{_MARKUP})*{SLOT})")
 
 
@@ -36,7 +37,7 @@ def stated_frames(prompts: Prompts, tokens: Sequence[int], owners: Sequence[int]
 
 
 def turns_of(prompts: Prompts, tokens: Sequence[int], owners: Sequence[int]) -> tuple[list[tuple[str, str]], str]:
-    """The earlier (question, reply) pairs, and the last question. `owners` is the row's image map."""
+    """The earlier (question, reply) pairs, and the last question. `owners` is the row's image map, with markup."""
     opening, to_reply, to_user = _separators(prompts)
     *exchanges, last = _text(prompts, tokens, owners).split(to_reply)
     first, *later = exchanges or [last]
@@ -44,7 +45,7 @@ def turns_of(prompts: Prompts, tokens: Sequence[int], owners: Sequence[int]) -> 
     for exchange in later:
         turns += exchange.partition(to_user)[::2]
     plain = prompts.vocabulary.without_controls
-    turns = [name_images(plain(_SHOWN.sub(r"\1", _OF_VIDEO.sub("", turn)))) for turn in turns]
+    turns = [name_images(_BARE_LABELS.sub("", plain(_SHOWN.sub(r"\1", _OF_VIDEO.sub("", turn))))) for turn in turns]
     return list(zip(turns[::2], turns[1::2], strict=False)), turns[-1]
 
 

@@ -24,20 +24,33 @@ class Family:
     """
     starts: given the text before each run of visual tokens, which runs begin a new image.
     equal_shares: the input that counts a row's images, where an image's size depends on how many there are.
+    immovable: an image's tokens, moved to a row of their own, would not give what that image alone does.
+    drops_processors: its own `generate` does not pass logits processors on.
     ungateable: why its attention cannot be gated. refused: why no method can run on it.
     """
 
     starts: Callable[[Sequence[str]], list[bool]] | None = None
     equal_shares: str | None = None
+    immovable: bool = False
+    drops_processors: bool = False
     ungateable: str = ""
     refused: str = ""
 
 
 # Keyed by `config.model_type`.
 FAMILIES = {
+    "diffusion_gemma": Family(refused="it writes a reply by diffusion, and not token by token"),
     "gemma3": Family(starts=_unless_crop),
+    "janus": Family(drops_processors=True),
     "llava_onevision": Family(equal_shares="batch_num_images"),
     "minimax_m3_vl": Family(ungateable="its block-sparse attention runs only on the kernels that it knows"),
+    "pp_chart2table": Family(refused="it turns one chart into a table, and takes no question"),
+    # A row depends on the rest of its batch.
+    **dict.fromkeys(("emu3", "hunyuan_vl"), Family(immovable=True)),
+    # The markup around an image depends on its tiles or its number.
+    **dict.fromkeys(
+        ("granite_docling", "minicpm_ocr", "minicpmv4_6", "minicpmv4_7", "step3p7"), Family(immovable=True)
+    ),
 }
 
 

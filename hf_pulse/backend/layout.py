@@ -23,14 +23,15 @@ class Layout:
     marks_last_run: the marker stands before an image's last run of them, as Idefics3's does, and not around them all.
     size: the visual tokens of an image, if all have as many.
     counter: an input with one entry for each image.
-    delimiters: the first and the last control token of an image.
+    opening, closing: an image's outermost control tokens, where it has any before or after its visual ones.
     """
 
     marker: str = ""
     marks_last_run: bool = False
     size: int | None = None
     counter: str = ""
-    delimiters: tuple[int, ...] = ()
+    opening: int | None = None
+    closing: int | None = None
 
 
 class _Sample(NamedTuple):
@@ -81,7 +82,9 @@ def _learn(prompts: Prompts, visual: frozenset[int]) -> Layout:
     own = (Counter(pair.ids) - Counter(alone[0].ids)).keys() & prompts.vocabulary.special - visual
     controls = [token for token in alone[0].ids if token in own]
     size = sizes.pop() if len(sizes) == 1 else None
-    return Layout(*_marker(prompts, alone, pair, controls), size, next(counters, ""), (*controls[:1], *controls[-1:]))
+    marked: list[Any] = [token for token in alone[0].ids if token in own or token in visual] or [None]
+    opening, closing = (None if token in visual else token for token in (marked[0], marked[-1]))
+    return Layout(*_marker(prompts, alone, pair, controls), size, next(counters, ""), opening, closing)
 
 
 def _marker(prompts: Prompts, alone: Sequence[_Sample], pair: _Sample, controls: Sequence[int]) -> tuple[str, bool]:

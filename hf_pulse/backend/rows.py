@@ -12,8 +12,6 @@ from .backend import Backend
 from .layers import CROSS_INPUTS
 from .prompts import Inputs
 
-_BY_TOKEN = ("input_ids", "token_type_ids", "mm_token_type_ids")
-_MOST_MARKUP = 24  # tokens
 Row = dict[str, torch.Tensor]
 
 
@@ -24,16 +22,16 @@ def one_image_a_row(backend: Backend, inputs: Inputs, images: torch.Tensor) -> t
         raise ValueError("measured focus needs spans that cover every image token")
     sample = backend.prompts.tokenize([backend.prompts.around(image_part(None))[0]], [[Image.new("RGB", (64, 64))]])
     frame = {name: values[0] for name, values in _by_token(sample).items()}
-    frame["owners"] = torch.zeros_like(frame["input_ids"])
-    delimiters = backend.image_tokens.layout.delimiters
-    frame_start, frame_end = _enclosed(frame["input_ids"], backend.is_visual(frame["input_ids"]), delimiters)
+    frame = {name: frame.get(name, torch.zeros_like(frame["input_ids"])) for name in (*given, "owners")}
+    extent = backend.image_tokens.extent
+    frame_start, frame_end = extent(frame["input_ids"].tolist(), backend.is_visual(frame["input_ids"]).tolist())
     rows = []
     for index, owners in enumerate(images):
         for number in range(1, int(owners.max()) + 1):
             own = {name: values[index] for name, values in given.items()} | {"owners": (owners == number).long()}
             parts = (
                 (frame, slice(frame_start)),
-                (own, slice(*_enclosed(ids[index], owners == number, delimiters))),
+                (own, slice(*extent(ids[index].tolist(), (owners == number).tolist()))),
                 (frame, slice(frame_end, None)),
             )
             rows.append({name: torch.cat([part[name][cut] for part, cut in parts]) for name in own})
@@ -53,27 +51,23 @@ def until_last_image(backend: Backend, inputs: Inputs, **marks: torch.Tensor) ->
     return _with_tokens(backend, inputs, batch), moved
 
 
+def _names_by_token(inputs: Inputs) -> list[str]:
+    """The ids, and whatever marks each token's kind."""
+    alike = (
+        name for name, value in inputs.items() if torch.is_tensor(value) and value.shape == inputs["input_ids"].shape
+    )
+    return [name for name in alike if name != "position_ids"]
+
+
 def _by_token(inputs: Inputs) -> Row:
     mask = inputs.get("attention_mask")
-    given = {name: inputs[name].cpu() for name in _BY_TOKEN if name in inputs}
+    given = {name: inputs[name].cpu() for name in _names_by_token(inputs)}
     return given | {"attention_mask": torch.ones_like(given["input_ids"]) if mask is None else mask.cpu()}
 
 
 def _extent(flags: torch.Tensor) -> tuple[int, int]:
     places = flags.nonzero()
     return int(places.min()), int(places.max()) + 1
-
-
-def _enclosed(ids: torch.Tensor, flags: torch.Tensor, delimiters: Sequence[int]) -> tuple[int, int]:
-    """An image with its markup, which can name its size or its tiles, as far as the delimiters just around it."""
-    start, end = _extent(flags)
-    if not delimiters:
-        return start, end
-    before, after = ids[:start].flip(0)[:_MOST_MARKUP].tolist(), ids[end:][:_MOST_MARKUP].tolist()
-    opening, closing = delimiters
-    return start - (before.index(opening) + 1 if opening in before else 0), end + (
-        after.index(closing) + 1 if closing in after else 0
-    )
 
 
 def _left_padded(backend: Backend, rows: Sequence[Row]) -> Row:
@@ -92,7 +86,7 @@ def _with_tokens(backend: Backend, inputs: Inputs, batch: Row) -> Inputs:
 def continued(inputs: Inputs, tokens: Sequence[int]) -> dict[str, Any]:
     """The inputs of one prompt, with text tokens after it."""
     ids = inputs["input_ids"]
-    longer = {name: pad(inputs[name], (0, len(tokens))) for name in _BY_TOKEN if name in inputs}
+    longer = {name: pad(inputs[name], (0, len(tokens))) for name in _names_by_token(inputs)}
     longer["input_ids"] = torch.cat([ids, ids.new_tensor([tokens])], 1)
     longer["attention_mask"] = torch.ones_like(longer["input_ids"])
     for name in set(CROSS_INPUTS) & set(inputs):  # new tokens see the images that the last one saw

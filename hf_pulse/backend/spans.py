@@ -13,7 +13,12 @@ from .versions import FEATURES
 
 # For each row, for each image: one (start, end) range of token positions, or a list of them.
 Spans = Sequence[Sequence[Any]]
-_APART = "cannot tell this prompt's images apart: "
+_MOST_MARKUP = 24  # tokens on either side of an image
+
+
+class InseparableImages(ValueError):
+    def __init__(self, remedy: str) -> None:
+        super().__init__(f"cannot tell this prompt's images apart: {remedy}")
 
 
 class ImageTokens:
@@ -41,6 +46,24 @@ class ImageTokens:
         for row, tokens, starts in zip(numbers, rows, self._image_starts(inputs, rows, counts), strict=True):
             row[starts + [start for start, _ in runs_in(tokens, self.video)]] = 1
         return numbers.cumsum(-1) * torch.isin(ids, torch.tensor(list(self.visual)))
+
+    def with_markup(self, ids: Sequence[int], owners: Sequence[int]) -> list[int]:
+        """A row's image map, with each image widened to its delimiters, which can enclose its size or tiles."""
+        widened = list(owners)
+        for number in range(1, max(owners) + 1):
+            start, end = self.extent(ids, [owner == number for owner in owners])
+            widened[start:end] = [owner or number for owner in widened[start:end]]
+        return widened
+
+    def extent(self, ids: Sequence[int], own: Sequence[bool]) -> tuple[int, int]:
+        """Of the image whose visual tokens `own` marks, with its markup."""
+        start, end = own.index(True), len(own) - own[::-1].index(True)
+        before, after = ids[max(0, start - _MOST_MARKUP) : start][::-1], ids[end : end + _MOST_MARKUP]
+        return start - self._reach(before, self.layout.opening), end + self._reach(after, self.layout.closing)
+
+    def _reach(self, outwards: Sequence[int], delimiter: int | None) -> int:
+        markup = list(itertools.takewhile(lambda token: token not in self.visual, outwards))
+        return markup.index(delimiter) + 1 if delimiter in markup else 0
 
     def _image_starts(self, inputs: Inputs, rows: list[list[int]], counts: Sequence[int] | None) -> list[list[int]]:
         """For each row, where each image's first token stands."""
@@ -71,7 +94,7 @@ class ImageTokens:
         if self._family.equal_shares and (counts := counts or inputs.get(self._family.equal_shares)) is not None:
             shares = [int(count) for count in counts if count]
             if len(shares) != sum(map(bool, totals)):
-                raise ValueError(_APART + "give the processor one list of images for each row")
+                raise InseparableImages("give the processor one list of images for each row")
             shared = zip(filter(None, totals), shares, strict=True)
             return [total // count for total, count in shared for _ in range(count)]
         layout, encoded = self.layout, getattr((inputs.get(FEATURES) or {}).get("image"), "pooler_output", None)
@@ -85,6 +108,8 @@ class ImageTokens:
             return list(map(len, encoded))
         if (shapes := inputs.get("image_sizes")) is not None:
             return [tokens_of(self._prompts, self.image, int(width), int(height)) for height, width in shapes]
+        if images and layout.counter in inputs and sum(totals) % images == 0:  # one tensor, and no sizes to unpad by
+            return [sum(totals) // images] * images
         return []
 
 
@@ -99,7 +124,7 @@ def _split(places: list[list[int]], sizes: Iterator[int]) -> list[list[int]]:
         while taken < len(row):
             own.append(row[taken])
             if (taken := taken + next(sizes, len(row) + 1)) > len(row):
-                raise ValueError(_APART + "put text between them, as hf_pulse.prepare_inputs does, or pass spans=")
+                raise InseparableImages("put text between them, as hf_pulse.prepare_inputs does, or pass spans=")
     return starts
 
 

@@ -11,6 +11,7 @@ from transformers import GenerationMixin, PreTrainedModel
 _PREPARED = inspect.signature(GenerationMixin.prepare_inputs_for_generation).parameters
 CACHE = "cache" if "cache" in _PREPARED else "past_key_values"
 FEATURES = "mm_encoder_outputs"
+_GRIDS = ("image_grid_thw", "video_grid_thw", "target_sizes", "target_sizes_videos")
 
 
 def cache_in(kwargs: Mapping[str, Any]) -> Any:
@@ -43,7 +44,7 @@ def prompt_positions(model: PreTrainedModel, inputs: Mapping[str, Any], mask: to
     if (given := inputs.get("position_ids")) is not None:
         return given
     rope_index = getattr(model.base_model, "get_rope_index", None)
-    if rope_index is None or inputs.get("image_grid_thw") is None:
+    if rope_index is None or all(inputs.get(name) is None for name in _GRIDS):
         return (mask.long().cumsum(-1) - 1).clamp(min=0)
     known = {**inputs, "attention_mask": mask}
     return rope_index(**{name: known[name] for name in inspect.signature(rope_index).parameters if name in known})[0]

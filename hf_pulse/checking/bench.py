@@ -18,7 +18,6 @@ from .reference import stock_logits
 
 QUESTION = "Which image shows a cat?"
 STEPS = 4
-_SHAPES = ((448, 224), (224, 224))
 _TOLERANCE, _NOISE_MARGIN = 1e-3, 6
 
 
@@ -27,13 +26,15 @@ class Skipped(Exception):
 
 
 class Bench:
-    def __init__(self, backend: Backend) -> None:
+    """`side` is the pictures' height in pixels."""
+
+    def __init__(self, backend: Backend, side: int) -> None:
         self.backend, self.model, self.processor = backend, backend.model, backend.processor
-        self.images = [_picture(seed, shape) for seed, shape in enumerate(_SHAPES)]
+        self.images = [_picture(0, (2 * side, side)), _picture(1, (side, side))]
         try:
             backend.prompts.bare(self.images)
         except (ValueError, RuntimeError):  # some processors take only images of one shape together
-            self.images = [_picture(seed, _SHAPES[1]) for seed in range(2)]
+            self.images = [_picture(seed, (side, side)) for seed in range(2)]
         self.chats = [self.chat(self.images), self.chat(self.images[1:], "Why?")]
 
     def chat(self, images: Sequence[Image.Image], text: str = QUESTION) -> Chat:

@@ -10,8 +10,10 @@ from PIL import ImageOps
 
 from ..asking import ask
 from ..backend.conversation import turns_of
+from ..backend.features import holds_features
 from ..backend.prompts import Inputs
 from ..backend.recall import with_cached_images
+from ..backend.switch import GATED
 from ..decoding.branches import branch
 from ..decoding.stepper import Stepper
 from ..methods.baselines.stock import step_by_step
@@ -22,17 +24,17 @@ from ..methods.focus.strategy import PulseFocus
 from ..methods.satm.config import SATMConfig
 from ..methods.satm.strategy import SATM
 from ..questions.chat import image_part, replace_images, text_part
-from ..questions.plan import Plan
 from ..questions.question import Question
 from ..tracing.recorder import AttentionRecorder
 from . import reference
 from .bench import QUESTION, Bench, Skipped, distance
 
 # A strong gate, so that its effect stands out from rounding in half precision.
-_GATED = PulseFocusConfig(
+_STRONG = PulseFocusConfig(
     gate_strength=20.0, sweep=True, max_cycles=1, focus_budget=4, summary_budget=0, answer_budget=1
 )
 _BUDGET, _CHECK = 256, "Does this image show a cat?"
+_PLAN = {"operator": "list", "checks": [_CHECK]}
 
 
 class _Stop(Exception):
@@ -61,9 +63,9 @@ def spans(bench: Bench) -> float:
 
 
 def kept_features(bench: Bench) -> float:
-    if not bench.backend.keeps_features:
-        raise Skipped("this model takes only pixels")
-    return distance(bench.generate(bench.inputs(bench.chats[0]), 1)[1][0], bench.stock[1][:1])
+    if not holds_features(inputs := bench.inputs(bench.chats[0])):
+        raise Skipped("they cannot be kept for this model")
+    return distance(bench.generate(inputs, 1)[1][0], bench.stock[1][:1])
 
 
 def neutral_attention(bench: Bench) -> float:
@@ -93,15 +95,17 @@ def _focus(bench: Bench, rows: int, config: PulseFocusConfig, as_processor: bool
 
 
 def gate_by_processor(bench: Bench) -> float:
-    return _focus(bench, 1, _GATED, True)
+    if bench.backend.family.drops_processors:
+        raise Skipped("this model's generate drops logits processors")
+    return _focus(bench, 1, _STRONG, True)
 
 
 def gate_by_strategy(bench: Bench) -> float:
-    return _focus(bench, 1, _GATED, False)
+    return _focus(bench, 1, _STRONG, False)
 
 
 def padded_batch(bench: Bench) -> float:
-    if (error := _focus(bench, 2, _GATED, False)) > bench.tolerance:
+    if (error := _focus(bench, 2, _STRONG, False)) > bench.tolerance:
         rows, logits = bench.generate(bench.inputs(*bench.chats))
         alone = reference.stock_logits(bench.backend, bench.inputs(bench.chats[1]), rows[1])
         if distance(logits[1], alone) > bench.tolerance:
@@ -112,13 +116,13 @@ def padded_batch(bench: Bench) -> float:
 def blind_blocks(bench: Bench) -> float:
     if bench.backend.is_recurrent:
         raise Skipped("they are written from each image alone")
-    return _focus(bench, 1, _GATED.replace(blind=True), False)
+    return _focus(bench, 1, _STRONG.replace(blind=True), False)
 
 
 def branches(bench: Bench) -> float:
     backend, inputs = bench.backend, bench.inputs(bench.chats[0])
     owners, start = backend.image_map(inputs)[0], inputs["input_ids"].shape[1]
-    views = torch.stack([-_GATED.gate_strength * ((owners > 0) & (owners != number)) for number in (1, 2)])
+    views = torch.stack([-_STRONG.gate_strength * ((owners > 0) & (owners != number)) for number in (1, 2)])
     feeds, errors = [backend.prompts.tokens(text) for text in ("Image 1 shows a", "It is")], []
     with backend.gating():
         branched = branch(Stepper.prefill(bench.model, inputs), views[None].to(backend.device, bench.model.dtype))
@@ -167,19 +171,20 @@ def _measured(bench: Bench, evidence: Any) -> float:
 
 
 def measured_by_ask(bench: Bench) -> float:
-    plan, cache = Plan("list", (_CHECK,)), bench.backend.cache  # type: ignore[arg-type]
-    return _measured(bench, ask(bench.model, bench.processor, bench.images, QUESTION, plan=plan, cache=cache).evidence)
+    result = ask(bench.model, bench.processor, bench.images, QUESTION, plan=_PLAN, cache=bench.backend.cache)
+    return _measured(bench, result.evidence)
 
 
 def measured_by_generate(bench: Bench) -> float:
-    backend, inputs, plan = bench.backend, bench.inputs(bench.chats[0]), {"operator": "list", "checks": [_CHECK]}
-    owners = backend.image_map(inputs)[0].tolist()
-    if (read := turns_of(backend.prompts, inputs["input_ids"][0].tolist(), owners)[1]) != QUESTION:
+    backend, inputs = bench.backend, bench.inputs(bench.chats[0])
+    ids = inputs["input_ids"][0].tolist()
+    owners = backend.image_tokens.with_markup(ids, backend.image_map(inputs)[0].tolist())
+    if (read := turns_of(backend.prompts, ids, owners)[1]) != QUESTION:
         raise ValueError(f"the question was read from the prompt as {read!r}")
-    if backend.has_sizes_by_count:
+    if backend.family.equal_shares:
         raise Skipped("an image alone has more tokens than beside another")
-    with reference.attending(backend, None if backend.ungateable else "pulse_gated"):
-        strategy = PulseFocus(bench.model, bench.processor, inputs, PulseFocusConfig.measured(), plan=plan)
+    with reference.attending(backend, None if backend.ungateable else GATED):
+        strategy = PulseFocus(bench.model, bench.processor, inputs, PulseFocusConfig.measured(), plan=_PLAN)
         output = bench.model.generate(**inputs, custom_generate=strategy, max_new_tokens=_BUDGET, do_sample=False)
     return _measured(bench, strategy.results(output)[0].evidence)
 

@@ -40,10 +40,10 @@ def surroundings(backend: Backend) -> list[str]:
     ]
 
 
-def examine(backend: Backend) -> Iterator[Finding]:
+def examine(backend: Backend, side: int = 224) -> Iterator[Finding]:
     """Raises ValueError for a model that no method can use."""
     backend.prompts.around()
-    bench = Bench(backend.with_cache(ImageCache()))
+    bench = Bench(backend.with_cache(ImageCache()), side)
     for check in CHECKS:
         with torch.no_grad(), attending(backend, "eager" if decoder_attention(backend.model) == GATED else None):
             finding = _run(check, bench)

@@ -251,7 +251,7 @@ RECIPES = {
         pixels={"size": square(96), "tile_size": 96},
         processor={"patch_size": 2},
     ),
-    "unlimited_ocr": DEEPSEEK_OCR,
+    "unlimited_ocr": DEEPSEEK_OCR.but(text={"num_key_value_heads": 4}),  # its eager attention shares no keys
     # Its processor writes the prompt, with 256 tokens for an image.
     "got_ocr2": GOT.but(
         image=None,

@@ -43,6 +43,8 @@ def _delimiters(job: Job, inputs: Inputs) -> torch.Tensor:
 def _scale(prefill: OwnPrefill, factors: torch.Tensor, layer: Any, args: Any, output: Any) -> Any:
     if not prefill.active:
         return None
-    if isinstance(output, tuple):
-        return (output[0] * factors.to(output[0]), *output[1:])
-    return output * factors.to(output)
+    hidden = output[0] if isinstance(output, tuple) else output
+    if hidden.ndim == 4 and hidden.shape[:2] == factors.shape[:2]:  # several residual streams for each token
+        factors = factors[..., None]
+    scaled = hidden * factors.to(hidden)
+    return (scaled, *output[1:]) if isinstance(output, tuple) else scaled

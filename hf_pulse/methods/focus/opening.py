@@ -57,14 +57,15 @@ def _asked(
     several: bool,
 ) -> Asked:
     count, known, ids = int(owners.max()), getattr(inputs, "image_sources", None), inputs["input_ids"].cpu()
+    count = len(known[row]) if known and backend.ungateable else count  # no token need stand for an image there
     real = inputs.get("attention_mask", torch.ones_like(ids))[row].bool().cpu()
-    prompt = backend.prompts, ids[row, real].tolist(), owners[real].tolist()
-    sources = known[row] if known and len(known[row]) == count else stated_frames(*prompt)
+    tokens, numbers = ids[row, real].tolist(), owners[real].tolist()
+    sources = known[row] if known and len(known[row]) == count else stated_frames(backend.prompts, tokens, numbers)
     choices = dict(zip(letters_for(options, several), map(str, options or ()), strict=True))
     asked = Asked(range(1, count + 1), choices, sources=sources, several=several)
     if not (config.recall or config.measures):
         return asked
-    earlier, question = turns_of(*prompt)
+    earlier, question = turns_of(backend.prompts, tokens, backend.image_tokens.with_markup(tokens, numbers))
     return asked._replace(question=without_instruction(question), earlier=earlier)
 
 

@@ -60,6 +60,8 @@ class PulseFocusLogitsProcessor(LogitsProcessor):
         several: bool = False,
     ) -> None:
         self._session = open_session(Backend(model, processor), inputs, config, choices, spans, plan, several)
+        if self._session.backend.family.drops_processors:
+            raise ValueError(f"the generate of {type(model).__name__} drops logits processors: use hf_pulse.PulseFocus")
         self._budget = max_new_tokens
         self._session.check_budget(max_new_tokens)
         self._constraints = Constraints()

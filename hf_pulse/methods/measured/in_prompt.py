@@ -24,7 +24,7 @@ def looks_apart(backend: Backend, inputs: Inputs, images: torch.Tensor) -> list[
 def looks_whole(backend: Backend, inputs: Inputs) -> list[Look]:
     if (rows := pictures_in(inputs)) is None:
         raise ValueError(
-            f"each image has to be shown to this model alone, since {backend.ungateable}: "
+            "each image has to be shown to this model alone: "
             "make the inputs with hf_pulse.prepare_inputs, which keeps the images, and give it no video"
         )
     return [Whole(backend, dict(enumerate(images, 1))) for images in rows]

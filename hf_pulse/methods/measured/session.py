@@ -59,7 +59,7 @@ class MeasuredSession(Session):
         self.is_decided = all(outcome.is_computed for outcome in self._outcomes)
 
     def _looks(self, inputs: Inputs) -> list[Look]:
-        if self.backend.ungateable:
+        if self.backend.ungateable or self.backend.family.immovable:
             return looks_whole(self.backend, self.inputs)
         # No mask hides the question from a recurrent state.
         if (strength := shared_gate(self.config)) is None or (self.config.blind and self.backend.is_recurrent):

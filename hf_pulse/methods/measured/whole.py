@@ -31,7 +31,7 @@ class Whole(Look):
         return [self._greedy((step for step in logits), 1, len(logits))[0] for logits in replies]
 
     def visual_tokens(self, number: int) -> torch.Tensor:
-        raise ValueError(f"images cannot be compared on this model, since {self.backend.ungateable}")
+        raise ValueError("images cannot be compared on this model, whose visual tokens are out of reach")
 
     def _prompt(self, text: str, number: int) -> Inputs:
         opening = self.backend.prompts.around(image_part(None), system=self.system)[0]

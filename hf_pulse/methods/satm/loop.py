@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,10 +13,11 @@ from ...attention.probe import Probe
 from ...backend.backend import Backend
 from ...backend.features import features_in
 from ...backend.prompts import Inputs
-from ...backend.spans import Spans
+from ...backend.spans import InseparableImages, Spans
 from ...decoding.loop import Loop, refuse_unsupported
 from ...decoding.stepper import Abreast, Stepper, together
-from ...questions.chat import Chat, images_in, replace_images, text_part
+from ...questions.chat import Chat, image_part, images_in, parts_in, replace_images, text_part
+from ...questions.videos import frames_of
 from ..replies import Reply
 from .captions import by_chat, write_captions
 from .config import SATMConfig, attention_guided_weight
@@ -56,10 +58,7 @@ class SATMLoop:
         backend.require_gateable()
         backend.require_prompt(inputs)
         copies, counts = generation_config.num_return_sequences or 1, image_counts(self.chats)
-        spans = None if self.spans is None else _repeated(self.spans, copies)
-        images = backend.image_map(inputs, spans, _repeated(counts, copies))
-        if (found := images[::copies].amax(-1).tolist()) != counts:
-            raise ValueError(f"the inputs hold {found} images a row, but the messages given to SATM hold {counts}")
+        images = self._image_map(backend, inputs, copies)
         probe = Probe(model.config, images.to(model.device), self.layers, self.heads)
         penalised = any(isinstance(processor, RepetitionPenaltyLogitsProcessor) for processor in logits_processor)
         merger = Merger(self.config, self.rule, probe.images.any(-1), penalised)
@@ -79,12 +78,26 @@ class SATMLoop:
         """A reply of the latest generation, with its captions and its merge steps."""
         return reply.after(captions=list(self._used[row]), merge=self._merger.record(row, len(reply.tokens)))
 
+    def _image_map(self, backend: Backend, inputs: Inputs, copies: int) -> torch.Tensor:
+        """The merge needs only to know which tokens are visual. Knowing whose they are spares the vision tower."""
+        spans, counts = None if self.spans is None else _repeated(self.spans, copies), image_counts(self.chats)
+        if not any(parts_in(chat, "video") for chat in self.chats):
+            with suppress(InseparableImages):
+                images = backend.image_map(inputs, spans, _repeated(counts, copies))
+                if (found := images[::copies].amax(-1).tolist()) != counts:
+                    raise ValueError(
+                        f"the inputs hold {found} images a row, but the messages given to SATM hold {counts}"
+                    )
+                return images
+        return backend.is_visual(inputs["input_ids"]).long().cpu()
+
     def _caption(self, backend: Backend, inputs: Inputs, images: torch.Tensor, copies: int) -> list[list[str]]:
-        every = iter(features_in(inputs, images))
-        by_row = [list(itertools.islice(every, count)) for count in images.amax(-1).tolist()]
+        counts, found = image_counts(self.chats), images.amax(-1).tolist()
+        every = iter(features_in(inputs, images) if found[::copies] == counts else ())
+        by_row = [list(itertools.islice(every, count)) for count in found]
         features = [image for row in by_row[::copies] for image in row]
-        sources = [image for chat in self.chats for image in images_in(chat)]
-        return by_chat(write_captions(backend, sources, self.config, features), image_counts(self.chats))
+        sources = [image for chat in self.chats for image in images_in(_as_frames(chat))]
+        return by_chat(write_captions(backend, sources, self.config, features), counts)
 
     def _caption_pathway(self, backend: Backend, captions: list[list[str]], copies: int) -> Stepper:
         chats = list(map(_captioned, _repeated(self.chats, copies), captions))
@@ -92,7 +105,13 @@ class SATMLoop:
 
 
 def image_counts(chats: Sequence[Chat]) -> list[int]:
-    return [len(images_in(chat)) for chat in chats]
+    """The captions that each needs."""
+    return [len(images_in(_as_frames(chat))) for chat in chats]
+
+
+def _as_frames(chat: Chat) -> Chat:
+    """A video is captioned frame by frame."""
+    return replace_images(chat, lambda _, part: [image_part(frame.source) for frame in frames_of(part)], "video")
 
 
 def _repeated(rows: Sequence[Any], copies: int) -> list[Any]:
@@ -100,7 +119,7 @@ def _repeated(rows: Sequence[Any], copies: int) -> list[Any]:
 
 
 def _captioned(chat: Chat, captions: Sequence[str]) -> Chat:
-    return replace_images(chat, lambda number, _: [text_part(captions[number - 1] + "\n")])
+    return replace_images(_as_frames(chat), lambda number, _: [text_part(captions[number - 1] + "\n")])
 
 
 def _decode(stepper: Stepper | Abreast, probe: Probe, merger: Merger, loop: Loop) -> list[int]:
