@@ -10,7 +10,7 @@ PYTEST := $(BIN)/pytest -q --disable-plugin-autoload -p xdist -n 2 --dist workst
 # Compiling only the modules in use, on first import, is minutes faster than having pip compile them all.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-versions lint bench
+.PHONY: demo test test-versions lint bench census gpu-check
 
 demo: $(VENV)/.demo
 	$(BIN)/hf-pulse demo
@@ -33,6 +33,12 @@ bench: $(VENV)/.demo
 	for name in measured gate sweep overheads processor haystack; do \
 		PYTHONPATH=tests $(BIN)/python benchmarks/speed/$$name.py || exit 1; \
 	done
+
+census: $(VENV)/.dev
+	PYTHONPATH=tests $(BIN)/python benchmarks/census.py
+
+gpu-check: $(VENV)/.demo
+	PYTHONPATH=tests HF_HUB_OFFLINE=1 $(BIN)/python benchmarks/speed/gpu_check.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -30,8 +30,8 @@ TEXT = {
 VISION = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
 
 
-def template(image, images_first=False, opening=""):
-    pictures = "{% if part.type == 'image' %}" + image + "{% endif %}"
+def template(image, images_first=False, opening="", video=""):
+    pictures = "{% if part.type == 'image' %}" + image + "{% elif part.type == 'video' %}" + video + "{% endif %}"
     words = "{% if part.type == 'text' %}{{ part.text }}{% endif %}"
     loops = [pictures, words] if images_first else [pictures + words]
     content = "".join("{% for part in message.content %}" + loop + "{% endfor %}" for loop in loops)
@@ -89,7 +89,11 @@ def internvl():
     )
     pixels = fast("GotOcr2ImageProcessor")(size={"height": 16, "width": 16}, max_patches=3)
     processor = tf.InternVLProcessor(
-        pixels, tok, tf.InternVLVideoProcessor(), image_seq_length=4, chat_template=template("<IMG_CONTEXT>\n")
+        pixels,
+        tok,
+        tf.InternVLVideoProcessor(size={"height": 16, "width": 16}),
+        image_seq_length=4,
+        chat_template=template("<IMG_CONTEXT>\n", video="<video>\n"),
     )
     config = tf.InternVLConfig(
         vision_config={**VISION, "image_size": [16, 16], "patch_size": [4, 4]},
@@ -105,7 +109,12 @@ def qwen(processor_class, config_class, video_class, vision, **text):
     size = {"shortest_edge": 64, "longest_edge": 1024}
     pixels = fast("Qwen2VLImageProcessor")(patch_size=4, merge_size=2, size=size, min_pixels=64, max_pixels=1024)
     processor = processor_class(
-        pixels, tok, video_class(), chat_template=template("<|vision_start|><|image_pad|><|vision_end|>")
+        pixels,
+        tok,
+        video_class(patch_size=4, merge_size=2, size=size | {"longest_edge": 4096}),
+        chat_template=template(
+            "<|vision_start|><|image_pad|><|vision_end|>", video="<|vision_start|><|video_pad|><|vision_end|>"
+        ),
     )
     ids = {
         f"{name}_token_id": tok.convert_tokens_to_ids(f"<|{token}|>")

@@ -45,6 +45,7 @@ FAMILIES = {
     "llava_onevision": Family(equal_shares="batch_num_images"),
     "minimax_m3_vl": Family(ungateable="its block-sparse attention runs only on the kernels that it knows"),
     "pp_chart2table": Family(refused="it turns one chart into a table, and takes no question"),
+    "molmo3": Family(immovable=True),  # its inputs place each visual token within the whole prompt
     # A row depends on the rest of its batch.
     **dict.fromkeys(("emu3", "hunyuan_vl"), Family(immovable=True)),
     # The markup around an image depends on its tiles or its number.

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from PIL import Image
+from transformers import BatchFeature
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 
 from ..questions.chat import image_part, user_chat
@@ -23,16 +24,22 @@ _PLAIN_FIELDS = {"last_hidden_state", "pooler_output", "hidden_states", "attenti
 _inseparable: set[type] = set()  # so that only one image is encoded in vain
 
 
-@torch.no_grad()
 def encode_image(backend: Backend, image: Image.Image, tokens: int) -> ImageFeatures:
     """For a prompt in which the image has so many `tokens`."""
-    if type(backend.model) in _inseparable:
-        return []
     inputs = backend.prompts.encode([user_chat(image_part(image))])
     if backend.is_visual(inputs["input_ids"]).sum() != tokens:  # LLaVA-OneVision tiles an image only when it is alone
         inputs = backend.prompts.encode([user_chat(image_part(image), image_part(image))])
-    encoder, inputs = backend.model.base_model.get_image_features, inputs.to(backend.device)
-    output = encoder(**{name: inputs[name] for name in inspect.signature(encoder).parameters if name in inputs})
+    return encode_first(backend, inputs)
+
+
+@torch.no_grad()
+def encode_first(backend: Backend, inputs: Inputs) -> ImageFeatures:
+    """The first image of a prompt."""
+    if type(backend.model) in _inseparable:
+        return []
+    encoder = backend.model.base_model.get_image_features
+    given = {name: inputs[name] for name in inspect.signature(encoder).parameters if name in inputs}
+    output = encoder(**BatchFeature(given).to(backend.device))
     if not (features := split_features(output, backend.image_map(inputs))):
         _inseparable.add(type(backend.model))
     return features[0] if features else []

@@ -11,7 +11,7 @@ _RECURRENT = {"linear_attention", "conv", "mamba", "hybrid", "hybrid_sliding"}
 _WITHOUT_ATTENTION = {"linear_attention", "conv", "mamba", "mlp", "moe"}
 # Their cache is a key and a value for each token, and what they see follows from the distance alone.
 _PLAIN = {"full_attention", "sliding_attention"}
-CROSS_INPUTS = ("cross_attention_mask", "image_attention_mask")
+_CROSS_INPUTS = ("cross_attention_mask", "image_attention_mask")
 
 
 def layer_types(config: Any) -> list[str]:
@@ -40,7 +40,7 @@ def drops_queries(text_config: Any) -> bool:
 
 def cross_attends(model: PreTrainedModel) -> bool:
     named = inspect.signature(type(model).forward).parameters
-    return any(name in named for name in CROSS_INPUTS)
+    return any(name in named for name in _CROSS_INPUTS)
 
 
 def decoder_layers(model: PreTrainedModel) -> torch.nn.ModuleList:

@@ -74,11 +74,11 @@ def _learn(prompts: Prompts, visual: frozenset[int]) -> Layout:
         for name in pair.inputs
         if len(pair.inputs[name]) == 2 and all(len(sample.inputs.get(name, ())) == 1 for sample in alone)
     )
-    if getattr(prompts.processor.image_processor, "do_image_splitting", None) is False:  # a call can switch it on
-        tiling = copy.copy(prompts.processor)
-        tiling.image_processor = copy.copy(tiling.image_processor)
-        tiling.image_processor.do_image_splitting = True
-        alone.append(_sample(Prompts(tiling), visual, _SHAPES[1]))
+    if getattr(prompts.processor.image_processor, "do_image_splitting", None) is not None:  # a call can switch it
+        other = copy.copy(prompts.processor)
+        other.image_processor = copy.copy(other.image_processor)
+        other.image_processor.do_image_splitting = not other.image_processor.do_image_splitting
+        alone.append(_sample(Prompts(other), visual, _SHAPES[1]))
     own = (Counter(pair.ids) - Counter(alone[0].ids)).keys() & prompts.vocabulary.special - visual
     controls = [token for token in alone[0].ids if token in own]
     size = sizes.pop() if len(sizes) == 1 else None

@@ -63,7 +63,7 @@ class Prompts:
 
     def _template(self, chat: Chat, **template_kwargs: Any) -> str:
         if not (self.processor.chat_template or template_kwargs.get("chat_template")):
-            raise ValueError(f"this {type(self.processor).__name__} has no chat template, so it is not a chat model's")
+            raise ValueError(f"{type(self.processor).__name__} cannot write a chat: it has no chat template")
         return self.processor.apply_chat_template(chat, tokenize=False, add_generation_prompt=True, **template_kwargs)
 
     def around(self, *parts: Part, system: str = "") -> tuple[str, str]:
@@ -76,7 +76,19 @@ class Prompts:
         """What the template writes between a user's text and a reply whose very next token is the answer."""
         return without_thinking(self.around(image_part(None))[1])
 
+    @cached_property
+    def takes_video(self) -> bool:
+        if getattr(self.processor, "video_processor", None) is None:
+            return False
+        shown, bare = (user_chat(*parts, text_part(_BEFORE)) for parts in ([{"type": "video"}], []))
+        return self._template(shown) != self._template(bare)
+
     def encode(self, chats: Sequence[Chat], **template_kwargs: Any) -> BatchFeature:
+        if any(parts_in(chat, "video") for chat in chats) and not self.takes_video:
+            raise ValueError(
+                f"this {type(self.processor).__name__} takes no video: give the file to hf_pulse.ask, which shows it "
+                "as images"
+            )
         videos = [[frames_of(part) for part in parts_in(chat, "video")] for chat in chats]
         return self.tokenize(self.render(chats, **template_kwargs), list(map(images_in, chats)), videos)
 
@@ -125,6 +137,11 @@ class Prompts:
     def text(self, tokens: Sequence[int]) -> str:
         """Control tokens included."""
         return self.processor.tokenizer.decode(tokens, clean_up_tokenization_spaces=False)
+
+
+def holds_video(inputs: Inputs) -> bool:
+    """Of inputs that were made here."""
+    return getattr(inputs, "pictures", ()) is None
 
 
 def pictures_in(inputs: Inputs) -> list[list[Image.Image]] | None:

@@ -16,7 +16,7 @@ from .backend import Backend
 from .cache import ImageCache, PassingCache
 from .description import fingerprint
 from .features import ImageFeatures, encode_image, with_features
-from .prompts import Inputs
+from .prompts import Inputs, holds_video
 from .resolution import image_settings
 from .store import Row
 from .versions import FEATURES
@@ -130,7 +130,7 @@ def digest(image: Image.Image) -> str:
 
 def with_cached_images(backend: Backend, inputs: Inputs, rows: Sequence[Sequence[Image.Image]]) -> Inputs:
     """`inputs`, made from the images in `rows`, with features in place of pixels where that is possible."""
-    if backend.cache is None or not backend.keeps_features or not any(rows):
+    if backend.cache is None or not backend.keeps_features or not any(rows) or holds_video(inputs):
         return inputs
     features = [
         recall_of(backend).remember(TENSORS, (digest(image), tokens), partial(_encoded, backend, image, tokens))

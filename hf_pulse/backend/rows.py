@@ -9,7 +9,6 @@ from torch.nn.functional import pad
 
 from ..questions.chat import image_part
 from .backend import Backend
-from .layers import CROSS_INPUTS
 from .prompts import Inputs
 
 Row = dict[str, torch.Tensor]
@@ -51,12 +50,10 @@ def until_last_image(backend: Backend, inputs: Inputs, **marks: torch.Tensor) ->
     return _with_tokens(backend, inputs, batch), moved
 
 
-def _names_by_token(inputs: Inputs) -> list[str]:
-    """The ids, and whatever marks each token's kind."""
-    alike = (
-        name for name, value in inputs.items() if torch.is_tensor(value) and value.shape == inputs["input_ids"].shape
-    )
-    return [name for name in alike if name != "position_ids"]
+def _names_by_token(inputs: Inputs, axes: range = range(2, 3)) -> list[str]:
+    """The inputs with an entry for each token: the ids, and whatever marks each one's kind."""
+    shaped = {name: value.shape for name, value in inputs.items() if torch.is_tensor(value) and value.ndim in axes}
+    return [name for name, shape in shaped.items() if shape[:2] == inputs["input_ids"].shape and name != "position_ids"]
 
 
 def _by_token(inputs: Inputs) -> Row:
@@ -89,6 +86,6 @@ def continued(inputs: Inputs, tokens: Sequence[int]) -> dict[str, Any]:
     longer = {name: pad(inputs[name], (0, len(tokens))) for name in _names_by_token(inputs)}
     longer["input_ids"] = torch.cat([ids, ids.new_tensor([tokens])], 1)
     longer["attention_mask"] = torch.ones_like(longer["input_ids"])
-    for name in set(CROSS_INPUTS) & set(inputs):  # new tokens see the images that the last one saw
+    for name in _names_by_token(inputs, range(3, 5)):  # such as the images that it may see, which are the last token's
         longer[name] = torch.cat([inputs[name], *[inputs[name][:, -1:]] * len(tokens)], 1)
     return {**inputs, **longer}

@@ -20,8 +20,6 @@ def frames_together(processor: ProcessorMixin) -> int:
 
 
 def video_keywords(processor: ProcessorMixin, rows: Sequence[Sequence[list[Frame]]]) -> dict[str, Any]:
-    if getattr(processor, "video_processor", None) is None:
-        raise ValueError(f"{type(processor).__name__} takes no video: give the file to hf_pulse.ask, as an image")
     group = frames_together(processor)
     videos = [frames + frames[-1:] * (-len(frames) % group) for row in rows for frames in row]
     pixels = list(map(_pixels, videos))

@@ -25,6 +25,10 @@ class Skipped(Exception):
     """Says why a check does not apply."""
 
 
+class Limited(Skipped):
+    """Says what the model's own code cannot do."""
+
+
 class Bench:
     """`side` is the pictures' height in pixels."""
 

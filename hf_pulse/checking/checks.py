@@ -27,7 +27,7 @@ from ..questions.chat import image_part, replace_images, text_part
 from ..questions.question import Question
 from ..tracing.recorder import AttentionRecorder
 from . import reference
-from .bench import QUESTION, Bench, Skipped, distance
+from .bench import QUESTION, Bench, Limited, Skipped, distance
 
 # A strong gate, so that its effect stands out from rounding in half precision.
 _STRONG = PulseFocusConfig(
@@ -80,7 +80,10 @@ def _focus(bench: Bench, rows: int, config: PulseFocusConfig, as_processor: bool
         inputs = bench.inputs(*chats)
         if as_processor:
             pulse: Any = PulseFocusLogitsProcessor(bench.model, bench.processor, inputs, config)
-            keywords = {"logits_processor": [pulse], "stopping_criteria": [PlanFocusStoppingCriteria(pulse)]}
+            keywords: dict[str, Any] = {
+                "logits_processor": [pulse],
+                "stopping_criteria": [PlanFocusStoppingCriteria(pulse)],
+            }
         else:
             keywords = {"custom_generate": (pulse := PulseFocus(bench.model, bench.processor, inputs, config))}
         replies, logits = bench.generate(inputs, _BUDGET, **keywords)
@@ -96,7 +99,7 @@ def _focus(bench: Bench, rows: int, config: PulseFocusConfig, as_processor: bool
 
 def gate_by_processor(bench: Bench) -> float:
     if bench.backend.family.drops_processors:
-        raise Skipped("this model's generate drops logits processors")
+        raise Limited("its generate drops logits processors, so use the strategy")
     return _focus(bench, 1, _STRONG, True)
 
 
@@ -109,7 +112,7 @@ def padded_batch(bench: Bench) -> float:
         rows, logits = bench.generate(bench.inputs(*bench.chats))
         alone = reference.stock_logits(bench.backend, bench.inputs(bench.chats[1]), rows[1])
         if distance(logits[1], alone) > bench.tolerance:
-            raise Skipped("stock generation also changes when it is padded, so use batches of one")
+            raise Limited("stock generation also changes when it is padded, so use batches of one")
     return error
 
 

@@ -12,11 +12,11 @@ from ..backend.backend import Backend
 from ..backend.cache import ImageCache
 from ..backend.switch import GATED, decoder_attention
 from ..versioning import __version__
-from .bench import Bench, Skipped
+from .bench import Bench, Limited, Skipped
 from .checks import CHECKS, Check
 from .reference import attending
 
-OK, SKIPPED, MISMATCH, FAILED = "ok", "skipped", "MISMATCH", "FAILED"
+OK, SKIPPED, LIMITED, MISMATCH, FAILED = "ok", "skipped", "limited", "MISMATCH", "FAILED"
 
 
 class Finding(NamedTuple):
@@ -57,7 +57,7 @@ def _run(check: Check, bench: Bench) -> Finding:
         error = check.run(bench)
         status = OK if error <= bench.tolerance else MISMATCH
     except Skipped as reason:
-        return Finding(check.name, SKIPPED, str(reason))
+        return Finding(check.name, LIMITED if isinstance(reason, Limited) else SKIPPED, str(reason))
     except Exception as failure:  # the other checks may tell why
         return Finding(check.name, FAILED, textwrap.shorten(f"{type(failure).__name__}: {failure}", 300))
     return Finding(check.name, status, f"error {error:.1e}, allowed {bench.tolerance:.1e}")
@@ -67,6 +67,11 @@ def faults(findings: Iterable[Finding]) -> list[Finding]:
     return [finding for finding in findings if finding.status in (MISMATCH, FAILED)]
 
 
-def verdict(backend: Backend) -> tuple[str, str]:
-    """The level of support, if no check finds a fault, and any remark on it."""
-    return ("works without the gate", backend.ungateable) if backend.ungateable else ("exact", backend.ungated_layers)
+def verdict(backend: Backend, findings: Iterable[Finding]) -> tuple[str, str]:
+    """The level of support, where no check finds a fault, and what a user of the model has to know."""
+    if backend.ungateable:
+        return "works without the gate", backend.ungateable
+    remarks = [backend.ungated_layers, *(finding.detail for finding in findings if finding.status == LIMITED)]
+    if backend.family.immovable:
+        remarks.append("measured focus in generate needs prepare_inputs")
+    return "exact", "; ".join(filter(None, remarks))

@@ -22,4 +22,4 @@ def run(arguments: argparse.Namespace) -> None:
         print(finding, flush=True)
     if wrong := faults(findings):
         raise ValueError(f"{len(wrong)} of {len(findings)} checks did not pass; please report this output")
-    print("\nResult:", "; ".join(filter(None, verdict(backend))))
+    print("\nResult:", "; ".join(filter(None, verdict(backend, findings))))

@@ -10,12 +10,14 @@ from ..backend.published import Published
 from ..evaluation.runner import Protocol, Runner
 from ..methods.options import configure, option_names
 from ..methods.table import METHODS
+from ..questions.frames import require_fps
+from ..questions.videos import MOST_FRAMES
 from ..settings import read_json, read_value, refuse_unknown
 
 _LOADING = ("device", "dtype", "device_map", "revision", "attn_implementation")
-_COUNTS = ("batch_size", "max_new_tokens", "total_patches")
+_COUNTS = ("batch_size", "max_new_tokens", "total_patches", "max_frames")
 _SWITCHES = ("trace", "published", "labels", "stock_replies")
-_OTHERS = ("pretrained", "method", "config", "journal", "max_batch_size", "system_prompt")
+_OTHERS = ("pretrained", "method", "config", "journal", "max_batch_size", "system_prompt", "fps")
 
 
 def config_fields() -> set[str]:
@@ -43,6 +45,8 @@ class ModelArguments:
         for name in _SWITCHES:
             if given.get(name) not in (None, True, False):
                 raise ValueError(f"{name} must be true or false, got {given[name]!r}")
+        self.sampling = {"fps": given.get("fps", 1.0), "num_frames": int(given.get("max_frames") or MOST_FRAMES)}
+        require_fps(self.sampling["fps"])
         self.published = published if published and given.get("published") is not False else Published()
 
     def runner(self) -> Runner:

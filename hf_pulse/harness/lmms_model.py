@@ -59,7 +59,7 @@ class PulseHF(lmms):
         for task in generations:
             if variant := (task.config.lmms_eval_specific_kwargs or {}).get(self._arguments.published.wrapper):
                 task.lmms_eval_specific_kwargs = variant
-        work = list(_work(requests, tasks, generations))
+        work = list(_work(requests, tasks, generations, self._arguments.sampling))
         # lmms-eval tells Pillow to fill in a truncated image. Our tasks count that sample as failed instead.
         lenient = ImageFile.LOAD_TRUNCATED_IMAGES
         ImageFile.LOAD_TRUNCATED_IMAGES = lenient and not any(isinstance(task, PulseTask) for task in tasks)
@@ -113,11 +113,13 @@ def _generation(task: Any) -> Generation:
     return generation_for(settings, typed)
 
 
-def _work(requests: Sequence[Any], tasks: Sequence[Any], generations: dict[Any, Generation]) -> Iterator[Request]:
+def _work(
+    requests: Sequence[Any], tasks: Sequence[Any], generations: dict[Any, Generation], sampling: dict[str, Any]
+) -> Iterator[Request]:
     seen: Counter[str] = Counter()
     for request, task in zip(requests, tasks, strict=True):
         *_, doc_id, name, split = request.args
-        sample = task.samples[doc_id] if isinstance(task, PulseTask) else sample_of(task, name, split, doc_id)
+        sample = task.samples[doc_id] if isinstance(task, PulseTask) else sample_of(task, name, split, doc_id, sampling)
         # `--repeats` asks again for the same sample; so does the padding that evens out the ranks.
         if not request.metadata.get("__padding_only__"):
             seen[key := sample.key] += 1

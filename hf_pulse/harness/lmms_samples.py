@@ -1,9 +1,12 @@
 """A document of one of lmms-eval's own tasks, as a sample."""
 
+import math
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ..evaluation.sample import Sample
 from ..questions.marks import MARK, NUMBERED
+from ..questions.videos import frames_of
 from .requests import foreign_sample, renumbered
 
 
@@ -22,9 +25,11 @@ class Prompt(NamedTuple):
         return renumbered(MARK.join(part.replace(MARK, "") for part in self.texts), len(self.images))
 
 
-def sample_of(task: Any, name: str, split: str, doc_id: int) -> Sample:
+def sample_of(task: Any, name: str, split: str, doc_id: int, sampling: Mapping[str, Any]) -> Sample:
+    """`sampling` holds the `fps` and the `num_frames` of a video."""
+
     def prompt() -> Prompt:
-        return _read(task.doc_to_messages(task.dataset[split][doc_id]))
+        return _read(task.doc_to_messages(task.dataset[split][doc_id]), sampling)
 
     try:
         read = prompt()
@@ -44,7 +49,7 @@ def sample_of(task: Any, name: str, split: str, doc_id: int) -> Sample:
     )
 
 
-def _read(messages: list[dict[str, Any]]) -> Prompt:
+def _read(messages: list[dict[str, Any]], sampling: Mapping[str, Any]) -> Prompt:
     system = " ".join(part["text"] for turn in messages if turn["role"] == "system" for part in turn["content"])
     turns = [turn for turn in messages if turn["role"] != "system"]
     if len(turns) != 1:
@@ -56,6 +61,17 @@ def _read(messages: list[dict[str, Any]]) -> Prompt:
         elif part["type"] == "image":
             images.append(part["url"])
             texts.append("")
+        elif part["type"] == "video":
+            images += (frames := _frames(part, sampling))
+            texts += [""] * len(frames)
         else:
             raise ValueError(f"{part['type']} is not supported")
     return Prompt(system, tuple(texts), tuple(images))
+
+
+def _frames(part: dict[str, Any], sampling: Mapping[str, Any]) -> list[Any]:
+    """A task may name a stretch of the video, in the part or in a dict that stands for its path."""
+    given = part["url"] if isinstance(part["url"], dict) else {"url": part["url"]}
+    start, end = (part.get(f"{edge}_time", given.get(f"video_{edge}")) for edge in ("start", "end"))
+    video = {"video": given["url"] if "url" in given else given.get("path"), **sampling}
+    return [frame.source for frame in frames_of(video, between=(start or 0.0, math.inf if end is None else end))]

@@ -150,8 +150,12 @@ class Job:
 
         as_written: a question that comes with a benchmark's own prompt keeps it, with nothing added.
         """
+        # A trace has a column for each frame, and a native video may join frames.
+        with_video = as_written and self.trace is None and self.backend.prompts.takes_video
         unread = [
-            question.written_chat() if as_written and question.written else question.chat(instruction(question))
+            question.written_chat(with_video)
+            if as_written and question.written
+            else question.chat(instruction(question))
             for question in self.questions
         ]
         chats = list(map(self._load, unread))

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from .asked import Asked, name_images, slot
-from .chat import Chat, Part, image_part, labelled, text_part, user_chat
+from .chat import Chat, Part, image_part, labelled, text_part, user_chat, video_part
 from .choices import letters_for
+from .clips import clips_of
 from .images import ImageSource, list_images, source_name
 from .marks import MARK, with_plain_marks
 from .numerals import images_named
@@ -126,8 +127,12 @@ class Question:
         parts.append(text_part("\n".join(filter(None, (pieces[-1].removeprefix("\n"), instruction)))))
         return user_chat(*parts, system=self.system)
 
-    def written_chat(self) -> Chat:
-        """With no labels and no instruction."""
+    def written_chat(self, with_video: bool = False) -> Chat:
+        """With no labels and no instruction. with_video: images that are all one clip's frames stand as a video."""
+        clips = clips_of(list(self.images), self.sources)
+        if with_video and clips and len(clips[0].times) == len(self.images) and not any(self.written[1:-1]):
+            parts = [text_part(self.written[0]), video_part(list(self.images.values())), text_part(self.written[-1])]
+            return user_chat(*(part for part in parts if part.get("text") != ""), system=self.system)
         first, *texts = map(text_part, self.written)
         parts = [part for pair in zip(map(image_part, self.images.values()), texts, strict=True) for part in pair]
         return user_chat(*(part for part in (first, *parts) if part.get("text") != ""), system=self.system)

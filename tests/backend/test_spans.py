@@ -2,10 +2,13 @@
 
 import pytest
 import torch
+import transformers as tf
 
 import reference
 import tiny
+import zoo
 from hf_pulse.backend.backend import Backend
+from hf_pulse.backend.families import FAMILIES
 from hf_pulse.backend.prompts import Prompts
 from hf_pulse.questions.question import Question
 from running import by_processor, prepared
@@ -59,3 +62,25 @@ def test_given_spans_stand_in_for_those_worked_out(vlm):
     with pytest.raises(ValueError, match="overlaps"):
         by_processor(model, processor, inputs, spans=[[(3, 9), (8, 12)]])
     assert torch.equal(torch.stack(by_processor(model, processor, inputs, spans=spans)[0].logits), torch.stack(known))
+
+
+@pytest.mark.parametrize("by_default", [True, False])
+def test_tiling_that_a_call_switches_is_followed(by_default):
+    model, processor = tiny.build("idefics3")
+    processor.image_processor.do_image_splitting = by_default
+    inputs = tiny.plain_inputs(processor, [tiny.chat(tiny.pictures(3))], do_image_splitting=not by_default)
+    sizes = Backend(model, processor).image_map(inputs)[0].bincount()[1:].tolist()
+    assert sizes == ([4, 4, 4] if by_default else [12, 20, 12])
+
+
+@pytest.mark.skipif(not tf.__version__.startswith("5.27"), reason="the recipes follow transformers 5.27")
+@pytest.mark.parametrize("kind", ["llava", "llava_next", "mistral3", "idefics2", "llama4", "lfm2_vl", "molmo2"])
+def test_adjacent_images_of_a_family_with_no_entry(kind):
+    model, processor = zoo.build(kind)
+    assert kind not in FAMILIES
+    images, ids = tiny.pictures(3), model.config.image_token_id
+    sizes = [int((tiny.plain_inputs(processor, [tiny.chat([one])])["input_ids"] == ids).sum()) for one in images]
+    inputs = tiny.plain_inputs(processor, [tiny.chat(images[1:2]), tiny.chat(images)])
+    owners = Backend(model, processor).image_map(inputs)
+    assert [row.bincount()[1:].tolist() for row in owners] == [sizes[1:2], sizes]
+    assert owners[1][owners[1] > 0].diff().ge(0).all()

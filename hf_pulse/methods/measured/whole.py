@@ -28,7 +28,7 @@ class Whole(Look):
         """In one call for each image, where step by step the image would be encoded for every token."""
         text = self.backend.vocabulary.defuse(question) + self.backend.prompts.to_answer
         replies = (self._generate(self._prompt(text, number), budget).logits for number in numbers)
-        return [self._greedy((step for step in logits), 1, len(logits))[0] for logits in replies]
+        return [self._greedy(_replayed(logits), 1, len(logits))[0] for logits in replies]
 
     def visual_tokens(self, number: int) -> torch.Tensor:
         raise ValueError("images cannot be compared on this model, whose visual tokens are out of reach")
@@ -48,3 +48,8 @@ class Whole(Look):
             output_logits=True,
             pad_token_id=self.backend.padding,
         )
+
+
+def _replayed(logits: Sequence[torch.Tensor]) -> Steps:
+    for step in logits:  # noqa: UP028 (a tuple cannot be sent the tokens)
+        yield step
