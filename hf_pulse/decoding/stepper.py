@@ -80,7 +80,7 @@ class Stepper:
         forward = self.compiled if self.compiled is not None and count == 1 else self.model
         self.logits = forward(
             input_ids=tokens,
-            attention_mask=self._padding_mask(),
+            attention_mask=self._padding_mask(count),
             position_ids=positions,
             logits_to_keep=count if self.probes else keep,  # a model may skip the queries whose logits are not kept
             **cache_keywords(self.cache, start, tokens),
@@ -90,9 +90,10 @@ class Stepper:
             steering.require_reached()
         return self.logits
 
-    def _padding_mask(self) -> torch.Tensor | None:
+    def _padding_mask(self, count: int) -> torch.Tensor | None:
         if allocated := kv.allocated_length(self.cache):
-            return pad(self.mask, (0, max(0, allocated - self.length)))  # one shape, so one compiled graph
+            # One shape, so one compiled graph. For several tokens, a recurrent layer reads the mask's last columns.
+            return pad(self.mask, (0, max(0, allocated - self.length))) if count == 1 else self.mask
         return self.mask if self.padded else None  # the model would wait for the device to find it all true
 
 

@@ -9,6 +9,7 @@ import reference
 import tiny
 import zoo
 from hf_pulse import Check, Plan, PulseFocusConfig
+from hf_pulse.decoding.branches import Forks
 from running import QUICK, SHORT, SWEEP, UNEVEN, by_processor, by_strategy, prepared, row_logits
 
 hybrid = pytest.mark.skipif(not hasattr(tf, "Qwen3_5Config"), reason="this transformers has no Qwen3.5")
@@ -45,19 +46,27 @@ def test_only_the_full_layers_are_traced():
 
 @hybrid
 @both_ways
-def test_a_blind_block_of_a_hybrid_knows_only_its_image(run):
+def test_a_blind_block_of_a_hybrid_knows_only_its_image(run, monkeypatch):
     model, processor = tiny.shared("qwen3_5")
 
-    def blocks(images, question):
-        inputs = hf_pulse.prepare_inputs(processor, tiny.chat(images, question), SWEEP)
-        (result,) = run(model, processor, inputs, SWEEP)[1]
-        assert any("from its image alone" in note for note in result.notes)
-        return [block.text for block in result.blocks if block.kind == "focus"]
+    tokenizer, images, inputs = processor.tokenizer, tiny.pictures(3), prepared(processor, config=SWEEP)
+    scored, step = {}, Forks.step
 
-    first = blocks(tiny.pictures(3), "Which?")
-    second = blocks([tiny.picture(7), *tiny.pictures(2, first=1)], "Is it a dog or a cat that is in there?")
-    assert first[1:] == second[1:]
-    assert first[0] != second[0]
+    def recorded(forks, feeds):
+        logits = step(forks, feeds)
+        for (_, index), row in zip(feeds, logits, strict=True):
+            scored.setdefault(index, row)
+        return logits
+
+    monkeypatch.setattr(Forks, "step", recorded)
+    (result,) = run(model, processor, inputs, SWEEP)[1]
+    assert any("from its image alone" in note for note in result.notes)
+    for index, image in enumerate(images):
+        opening = f"<focus:I{index + 1}>Image {index + 1} shows"
+        expected = reference.alone(model, processor, image, "", tokenizer.encode(opening))
+        torch.testing.assert_close(scored[index], expected, atol=1e-3, rtol=0)
+        assert opening + tokenizer.decode(expected[: len(tokenizer)].argmax()) in result.text
+    assert (scored[0] - scored[1]).abs().max() > 1e-2
     with pytest.raises(ValueError, match="blind=True needs sweep=True"):
         run(model, processor, prepared(processor), SHORT.replace(blind=True))
 
