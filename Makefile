@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # The older releases of transformers that the tiny-model tests also run on. The venv holds the newest.
 OLDER := 4.57.6 5.17.0
 # These tests import packages that need the newest.
-NEED_LMMS_EVAL := harness published tasks
+NEED_LMMS_EVAL := harness published tasks video_tasks
 # Plugins are named, because those of the venv's packages may not load beside an older transformers.
 PYTEST := $(BIN)/pytest -q --disable-plugin-autoload -p xdist -n 2 --dist worksteal
 # Compiling only the modules in use, on first import, is minutes faster than having pip compile them all.
@@ -30,7 +30,7 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 
 bench: $(VENV)/.demo
-	for name in measured gate sweep overheads processor haystack; do \
+	for name in measured gate sweep overheads processor haystack video_memory; do \
 		PYTHONPATH=tests $(BIN)/python benchmarks/speed/$$name.py || exit 1; \
 	done
 

@@ -11,6 +11,7 @@ import pytest
 import transformers as tf
 
 import hf_pulse
+import media
 import tiny
 from hf_pulse.cli import evaluate
 from hf_pulse.cli.main import main
@@ -40,6 +41,7 @@ def workplace(saved, tmp_path, monkeypatch):
     (tmp_path / "photos").mkdir()
     for seed, name in enumerate(["dog.jpg", "cat.jpg", "photos/1.jpg", "photos/2.jpg"]):
         tiny.picture(seed).save(name)
+    media.write_video("clip.mp4", [tiny.picture(1)] * 3, rate=1)
     Path("questions.csv").write_text(
         re.search(r"```csv\n(.*?)```", (ROOT / "docs/evaluation.md").read_text(), re.DOTALL)[1]
     )

@@ -24,19 +24,15 @@ _PLAIN_FIELDS = {"last_hidden_state", "pooler_output", "hidden_states", "attenti
 _inseparable: set[type] = set()  # so that only one image is encoded in vain
 
 
-def encode_image(backend: Backend, image: Image.Image, tokens: int) -> ImageFeatures:
-    """For a prompt in which the image has so many `tokens`."""
-    inputs = backend.prompts.encode([user_chat(image_part(image))])
-    if backend.is_visual(inputs["input_ids"]).sum() != tokens:  # LLaVA-OneVision tiles an image only when it is alone
-        inputs = backend.prompts.encode([user_chat(image_part(image), image_part(image))])
-    return encode_first(backend, inputs)
-
-
 @torch.no_grad()
-def encode_first(backend: Backend, inputs: Inputs) -> ImageFeatures:
-    """The first image of a prompt."""
+def encode_image(backend: Backend, image: Image.Image, tokens: int, inputs: Inputs | None = None) -> ImageFeatures:
+    """For a prompt in which the image has so many `tokens`. `inputs` that hold it alone spare the processor a run."""
     if type(backend.model) in _inseparable:
         return []
+    if inputs is None:
+        inputs = backend.prompts.encode([user_chat(image_part(image))])
+    if backend.is_visual(inputs["input_ids"]).sum() != tokens:  # LLaVA-OneVision tiles an image only when it is alone
+        inputs = backend.prompts.encode([user_chat(image_part(image), image_part(image))])
     encoder = backend.model.base_model.get_image_features
     given = {name: inputs[name] for name in inspect.signature(encoder).parameters if name in inputs}
     output = encoder(**BatchFeature(given).to(backend.device))

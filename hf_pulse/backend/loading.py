@@ -39,10 +39,13 @@ def load_model(
 ) -> tuple[PreTrainedModel, ProcessorMixin]:
     """(model, processor). Other keywords, such as `device_map`, go to `from_pretrained`."""
     revision = {"revision": keywords["revision"]} if "revision" in keywords else {}
-    refuse_remote_internvl(PretrainedConfig.get_config_dict(name, **revision)[0].get("model_type"), name)
+    config = PretrainedConfig.get_config_dict(name, **revision)[0]
+    refuse_remote_internvl(config.get("model_type"), name)
+    if config.get("_commit_hash"):  # by commit, a cached file needs no request to the hub
+        revision = {"revision": config["_commit_hash"]}
     place = pick_device(device)
     processor = AutoProcessor.from_pretrained(name, **revision)
-    model = AutoModelForImageTextToText.from_pretrained(name, dtype=pick_dtype(place, dtype), **keywords)
+    model = AutoModelForImageTextToText.from_pretrained(name, dtype=pick_dtype(place, dtype), **keywords | revision)
     return (model if keywords.get("device_map") else model.to(place)), processor
 
 

@@ -132,8 +132,9 @@ def with_cached_images(backend: Backend, inputs: Inputs, rows: Sequence[Sequence
     """`inputs`, made from the images in `rows`, with features in place of pixels where that is possible."""
     if backend.cache is None or not backend.keeps_features or not any(rows) or holds_video(inputs):
         return inputs
+    alone = inputs if list(map(len, rows)) == [1] else None
     features = [
-        recall_of(backend).remember(TENSORS, (digest(image), tokens), partial(_encoded, backend, image, tokens))
+        recall_of(backend).remember(TENSORS, (digest(image), tokens), partial(_encoded, backend, image, tokens, alone))
         for images, owners in zip(rows, backend.image_map(inputs), strict=True)
         for image, tokens in zip(images, owners.bincount()[1:].tolist(), strict=True)
     ]
@@ -158,8 +159,8 @@ def kept_prompt(backend: Backend, text: str, image: str) -> Inputs | None:
     return inputs if FEATURES in inputs else None
 
 
-def _encoded(backend: Backend, image: Image.Image, tokens: int) -> Tensors:
-    return {str(depth): level for depth, level in enumerate(encode_image(backend, image, tokens))}
+def _encoded(backend: Backend, image: Image.Image, tokens: int, alone: Inputs | None) -> Tensors:
+    return {str(depth): level for depth, level in enumerate(encode_image(backend, image, tokens, alone))}
 
 
 def _levels(tensors: Tensors) -> ImageFeatures:
