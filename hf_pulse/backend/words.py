@@ -77,14 +77,21 @@ def final_states(backend: Backend) -> Iterator[list[torch.Tensor]]:
 
     with (
         backend.model.register_forward_pre_hook(keep_all, with_kwargs=True),
-        backend.model.get_output_embeddings().register_forward_pre_hook(gather),
+        _head(backend).register_forward_pre_hook(gather),
     ):
         yield states
 
 
+def _head(backend: Backend) -> torch.nn.Module:
+    named = (module for name, module in backend.model.named_modules() if name.endswith("lm_head"))
+    if (head := backend.model.get_output_embeddings() or next(named, None)) is None:
+        raise ValueError(f"{type(backend.model).__name__} cannot index images: its output layer was not found")
+    return head
+
+
 def best_log_probabilities(backend: Backend, states: torch.Tensor) -> torch.Tensor:
     """[vocabulary]: each token's highest over `states`, [tokens, hidden]."""
-    head = backend.model.get_output_embeddings()
+    head = _head(backend)
     parts = [head(part).float().log_softmax(-1).amax(0) for part in states.split(_TOKENS_AT_ONCE)]
     return torch.stack(parts).amax(0)
 
