@@ -1,4 +1,4 @@
-"""Peak memory of a question about a clip of 1 and of 10 minutes, with a tiny model, each in a new process. Needs Linux."""
+"""Peak memory on Linux for a clip of 1 and of 10 minutes, with a tiny model, each in a new process."""
 
 import json
 import re
