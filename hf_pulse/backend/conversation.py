@@ -10,6 +10,7 @@ from jinja2 import TemplateError
 from ..questions.asked import SLOT, name_images, slot
 from ..questions.chat import text_part
 from ..questions.sources import frame_source
+from .backend import Backend
 from .families import FRAME_LABEL, VIDEO_OPENING
 from .prompts import Prompts
 
@@ -36,8 +37,9 @@ def stated_frames(prompts: Prompts, tokens: Sequence[int], owners: Sequence[int]
     return sources
 
 
-def turns_of(prompts: Prompts, tokens: Sequence[int], owners: Sequence[int]) -> tuple[list[tuple[str, str]], str]:
-    """The earlier (question, reply) pairs, and the last question. `owners` is the row's image map, with markup."""
+def turns_of(backend: Backend, tokens: Sequence[int], owners: Sequence[int]) -> tuple[list[tuple[str, str]], str]:
+    """The earlier (question, reply) pairs, and the last question. `owners` is the row's image map."""
+    prompts, owners = backend.prompts, backend.image_tokens.with_markup(tokens, owners)
     opening, to_reply, to_user = _separators(prompts)
     *exchanges, last = _text(prompts, tokens, owners).split(to_reply)
     first, *later = exchanges or [last]

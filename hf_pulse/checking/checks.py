@@ -180,9 +180,9 @@ def measured_by_ask(bench: Bench) -> float:
 
 def measured_by_generate(bench: Bench) -> float:
     backend, inputs = bench.backend, bench.inputs(bench.chats[0])
-    ids = inputs["input_ids"][0].tolist()
-    owners = backend.image_tokens.with_markup(ids, backend.image_map(inputs)[0].tolist())
-    if (read := turns_of(backend.prompts, ids, owners)[1]) != QUESTION:
+    if (
+        read := turns_of(backend, inputs["input_ids"][0].tolist(), backend.image_map(inputs)[0].tolist())[1]
+    ) != QUESTION:
         raise ValueError(f"the question was read from the prompt as {read!r}")
     if backend.family.equal_shares:
         raise Skipped("an image alone has more tokens than beside another")

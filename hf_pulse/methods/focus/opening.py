@@ -65,7 +65,7 @@ def _asked(
     asked = Asked(range(1, count + 1), choices, sources=sources, several=several)
     if not (config.recall or config.measures):
         return asked
-    earlier, question = turns_of(backend.prompts, tokens, backend.image_tokens.with_markup(tokens, numbers))
+    earlier, question = turns_of(backend, tokens, numbers)
     return asked._replace(question=without_instruction(question), earlier=earlier)
 
 
