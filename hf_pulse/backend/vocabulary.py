@@ -27,7 +27,7 @@ class Vocabulary:
         # SentencePiece treats the start of a text specially, so everything is spelt after a line break.
         self._anchor = tokenizer.encode("\n", add_special_tokens=False)
         self._anchor_text = tokenizer.decode(self._anchor, clean_up_tokenization_spaces=False)
-        self.pieces = self._each_piece(max(tokenizer.get_vocab().values()) + 1)
+        self.pieces = [self._decode([token]) for token in range(max(tokenizer.get_vocab().values()) + 1)]
         added = tokenizer.added_tokens_decoder
         self.added = len(added)
         controls = {token for token, entry in added.items() if entry.special} | set(tokenizer.all_special_ids)
@@ -77,12 +77,6 @@ class Vocabulary:
     def _decode(self, tokens: list[int]) -> str:
         text = self._tokenizer.decode(self._anchor + tokens, clean_up_tokenization_spaces=False)
         return text.removeprefix(self._anchor_text)
-
-    def _each_piece(self, count: int) -> list[str]:
-        if (fast := getattr(self._tokenizer, "backend_tokenizer", None)) is None:
-            return [self._decode([token]) for token in range(count)]
-        # Its Python wrapper takes several times as long, which every command would wait for.
-        return [fast.decode([*self._anchor, token], False).removeprefix(self._anchor_text) for token in range(count)]
 
     def _containing(self, text: str) -> tuple[int, ...]:
         return tuple(token for piece, token in self._ordinary if text in piece)
