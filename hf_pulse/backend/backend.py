@@ -88,7 +88,7 @@ class Backend:
         has_encoder = hasattr(self.model.base_model, "get_image_features")
         return accepts_features(self.model) and has_encoder and not self.ungateable
 
-    @property
+    @cached_property
     def ungateable(self) -> str:
         """Why the images cannot be told apart inside the decoder's attention, or "" if they can."""
         if cross_attends(self.model):

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+from jinja2 import TemplateError
 from PIL import Image
 from transformers import BatchFeature, ProcessorMixin
 
@@ -57,7 +58,9 @@ class Prompts:
     @cached_property
     def _inline_image(self) -> str:
         """What to write for an image if the template would move it away from its label, as LLaVA's do. Else ""."""
-        one, two = (self._template(user_chat(text_part(_BEFORE), *[{"type": "image"}] * count)) for count in (1, 2))
+        # With text on both sides, because Mistral's template reorders a turn of two parts, and no other.
+        chats = (user_chat(text_part(_BEFORE), *[{"type": "image"}] * count, text_part(_HERE)) for count in (1, 2))
+        one, two = map(self._template, chats)
         start = len(os.path.commonprefix([one, two]))
         return two[start : start + len(two) - len(one)].strip() if start <= one.find(_BEFORE) else ""
 
@@ -81,7 +84,10 @@ class Prompts:
         if getattr(self.processor, "video_processor", None) is None:
             return False
         shown, bare = (user_chat(*parts, text_part(_BEFORE)) for parts in ([{"type": "video"}], []))
-        return self._template(shown) != self._template(bare)
+        try:
+            return self._template(shown) != self._template(bare)
+        except TemplateError:
+            return False
 
     def encode(self, chats: Sequence[Chat], **template_kwargs: Any) -> BatchFeature:
         if any(parts_in(chat, "video") for chat in chats) and not self.takes_video:

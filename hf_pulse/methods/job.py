@@ -102,6 +102,8 @@ class Job:
                 f"a plan needs the method pulse_measured and a measured config; the method is {job.label!r}"
             )
         refuse_unknown(job.trace or (), ("layers", "heads"), "trace option")
+        if job.trace is not None:
+            backend.require_gateable()
         for question in questions:
             backend.require_fit(len(backend.prompts.tokens(question.wording)))
         return job

@@ -4,6 +4,7 @@ import pytest
 import torch
 import transformers as tf
 
+import hf_pulse
 import reference
 import tiny
 import zoo
@@ -84,3 +85,13 @@ def test_adjacent_images_of_a_family_with_no_entry(kind):
     owners = Backend(model, processor).image_map(inputs)
     assert [row.bincount()[1:].tolist() for row in owners] == [sizes[1:2], sizes]
     assert owners[1][owners[1] > 0].diff().ge(0).all()
+
+
+def test_a_template_that_sorts_a_turn_of_two_parts_and_refuses_video():
+    """As Mistral's does."""
+    model, processor = tiny.build("internvl")
+    expected = hf_pulse.ask(model, processor, tiny.pictures(2), "Which?", "direct", max_new_tokens=3).token_ids
+    parts = "(message.content | sort(attribute='type') if message.content | length == 2 else message.content)"
+    template = tiny.template("<IMG_CONTEXT>\n", video="{{ raise_exception('no video') }}")
+    processor.chat_template = template.replace("part in message.content", f"part in {parts}")
+    assert hf_pulse.ask(model, processor, tiny.pictures(2), "Which?", "direct", max_new_tokens=3).token_ids == expected
