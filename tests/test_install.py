@@ -48,7 +48,6 @@ def test_a_wheel_built_from_a_git_url_works_in_another_venv(saved, tmp_path):
     assert sorted(core) == [
         "accelerate",
         "av",
-        "cachetools",
         "numpy",
         "pillow",
         "pillow-heif",

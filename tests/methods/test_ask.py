@@ -10,7 +10,8 @@ import reference
 import tiny
 from hf_pulse import PulseFocusConfig, SATMConfig, ScanConfig
 from hf_pulse.backend.backend import Backend
-from hf_pulse.backend.versions import accepts_features, decoder_layers
+from hf_pulse.backend.layers import decoder_layers
+from hf_pulse.backend.versions import accepts_features
 from hf_pulse.methods.job import Job
 from hf_pulse.methods.options import configure
 from hf_pulse.methods.table import METHODS
