@@ -68,8 +68,9 @@ def test_given_spans_stand_in_for_those_worked_out(vlm):
 @pytest.mark.parametrize("by_default", [True, False])
 def test_tiling_that_a_call_switches_is_followed(by_default):
     model, processor = tiny.build("idefics3")
+    processor.image_processor.do_image_splitting = not by_default  # 4.57 ignores the keyword that would do this
+    inputs = tiny.plain_inputs(processor, [tiny.chat(tiny.pictures(3))])
     processor.image_processor.do_image_splitting = by_default
-    inputs = tiny.plain_inputs(processor, [tiny.chat(tiny.pictures(3))], do_image_splitting=not by_default)
     sizes = Backend(model, processor).image_map(inputs)[0].bincount()[1:].tolist()
     assert sizes == ([4, 4, 4] if by_default else [12, 20, 12])
 
