@@ -7,9 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..methods.options import configure
+from ..methods.table import DEFAULT_METHOD, METHODS
 from ..questions.images import Listing, list_images, require_present
 from ..questions.question import Question
-from . import names
 from .common import (
     add_cache_argument,
     add_config_arguments,
@@ -37,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         required=True,
         help="repeat it for several; <image> marks the next image, <image 2> the second",
     )
-    parser.add_argument("--method", choices=names.methods(), default=names.DEFAULT_METHOD, help="default: %(default)s")
+    parser.add_argument("--method", choices=list(METHODS), default=DEFAULT_METHOD, help="default: %(default)s")
     parser.add_argument(
         "--choice", action="append", metavar="TEXT", help="an option, of every question; repeat it for each"
     )
@@ -62,6 +63,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     # Whatever can be refused is refused before torch is imported, or else before the model loads.
     config, questions, trace_files = config_from(arguments), arguments.question, _trace_files(arguments)
+    method = configure(arguments.method, config)
     require_model_arguments(arguments)
     for path in (arguments.trace, *trace_files):
         require_writable(report=arguments.html, trace=path, table=arguments.csv)
@@ -73,9 +75,7 @@ def run(arguments: argparse.Namespace) -> None:
     finish_import()
     from ..asking import ask
     from ..backend.prompts import require_image_count
-    from ..methods.options import configure
 
-    method = configure(arguments.method, config)
     if arguments.method != "scan" and not getattr(method.config, "measures", False):
         require_image_count(len(images))
     cache = cache_from(arguments)

@@ -4,6 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
+from ..methods.table import DEFAULT_METHOD
 from ..questions.choices import LETTERS
 from ..questions.photographs import photographs
 from .common import (
@@ -16,7 +17,6 @@ from .common import (
     require_model_arguments,
     streamer_to,
 )
-from .names import DEFAULT_METHOD
 from .outputs import require_writable
 
 _METHODS = {"direct": "stock generation", DEFAULT_METHOD: "the model checks each image, and code combines the results"}

@@ -11,6 +11,8 @@ from typing import Any
 
 from ..extras import require
 from ..harness.manifests import MODELS
+from ..methods.options import configure, option_names
+from ..methods.table import METHODS
 from ..settings import read_json, refuse_unknown
 from . import names
 from .common import finish_import, progress, require_paths
@@ -42,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     require_paths(arguments.questions, arguments.data, arguments.coco, arguments.config)
     require_writable_folder(arguments.output)
-    refuse_unknown(_listed(arguments.methods or []), names.methods(), "method")
+    refuse_unknown(_listed(arguments.methods or []), METHODS, "method")
     judge = judge_from(arguments)
 
     finish_import()
@@ -119,8 +121,6 @@ def _evaluate(command: Any, words: list[str]) -> Any:
 def _by_method(methods: list[str], given: dict[str, Any], config: str | None) -> dict[str, dict[str, Any]]:
     """Each method's model arguments: a config or a field goes to the methods that it fits, and must fit one."""
     from ..harness.arguments import config_fields
-    from ..methods.options import configure, option_names
-    from ..methods.table import METHODS
 
     refuse_unknown(methods, METHODS, "method")
     given = given | ({"config": config} if config else {})

@@ -5,8 +5,9 @@ import json
 import re
 
 from ..extras import require
+from ..methods.options import configure, option_names, reconfigure
+from ..methods.table import DEFAULT_METHOD, METHODS
 from ..settings import read_value
-from . import names
 from .common import (
     add_cache_argument,
     add_config_arguments,
@@ -27,7 +28,8 @@ _COMMA = re.compile(r',(?=(?:[^"]*"[^"]*")*[^"]*$)')  # outside quotes
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("questions", metavar="QUESTIONS", help="a JSON Lines or CSV file")
-    parser.add_argument("--method", choices=names.tunable(), default=names.DEFAULT_METHOD, help="default: %(default)s")
+    tunable = list(filter(option_names, METHODS))
+    parser.add_argument("--method", choices=tunable, default=DEFAULT_METHOD, help="default: %(default)s")
     parser.add_argument("--output", default="pulse_config.json", metavar="FILE", help="default: %(default)s")
     parser.add_argument(
         "--try", dest="tried", action="append", default=[], metavar="FIELD=A,B", help="search only these"
@@ -48,8 +50,11 @@ def run(arguments: argparse.Namespace) -> None:
     require_model_arguments(arguments)
     require_writable(config=arguments.output)
     require_writable_folder(arguments.journal)
-    config = config_from(arguments)
+    method = configure(arguments.method, config_from(arguments))
     tried = {name: list(map(read_value, _COMMA.split(values))) for name, values in map(assignment, arguments.tried)}
+    for name, values in tried.items():
+        for value in values:
+            reconfigure(method, {name: value})  # refuses a bad one
     require("scipy", "stats")
 
     finish_import()
@@ -58,15 +63,10 @@ def run(arguments: argparse.Namespace) -> None:
     from ..evaluation.runner import Runner
     from ..evaluation.tables import markdown_table
     from ..evaluation.tuning import candidates_for, split, tune
-    from ..methods.options import configure, reconfigure
 
-    method = configure(arguments.method, config)
     candidates = dict(tried or candidates_for(method.config))
     if arguments.method == "plan_focus":
         candidates.pop("gate_strength", None)
-    for name, values in candidates.items():
-        for value in values:
-            reconfigure(method, {name: value})  # refuses a bad one before the model loads
     search, held_out = split(read_questions(arguments.questions), arguments.held_out, arguments.seed)
     options = {"max_new_tokens": arguments.max_new_tokens} if arguments.max_new_tokens else {}
     runner = Runner(Backend(*load(arguments), cache_from(arguments)), method, arguments.journal, options=options)

@@ -14,7 +14,8 @@ from tqdm.auto import tqdm
 from ..backend.backend import Backend
 from ..backend.description import describe, fingerprint
 from ..backend.published import tiles_each, with_tiles
-from ..methods.job import Budgets, Configured, Job
+from ..methods.configured import Configured
+from ..methods.job import Budgets, Job
 from ..methods.result import Result
 from ..questions.downloads import Downloads
 from ..questions.images import ImageError

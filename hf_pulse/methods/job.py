@@ -18,27 +18,14 @@ from ..questions.chat import Chat, image_part, images_in, replace_images, user_c
 from ..questions.images import ImageError, load_image, read_ahead
 from ..questions.plan import Plan
 from ..questions.question import Question
-from ..settings import Settings, refuse_unknown
+from ..settings import refuse_unknown
 from ..tracing.recording import Labels, Recording, thumbnail
 from ..tracing.trace import Trace, timeline_of
+from .configured import Configured
 from .replies import Reply
 from .result import Result, build_result
 
 _CHECK_EVERY = 16
-
-
-@dataclass(frozen=True)
-class Configured:
-    """A method with its options. One that wraps another, as `scan` does, is handed it as `inner`."""
-
-    name: str
-    run: Callable[["Job"], list[Result]]
-    config: Settings
-    inner: "Configured | None" = None
-
-    @property
-    def configs(self) -> list[Settings]:
-        return [self.config, *(self.inner.configs if self.inner else ())]
 
 
 @dataclass(frozen=True)

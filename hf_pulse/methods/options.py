@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..settings import Settings, read_json, refuse_unknown
-from .job import Configured
+from .configured import Configured
 from .scan.config import ScanConfig
 from .table import METHODS
 

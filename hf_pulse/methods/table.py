@@ -1,37 +1,40 @@
 """The method table, which Python, the command line and both evaluation harnesses read."""
 
+import pkgutil
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..settings import Settings
-from .baselines.cross_non_causal import cross_non_causal
-from .baselines.delimiter_scaling import DelimiterScalingConfig, delimiter_scaling
-from .baselines.stock import cot, direct
+from .baselines.config import DelimiterScalingConfig
 from .focus.config import PulseFocusConfig
-from .focus.method import plan_focus, pulse, pulse_measured
-from .job import Job
-from .result import Result
 from .satm.config import SATMConfig
-from .satm.method import satm
 from .scan.config import ScanConfig
-from .scan.method import scan
+
+if TYPE_CHECKING:
+    from .job import Job
+    from .result import Result
 
 
 class Method(NamedTuple):
-    run: Callable[[Job], list[Result]]
+    run: Callable[["Job"], "list[Result]"]
     config: Settings = Settings()
+
+
+def _at(place: str) -> Callable[["Job"], "list[Result]"]:
+    """Imported when it runs, so that the command can refuse an option without importing torch."""
+    return lambda job: pkgutil.resolve_name(f"{__package__}.{place}")(job)
 
 
 DEFAULT_METHOD = "pulse_measured"
 METHODS = {
-    "pulse_measured": Method(pulse_measured, PulseFocusConfig.measured()),
-    "direct": Method(direct),
-    "cot": Method(cot),
-    "cross_non_causal": Method(cross_non_causal),
-    "delimiter_scaling": Method(delimiter_scaling, DelimiterScalingConfig()),
-    "plan_focus": Method(plan_focus, PulseFocusConfig(gate_strength=0.0)),
-    "pulse": Method(pulse, PulseFocusConfig()),
-    "pulse_grounded": Method(pulse, PulseFocusConfig.grounded()),
-    "scan": Method(scan, ScanConfig()),
-    "satm": Method(satm, SATMConfig()),
+    "pulse_measured": Method(_at("focus.method:pulse_measured"), PulseFocusConfig.measured()),
+    "direct": Method(_at("baselines.stock:direct")),
+    "cot": Method(_at("baselines.stock:cot")),
+    "cross_non_causal": Method(_at("baselines.cross_non_causal:cross_non_causal")),
+    "delimiter_scaling": Method(_at("baselines.delimiter_scaling:delimiter_scaling"), DelimiterScalingConfig()),
+    "plan_focus": Method(_at("focus.method:plan_focus"), PulseFocusConfig(gate_strength=0.0)),
+    "pulse": Method(_at("focus.method:pulse"), PulseFocusConfig()),
+    "pulse_grounded": Method(_at("focus.method:pulse"), PulseFocusConfig.grounded()),
+    "scan": Method(_at("scan.method:scan"), ScanConfig()),
+    "satm": Method(_at("satm.method:satm"), SATMConfig()),
 }

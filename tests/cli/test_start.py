@@ -12,8 +12,7 @@ import tiny
 from hf_pulse.backend.loading import DEFAULT_MODEL, pick_dtype
 from hf_pulse.cli import names
 from hf_pulse.cli.main import build_parser
-from hf_pulse.evaluation.tuning import CANDIDATES
-from hf_pulse.methods.table import DEFAULT_METHOD, METHODS
+from hf_pulse.methods.table import METHODS
 
 REFUSED = {
     "ask dog.jpg -q Why? --colour": "unrecognized arguments",
@@ -25,6 +24,10 @@ REFUSED = {
     "ask dog.jpg -q Why? --fps 0": "fps must be",
     "ask dog.jpg -q Why? --dtype float": "unknown dtype",
     "ask dog.jpg -q Why? --set blind": "FIELD=VALUE",
+    "ask dog.jpg -q Why? --set blond=true": "blond",
+    "ask dog.jpg -q Why? --method satm --set momentum=2": "momentum",
+    "tune dog.jpg --try max_cycles=4,-1": "max_cycles",
+    "tune dog.jpg --method direct": "invalid choice",
     "ask dog.jpg -q Why? --config gone.json": "gone.json",
     "ask dog.jpg -q Why? --model ./gone": "./gone does not exist",
     "ask dog.jpg -q Why? --max-new-tokens 0": "at least 1",
@@ -84,9 +87,7 @@ def test_running_the_package_as_a_module_needs_no_torch_either():
 
 
 def test_the_names_that_help_shows_are_the_real_ones(monkeypatch):
-    assert (names.DEFAULT_MODEL, names.DEFAULT_METHOD) == (DEFAULT_MODEL, DEFAULT_METHOD)
-    assert sorted(names.METHODS) == sorted(METHODS)
-    assert set(names.TUNABLE) == {name for name, row in METHODS.items() if type(row.config).__name__ in CANDIDATES}
+    assert names.DEFAULT_MODEL == DEFAULT_MODEL
     assert all(pick_dtype(torch.device("cpu"), name) for name in names.DTYPES)
     monkeypatch.setitem(METHODS, "mine", METHODS["direct"])
     assert build_parser().parse_args(["ask", "-q", "Why?", "--method", "mine"]).method == "mine"

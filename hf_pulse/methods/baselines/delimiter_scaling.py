@@ -1,29 +1,16 @@
 """`delimiter_scaling`: `cot`, with the hidden states of the tokens that enclose images scaled up (Lee et al., 2026)."""
 
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import torch
 
 from ...backend.prompts import Inputs
-from ...settings import Settings
 from ..job import Job
 from ..result import Result
 from .free import free_reply
 from .prefill import OwnPrefill
 from .stock import step_by_step
-
-
-@dataclass(frozen=True)
-class DelimiterScalingConfig(Settings):
-    """Multiply the delimiters' hidden states by `scale` after each of the first `layers` decoder layers."""
-
-    scale: float = 8.0
-    layers: int = 4
-
-    def validate(self) -> None:
-        self._require_range("scale", "layers", low=0)
 
 
 def delimiter_scaling(job: Job) -> list[Result]:

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import torch
-
 from ...settings import Settings
 
 
@@ -23,9 +21,3 @@ class SATMConfig(Settings):
     def validate(self) -> None:
         self._require_range("max_weight", "momentum", low=0, high=1)
         self._require_range("caption_budget", low=1)
-
-
-def attention_guided_weight(attention: torch.Tensor, mean_attention: torch.Tensor, config: SATMConfig) -> torch.Tensor:
-    """[batch] each: the less the model looks at the images, against its mean so far, the more the caption counts."""
-    total = attention + mean_attention
-    return config.max_weight * torch.where(total > 0, mean_attention / total, 0.5)

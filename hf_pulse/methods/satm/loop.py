@@ -20,8 +20,8 @@ from ...questions.chat import Chat, image_part, images_in, parts_in, replace_ima
 from ...questions.videos import frames_of
 from ..replies import Reply
 from .captions import by_chat, write_captions
-from .config import SATMConfig, attention_guided_weight
-from .merge import Merger, WeightRule
+from .config import SATMConfig
+from .merge import Merger, WeightRule, attention_guided_weight
 
 
 @dataclass(eq=False)

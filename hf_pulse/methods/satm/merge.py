@@ -5,10 +5,16 @@ from collections.abc import Callable
 import torch
 
 from ...tracing.trace import MergeSteps
-from .config import SATMConfig, attention_guided_weight
+from .config import SATMConfig
 
 # (visual attention, its mean so far, config) -> the caption pathway's weight; the tensors are [batch].
 WeightRule = Callable[[torch.Tensor, torch.Tensor, SATMConfig], torch.Tensor | float]
+
+
+def attention_guided_weight(attention: torch.Tensor, mean_attention: torch.Tensor, config: SATMConfig) -> torch.Tensor:
+    """[batch] each: the less the model looks at the images, against its mean so far, the more the caption counts."""
+    total = attention + mean_attention
+    return config.max_weight * torch.where(total > 0, mean_attention / total, 0.5)
 
 
 class Merger:

@@ -16,9 +16,9 @@ from ...questions.images import source_name
 from ..replies import read_reply
 from ..result import Result, build_result
 from .captions import by_chat
-from .config import SATMConfig, attention_guided_weight
+from .config import SATMConfig
 from .loop import SATMLoop, image_counts
-from .merge import WeightRule
+from .merge import WeightRule, attention_guided_weight
 
 
 class SATM:
