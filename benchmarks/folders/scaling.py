@@ -1,14 +1,16 @@
-"""A search of 100,000 indexed files against 10,000, with a tiny model, each in a new process.
+"""Searching and indexing 100,000 files against 10,000, with a tiny model, each in a new process.
 
 PYTHONPATH=tests python benchmarks/folders/scaling.py WORK
 
-Indexing them all would take half an hour, and this model's entries are small. So they are random, of SmolVLM's size.
+This model's index entries are small, so those that are searched are random ones of SmolVLM's size.
 """
 
 import json
-import resource
+import re
+import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -37,29 +39,38 @@ def prepare(vlm, work, count):
     assert hf_pulse.index_images(*vlm, work / "images", cache).total == count
 
 
-def search(vlm, work, thing):
+def search(vlm, work):
     """Nothing matches, so the search goes as far as it ever does without a match."""
-    started, cache = time.process_time(), hf_pulse.ImageCache(folder=work / "cache")
-    question = f"Which images show {thing}?"
-    result = hf_pulse.ask(*vlm, work / "images", question, cache=cache, config={"threshold": 99.0})
-    return {
-        "CPU seconds": time.process_time() - started,
-        "peak MB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3,
-        "checked": result.checked,
-        "bytes an image": cache.store.nbytes / len(result.sources),
-    }
+    with tempfile.TemporaryDirectory() as folder:
+        cache = hf_pulse.ImageCache(folder=shutil.copytree(work / "cache", folder, dirs_exist_ok=True))
+        started, question = time.process_time(), "Which images show a cat?"
+        result = hf_pulse.ask(*vlm, work / "images", question, cache=cache, config={"threshold": 99.0})
+        return {**cost(started), "checked": result.checked, "bytes an image": cache.store.nbytes / len(result.sources)}
+
+
+def index(vlm, work):
+    with tempfile.TemporaryDirectory() as folder:
+        started = time.process_time()
+        indexed = hf_pulse.index_images(*vlm, work / "images", hf_pulse.ImageCache(folder=folder))
+        return {**cost(started), "added": indexed.added}
+
+
+def cost(started):
+    """`ru_maxrss` would include the parent's peak."""
+    peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+    return {"CPU seconds": time.process_time() - started, "peak MB": peak / 1e3}
 
 
 if __name__ == "__main__":
-    work, *arguments = sys.argv[1:]
-    if arguments:
-        print(json.dumps(search(tiny.build("internvl"), Path(work), *arguments)))
+    work, *job = sys.argv[1:]
+    if job:
+        print(json.dumps({"search": search, "index": index}[job[0]](tiny.build("internvl"), Path(work))))
     else:
         for count in COUNTS:
             prepare(tiny.build("internvl"), Path(work, str(count)), count)
-        for thing in ("a cat", "a dog"):
-            commands = ([sys.executable, __file__, Path(work, str(count)), thing] for count in COUNTS)
+        for job in ("search", "search", "search", "index"):
+            commands = ([sys.executable, __file__, Path(work, str(count)), job] for count in COUNTS)
             small, large = (json.loads(subprocess.check_output(command)) for command in commands)
             print(small, large, sep="\n")
             times, more = large["CPU seconds"] / small["CPU seconds"], large["peak MB"] - small["peak MB"]
-            print(f"100,000 / 10,000: {times:.1f} times the time, {more:.0f} MB more memory", flush=True)
+            print(f"{job}, 100,000 / 10,000: {times:.1f} times the time, {more:.0f} MB more memory", flush=True)
