@@ -175,7 +175,7 @@ def report(rows):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?")
-    parser.add_argument("--clips", type=int, nargs=2, default=[12, 4], help="how many short ones, and long ones")
+    parser.add_argument("--clips", type=int, nargs=2, default=[12, 12], help="how many short ones, and long ones")
     parser.add_argument("--split", choices=["dev", "report"], default="report")
     parser.add_argument("--journal", type=Path, default="runs/video")
     arguments = parser.parse_args()

@@ -150,10 +150,17 @@ def test_several_choices_and_a_nearest_one():
     assert (result.answer, "nearest was taken" in result.notes[0]) == ("B", True)
 
 
-def test_of_two_choices_that_fit_the_surer_is_taken(monkeypatch):
-    logits = {2: 1.0, 5: 3.0}
+@pytest.mark.parametrize(
+    ("logits", "answer"),
+    [
+        ({2: 1.0, 5: 3.0}, "B"),
+        ({1: 0.8, 2: 0.8, 3: 0.8, 5: 2.5}, "B"),  # a long doubtful scene, and a short clear one
+        ({1: 3.5, 2: 3.5, 3: 3.5, 5: 40.0}, "A"),  # both are clear, so the longer counts
+    ],
+)
+def test_of_two_choices_that_fit_the_surer_is_taken(monkeypatch, logits, answer):
     monkeypatch.setattr(Script, "yes_against_no", lambda _, __, numbers: [logits.get(one, -6.0) for one in numbers])
-    assert answered("When does a cat appear?", A, ["0-2 s", "3-5 s"]).answer == "B"
+    assert answered("When does a cat appear?", A, ["0-2 s", "3-5 s"]).answer == answer
 
 
 def test_operators_agree_with_a_search_of_the_script():

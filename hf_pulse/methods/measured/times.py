@@ -1,6 +1,7 @@
 """What follows from measurements of frames: times, and answers about whole clips. No model runs here."""
 
 import itertools
+import math
 import re
 from collections.abc import Callable, Collection, Sequence
 from decimal import Decimal
@@ -13,6 +14,7 @@ from .findings import NONE, Chances, Finding, all_right, by_number, matches
 from .options import Option
 
 Rating = Callable[[Option], float]
+_NEARLY_CERTAIN = 3.0  # as a logit
 
 
 class Times:
@@ -86,9 +88,11 @@ class Times:
     def _overlap(self, numbers: Collection[int]) -> Rating:
         """A choice that holds some of the frames agrees, the more so the surer they are and the less else it holds.
 
-        Of two instants in one run, its start is when the thing appears.
+        A clear frame outweighs a long doubtful scene. Of two instants in one run, its start is when the thing appears.
         """
         found = set(numbers)
+        sureness = {number: max(chance := self._chances[number], 1 - chance) for number in found}
+        clear = _clear(sureness)
         onsets = {run[0] for clip in self._clips for run in clip.runs(found)}
 
         def agrees(option: Option) -> float:
@@ -97,8 +101,8 @@ class Times:
             if not (offered := self._frames(option)):
                 return 0.0
             if shared := offered & found:
-                sure = sum(max(chance := self._chances[number], 1 - chance) for number in shared)
-                return 0.51 + 0.48 * (sure + (0.1 if offered <= onsets else 0.0)) / (len(offered | found) + 1)
+                sure = sum(map(sureness.__getitem__, shared)) + (0.1 if offered <= onsets else 0.0)
+                return (0.75 if shared & clear else 0.51) + 0.24 * sure / (len(offered | found) + 1)
             if found:
                 return 0.4 / (1 + min(abs(edge - one) for edge in (min(offered), max(offered)) for one in found))
             return min(0.4, max(self._chances.get(number, 0.0) for number in offered))
@@ -196,6 +200,13 @@ class Times:
     def _moment(self, number: int) -> str:
         clip = self._clip_of[number]
         return f"{clock(clip.times[number])} of {clip.name}"
+
+
+def _clear(sureness: Chances) -> set[int]:
+    """The frames that are nearly certain, or whose logit is at least two thirds of the highest."""
+    logits = {number: math.log(sure / max(1 - sure, 1e-9)) for number, sure in sureness.items()}
+    least = min(_NEARLY_CERTAIN, 2 / 3 * max(logits.values(), default=0.0))
+    return {number for number, logit in logits.items() if logit >= least}
 
 
 def _is_timed(option: Option) -> bool:
