@@ -5,12 +5,14 @@ BIN := $(VENV)/bin
 OLDER := 4.57.6 5.17.0
 # These tests import packages that need the newest.
 NEED_LMMS_EVAL := harness published tasks video_tasks
+# With EVERY=7, the older releases get every seventh test.
+EVERY ?= 1
 # Plugins are named, because those of the venv's packages may not load beside an older transformers.
 PYTEST := $(BIN)/pytest -q --disable-plugin-autoload -p xdist -n 2 --dist worksteal
 # Compiling only the modules in use, on first import, is minutes faster than having pip compile them all.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-versions lint bench census gpu-check
+.PHONY: demo test older test-versions lint bench census gpu-check
 
 demo: $(VENV)/.demo
 	$(BIN)/hf-pulse demo
@@ -18,9 +20,11 @@ demo: $(VENV)/.demo
 test: $(VENV)/.dev
 	$(PYTEST)
 
-test-versions: $(OLDER:%=$(VENV)/transformers-%/.installed)
+older: $(OLDER:%=$(VENV)/transformers-%/.installed)
+
+test-versions: $(VENV)/.dev older
 	for version in $(OLDER); do \
-		PYTHONPATH=$(abspath $(VENV))/transformers-$$version $(PYTEST) -m "not slow and not real" \
+		PYTHONPATH=$(abspath $(VENV))/transformers-$$version $(PYTEST) -m "not slow and not real" --every $(EVERY) \
 			$(NEED_LMMS_EVAL:%=--ignore tests/harness/test_%.py) || exit 1; \
 	done
 
@@ -48,6 +52,6 @@ $(VENV)/.demo $(VENV)/.dev: $(VENV)/.%: setup.cfg | $(BIN)/python
 	touch $@
 
 # That release and its own dependencies, in a folder that goes before the venv's on the path.
-$(VENV)/transformers-%/.installed: $(VENV)/.dev
-	$(BIN)/pip install -q --no-compile --upgrade --target $(@D) transformers==$*
+$(VENV)/transformers-%/.installed: | $(BIN)/python
+	$(BIN)/pip install -q --no-compile --no-warn-conflicts --upgrade --target $(@D) transformers==$*
 	touch $@

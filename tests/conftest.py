@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -11,6 +12,18 @@ import tiny
 if os.environ.get("PYTEST_XDIST_WORKER"):
     os.environ["OMP_NUM_THREADS"] = "1"  # for the programs that tests start, too
     torch.set_num_threads(1)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--every", type=int, default=1, metavar="N", help="run only every Nth test")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    step = config.getoption("every")
+    config.hook.pytest_deselected(items=[item for place, item in enumerate(items) if place % step])
+    items[:] = items[::step]
+    gc.freeze()  # lmms-eval collects after each run, and would walk all that is imported
 
 
 @pytest.fixture(autouse=True)

@@ -19,6 +19,8 @@ from hf_pulse.cli.main import main
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 STAND_INS = {"HuggingFaceTB/": "idefics3", "OpenGVLab/": "internvl", "Qwen/": "qwen3_vl"}
+# test_harness.py runs the whole groups.
+ONE_OF_EACH_GROUP = {"pulse_blink": "pulse_blink_art_style", "pulse_mathverse": "pulse_mathverse_text_lite"}
 pytestmark = pytest.mark.slow
 
 
@@ -67,6 +69,8 @@ def benchmarks(tmp_path, monkeypatch):
 
 
 def run_command(line, request):
+    for group, task in ONE_OF_EACH_GROUP.items():
+        line = re.sub(rf"\b{group}\b", task, line)
     words = shlex.split(line.replace("$(hf-pulse tasks-path)", evaluate.tasks_path()), comments=True)
     if "hf_pulse" in words:  # under a launcher; test_harness.py starts real processes
         words = ["hf-pulse", *words[words.index("hf_pulse") + 1 :]]

@@ -97,6 +97,7 @@ def test_a_wheel_built_from_a_git_url_works_in_another_venv(saved, tmp_path):
     options = (
         f"--model pulse_hf --model_args pretrained={saved('idefics3')},method=direct --tasks pulse_needles --limit 2"
     )
+    place["env"]["PYTHONPATH"] = str(ROOT / "tests/quick_start")
     run(python, "-m", "lmms_eval", *options.split(), "--include_path", tasks, "--output_path", "out", **place)
     assert len(list(work.glob("out/**/*results*.json"))) == 1
 

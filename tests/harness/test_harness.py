@@ -31,6 +31,7 @@ def data(tmp_path_factory):
 
 def environment(data, **more):
     ours = {"HF_PULSE_DATA": data, "HF_PULSE_COCO": data / "coco", "HF_PULSE_QUESTIONS": data / "questions.jsonl"}
+    ours["PYTHONPATH"] = Path(__file__).parents[1] / "quick_start"
     return {
         **os.environ,
         **{name: str(value) for name, value in {**ours, "HF_DATASETS_CACHE": data / "cache", **more}.items()},
@@ -186,7 +187,7 @@ def test_hf_pulse_eval_runs_several_methods_then_compare_and_analyze_read_the_ru
         "--model",
         saved("internvl"),
         "--model-args",
-        "focus_budget=3,max_new_tokens=150",
+        "focus_budget=3,max_new_tokens=150,max_patches=1",
         "--methods",
         "direct,pulse_grounded,scan",
     ]
@@ -225,7 +226,7 @@ def test_hf_pulse_eval_fails_with_one_line_and_a_non_zero_exit(saved, data, tmp_
         "--output",
         tmp_path,
     ]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=900)
+    done = subprocess.run(command, env=environment(data), capture_output=True, text=True, timeout=900)
     assert (done.returncode, done.stdout) == (1, "")
     assert (
         done.stderr.splitlines()[-1]
