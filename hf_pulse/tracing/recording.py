@@ -39,16 +39,20 @@ class Recording:
         self._probe = Probe(backend.model.config, self._images, layers, heads)
         self._cache: Any = None  # a weak reference: the generation being recorded is known by its cache
         self._fed: list[torch.Tensor] = []
-        self._exit = ExitStack()
+        self._exit, self._lock = ExitStack(), threading.Lock()
 
     def __enter__(self) -> "Recording":
         self._exit.enter_context(self._backend.gating())
-        self._exit.callback(before_forward(self._backend.model, self._join))
+        self._exit.callback(before_forward(self._backend.model, self._before))
         self._owner, self._cache = threading.get_ident(), None
         return self
 
     def __exit__(self, *exception: object) -> None:
         self._exit.close()
+
+    def _before(self, forward: ForwardPass) -> None:
+        with self._lock:  # other threads' passes on the same prompt come here too
+            self._join(forward)
 
     def _join(self, forward: ForwardPass) -> None:
         # A streamer's worker thread may do the generating, but a call in the owner's thread comes first.

@@ -14,6 +14,7 @@ from hf_pulse import AttentionRecorder, Trace
 from hf_pulse.analysis import plot_merge, plot_position_bias, plot_pulses, position_bias
 from hf_pulse.backend.vocabulary import vocabulary_of
 from hf_pulse.methods.table import METHODS
+from hf_pulse.tracing import recording
 from running import QUICK, SWEEP, UNEVEN, by_processor, by_strategy, prepared
 
 
@@ -79,6 +80,28 @@ def test_a_worker_thread_is_recorded_and_other_prompts_are_not(vlm):
         worker.join()
     expected = reference.eager_mass(model, processor, inputs, tiny.pictures(3), outputs[0][0, -5:].tolist(), [0, 2, 3])
     np.testing.assert_allclose(recorder.traces(outputs[0])[0].mass, expected, atol=1e-5)
+
+
+def test_a_thread_held_up_as_it_joins_does_not_displace_the_owner(vlm, monkeypatch):
+    model, processor = vlm
+    inputs, held, owner_done, copies_of = prepared(processor), threading.Event(), threading.Event(), recording.copies_of
+    worker = threading.Thread(target=lambda: model.generate(**inputs, max_new_tokens=1))
+
+    def slowly(*given):
+        if threading.current_thread() is worker:
+            held.set()
+            owner_done.wait(1)
+        return copies_of(*given)
+
+    monkeypatch.setattr(recording, "copies_of", slowly)
+    with AttentionRecorder(model, processor, inputs) as recorder:
+        worker.start()
+        assert held.wait(60)
+        output = model.generate(**inputs, max_new_tokens=5)
+        owner_done.set()
+        worker.join()
+    expected = reference.eager_mass(model, processor, inputs, tiny.pictures(3), output[0, -5:].tolist(), [0, 2, 3])
+    np.testing.assert_allclose(recorder.traces(output)[0].mass, expected, atol=1e-5)
 
 
 def test_two_threads_that_ask_the_same_get_their_own_traces():
