@@ -152,6 +152,7 @@ class _Form(Script):
         return quotations[index // 2], bool(index % 2)
 
 
+@torch.no_grad()
 def read_by_model(backend: Backend, question: str, of_clips: bool = False) -> Reading:
     vocabulary = backend.vocabulary
     words = vocabulary.defuse(question.replace('"', " ")).split()[-_MOST_WORDS:]
