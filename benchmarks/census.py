@@ -13,8 +13,8 @@ from pathlib import Path
 import transformers
 
 import zoo
-from hf_pulse.backend.backend import Backend
 from hf_pulse.checking.findings import examine, faults, verdict
+from hf_pulse.models.backend import Backend
 
 PAGE = Path(__file__).parents[1] / "docs/models.md"
 LEVELS = ("FAULTY", "exact", "works without the gate", "refused", "not built")

@@ -10,13 +10,13 @@ import numpy as np
 from scipy.stats import mannwhitneyu
 
 from hf_pulse import ImageCache, Trace
-from hf_pulse.backend.backend import Backend
-from hf_pulse.backend.loading import DEFAULT_MODEL, load_for_command
 from hf_pulse.evaluation.comparison import compare
 from hf_pulse.evaluation.runner import Runner
 from hf_pulse.evaluation.runs import read_runs
 from hf_pulse.evaluation.tables import to_markdown
 from hf_pulse.methods.options import configure
+from hf_pulse.models.backend import Backend
+from hf_pulse.models.loading import DEFAULT_MODEL, load_for_command
 from lmms_tasks.benchmarks import mathvision
 
 JOURNAL = "runs/mathvision"

@@ -6,15 +6,15 @@ from typing import Any, overload
 
 from transformers import PreTrainedModel, ProcessorMixin
 
-from .backend.backend import Backend
-from .backend.cache import ImageCache, PassingCache
-from .methods.job import Job
+from .jobs.job import Job
+from .jobs.result import Result
 from .methods.options import ConfigSource, configure
-from .methods.result import Result
 from .methods.table import DEFAULT_METHOD
-from .questions.images import ImageSource, list_images
+from .models.backend import Backend
 from .questions.plan import Plan, as_plan
 from .questions.question import Question
+from .sources.images import ImageSource, list_images
+from .storage.cache import ImageCache, PassingCache
 
 _Images = ImageSource | Iterable[ImageSource] | None
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from huggingface_hub import hf_hub_download, list_repo_files
 
-from hf_pulse.backend.description import fingerprint
 from hf_pulse.evaluation.sample import Sample
+from hf_pulse.models.description import fingerprint
 
 from .sources import local_copy, setting
 

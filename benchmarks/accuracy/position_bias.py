@@ -9,10 +9,10 @@ from pathlib import Path
 
 import hf_pulse
 from hf_pulse.analysis import plot_position_bias, position_bias
-from hf_pulse.backend.backend import Backend
-from hf_pulse.backend.loading import DEFAULT_MODEL, load_for_command
 from hf_pulse.evaluation.runner import Runner
 from hf_pulse.methods.options import configure
+from hf_pulse.models.backend import Backend
+from hf_pulse.models.loading import DEFAULT_MODEL, load_for_command
 from lmms_tasks.kinds.samples import questions
 
 JOURNAL = "runs/position"

@@ -11,7 +11,7 @@ import numpy as np
 
 import hf_pulse
 from albums import originals, written
-from hf_pulse.backend.loading import DEFAULT_MODEL, load_for_command
+from hf_pulse.models.loading import DEFAULT_MODEL, load_for_command
 from queries import queries
 
 

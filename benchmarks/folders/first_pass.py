@@ -13,7 +13,7 @@ import torch
 
 import hf_pulse
 from albums import large, originals
-from hf_pulse.backend.loading import DEFAULT_MODEL, load_for_command
+from hf_pulse.models.loading import DEFAULT_MODEL, load_for_command
 
 COUNT = 20
 

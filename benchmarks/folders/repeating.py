@@ -10,7 +10,7 @@ import time
 
 import hf_pulse
 from albums import originals
-from hf_pulse.backend.loading import DEFAULT_MODEL, load_for_command
+from hf_pulse.models.loading import DEFAULT_MODEL, load_for_command
 
 
 def seconds(coco, folder, question):

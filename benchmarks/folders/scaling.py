@@ -18,10 +18,10 @@ import numpy as np
 
 import hf_pulse
 import tiny
-from hf_pulse.backend.backend import Backend
-from hf_pulse.backend.pictures import FILES
-from hf_pulse.backend.recall import digest, recall_of
-from hf_pulse.backend.words import INDEX, Words
+from hf_pulse.engines.pictures import FILES
+from hf_pulse.engines.reuse import digest, recall_of
+from hf_pulse.engines.words import INDEX, Words
+from hf_pulse.models.backend import Backend
 
 COUNTS = (10_000, 100_000)
 

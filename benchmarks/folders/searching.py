@@ -12,7 +12,7 @@ from statistics import median
 
 import hf_pulse
 from albums import crops
-from hf_pulse.backend.loading import DEFAULT_MODEL, load_for_command
+from hf_pulse.models.loading import DEFAULT_MODEL, load_for_command
 from queries import queries
 
 

@@ -10,7 +10,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from hf_pulse.methods.measured.planner import plan_for
+from hf_pulse.planning.planner import plan_for
 from hf_pulse.questions.asked import Asked
 
 FRAMES = Asked(range(1, 21), sources=[f"a.mp4#t={second}" for second in range(20)])

@@ -6,7 +6,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from hf_pulse.methods.measured.reader import CLIP_INTENTS, CLIP_KINDS, WORD
+from hf_pulse.planning.reader import CLIP_INTENTS, CLIP_KINDS, WORD
 
 _FOLDER = Path(__file__).with_name("examples")
 _TOKEN = re.compile(r"\\\$|\$\w+|\{[@-]*\w+:?|[(|)}]|[^\\$(|){}]+")

@@ -5,7 +5,7 @@ import re
 import torch
 from transformers import AutoModel, AutoTokenizer
 
-from hf_pulse.methods.measured.reader import MEANING_WIDTH
+from hf_pulse.planning.reader import MEANING_WIDTH
 
 SOURCE = "sentence-transformers/all-MiniLM-L6-v2"  # Apache-2.0
 WORDS = 18_000

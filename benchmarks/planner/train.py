@@ -9,7 +9,7 @@ from safetensors.torch import save_file
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from drawing import examples_of
-from hf_pulse.methods.measured.reader import LANGUAGES, WEIGHTS, Network, plain
+from hf_pulse.planning.reader import LANGUAGES, WEIGHTS, Network, plain
 from meanings import word_meanings
 
 BATCH = 64

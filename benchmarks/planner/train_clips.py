@@ -10,7 +10,7 @@ import torch
 from safetensors.torch import save_file
 
 from drawing import clip_examples_of, examples_of
-from hf_pulse.methods.measured.reader import CLIP_WEIGHTS, LANGUAGES, Network, plain, trained
+from hf_pulse.planning.reader import CLIP_WEIGHTS, LANGUAGES, Network, plain, trained
 from train import drawn, fit, known_words
 
 ABOUT_CLIPS = 0.6  # the rest keeps it able to read questions about the photographs in the same folder

@@ -8,8 +8,8 @@ import transformers as tf
 from transformers.masking_utils import sdpa_mask
 
 import hf_pulse
-from hf_pulse.backend.versions import cache_keywords
 from hf_pulse.evaluation.tables import markdown_table
+from hf_pulse.models.versions import cache_keywords
 from measuring import SmolVLM, now, ratio
 
 CONFIG = hf_pulse.PulseFocusConfig(sweep=True, focus_budget=None)

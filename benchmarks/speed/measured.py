@@ -4,8 +4,8 @@ from functools import partial
 from statistics import median
 
 import hf_pulse
-from hf_pulse.backend.loading import DEFAULT_MODEL, load_for_command
-from hf_pulse.questions.photographs import photographs
+from hf_pulse.models.loading import DEFAULT_MODEL, load_for_command
+from hf_pulse.sources.photographs import photographs
 from measuring import interleave, now, ratio
 
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..extras import require
+from ..tracing.palette import colour, line_style
 from ..tracing.trace import Trace
-from .palette import colour, line_style
 from .position import position_bias
 
 

@@ -7,8 +7,8 @@ from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
 
-from ..backend.layers import drops_queries
-from ..backend.switch import GATED
+from ..models.layers import drops_queries
+from ..models.switch import GATED
 from .steering import KEYWORD, Steering, additive
 from .weights import Variant
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from ..backend.kv import allocated_length
+from ..models.kv import allocated_length
 
 
 class View(NamedTuple):

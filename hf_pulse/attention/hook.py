@@ -8,8 +8,8 @@ from typing import Any
 import torch
 from transformers import PreTrainedModel
 
-from ..backend.kv import known_length
-from ..backend.versions import cache_in
+from ..models.kv import known_length
+from ..models.versions import cache_in
 from .steering import KEYWORD, Steering
 
 _handles: dict[int, int] = {}  # the id of each hook's model

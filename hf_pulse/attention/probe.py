@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from ..backend.layers import attention_layers, layer_types
+from ..models.layers import attention_layers, layer_types
 
 
 class Probe:

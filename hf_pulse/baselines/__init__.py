@@ -1,1 +1,1 @@
-"""Kept for the methods that users have written."""
+"""The methods that the others are compared with."""

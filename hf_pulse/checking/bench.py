@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from PIL import Image
 
-from ..backend.backend import Backend
-from ..backend.prompts import Inputs
-from ..backend.recall import with_cached_images
+from ..engines.reuse import with_cached_images
 from ..methods.focus.config import PulseFocusConfig
 from ..methods.focus.prompt import prepare_inputs
+from ..models.backend import Backend
+from ..prompting.prompts import Inputs
 from ..questions.chat import Chat, image_part, images_in, text_part, user_chat
 from .reference import stock_logits
 

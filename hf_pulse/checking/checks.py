@@ -9,20 +9,20 @@ import torch
 from PIL import ImageOps
 
 from ..asking import ask
-from ..backend.conversation import turns_of
-from ..backend.features import holds_features
-from ..backend.prompts import Inputs
-from ..backend.recall import with_cached_images
-from ..backend.switch import GATED
+from ..baselines.stock import step_by_step
 from ..decoding.branches import branch
 from ..decoding.stepper import Stepper
-from ..methods.baselines.stock import step_by_step
+from ..engines.reuse import with_cached_images
+from ..methods.adapters.processor import PlanFocusStoppingCriteria, PulseFocusLogitsProcessor
+from ..methods.adapters.strategy import PulseFocus
 from ..methods.focus.blind import question_tokens
 from ..methods.focus.config import PulseFocusConfig
-from ..methods.focus.processor import PlanFocusStoppingCriteria, PulseFocusLogitsProcessor
-from ..methods.focus.strategy import PulseFocus
 from ..methods.satm.config import SATMConfig
 from ..methods.satm.strategy import SATM
+from ..models.conversation import turns_of
+from ..models.features import holds_features
+from ..models.switch import GATED
+from ..prompting.prompts import Inputs
 from ..questions.chat import image_part, replace_images, text_part
 from ..questions.question import Question
 from ..tracing.recorder import AttentionRecorder

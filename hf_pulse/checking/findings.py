@@ -8,9 +8,9 @@ from typing import NamedTuple
 import torch
 import transformers
 
-from ..backend.backend import Backend
-from ..backend.cache import ImageCache
-from ..backend.switch import GATED, decoder_attention
+from ..models.backend import Backend
+from ..models.switch import GATED, decoder_attention
+from ..storage.cache import ImageCache
 from ..versioning import __version__
 from .bench import Bench, Limited, Skipped
 from .checks import CHECKS, Check

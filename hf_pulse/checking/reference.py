@@ -11,10 +11,10 @@ import torch
 from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.masking_utils import eager_mask
 
-from ..backend.backend import Backend
-from ..backend.prompts import Inputs
-from ..backend.rows import continued
-from ..backend.switch import decoder_attention, switch
+from ..models.backend import Backend
+from ..models.rows import continued
+from ..models.switch import decoder_attention, switch
+from ..prompting.prompts import Inputs
 
 Edit = Callable[[torch.Tensor], torch.Tensor]  # of a layer's additive mask, [1, 1 or heads, queries, keys]
 _NAME = "pulse_reference"

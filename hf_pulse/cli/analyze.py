@@ -32,8 +32,8 @@ def run(arguments: argparse.Namespace) -> None:
 
     finish_import()
     from ..analysis.figures import plot_merge, plot_position_bias, plot_pulses
-    from ..analysis.report import page
     from ..evaluation.tables import markdown_table
+    from ..tracing.page import page
     from ..tracing.trace import Trace
 
     paths = list(map(Path, arguments.paths))

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from ..methods.options import configure
 from ..methods.table import DEFAULT_METHOD, METHODS
-from ..questions.images import Listing, list_images, require_present
 from ..questions.question import Question
+from ..sources.images import Listing, list_images, require_present
 from .common import (
     add_cache_argument,
     add_config_arguments,
@@ -26,7 +26,7 @@ from .common import (
 from .outputs import require_writable, write_table
 
 if TYPE_CHECKING:
-    from ..methods.result import Result
+    from ..jobs.result import Result
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -74,7 +74,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     finish_import()
     from ..asking import ask
-    from ..backend.prompts import require_image_count
+    from ..prompting.prompts import require_image_count
 
     if arguments.method != "scan" and not getattr(method.config, "measures", False):
         require_image_count(len(images))
@@ -142,7 +142,7 @@ def _print(result: "Result", question: str | None, images: Listing, arguments: a
 
 
 def _write(results: "list[Result]", trace_files: list[Path], arguments: argparse.Namespace) -> None:
-    from ..analysis.report import page
+    from ..tracing.page import page
 
     if arguments.csv:
         write_table(results, arguments.csv)

@@ -2,7 +2,7 @@
 
 import argparse
 
-from ..backend.cache import user_cache
+from ..storage.cache import user_cache
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -12,8 +12,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     require_model_arguments(arguments)
-    from ..backend.backend import Backend
     from ..checking.findings import examine, faults, surroundings, verdict
+    from ..models.backend import Backend
 
     backend, findings = Backend(*load(arguments)), []
     print(*surroundings(backend), "", sep="\n", flush=True)

@@ -13,7 +13,7 @@ from .names import DEFAULT_MODEL, DTYPES
 if TYPE_CHECKING:
     from transformers import PreTrainedModel, ProcessorMixin, TextStreamer
 
-    from ..backend.cache import ImageCache
+    from ..storage.cache import ImageCache
 
 
 def progress(message: str) -> None:
@@ -35,7 +35,7 @@ def add_cache_argument(parser: argparse.ArgumentParser) -> None:
 
 
 def cache_from(arguments: argparse.Namespace) -> "ImageCache":
-    from ..backend.cache import ImageCache, user_cache
+    from ..storage.cache import ImageCache, user_cache
 
     return ImageCache() if arguments.no_cache else user_cache()
 
@@ -91,7 +91,7 @@ def load(arguments: argparse.Namespace) -> "tuple[PreTrainedModel, ProcessorMixi
     finish_import()
     from transformers.utils import logging
 
-    from ..backend.loading import describe_placement, load_for_command
+    from ..models.loading import describe_placement, load_for_command
 
     if not sys.stderr.isatty():
         logging.disable_progress_bar()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..methods.table import DEFAULT_METHOD
 from ..questions.choices import LETTERS
-from ..questions.photographs import photographs
+from ..sources.photographs import photographs
 from .common import (
     add_cache_argument,
     add_model_arguments,
@@ -37,8 +37,8 @@ def run(arguments: argparse.Namespace) -> None:
     shown = dict(list(photographs().items())[:5])
 
     finish_import()
-    from ..analysis.report import page
     from ..asking import ask
+    from ..tracing.page import page
 
     model, processor = load(arguments)
     names = {subject: f"Image {number}" for number, subject in enumerate(shown, 1)}

@@ -2,8 +2,8 @@
 
 import argparse
 
-from ..backend.cache import user_cache
-from ..questions.images import list_images, require_present
+from ..sources.images import list_images, require_present
+from ..storage.cache import user_cache
 from .common import add_model_arguments, finish_import, load, progress, require_model_arguments
 
 
@@ -21,9 +21,9 @@ def run(arguments: argparse.Namespace) -> None:
         raise ValueError("HF_PULSE_CACHE_GB is 0, so there is no cache on disk to hold an index")
 
     finish_import()
-    from ..backend.backend import Backend
-    from ..backend.crew import launched
-    from ..methods.measured.indexing import build_index
+    from ..engines.indexing import build_index
+    from ..engines.processes import launched
+    from ..models.backend import Backend
 
     with launched() as crew:
         indexed = build_index(Backend(*load(arguments), cache), listing, crew, progress=True)

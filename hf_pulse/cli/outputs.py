@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..questions.images import is_image_name
+from ..sources.images import is_image_name
 from ..versioning import has_format
 
 if TYPE_CHECKING:
-    from ..methods.result import Result
+    from ..jobs.result import Result
 
 FIGURE_MAKER = "hf-pulse figure"
 # What each kind of file holds near its start.

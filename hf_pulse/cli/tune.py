@@ -58,11 +58,11 @@ def run(arguments: argparse.Namespace) -> None:
     require("scipy", "stats")
 
     finish_import()
-    from ..backend.backend import Backend
     from ..evaluation.question_file import read_questions
     from ..evaluation.runner import Runner
     from ..evaluation.tables import markdown_table
     from ..evaluation.tuning import candidates_for, split, tune
+    from ..models.backend import Backend
 
     candidates = dict(tried or candidates_for(method.config))
     if arguments.method == "plan_focus":

@@ -9,9 +9,9 @@ from torch.nn.functional import pad
 from transformers import DynamicCache
 
 from ..attention.steering import KEYWORD, Steering
-from ..backend.devices import send
-from ..backend.layers import is_plain
-from ..backend.versions import cache_keywords
+from ..models.devices import send
+from ..models.layers import is_plain
+from ..models.versions import cache_keywords
 from .stepper import Stepper
 
 Branch = tuple[int, int]  # (row, branch of that row)

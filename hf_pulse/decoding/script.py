@@ -9,7 +9,7 @@ from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from ..backend.vocabulary import Vocabulary
+from ..prompting.vocabulary import Vocabulary
 from ..questions.asked import Asked
 
 T = TypeVar("T")

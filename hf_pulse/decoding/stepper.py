@@ -11,9 +11,9 @@ from transformers import DynamicCache, PreTrainedModel
 
 from ..attention.probe import Probe
 from ..attention.steering import KEYWORD, Steering
-from ..backend import kv
-from ..backend.layers import is_plain
-from ..backend.versions import cache_keywords, following_position, prompt_positions
+from ..models import kv
+from ..models.layers import is_plain
+from ..models.versions import cache_keywords, following_position, prompt_positions
 
 
 @dataclass(eq=False)

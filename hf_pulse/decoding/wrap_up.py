@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from transformers import LogitsProcessor
 
-from ..backend.vocabulary import CLOSE_THINKING, THINK_END, Vocabulary
+from ..prompting.vocabulary import CLOSE_THINKING, THINK_END, Vocabulary
 from ..questions.answers import extract_answer, stated_answer
 from ..questions.asked import Asked
 from ..questions.choices import by_position

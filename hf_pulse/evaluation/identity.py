@@ -5,8 +5,8 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from ..backend.description import fingerprint
 from ..methods.table import METHODS
+from ..models.description import fingerprint
 from ..settings import Settings
 
 

@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from ..questions.choices import LETTERS
-from ..questions.images import is_image_name
+from ..sources.images import is_image_name
 from .question_rows import Cells
 
 Row = dict[str, Any]

@@ -9,13 +9,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..backend.description import fingerprint
+from ..models.description import fingerprint
 from ..questions.asked import Asked
 from ..questions.choices import read_letters
-from ..questions.images import Listing, is_image_name, is_url, list_images, split_source
 from ..questions.numerals import images_named
 from ..questions.plan import image_names
 from ..questions.question import Question
+from ..sources.images import Listing, is_image_name, is_url, list_images, split_source
 from .digests import Digests
 from .question_columns import Row, fields_of
 from .question_rows import read_rows

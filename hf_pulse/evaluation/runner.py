@@ -11,16 +11,16 @@ from typing import Any, NamedTuple
 import torch
 from tqdm.auto import tqdm
 
-from ..backend.backend import Backend
-from ..backend.description import describe, fingerprint
-from ..backend.published import tiles_each, with_tiles
-from ..methods.configured import Configured
-from ..methods.job import Budgets, Job
-from ..methods.result import Result
-from ..questions.downloads import Downloads
-from ..questions.images import ImageError
-from ..questions.listing import list_within
+from ..jobs.configured import Configured
+from ..jobs.job import Budgets, Job
+from ..jobs.result import Result
+from ..models.backend import Backend
+from ..models.description import describe, fingerprint
+from ..models.published import tiles_each, with_tiles
 from ..questions.question import Question
+from ..sources.downloads import Downloads
+from ..sources.images import ImageError
+from ..sources.listing import list_within
 from ..versioning import __version__
 from .digests import Digests
 from .identity import changed_fields, recorded

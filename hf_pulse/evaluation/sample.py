@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from ..backend.description import fingerprint
-from ..questions.images import ImageSource
+from ..models.description import fingerprint
 from ..questions.marks import MARK
 from ..questions.plan import Plan
 from ..questions.question import Question
+from ..sources.images import ImageSource
 from .identity import changed_fields
 
 # Released journals key a sample by these values in this order, set or not.

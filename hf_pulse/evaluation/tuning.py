@@ -6,7 +6,7 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
-from ..methods.configured import Configured
+from ..jobs.configured import Configured
 from ..methods.options import reconfigure
 from ..settings import Settings
 from .identity import recorded

@@ -4,15 +4,15 @@ import logging
 from collections.abc import Mapping
 from typing import Any
 
-from ..backend.backend import Backend
-from ..backend.loading import IMAGE_SETTINGS, describe_placement, leave_whole_on_cpu, load_model, set_images
-from ..backend.published import Published
 from ..evaluation.runner import Protocol, Runner
 from ..methods.options import configure, option_names
 from ..methods.table import METHODS
-from ..questions.frames import require_fps
-from ..questions.videos import MOST_FRAMES
+from ..models.backend import Backend
+from ..models.loading import IMAGE_SETTINGS, describe_placement, leave_whole_on_cpu, load_model, set_images
+from ..models.published import Published
+from ..prompting.chat_videos import MOST_FRAMES
 from ..settings import read_json, read_value, refuse_unknown
+from ..sources.frames import require_fps
 
 _LOADING = ("device", "dtype", "device_map", "revision", "attn_implementation")
 _COUNTS = ("batch_size", "max_new_tokens", "total_patches", "max_frames")

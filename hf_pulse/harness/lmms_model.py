@@ -14,9 +14,9 @@ from lmms_eval.api.model import lmms
 from lmms_eval.utils import simple_parse_args_string
 from PIL import ImageFile
 
-from ..backend.loading import pick_device
-from ..backend.published import INTERNVL, QWEN3_VL, Published
 from ..evaluation.runner import Runner, now
+from ..models.loading import pick_device
+from ..models.published import INTERNVL, QWEN3_VL, Published
 from .arguments import ModelArguments
 from .generation import Generation, generation_for
 from .lmms_samples import sample_of

@@ -6,13 +6,13 @@ from typing import Any
 import datasets
 from lmms_eval.api.task import ConfigurableMessagesTask
 
+from ..baselines.stock import briefly
 from ..evaluation.comparison import macro_accuracy
 from ..evaluation.records import Record
 from ..evaluation.sample import Sample
 from ..evaluation.scoring.verdict import is_correct
-from ..methods.baselines.stock import briefly
 from ..questions.answers import extract_answer
-from ..questions.images import load_image
+from ..sources.images import load_image
 
 _MEANS = {"accuracy": True, "unanswered": False, "truncated": False, "failed": False, "tokens": False, "seconds": False}
 

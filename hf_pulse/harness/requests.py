@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from ..backend.description import fingerprint
 from ..evaluation.records import Record
 from ..evaluation.runner import Runner, now
 from ..evaluation.sample import Sample
+from ..models.description import fingerprint
 from ..questions.choices import letters_for, listed_choices, read_letters
 from ..questions.marks import MARK, NUMBERED
 from .generation import Generation

@@ -5,8 +5,8 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+from ..jobs.configured import Configured
 from ..settings import Settings, read_json, refuse_unknown
-from .configured import Configured
 from .scan.config import ScanConfig
 from .table import METHODS
 

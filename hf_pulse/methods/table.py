@@ -4,15 +4,15 @@ import pkgutil
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
+from ..baselines.config import DelimiterScalingConfig
 from ..settings import Settings
-from .baselines.config import DelimiterScalingConfig
 from .focus.config import PulseFocusConfig
 from .satm.config import SATMConfig
 from .scan.config import ScanConfig
 
 if TYPE_CHECKING:
-    from .job import Job
-    from .result import Result
+    from ..jobs.job import Job
+    from ..jobs.result import Result
 
 
 class Method(NamedTuple):
@@ -22,19 +22,19 @@ class Method(NamedTuple):
 
 def _at(place: str) -> Callable[["Job"], "list[Result]"]:
     """Imported when it runs, so that the command can refuse an option without importing torch."""
-    return lambda job: pkgutil.resolve_name(f"{__package__}.{place}")(job)
+    return lambda job: pkgutil.resolve_name(f"hf_pulse.{place}")(job)
 
 
 DEFAULT_METHOD = "pulse_measured"
 METHODS = {
-    "pulse_measured": Method(_at("focus.method:pulse_measured"), PulseFocusConfig.measured()),
+    "pulse_measured": Method(_at("methods.dispatch:pulse_measured"), PulseFocusConfig.measured()),
     "direct": Method(_at("baselines.stock:direct")),
     "cot": Method(_at("baselines.stock:cot")),
     "cross_non_causal": Method(_at("baselines.cross_non_causal:cross_non_causal")),
     "delimiter_scaling": Method(_at("baselines.delimiter_scaling:delimiter_scaling"), DelimiterScalingConfig()),
-    "plan_focus": Method(_at("focus.method:plan_focus"), PulseFocusConfig(gate_strength=0.0)),
-    "pulse": Method(_at("focus.method:pulse"), PulseFocusConfig()),
-    "pulse_grounded": Method(_at("focus.method:pulse"), PulseFocusConfig.grounded()),
-    "scan": Method(_at("scan.method:scan"), ScanConfig()),
-    "satm": Method(_at("satm.method:satm"), SATMConfig()),
+    "plan_focus": Method(_at("methods.dispatch:plan_focus"), PulseFocusConfig(gate_strength=0.0)),
+    "pulse": Method(_at("methods.dispatch:pulse"), PulseFocusConfig()),
+    "pulse_grounded": Method(_at("methods.dispatch:pulse"), PulseFocusConfig.grounded()),
+    "scan": Method(_at("methods.scan.method:scan"), ScanConfig()),
+    "satm": Method(_at("methods.satm.method:satm"), SATMConfig()),
 }

@@ -1,1 +1,1 @@
-"""A question, its choices and sources, and reading an answer from a reply. No torch here."""
+"""A question, its choices and plan, amounts and dates, and reading an answer from a reply."""

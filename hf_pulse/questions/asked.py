@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from ..sources.names import split_source
 from .choices import LETTERS, listed_choices
-from .sources import split_source
 
 SLOT = r"\x00(\d+)\x00"
 _PAGE = r"(?:page|p\.|seite|p[aá]gina) ?"

@@ -7,8 +7,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from ..sources.names import split_source
 from .numerals import in_digits, read_quantity
-from .sources import split_source
 
 _UNITS = {
     "h": r"h|hrs?|hours?|stunden?|horas?",

@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from ..sources.images import ImageSource, list_images, source_name
 from .asked import Asked, name_images, slot
 from .chat import Chat, Part, image_part, labelled, text_part, user_chat, video_part
 from .choices import letters_for
 from .clips import clips_of
-from .images import ImageSource, list_images, source_name
 from .marks import MARK, with_plain_marks
 from .numerals import images_named
 

@@ -5,10 +5,10 @@ from typing import Any
 
 from transformers import PreTrainedModel, ProcessorMixin
 
-from ..backend.backend import Backend
-from ..backend.spans import Spans
 from ..decoding.loop import generated_rows, until_end
-from ..questions.images import ImageSource, source_name
+from ..models.backend import Backend
+from ..models.spans import Spans
+from ..sources.images import ImageSource, source_name
 from .recording import Recording, thumbnail
 from .trace import Trace
 

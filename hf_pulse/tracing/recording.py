@@ -13,10 +13,10 @@ import torch
 
 from ..attention.hook import ForwardPass, before_forward, copies_of
 from ..attention.probe import Probe
-from ..backend.backend import Backend
-from ..backend.prompts import Inputs
-from ..backend.spans import Spans
-from ..questions.images import ImageSource, load_image
+from ..models.backend import Backend
+from ..models.spans import Spans
+from ..prompting.prompts import Inputs
+from ..sources.images import ImageSource, load_image
 from .trace import Trace
 
 Labels = Mapping[str, Any]  # fields of a `Trace` that its passes do not tell

@@ -15,6 +15,7 @@ from ..questions.clips import clips_of
 from ..settings import read_json
 from ..versioning import Versions
 from . import measures
+from .page import fragment, page
 
 FORMAT = "hf-pulse-trace"
 VERSIONS = Versions(lambda first: {**first, "sources": [], "evidence": [], "answer": None})
@@ -119,13 +120,9 @@ class Trace:
 
     def to_html(self, *others: "Trace") -> str:
         """A self-contained page, with any other methods' traces beside this one."""
-        from ..analysis.report import page  # drawing lies above this layer
-
         return page([self, *others])
 
     def _repr_html_(self) -> str:
-        from ..analysis.report import fragment
-
         return fragment([self])
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -10,9 +10,9 @@ import hf_pulse
 import reference
 import tiny
 from hf_pulse.attention.gate import Gate
-from hf_pulse.backend.backend import Backend
 from hf_pulse.decoding.branches import Branches
 from hf_pulse.methods.focus.blind import question_tokens
+from hf_pulse.models.backend import Backend
 from running import SHORT, SWEEP, UNEVEN, by_processor, by_strategy, prepared, row_logits
 
 both_ways = pytest.mark.parametrize("run", [by_processor, by_strategy])

@@ -7,8 +7,8 @@ import transformers as tf
 import hf_pulse
 import tiny
 from hf_pulse.attention.function import gated_attention
-from hf_pulse.backend.backend import Backend
 from hf_pulse.checking.findings import examine, faults
+from hf_pulse.models.backend import Backend
 
 SLIDING = {"sliding_window": 40, "layer_types": ["sliding_attention", "full_attention"] * 2}
 DECODERS = {

@@ -10,11 +10,11 @@ import tiny
 from benchmarks.census import PAGE, classify
 from hf_pulse.attention import function
 from hf_pulse.attention.gate import Gate
-from hf_pulse.backend.backend import Backend
-from hf_pulse.backend.spans import ImageTokens
 from hf_pulse.checking.findings import examine, faults
 from hf_pulse.cli.main import main
 from hf_pulse.decoding import stepper
+from hf_pulse.models.backend import Backend
+from hf_pulse.models.spans import ImageTokens
 
 SAMPLE = {
     "qwen2_vl": "positions on three axes",

@@ -9,10 +9,10 @@ import pytest
 import torch
 
 import tiny
-from hf_pulse.backend.loading import DEFAULT_MODEL, pick_dtype
 from hf_pulse.cli import names
 from hf_pulse.cli.main import build_parser
 from hf_pulse.methods.table import METHODS
+from hf_pulse.models.loading import DEFAULT_MODEL, pick_dtype
 
 REFUSED = {
     "ask dog.jpg -q Why? --colour": "unrecognized arguments",

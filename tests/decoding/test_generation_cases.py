@@ -12,7 +12,7 @@ import hf_pulse
 import reference
 import tiny
 from hf_pulse import PlanFocusStoppingCriteria, PulseFocus, PulseFocusConfig, PulseFocusLogitsProcessor
-from hf_pulse.backend.versions import misplaces_copies
+from hf_pulse.models.versions import misplaces_copies
 from running import SHORT, SWEEP, UNEVEN, Prefers, by_processor, by_strategy, prepared, row_logits
 
 both_ways = pytest.mark.parametrize("run", [by_processor, by_strategy])

@@ -1,11 +1,11 @@
 import pytest
 
 import tiny
-from hf_pulse.backend.backend import Backend
 from hf_pulse.evaluation.question_file import read_questions
 from hf_pulse.evaluation.runner import Runner
-from hf_pulse.methods.job import Job
+from hf_pulse.jobs.job import Job
 from hf_pulse.methods.options import configure
+from hf_pulse.models.backend import Backend
 from running import SHORT
 
 

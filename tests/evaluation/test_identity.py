@@ -9,7 +9,6 @@ import pytest
 import hf_pulse
 import tiny
 from hf_pulse import ScanConfig
-from hf_pulse.backend.backend import Backend
 from hf_pulse.evaluation.comparison import compare
 from hf_pulse.evaluation.identity import recorded, run_identity
 from hf_pulse.evaluation.question_file import read_questions
@@ -19,6 +18,7 @@ from hf_pulse.evaluation.runs import read_runs
 from hf_pulse.evaluation.sample import Sample
 from hf_pulse.methods.options import configure
 from hf_pulse.methods.table import METHODS, Method
+from hf_pulse.models.backend import Backend
 
 # Written by commit 3672825, from the questions below.
 RELEASED = Path(__file__).parents[1] / "formats/journal-1"

@@ -6,13 +6,13 @@ import pytest
 import torch
 
 import tiny
-from hf_pulse.backend.backend import Backend
 from hf_pulse.evaluation import runner as running
 from hf_pulse.evaluation.question_file import read_questions
 from hf_pulse.evaluation.records import Record, journal_files, read_records
 from hf_pulse.evaluation.runner import Protocol, Runner
 from hf_pulse.evaluation.tuning import split, tune
 from hf_pulse.methods.options import configure
+from hf_pulse.models.backend import Backend
 from local_server import serving
 from running import SHORT
 

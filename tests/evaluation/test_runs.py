@@ -7,7 +7,6 @@ import pytest
 
 import tiny
 from hf_pulse import Result
-from hf_pulse.backend.backend import Backend
 from hf_pulse.cli.main import main
 from hf_pulse.evaluation.comparison import compare
 from hf_pulse.evaluation.question_file import read_questions
@@ -15,8 +14,9 @@ from hf_pulse.evaluation.runner import now
 from hf_pulse.evaluation.runs import read_runs
 from hf_pulse.evaluation.statistics import paired
 from hf_pulse.evaluation.tables import to_markdown
-from hf_pulse.methods.job import Job
+from hf_pulse.jobs.job import Job
 from hf_pulse.methods.options import configure
+from hf_pulse.models.backend import Backend
 from running import SHORT
 
 

@@ -12,10 +12,10 @@ import transformers as tf
 
 import local_data
 import tiny
-from hf_pulse.backend.loading import load_model
 from hf_pulse.cli.evaluate import tasks_path
 from hf_pulse.evaluation.records import journal_files, read_records
 from hf_pulse.harness import arguments
+from hf_pulse.models.loading import load_model
 
 pytestmark = pytest.mark.slow
 TASKS = ["muirbench", "blink_art_style", "mmmu_val"]

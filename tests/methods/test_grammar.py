@@ -9,8 +9,8 @@ from transformers import AutoTokenizer
 import reference
 import tiny
 from hf_pulse import PulseFocusConfig, extract_answer
-from hf_pulse.backend.vocabulary import vocabulary_of
 from hf_pulse.methods.focus.grammar import Grammar
+from hf_pulse.prompting.vocabulary import vocabulary_of
 from hf_pulse.questions.asked import Asked
 from hf_pulse.questions.blocks import parse_blocks
 

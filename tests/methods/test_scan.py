@@ -9,9 +9,9 @@ import hf_pulse
 import reference
 import tiny
 from hf_pulse import ImageCache, ScanConfig, rank_images
-from hf_pulse.backend.prompts import Prompts
 from hf_pulse.methods.options import configure
 from hf_pulse.methods.scan import method as scanning
+from hf_pulse.prompting.prompts import Prompts
 from hf_pulse.questions.chat import labelled
 from running import SHORT
 

@@ -12,8 +12,8 @@ import reference
 import tiny
 from hf_pulse import AttentionRecorder, Trace
 from hf_pulse.analysis import plot_merge, plot_position_bias, plot_pulses, position_bias
-from hf_pulse.backend.vocabulary import vocabulary_of
 from hf_pulse.methods.table import METHODS
+from hf_pulse.prompting.vocabulary import vocabulary_of
 from hf_pulse.tracing import recording
 from running import QUICK, SWEEP, UNEVEN, by_processor, by_strategy, prepared
 

@@ -5,8 +5,8 @@ import os
 
 import torch
 
-from ...backend.prompts import Prompts
-from ...backend.vocabulary import Vocabulary
+from ...prompting.prompts import Prompts
+from ...prompting.vocabulary import Vocabulary
 from ...questions.chat import LABEL
 
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import torch
 
-from ...backend.devices import fetch, send
-from ...backend.rows import one_image_a_row
 from ...decoding.branches import Branch, Branching, Forks, branch
 from ...decoding.constraints import Constraints, certain, favourites
 from ...decoding.loop import Loop
 from ...decoding.script import Script
 from ...decoding.stepper import Stepper
+from ...models.devices import fetch, send
+from ...models.rows import one_image_a_row
 from .grammar import Grammar
 from .session import Session
 

@@ -3,8 +3,8 @@
 import sys
 from collections.abc import Sequence
 
-from ...backend.vocabulary import CLOSE_THINKING, THINK_END, Vocabulary
 from ...decoding.script import TAGS, Script, Section, Steps
+from ...prompting.vocabulary import CLOSE_THINKING, THINK_END, Vocabulary
 from ...questions.answers import gist
 from ...questions.asked import Asked
 from .config import PulseFocusConfig

@@ -9,15 +9,15 @@ from transformers import PreTrainedModel
 
 from ...attention.gate import View
 from ...attention.hook import is_watched
-from ...backend.devices import send
-from ...backend.prompts import Inputs
-from ...backend.versions import cache_in
 from ...decoding.constraints import Constraints, certain
 from ...decoding.loop import Loop, refuse_unsupported
 from ...decoding.stepper import Stepper
+from ...jobs.job import Job
+from ...jobs.result import Result
+from ...models.devices import send
+from ...models.versions import cache_in
+from ...prompting.prompts import Inputs
 from ...questions.chat import Chat
-from ..job import Job
-from ..result import Result
 from .drafts import Drafts, constrained, decided_token, each_alone, side_by_side
 from .session import Session
 

@@ -1,10 +1,7 @@
-"""The methods that write plan and focus blocks. The config decides whether the blocks are measurements."""
+"""PulseFocus as a method: the model writes its own plan and focus blocks."""
 
-from dataclasses import replace
-
-from ..job import Job
-from ..measured.method import measured
-from ..result import Result
+from ...jobs.job import Job
+from ...jobs.result import Result
 from .loop import decode
 from .prompt import instruction
 from .session import Session
@@ -12,24 +9,13 @@ from .session import Session
 _TAGS_PER_IMAGE = 64
 
 
-def pulse(job: Job) -> list[Result]:
+def written(job: Job) -> list[Result]:
     config, backend = job.config, job.backend
-    if config.measures:
-        return measured(job)
     if config.steers:
         backend.require_gateable()
     chats, inputs = job.prepare(lambda question: instruction(config, list(question.images), question.wanted))
     session = Session(backend, inputs, config, backend.image_map(inputs), [one.asked() for one in job.questions])
     return decode(job, chats, inputs, session, max(job.budgets.reasoning, _sweep_budget(job)))
-
-
-def pulse_measured(job: Job) -> list[Result]:
-    notes = [] if job.config.measures else ["the config is not a measured one, so it ran as the method pulse"]
-    return pulse(job.of(*(entry.then(notes=notes) for entry in job.entries)))
-
-
-def plan_focus(job: Job) -> list[Result]:
-    return pulse(replace(job, method=replace(job.method, config=job.config.replace(gate_strength=0.0))))
 
 
 def _sweep_budget(job: Job) -> int:

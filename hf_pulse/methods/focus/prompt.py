@@ -6,7 +6,7 @@ from typing import Any
 
 from transformers import ProcessorMixin
 
-from ...backend.prompts import Prompts
+from ...prompting.prompts import Prompts
 from ...questions.blocks import Block
 from ...questions.chat import Chat, as_chats, images_in, is_batch, labelled, parts_in, replace_images, text_part
 from .config import PulseFocusConfig

@@ -8,14 +8,14 @@ import torch
 
 from ...attention.gate import Gate, View
 from ...attention.hook import copies_of
-from ...backend.backend import Backend
-from ...backend.prompts import Inputs
 from ...decoding.loop import generated_rows
 from ...decoding.script import Script
+from ...jobs.replies import Reply, read_reply
+from ...jobs.result import Result, build_result
+from ...models.backend import Backend
+from ...prompting.prompts import Inputs
 from ...questions.asked import Asked
 from ...questions.blocks import parse_blocks
-from ..replies import Reply, read_reply
-from ..result import Result, build_result
 from .blind import question_tokens
 from .config import PulseFocusConfig
 from .grammar import Grammar

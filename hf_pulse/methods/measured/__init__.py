@@ -1,1 +1,1 @@
-"""Measured focus: the model checks each image apart, and code combines the results."""
+"""Measured focus as a method, and its answer spelt as plan and focus blocks."""

@@ -4,21 +4,21 @@ from collections.abc import Sequence
 
 import torch
 
-from ...backend.cache import PassingCache
-from ...backend.prompts import MAX_IMAGES, ContextError, Inputs
+from ...baselines.free import in_sentences
+from ...baselines.stock import direct
+from ...engines.streaming import Stream
+from ...jobs.job import Entry, Job
+from ...jobs.result import Result
+from ...measuring.pipeline import Measuring, Outcome, by_relevance, shared_gate
+from ...measuring.search import Search
+from ...prompting.prompts import MAX_IMAGES, ContextError, Inputs
 from ...questions.chat import Chat
 from ...questions.clips import clips_of
-from ...questions.images import ImageError
 from ...questions.question import Question
-from ..baselines.free import in_sentences
-from ..baselines.stock import direct
+from ...sources.images import ImageError
+from ...storage.cache import PassingCache
 from ..focus.loop import decode
-from ..job import Entry, Job
-from ..result import Result
-from .measuring import Measuring, Outcome, by_relevance, shared_gate
-from .search import Search
 from .session import MeasuredSession
-from .streaming import Stream
 from .transcript import room_in
 
 _MOST_TOKENS = 2**17

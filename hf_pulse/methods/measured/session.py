@@ -9,20 +9,20 @@ from typing import Any
 
 import torch
 
-from ...backend.backend import Backend
-from ...backend.features import with_encoded
-from ...backend.prompts import Inputs
 from ...decoding.script import Script
 from ...decoding.wrap_up import FreeReply, StockReply
+from ...engines.in_prompt import looks_apart, looks_shared, looks_whole
+from ...engines.looks import Look
+from ...jobs.replies import Reply, read_prose, read_reply
+from ...measuring.pipeline import Outcome, measure, shared_gate
+from ...measuring.running import Looks, require_images
+from ...models.backend import Backend
+from ...models.features import with_encoded
+from ...prompting.prompts import Inputs
 from ...questions.asked import Asked
 from ...questions.plan import Plan
 from ..focus.config import PulseFocusConfig
 from ..focus.session import Session
-from ..replies import Reply, read_prose, read_reply
-from .in_prompt import looks_apart, looks_shared, looks_whole
-from .looks import Look
-from .measuring import Outcome, measure, shared_gate
-from .running import Looks, require_images
 from .transcript import Transcript, room_in
 
 

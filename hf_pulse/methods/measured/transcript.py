@@ -3,10 +3,10 @@
 import sys
 from collections.abc import Sequence
 
-from ...backend.vocabulary import CLOSE_THINKING, Vocabulary
 from ...decoding.script import TAGS, Part, Script, Section, Steps
+from ...measuring.pipeline import Outcome, by_relevance
+from ...prompting.vocabulary import CLOSE_THINKING, Vocabulary
 from ..focus.config import PulseFocusConfig
-from .measuring import Outcome, by_relevance
 
 _OPEN, _END, _CLOSE_FOCUS = "<plan>", "END</plan>\nSummary:", "</focus>\n<plan>"
 _OPEN_ANSWER, _CLOSE_ANSWER = "\n<answer>", "</answer>"

@@ -5,10 +5,10 @@ from typing import Any
 
 from PIL import Image
 
-from ...backend.backend import Backend
-from ...backend.features import ImageFeatures, with_features
-from ...backend.prompts import without_thinking
-from ...backend.recall import digest, facts, recall_of, with_cached_images
+from ...engines.reuse import digest, facts, recall_of, with_cached_images
+from ...models.backend import Backend
+from ...models.features import ImageFeatures, with_features
+from ...prompting.prompts import without_thinking
 from ...questions.chat import image_part, text_part, user_chat
 from .config import SATMConfig
 

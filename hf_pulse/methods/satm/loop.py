@@ -10,15 +10,15 @@ import torch
 from transformers import PreTrainedModel, ProcessorMixin, RepetitionPenaltyLogitsProcessor
 
 from ...attention.probe import Probe
-from ...backend.backend import Backend
-from ...backend.features import features_in
-from ...backend.prompts import Inputs
-from ...backend.spans import InseparableImages, Spans
 from ...decoding.loop import Loop, refuse_unsupported
 from ...decoding.stepper import Abreast, Stepper, together
+from ...jobs.replies import Reply
+from ...models.backend import Backend
+from ...models.features import features_in
+from ...models.spans import InseparableImages, Spans
+from ...prompting.chat_videos import frames_of
+from ...prompting.prompts import Inputs
 from ...questions.chat import Chat, image_part, images_in, parts_in, replace_images, text_part
-from ...questions.videos import frames_of
-from ..replies import Reply
 from .captions import by_chat, write_captions
 from .config import SATMConfig
 from .merge import Merger, WeightRule, attention_guided_weight

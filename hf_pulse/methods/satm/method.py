@@ -1,10 +1,10 @@
 """The method `satm`."""
 
+from ...baselines.free import generate_freely
+from ...baselines.stock import step_by_step
+from ...jobs.job import Job
+from ...jobs.result import Result
 from ...questions.chat import images_in
-from ..baselines.free import generate_freely
-from ..baselines.stock import step_by_step
-from ..job import Job
-from ..result import Result
 from .captions import by_chat, remembered_captions
 from .loop import SATMLoop, image_counts
 

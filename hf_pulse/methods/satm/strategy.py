@@ -6,15 +6,15 @@ from typing import Any
 import torch
 from transformers import PreTrainedModel, ProcessorMixin
 
-from ...backend.spans import Spans
-from ...backend.vocabulary import vocabulary_of
 from ...decoding.loop import generated_rows
+from ...jobs.replies import read_reply
+from ...jobs.result import Result, build_result
+from ...models.spans import Spans
+from ...prompting.vocabulary import vocabulary_of
 from ...questions.asked import Asked
 from ...questions.chat import as_chats, images_in
 from ...questions.choices import letters_for
-from ...questions.images import source_name
-from ..replies import read_reply
-from ..result import Result, build_result
+from ...sources.images import source_name
 from .captions import by_chat
 from .config import SATMConfig
 from .loop import SATMLoop, image_counts

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import torch
 
-from ...backend.cache import default_cache
-from ...backend.prompts import MAX_IMAGES, ContextError
+from ...engines.streaming import Stream
+from ...jobs.job import Entry, Job
+from ...jobs.result import Result
+from ...prompting.prompts import MAX_IMAGES, ContextError
 from ...questions.plan import Plan, image_names
-from ..job import Entry, Job
-from ..measured.streaming import Stream
-from ..result import Result
+from ...storage.cache import default_cache
 from .config import ScanConfig
 from .ranking import filter_for, score_images, stream_for
 

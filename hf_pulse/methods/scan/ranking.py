@@ -8,15 +8,15 @@ from typing import Any
 import torch
 from transformers import PreTrainedModel, ProcessorMixin
 
-from ...backend.backend import Backend
-from ...backend.cache import ImageCache, default_cache
-from ...questions.images import ImageSource
+from ...engines.streaming import Stream
+from ...measuring.evidence import Evidence
+from ...models.backend import Backend
+from ...planning.planner import plan_for, subject_check, subjects
+from ...planning.reader import read
 from ...questions.plan import Check, Plan
 from ...questions.question import Question
-from ..measured.evidence import Evidence
-from ..measured.planner import plan_for, subject_check, subjects
-from ..measured.reader import read
-from ..measured.streaming import Stream
+from ...sources.images import ImageSource
+from ...storage.cache import ImageCache, default_cache
 from .config import ScanConfig
 
 

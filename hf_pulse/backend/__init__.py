@@ -1,1 +1,0 @@
-"""A model and its processor behind one object, and all that differs by family or by version of transformers."""

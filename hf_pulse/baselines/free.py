@@ -1,0 +1,48 @@
+"""Generating without a format."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..decoding.loop import generated_rows, until_end
+from ..decoding.wrap_up import FreeReply, WrapUp
+from ..jobs.job import Generated, Job
+from ..jobs.replies import Reply, read_prose, read_reply
+from ..jobs.result import Result
+from ..prompting.prompts import Inputs
+from ..questions.chat import Chat
+
+
+def free_reply(job: Job, chats: Sequence[Chat], inputs: Inputs, default_budget: int, **keywords: Any) -> list[Result]:
+    """The model is prompted for an answer only if it gives none. Other keywords go to `generate`."""
+    return job.results(chats, *generate_freely(job, inputs, default_budget, **keywords))
+
+
+def generate_freely(job: Job, inputs: Inputs, default_budget: int, **keywords: Any) -> tuple[Generated, list[Reply]]:
+    vocabulary, prompt, ends = job.backend.vocabulary, inputs["input_ids"], job.backend.end_tokens
+    thinking = [vocabulary.opens_thinking(row) for row in prompt[:, -16:].tolist()]
+    will_think = any(thinking) or any("<think>" in question.system for question in job.questions)
+    budget = job.budget(inputs, job.budgets.reasoning if will_think else default_budget)
+    questions = [question.asked() for question in job.questions]
+    scripts = [
+        FreeReply(vocabulary, ends, asked, budget, thinks) for asked, thinks in zip(questions, thinking, strict=True)
+    ]
+    processors = [WrapUp(scripts, prompt.shape[1])] if job.wraps_up else []
+    generated = job.generate(inputs, processors, max_new_tokens=budget, **keywords)
+    return generated, [
+        read_reply(vocabulary, row, asked, script.notes).after(truncated=script.truncated or row[-1] not in ends)
+        for row, asked, script in zip(_rows(job, inputs, generated), questions, scripts, strict=True)
+    ]
+
+
+def in_sentences(job: Job) -> list[Result]:
+    """The question with no instruction, and the reply as the model leaves it."""
+    chats, inputs = job.prepare(lambda _: "")
+    generated = job.generate(inputs, max_new_tokens=job.budget(inputs, job.budgets.reasoning), streamer=job.streamer)
+    vocabulary, ends = job.backend.vocabulary, job.backend.end_tokens
+    replies = [read_prose(vocabulary, row, row[-1] in ends) for row in _rows(job, inputs, generated)]
+    return job.results(chats, generated, replies)
+
+
+def _rows(job: Job, inputs: Inputs, generated: Generated) -> list[list[int]]:
+    rows = generated_rows(generated.output, inputs["input_ids"].shape[1])
+    return [until_end(row, job.backend.end_tokens, job.backend.padding) for row in rows]

@@ -1,0 +1,163 @@
+"""Putting one question to several images whose prefill is done, and reading the model's answer for each."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import torch
+
+from ..attention.gate import Gate
+from ..decoding.branches import branch
+from ..decoding.stepper import Stepper, together
+from ..models.backend import Backend
+from ..models.devices import send
+from ..models.kv import whole_values
+
+# Yields next-token logits, [images, vocabulary], and is sent one token for each image.
+Steps = Generator[torch.Tensor, list[int], None]
+
+
+class Prefilled(NamedTuple):
+    """A stepper of one row that is never stepped itself, and that row's image map, [length]."""
+
+    stepper: Stepper
+    owners: torch.Tensor
+
+
+class Written(NamedTuple):
+    """A short reply. `certainty` is the probability of its digits, or of its first word if it has none."""
+
+    text: str
+    certainty: float
+    ended: bool
+
+
+@dataclass
+class Look(ABC):
+    """Some images, by number, that questions can be put to."""
+
+    backend: Backend
+    images: Mapping[int, Any]
+
+    @abstractmethod
+    def _steps(self, text: str, numbers: Sequence[int]) -> Steps: ...
+
+    @abstractmethod
+    def visual_tokens(self, number: int) -> torch.Tensor:
+        """[tokens, width]: the image's attention values at half depth, centred and of length 1."""
+
+    def _ask(self, question: str, numbers: Sequence[int]) -> Steps:
+        return self._steps(self.backend.vocabulary.defuse(question) + self.backend.prompts.to_answer, numbers)
+
+    def yes_against_no(self, question: str, numbers: Sequence[int]) -> list[float]:
+        """The logit of Yes less that of No."""
+        logits, spell = next(self._ask(f"{question} Answer yes or no.", numbers)), self.backend.vocabulary.spell
+        yes, no = (
+            {spell(space + word)[0] for space in ("", " ") for word in (verdict, verdict.lower())}
+            for verdict in ("Yes", "No")
+        )
+        return (logits[:, sorted(yes - no)].logsumexp(-1) - logits[:, sorted(no - yes)].logsumexp(-1)).tolist()
+
+    def counts(self, question: str, numbers: Sequence[int]) -> list[dict[int, float]]:
+        """The probability of each count. Only the likeliest first digit is followed to a second."""
+        # A template that ends in a colon leaves a space to write, which some tokenizers join to the digit.
+        space = "" if self.backend.prompts.to_answer[-1:].isspace() else " "
+        spelt = [self.backend.vocabulary.spell(f"{space}{digit}") for digit in range(10)]
+        steps = self._ask(f"{question} Answer with a number.", numbers)
+        logits = next(steps)
+        for token in spelt[0][:-1] if len({tokens[:-1] for tokens in spelt}) == 1 else ():
+            logits = steps.send([token] * len(numbers))
+        first = logits[:, [tokens[-1] for tokens in spelt]].softmax(-1)
+        leading = first.argmax(-1).tolist()
+        digits = [self.backend.vocabulary.spell(str(digit))[-1] for digit in range(10)]
+        second = steps.send([spelt[digit][-1] for digit in leading]).softmax(-1)[:, digits]
+        found = [dict(enumerate(row)) for row in first.tolist()]
+        for odds, tens, units in zip(found, leading, second.tolist(), strict=True):
+            if tens:
+                odds |= {10 * tens + unit: odds[tens] * chance for unit, chance in enumerate(units)}
+                odds[tens] *= max(0.0, 1 - sum(units))
+        return found
+
+    def write(self, question: str, numbers: Sequence[int], budget: int) -> list[Written]:
+        """The first line of each greedy reply."""
+        return self._greedy(self._ask(question, numbers), len(numbers), budget)
+
+    def _greedy(self, steps: Steps, rows: int, budget: int) -> list[Written]:
+        vocabulary, ends = self.backend.vocabulary, self.backend.end_tokens
+        replies = [list[tuple[int, float]]() for _ in range(rows)]
+        logits, running = next(steps), set(range(rows))
+        for step in range(1, budget + 1):
+            chances, best = torch.stack(logits[:, : len(vocabulary.pieces)].softmax(-1).max(-1)).tolist()
+            tokens = list(map(int, best))
+            for row in list(running):
+                token = tokens[row]
+                replies[row].append((token, chances[row]))
+                text = "".join(vocabulary.texts([token for token, _ in replies[row]]))
+                if token in ends or token in vocabulary.special or "\n" in text.lstrip():
+                    running.remove(row)
+            if not running or step == budget:
+                break
+            filler = vocabulary.spell("\n")[0]  # a finished row must not be fed a control token, such as an image's
+            logits = steps.send([token if row in running else filler for row, token in enumerate(tokens)])
+        return [self._written(reply, row not in running) for row, reply in enumerate(replies)]
+
+    def _written(self, reply: Sequence[tuple[int, float]], ended: bool) -> Written:
+        pieces = list(zip(self.backend.vocabulary.texts([token for token, _ in reply]), reply, strict=True))
+        digits = [chance for piece, (_, chance) in pieces if any(map(str.isdigit, piece))]
+        words = [chance for piece, (_, chance) in pieces if piece.strip()]
+        text = "".join(piece for piece, _ in pieces).strip().partition("\n")[0].strip()
+        return Written(text.removesuffix("."), float(torch.tensor(digits or words[:1]).prod()), ended)
+
+
+class _AfterPrefill(Look):
+    """`images` holds a `Prefilled` for each."""
+
+    @abstractmethod
+    def _owner(self, number: int) -> int:
+        """The image's value in its image map."""
+
+    def _tokens(self, text: str, number: int) -> list[int]:
+        tokens = self.backend.prompts.tokens(text)
+        self.backend.require_fit(self.images[number].stepper.length + len(tokens))
+        return tokens
+
+    def visual_tokens(self, number: int) -> torch.Tensor:
+        stepper, owners = self.images[number]
+        if not (layers := whole_values(stepper.cache, stepper.length)):
+            raise ValueError("images cannot be compared on this model: none of its layers keeps every token")
+        values = layers[len(layers) // 2][0].transpose(0, 1).flatten(1).float()
+        values = values[(owners == self._owner(number)).to(values.device)]
+        return torch.nn.functional.normalize(values - values.mean(0))
+
+
+class Apart(_AfterPrefill):
+    """Each image has a prefill of its own, so the model answers exactly as if it had been shown that image alone."""
+
+    def _steps(self, text: str, numbers: Sequence[int]) -> Steps:
+        stepper = together([self.images[number].stepper.row(0) for number in numbers])
+        rows = [self._tokens(text, number) for number in numbers]
+        while True:
+            rows = [[token] for token in (yield stepper.step(send(rows, self.backend.device))[:, -1].float())]
+
+    def _owner(self, number: int) -> int:
+        return 1
+
+
+@dataclass
+class Shared(_AfterPrefill):
+    """The images have one prefill. A question names its image, and the gate damps the others."""
+
+    gate: Gate
+
+    def _steps(self, text: str, numbers: Sequence[int]) -> Steps:
+        views = torch.stack([self.gate.prompt_bias(0, [self._owner(number)]) for number in numbers])
+        branches = branch(self.images[numbers[0]].stepper, views[None])
+        feeds = [self._tokens(f"Look at image {self._owner(number)}. {text}", number) for number in numbers]
+        while True:
+            with self.backend.gating():
+                logits = branches.step({(0, index): tokens for index, tokens in enumerate(feeds)})
+            feeds = [[token] for token in (yield logits)]
+
+    def _owner(self, number: int) -> int:
+        return list(self.images).index(number) + 1

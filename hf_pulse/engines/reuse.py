@@ -1,0 +1,167 @@
+"""Reusing what a backend's cache holds: the kinds of entry, and the keys that tie them to a model."""
+
+import hashlib
+import json
+import time
+import weakref
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import safetensors.torch
+import torch
+from PIL import Image
+
+from ..models.backend import Backend
+from ..models.description import fingerprint
+from ..models.features import ImageFeatures, encode_image, with_features
+from ..models.resolution import image_settings
+from ..models.versions import FEATURES
+from ..models.weights import weights_digest
+from ..prompting.prompts import Inputs, holds_video
+from ..storage.cache import ImageCache, PassingCache
+from ..storage.store import Row
+
+Tensors = dict[str, torch.Tensor]
+
+
+class Kind(NamedTuple):
+    """shelf: where it stays in memory, if it does. `dump` and `load` are for the disk, if it goes there."""
+
+    name: str
+    shelf: str | None
+    size: Callable[[Any], int]
+    dump: Callable[[Any], bytes] | None = None
+    load: Callable[[bytes], Any] = bytes
+
+
+def facts(name: str) -> Kind:
+    """Small values that JSON can hold."""
+    return Kind(name, "facts", lambda value: len(repr(value)), lambda value: json.dumps(value).encode(), json.loads)
+
+
+def _dump(tensors: Tensors) -> bytes:
+    return safetensors.torch.save({name: tensor.to("cpu", copy=True).contiguous() for name, tensor in tensors.items()})
+
+
+TENSORS = Kind(
+    "features", "features", lambda tensors: sum(one.nbytes for one in tensors.values()), _dump, safetensors.torch.load
+)
+
+
+class Recall:
+    """One request's view of a cache. An entry's name is any value with a stable `repr`; None stands for no entry."""
+
+    def __init__(self, cache: ImageCache, identity: str, device: torch.device) -> None:
+        self.identity, self._cache, self._device, self._visit = identity, cache, str(device).encode(), time.time_ns()
+
+    def get(self, kind: Kind, name: Any) -> Any:
+        return self.get_all(kind, [name])[0]
+
+    def get_all(self, kind: Kind, names: Sequence[Any]) -> list[Any]:
+        keys, store = [self._key(kind, name) for name in names], self._cache.store
+        values: dict[bytes, Any] = dict.fromkeys(keys)
+        if kind.shelf:
+            values = {key: self._cache.shelves[kind.shelf].get(key + self._device, self._visit) for key in keys}
+        if store and kind.dump and (missing := [key for key, value in values.items() if value is None]):
+            for key, data in store.get(missing, self._visit).items():
+                values[key] = kind.load(data)
+        return [values[key] for key in keys]
+
+    def put(self, kind: Kind, name: Any, value: Any) -> None:
+        key = self._key(kind, name)
+        if kind.shelf:
+            self._cache.shelves[kind.shelf].put(key + self._device, self._visit, value, kind.size(value))
+        if self._cache.store and kind.dump:
+            self._cache.store.put([Row(key, kind.name, kind.shelf != "features", self._visit, kind.dump(value))])
+
+    def remember(self, kind: Kind, name: Any, compute: Callable[[], Any]) -> Any:
+        if (value := self.get(kind, name)) is None:
+            self.put(kind, name, value := compute())
+        return value
+
+    def _key(self, kind: Kind, name: Any) -> bytes:
+        return hashlib.sha256(repr((self.identity, kind.name, name)).encode()).digest()[:16]
+
+
+_recalls: "weakref.WeakKeyDictionary[Backend, Recall]" = weakref.WeakKeyDictionary()
+
+
+def recall_of(backend: Backend) -> Recall:
+    """The weights are read once for a backend, so each request makes a new one."""
+    if backend not in _recalls:
+        cache = backend.cache or PassingCache(0)
+        _recalls[backend] = Recall(cache, "" if isinstance(cache, PassingCache) else _identity(backend), backend.device)
+    return _recalls[backend]
+
+
+def _identity(backend: Backend) -> str:
+    """All that a result depends on, but for the image and the prompt's text."""
+    model, device = backend.model, backend.device.type
+    memo = backend.vocabulary.memo
+    if "digest" not in memo:
+        memo["digest"] = fingerprint(backend.vocabulary.pieces)
+    return fingerprint(
+        [
+            weights_digest(model),
+            _essential(model.config.to_dict()),
+            model.training,
+            torch.amp.is_autocast_available(device)
+            and torch.is_autocast_enabled(device)
+            and torch.get_autocast_dtype(device),
+            memo["digest"],
+            image_settings(backend),
+        ]
+    )
+
+
+def _essential(config: dict[Any, Any]) -> dict[str, Any]:
+    """Without where the model came from and what loaded it."""
+    return {
+        str(name): _essential(value) if isinstance(value, dict) else value
+        for name, value in config.items()
+        if not str(name).startswith("_") and name != "transformers_version"
+    }
+
+
+def digest(image: Image.Image) -> str:
+    return hashlib.sha256(f"{image.mode}{image.size}".encode() + image.tobytes()).hexdigest()[:32]
+
+
+def with_cached_images(backend: Backend, inputs: Inputs, rows: Sequence[Sequence[Image.Image]]) -> Inputs:
+    """`inputs`, made from the images in `rows`, with features in place of pixels where that is possible."""
+    if backend.cache is None or not backend.keeps_features or not any(rows) or holds_video(inputs):
+        return inputs
+    alone = inputs if list(map(len, rows)) == [1] else None
+    features = [
+        recall_of(backend).remember(TENSORS, (digest(image), tokens), partial(_encoded, backend, image, tokens, alone))
+        for images, owners in zip(rows, backend.image_map(inputs), strict=True)
+        for image, tokens in zip(images, owners.bincount()[1:].tolist(), strict=True)
+    ]
+    return with_features(backend, inputs, list(map(_levels, features)))
+
+
+def keep_prompt(backend: Backend, text: str, image: str, inputs: Inputs) -> None:
+    """The `inputs` of a text with one image, whose digest is given, if they hold features and no pixels."""
+    tokens = {name: value for name, value in inputs.items() if name != FEATURES}
+    if FEATURES in inputs and all(map(torch.is_tensor, tokens.values())):
+        recall_of(backend).put(TENSORS, (image, text), tokens)
+
+
+def kept_prompt(backend: Backend, text: str, image: str) -> Inputs | None:
+    """What `keep_prompt` was given, so that the image need not be decoded."""
+    recall = recall_of(backend)
+    if not backend.keeps_features or (tokens := recall.get(TENSORS, (image, text))) is None:
+        return None
+    features = recall.get(TENSORS, (image, int((backend.image_map(tokens) > 0).sum())))
+    tokens = {name: value.to(backend.device) for name, value in tokens.items()}
+    inputs = with_features(backend, tokens, [_levels(features or {})])
+    return inputs if FEATURES in inputs else None
+
+
+def _encoded(backend: Backend, image: Image.Image, tokens: int, alone: Inputs | None) -> Tensors:
+    return {str(depth): level for depth, level in enumerate(encode_image(backend, image, tokens, alone))}
+
+
+def _levels(tensors: Tensors) -> ImageFeatures:
+    return [tensors[str(depth)] for depth in range(len(tensors))]

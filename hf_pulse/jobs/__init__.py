@@ -1,0 +1,1 @@
+"""What every method takes and gives: a job, and its results."""

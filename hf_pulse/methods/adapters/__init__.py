@@ -1,0 +1,1 @@
+"""PulseFocus and measured focus inside a caller's own `generate`."""

@@ -1,0 +1,47 @@
+"""PulseFocus as a `custom_generate` strategy."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from transformers import PreTrainedModel, ProcessorMixin
+
+from ...jobs.result import Result
+from ...models.backend import Backend
+from ...models.spans import Spans
+from ..focus.config import PulseFocusConfig
+from ..focus.loop import PulseFocusLoop
+from .opening import Choices, Plans, open_session
+
+
+class PulseFocus(PulseFocusLoop):
+    """The logits processor's format and gate, with each run of forced tokens fed in one pass.
+
+    It takes the same arguments, reads the token budget from `generate`, and streams to `streamer`, because
+    `generate` does not hand its own streamer to a strategy.
+
+    Example:
+        strategy = PulseFocus(model, processor, inputs, config)
+        output = model.generate(**inputs, custom_generate=strategy, max_new_tokens=512)
+        print(strategy.results(output)[0].answer)
+    """
+
+    def __init__(
+        self,
+        model: PreTrainedModel,
+        processor: ProcessorMixin,
+        inputs: Mapping[str, Any],
+        config: PulseFocusConfig | None = None,
+        *,
+        choices: Choices = None,
+        spans: Spans | None = None,
+        streamer: Any = None,
+        plan: Plans = None,
+        several: bool = False,
+    ) -> None:
+        super().__init__(
+            open_session(Backend(model, processor), inputs, config, choices, spans, plan, several), streamer
+        )
+
+    def results(self, output: Any) -> list[Result]:
+        """One `Result` for each row of what `generate` returned."""
+        return self._session.results(output)

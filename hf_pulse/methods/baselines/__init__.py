@@ -1,1 +1,0 @@
-"""The methods that PulseFocus and S-ATM are compared with."""

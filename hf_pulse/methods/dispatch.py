@@ -1,0 +1,21 @@
+"""The methods that take a `PulseFocusConfig`, which says whether the blocks are measured or written by the model."""
+
+from dataclasses import replace
+
+from ..jobs.job import Job
+from ..jobs.result import Result
+from .focus.method import written
+from .measured.method import measured
+
+
+def pulse(job: Job) -> list[Result]:
+    return measured(job) if job.config.measures else written(job)
+
+
+def pulse_measured(job: Job) -> list[Result]:
+    notes = [] if job.config.measures else ["the config is not a measured one, so it ran as the method pulse"]
+    return pulse(job.of(*(entry.then(notes=notes) for entry in job.entries)))
+
+
+def plan_focus(job: Job) -> list[Result]:
+    return pulse(replace(job, method=replace(job.method, config=job.config.replace(gate_strength=0.0))))

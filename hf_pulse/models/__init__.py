@@ -1,0 +1,1 @@
+"""A model and its processor behind one object, and all that differs by family or version."""

@@ -1,0 +1,1 @@
+"""Chats as tokens, which needs a processor and no model."""

@@ -1,0 +1,138 @@
+"""Reading any source as an image. Other layers take sources and listings from here too."""
+
+import contextlib
+import os
+import warnings
+from collections import deque
+from collections.abc import Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from PIL import Image
+
+from .frames import VIDEO_SUFFIXES, Clip
+from .listing import Listing, is_image_name, list_images
+from .names import (
+    ImageError,
+    ImageSource,
+    describe,
+    is_url,
+    naming_failures,
+    open_file,
+    require_present,
+    source_name,
+    split_source,
+    suffix_of,
+)
+from .pages import count_pdf_pages, count_tiff_pages, is_pdf, render_pdf_page, turn_to_page
+from .pixels import as_shown, open_picture
+
+__all__ = [
+    "ImageError",
+    "ImageSource",
+    "Listing",
+    "describe",
+    "is_image_name",
+    "is_url",
+    "list_images",
+    "load_image",
+    "open_file",
+    "read_ahead",
+    "require_present",
+    "source_name",
+    "split_source",
+]
+AHEAD = 4
+
+
+def load_image(source: ImageSource, size: int | None = None) -> Image.Image:
+    """Return an upright RGB image. Transparent parts become white.
+
+    Args:
+        source: a path, a URL or a PIL image, or a part of a file, such as `scan.pdf#page=2` or `clip.mp4#t=4.5`.
+        size: the pixels needed on the shorter side. An image with twice that or more is reduced as it is read.
+    """
+    with contextlib.closing(_Reader(size)) as reader:
+        return reader.read(source)
+
+
+def read_ahead(sources: Iterable[ImageSource], size: int | None = None) -> Generator[Image.Image | ImageError]:
+    """What `load_image` gives or raises for each source, in order, with the next few decoded in threads."""
+    reader, coming = _Reader(size), deque[Future[Image.Image | ImageError]]()
+    in_turn, at_once = ThreadPoolExecutor(1), ThreadPoolExecutor(min(AHEAD, os.cpu_count() or 1))
+    try:
+        for source in sources:
+            # Frames share a decoder, and a caller's image may be given twice before its file is read.
+            shared = not isinstance(source, str | os.PathLike) or _is_frame(*split_source(source))
+            coming.append((in_turn if shared else at_once).submit(reader.attempt, source))
+            if len(coming) > AHEAD:
+                yield coming.popleft().result()
+        while coming:
+            yield coming.popleft().result()
+    finally:
+        at_once.shutdown(wait=False, cancel_futures=True)
+        in_turn.shutdown(cancel_futures=True)
+        reader.close()
+
+
+def _is_frame(path: str, page: int | None, time: float | None) -> bool:
+    return time is not None or suffix_of(path) in VIDEO_SUFFIXES
+
+
+class _Reader:
+    """Keeps the last video open for its next frame."""
+
+    def __init__(self, size: int | None) -> None:
+        if size is not None and size < 1:
+            raise ValueError(f"size must be at least 1, got {size!r}")
+        self._size = size
+        self._clip: Clip | None = None
+
+    def close(self) -> None:
+        if self._clip is not None:
+            self._clip.close()
+            self._clip = None
+
+    def attempt(self, source: ImageSource) -> Image.Image | ImageError:
+        try:
+            return self.read(source)
+        except ImageError as error:
+            return ImageError(*error.args)  # without the traceback, which holds the decoder's memory
+
+    def read(self, source: ImageSource) -> Image.Image:
+        with naming_failures(source):
+            if isinstance(source, Image.Image):
+                return as_shown(source, self._size)
+            path, page, time = split_source(source)
+            return self._frame(path, page, time) if _is_frame(path, page, time) else self._page(path, page)
+
+    def _frame(self, path: str, page: int | None, time: float | None) -> Image.Image:
+        if page is not None:
+            raise ValueError("a video has no pages; give a time, as in #t=4.5")
+        try:
+            if self._clip is None or self._clip.path != path:
+                self.close()
+                self._clip = Clip(path)
+            image = as_shown(self._clip.frame_at(time or 0.0), self._size)
+        except Exception:
+            self.close()
+            raise
+        if time is None:
+            warnings.warn(f"only the first frame of {path} is read; name another as in #t=4.5", stacklevel=4)
+        return image
+
+    def _page(self, path: str, page: int | None) -> Image.Image:
+        with open_file(path) as file:
+            if is_pdf(file) or suffix_of(path) == ".pdf":
+                pages = count_pdf_pages(file) if page is None else 1
+                image = render_pdf_page(file, 1 if page is None else page, self._size)
+            else:
+                image = open_picture(file)
+                pages = count_tiff_pages(image) if page is None and image.format == "TIFF" else 1
+                if page is not None or image.format == "TIFF":
+                    turn_to_page(image, 1 if page is None else page)
+                if self._size:
+                    image.draft(None, (self._size, self._size))
+            image = as_shown(image, self._size)
+        if pages > 1:
+            warnings.warn(f"only page 1 of {pages} in {path} is read; name another as in #page=2", stacklevel=4)
+        return image

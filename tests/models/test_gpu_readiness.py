@@ -1,0 +1,118 @@
+"""What makes a step slow or wrong on a GPU, counted or simulated on the CPU."""
+
+import itertools
+
+import numpy as np
+import pytest
+import torch
+
+import devices
+import hf_pulse
+import reference
+import tiny
+from hf_pulse.models.loading import pick_dtype
+from running import QUICK, SHORT, SWEEP, UNEVEN, by_processor, by_strategy, prepared
+
+
+def test_an_ungated_step_passes_no_mask(vlm, monkeypatch):
+    model, processor = vlm
+    masks, kernel = [], torch.nn.functional.scaled_dot_product_attention
+
+    def noting(query, key, value, attn_mask=None, **keywords):
+        masks[-1].append(attn_mask is not None)
+        return kernel(query, key, value, attn_mask, **keywords)
+
+    def starting(_, args, kwargs):
+        masks.append([])
+        steps.append(kwargs["input_ids"].shape[1])
+
+    for run in (by_processor, by_strategy):
+        inputs, masks, steps = prepared(processor), [[]], []
+        with monkeypatch.context() as patch, model.register_forward_pre_hook(starting, with_kwargs=True):
+            patch.setattr(torch.nn.functional, "scaled_dot_product_attention", noting)
+            _, (result,) = run(model, processor, inputs)
+        focus = reference.focus_after(processor.tokenizer, result.token_ids)
+        consumed = np.cumsum(steps[1:]) - 1
+        single = [
+            (any(used), bool(focus[at]))
+            for used, at, size in zip(masks[2:], consumed, steps[1:], strict=True)
+            if size == 1
+        ]
+        assert set(single) == {(False, False), (True, True)}
+
+
+def waits_a_step(model, call):
+    """From each forward pass to the next, for those of one token."""
+    marks = []
+
+    def mark(_, args, kwargs):
+        marks.append((waits.count, kwargs["input_ids"].shape[1]))
+
+    with devices.Waits() as waits, model.register_forward_pre_hook(mark, with_kwargs=True):
+        call()
+    return [end - start for (start, size), (end, following) in itertools.pairwise(marks) if size == following == 1]
+
+
+@pytest.mark.parametrize("options", [{}, {"do_sample": True}, {"cache_implementation": "static"}])
+@pytest.mark.parametrize("chats", [UNEVEN[1:], UNEVEN], ids=["alone", "padded"])
+@pytest.mark.parametrize("run", [by_processor, by_strategy])
+def test_a_step_waits_at_most_once_more_than_stock(run, chats, options):
+    model, processor = tiny.shared("qwen3_vl")
+    config = SHORT.replace(plan_budget=12, focus_budget=12)
+    inputs = hf_pulse.prepare_inputs(processor, chats, config)
+    torch.manual_seed(0)
+    stock = waits_a_step(model, lambda: model.generate(**inputs, min_new_tokens=8, max_new_tokens=8, **options))
+    ours = waits_a_step(model, lambda: run(model, processor, inputs, config, min_new_tokens=8, **options))
+    assert len(ours) > 10
+    assert max(ours[1:]) <= min(stock) + 1
+
+
+@pytest.mark.parametrize("method", ["cot", "satm"])
+def test_free_replies_wait_as_little(vlm, method):
+    model, processor = vlm
+    inputs = hf_pulse.prepare_inputs(processor, UNEVEN)  # S-ATM's two pathways are a padded batch
+    stock = waits_a_step(model, lambda: model.generate(**inputs, min_new_tokens=8, max_new_tokens=8))
+    options = QUICK[method] | {"max_new_tokens": 40}
+    ours = waits_a_step(model, lambda: hf_pulse.ask(*vlm, tiny.pictures(2), "Which?", method, **options))
+    assert max(ours[-10:]) <= min(stock) + 1
+
+
+@pytest.mark.skipif(tiny.OLD, reason="its masks are built with vmap, which the simulated device cannot follow")
+@pytest.mark.parametrize(
+    ("method", "options"),
+    [
+        *((name, QUICK[name]) for name in ("pulse", "pulse_grounded", "satm", "cross_non_causal", "delimiter_scaling")),
+        ("pulse_measured", {"plan": hf_pulse.Plan("sum", value=hf_pulse.Check("How many?", "count"))}),
+        ("pulse_measured", {"plan": hf_pulse.Plan("like", reference=1), "config": {"shared_prefill": True}}),
+        (
+            "pulse_measured",
+            {"plan": hf_pulse.Plan("each", value="What?"), "config": {"shared_prefill": True, "focus_budget": 3}},
+        ),
+    ],
+)
+def test_layers_on_two_devices_give_the_same_reply(method, options):
+    def reply(model):
+        return hf_pulse.ask(model, processor, tiny.pictures(2), "Which?", method, trace=True, **options)
+
+    model, processor = tiny.build("internvl")
+    whole = reply(model)
+    with devices.spread(model):
+        spread = reply(model)
+    assert model.lm_head.weight.device == devices.SECOND
+    assert spread.token_ids == whole.token_ids
+    np.testing.assert_allclose(spread.trace.mass, whole.trace.mass, atol=1e-5)
+
+
+@pytest.mark.skipif(tiny.OLD, reason="its masks are built with vmap, which the simulated device cannot follow")
+def test_the_simulated_device_refuses_a_tensor_of_kept_logits():
+    model, processor = tiny.build("internvl")
+    inputs = prepared(processor, config=SWEEP)
+    with devices.spread(model), pytest.raises(RuntimeError, match="two devices"):
+        model(**inputs, logits_to_keep=torch.tensor([0, 1]))
+
+
+@pytest.mark.parametrize(("native", "expected"), [(True, torch.bfloat16), (False, torch.float16)])
+def test_bf16_is_chosen_only_where_it_is_native(monkeypatch, native, expected):
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation=True: native or including_emulation)
+    assert pick_dtype(torch.device("cuda")) == expected
+    assert pick_dtype(torch.device("cuda"), "bfloat16") == torch.bfloat16
