@@ -18,11 +18,13 @@ def number_in(image):
     return sum(int(value > 127) << bit for bit, value in enumerate(stripes))
 
 
-def write_video(path, images, rate=10, ticks=None, codec="libx264", muxer=None, **options):
+def write_video(path, images, rate=10, ticks=None, codec="libx264", muxer=None, metadata=None, **options):
     """`ticks` are the frames' times in units of 1 / `rate`; by default 0, 1, 2 and so on."""
     with av.open(str(path), "w", options=muxer or {}) as container:
         stream = container.add_stream(codec, rate, options={"g": "12", **options})
-        stream.width, stream.height = images[0].size
+        stream.codec_context.width, stream.codec_context.height = images[0].size
+        for tagged in (container, stream):
+            tagged.metadata.update(metadata or {})
         for tick, image in zip(ticks or range(len(images)), images, strict=True):
             frame = av.VideoFrame.from_image(image)
             frame.pts, frame.time_base = tick, Fraction(1, rate)

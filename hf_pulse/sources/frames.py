@@ -5,7 +5,7 @@ import itertools
 import math
 from collections.abc import Iterator
 from numbers import Real
-from typing import Any
+from typing import Any, BinaryIO
 
 from PIL import Image
 
@@ -29,6 +29,17 @@ def sample_times(path: str, fps: float) -> list[float]:
     if (count := math.ceil((duration - _SLACK) * fps)) > MAX_FRAMES:  # one damaged timestamp can claim weeks
         raise ValueError(f"its {duration:,.0f} seconds make over {MAX_FRAMES:,} frames; lower fps")
     return [index / float(fps) for index in range(max(1, count))]
+
+
+def open_video(file: BinaryIO) -> Any:
+    import av
+
+    # Before 19, a title that is not UTF-8 is an error unless this is given. From 19 there is no such option.
+    lenient: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
+    try:
+        return av.open(file, "r", **lenient)
+    except (av.FFmpegError, OSError) as error:
+        raise ValueError("it is damaged, or not a video") from error
 
 
 class Clip:
@@ -93,11 +104,7 @@ class Clip:
         import av
 
         self.close()
-        file = self._open.enter_context(open_file(self.path))
-        try:
-            self._container = self._open.enter_context(av.open(file, "r", metadata_errors="ignore"))
-        except (av.FFmpegError, OSError) as error:
-            raise ValueError("it is damaged, or not a video") from error
+        self._container = self._open.enter_context(open_video(self._open.enter_context(open_file(self.path))))
         cover = av.stream.Disposition.attached_pic
         streams = [stream for stream in self._container.streams.video if not stream.disposition & cover]
         if not streams:

@@ -70,6 +70,13 @@ def test_a_phone_video_is_upright(tmp_path, turn, red):
     assert image.getpixel(red)[0] > 200
 
 
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
+def test_a_title_that_is_not_utf8_does_not_matter(tmp_path, name):
+    path = Path(write_video(tmp_path / name, FRAMES[:20], metadata={"title": "Cafe!"}))
+    path.write_bytes(path.read_bytes().replace(b"Cafe!", "Café!".encode("latin-1")))
+    assert list(map(number_in, read_ahead(list_images(path)))) == [0, 10]
+
+
 def test_a_video_that_was_cut_gives_the_frames_that_it_has(tmp_path):
     data = Path(write_video(path := tmp_path / "a.mp4", FRAMES, muxer={"movflags": "faststart"})).read_bytes()
     path.write_bytes(data[: (data.index(b"mdat") + len(data)) // 2])
