@@ -48,10 +48,12 @@ def test_a_wheel_built_from_a_git_url_works_in_another_venv(saved, tmp_path):
     assert sorted(core) == [
         "accelerate",
         "av",
+        "babel",
         "numpy",
         "onnxruntime",
         "pillow",
         "pillow-heif",
+        "pint",
         "platformdirs",
         "pypdfium2",
         "python-dateutil",

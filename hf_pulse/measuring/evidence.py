@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from ..engines.looks import Look
-from ..questions.numerals import Quantity, read_quantity
+from ..questions.amounts import Quantity, read_quantity
 from ..questions.plan import COMPARISONS, Check, Plan
 
 

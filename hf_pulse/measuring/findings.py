@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from ..planning.options import Option
-from ..questions.numerals import Quantity
+from ..questions.amounts import Quantity
 from ..questions.plan import Plan, image_names
 from .evidence import Evidence, Measurement
 

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
+from ..questions.amounts import read_quantity
 from ..questions.clips import Clip, is_only_times
-from ..questions.numerals import images_named, read_quantity
+from ..questions.numerals import images_named
 from .periods import Period, clip_at, clips_named, read_period, time_spans
 from .reader import read
 

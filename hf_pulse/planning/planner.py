@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from ..questions.amounts import read_quantity
 from ..questions.answers import extract_answer
 from ..questions.asked import Asked
 from ..questions.clips import Clip, clips_of, clock
-from ..questions.numerals import images_named, read_place, read_quantity
+from ..questions.numerals import images_named, read_place
 from ..questions.plan import ARITHMETIC, OF_CLIPS, Check, Plan
 from .options import Option, read_options
 from .periods import clip_at, clips_named, read_period, time_spans

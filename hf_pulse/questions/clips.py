@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..sources.names import split_source
-from .numerals import in_digits, read_quantity
+from .numerals import in_digits, in_words
 
 _UNITS = {
     "h": r"h|hrs?|hours?|stunden?|horas?",
@@ -124,5 +124,5 @@ def _in_symbols(text: str) -> str:
     for symbol, words in _UNITS.items():
         text = re.sub(rf"(?<![^\W\d])(?<!['’])(?:{words})(?![^\W\d])", symbol, text)
     text = in_digits(re.sub(r"\bfirst\b", "", text))
-    text = re.sub(r"\b[^\W\d]{3,}", lambda word: str(read_quantity(word[0]) or word[0]), text)
+    text = re.sub(r"\b[^\W\d]{3,}", lambda word: str(spelt.value) if (spelt := in_words(word[0])) else word[0], text)
     return text if re.search(r"\d", text) else re.sub(r"(?<!['’])\b[hms]\b", r"1 \g<0>", text)  # "the last minute"

@@ -1,9 +1,7 @@
 """Numbers as people and models write them."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
-from decimal import Decimal
 from typing import NamedTuple
 
 _CARDINALS = (
@@ -13,7 +11,12 @@ _CARDINALS = (
     "cero uno dos tres cuatro cinco seis siete ocho nueve diez once doce",
 )
 _TENS = "thirty forty fifty sixty seventy eighty ninety".split()
-_SCALES = {"hundred": 100, "thousand": 1000, "k": 1000, "million": 10**6, "billion": 10**9}
+SCALES = {
+    **dict.fromkeys(["hundred", "hundert"], 100),
+    **dict.fromkeys(["thousand", "tausend"], 1000),
+    **dict.fromkeys(["million", "millionen", "mio", "millón", "millones"], 10**6),
+    **dict.fromkeys(["billion", "milliarde", "milliarden", "mrd"], 10**9),
+}
 _NAMED = {word: value for words in _CARDINALS for value, word in enumerate(words.split())}
 _NAMED |= {word: 10 * value for value, word in enumerate(_TENS, 3)}
 # Stems, which German and Spanish inflect.
@@ -26,7 +29,6 @@ _PLACES = [(stem, place) for stems in _ORDINALS for place, stem in enumerate(ste
 _FROM_THE_END = [("second.(?:to.)?last|penultimate|vorletzt|pen[uú]ltim", 2), ("last|final|letzt|[uú]ltim", 1)]
 _ENGLISH = "|".join([*_CARDINALS[0].split(), *_TENS])
 _SPELT = re.compile(rf"\b(?:{_ENGLISH})\b(?:[ -](?:{_ENGLISH}|hundred|thousand|million)\b)*", re.IGNORECASE)
-_DIGITS = re.compile(r"(?<![\w.,])[-−](?=\W?\d)\W?\d[\d.,]*|\d{1,3}(?:[ '\u202f]\d{3})+(?:[.,]\d+)?\b|\.?\d[\d.,]*")
 _PICTURE = r"(?:image|picture|photo|photograph|pic|img|figure|frame|bild|foto|imagen|receipt|page)s?"
 _ONE_IMAGE = re.compile(
     rf"(?:only |nur |solo )?(?:{_PICTURE}[ #-]*\w+|I\d+|(?:\w+ )?\w+ (?:{_PICTURE}|one))(?: only)?", re.IGNORECASE
@@ -34,46 +36,45 @@ _ONE_IMAGE = re.compile(
 _SEPARATOR = re.compile(r"\s*(?:,|&|\band\b|\bund\b|\by\b)[\s,]*", re.IGNORECASE)
 
 
-class Quantity(NamedTuple):
-    amount: Decimal
-    unit: str = ""
-
-    def __str__(self) -> str:
-        return f"{self.unit}{self.amount:f}" if self.unit in ("$", "£", "") else f"{self.amount:f} {self.unit}"
+class Spelt(NamedTuple):
+    value: int
+    start: int
+    end: int
 
 
-def read_quantity(text: str) -> Quantity | None:
-    """The first number in a text, with its currency sign or the word after it."""
-    if (match := _DIGITS.search(text)) is None:
-        return _in_words(text)
-    written = re.sub(r"[^\d.,]", "", match[0]).rstrip(".,")
-    whole, mark, last = re.fullmatch(r"(.*?)([.,]?)(\d*)", written).groups()  # type: ignore[union-attr]
-    # 1,234 and 1.234.567 group thousands; 12,50 and 1.234 have a decimal mark.
-    groups = len(last) == 3 and (mark in whole or (mark == "," and "." not in whole and whole.strip("0")))
-    digits = re.sub(r"\D", "", whole) + ("" if groups else mark and ".") + last
-    amount = Decimal(digits).copy_sign(-1 if match[0][0] in "-−" else 1)
-    after = re.match(r"\s?(%|°?[^\W\d]*)", text[match.end() :] if match[0][-1].isdigit() else "")[1]  # type: ignore[index]
-    if after.lower() in _SCALES:
-        amount, after = amount * _SCALES[after.lower()], ""
-    near = text[max(0, match.start() - 2) : match.end() + 2]
-    return Quantity(amount, next((sign for sign in near if unicodedata.category(sign) == "Sc"), after))
-
-
-def _in_words(text: str) -> Quantity | None:
-    total = None
-    for word in re.findall(r"\w+", text.lower()):
-        if word in _NAMED:
-            total = (total or 0) + _NAMED[word]
-        elif word in _SCALES:
-            total = (total or 1) * _SCALES[word]
-        elif total is not None:
+def in_words(text: str) -> Spelt | None:
+    """The first number that is spelt out, such as "two thousand five hundred"."""
+    done, group, span = 0, 0, None
+    for match in re.finditer(r"\w+", text):
+        word = match[0].lower()
+        if word in _NAMED and (span is None or _continues(group, _NAMED[word])):
+            group += _NAMED[word]
+        elif SCALES.get(word) == 100:
+            group = (group or 1) * 100
+        elif word in SCALES:
+            scale = SCALES[word]
+            done, group = ((done + group or 1) * scale if done < scale else done + group * scale), 0
+        elif span is None or (word == "and" and group % 100 == 0):
+            continue
+        else:
             break
-    return None if total is None else Quantity(Decimal(total))
+        span = (span[0] if span else match.start()), match.end()
+    return span and Spelt(done + group, *span)
+
+
+def _continues(group: int, value: int) -> bool:
+    """As "five" does after "twenty", but not after "three"."""
+    return group % 100 == 0 or (group % 10 == 0 and group % 100 >= 20 and value < 10)
+
+
+def _as_digits(text: str) -> str:
+    spelt = in_words(text)
+    return text if spelt is None else f"{text[: spelt.start]}{spelt.value}{_as_digits(text[spelt.end :])}"
 
 
 def in_digits(text: str) -> str:
     """With English numbers and places written as digits: "twenty-one" as 21, and "the third" as "the 3"."""
-    text = _SPELT.sub(lambda words: str(_in_words(words[0])), text)
+    text = _SPELT.sub(lambda words: _as_digits(words[0]), text)
     places = {word: str(place) for place, word in enumerate(_ORDINALS[0].split(), 1)}
     return re.sub(rf"(?<!\d[ -])\b(?:{'|'.join(places)})\b", lambda word: places[word[0].lower()], text, flags=re.I)
 
@@ -92,7 +93,7 @@ def read_place(text: str, numbers: Sequence[int]) -> int | None:
         if _has_word(stem, text) and len(numbers) >= back:
             return numbers[-back]
     place = next((place for stem, place in _PLACES if _has_word(stem, text)), None)
-    return int(spelt.amount) if place is None and (spelt := _in_words(text)) else place
+    return spelt.value if place is None and (spelt := in_words(text)) else place
 
 
 def images_named(text: str, numbers: Sequence[int], bare: bool = True) -> tuple[int, ...]:

@@ -17,8 +17,8 @@ from hf_pulse.measuring.pipeline import measure
 from hf_pulse.methods.adapters.opening import open_session
 from hf_pulse.models.backend import Backend
 from hf_pulse.planning import model_reader
+from hf_pulse.questions.amounts import read_quantity
 from hf_pulse.questions.asked import Asked
-from hf_pulse.questions.numerals import read_quantity
 from hf_pulse.questions.question import Question
 
 WORLD = {

@@ -6,7 +6,8 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import NamedTuple
 
-from ...questions.numerals import in_digits, read_quantity
+from ...questions.amounts import read_quantity
+from ...questions.numerals import in_digits
 from .calendar import has_date
 from .mathematics import same_mathematics, split_label
 from .units import factor, read_unit
