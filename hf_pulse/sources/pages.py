@@ -23,13 +23,13 @@ def is_pdf(file: BinaryIO) -> bool:
 
 
 def count_pdf_pages(file: BinaryIO) -> int:
-    with _document(file) as document:
+    with opened_pdf(file) as document:
         return len(document)
 
 
 def render_pdf_page(file: BinaryIO, number: int, size: int | None) -> Image.Image:
     """At `DPI`, or finer for a small page or a model that takes more, and coarser for a poster."""
-    with _document(file) as document:
+    with opened_pdf(file) as document:
         if not 1 <= number <= len(document):
             raise ValueError(f"its pages are 1 to {len(document)}")
         document.init_forms()  # or what is typed into a form is not drawn
@@ -42,7 +42,7 @@ def render_pdf_page(file: BinaryIO, number: int, size: int | None) -> Image.Imag
 
 
 @contextlib.contextmanager
-def _document(file: BinaryIO) -> Iterator[Any]:
+def opened_pdf(file: BinaryIO) -> Iterator[Any]:
     import pypdfium2
 
     with _PDFIUM:
