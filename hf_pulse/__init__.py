@@ -15,6 +15,7 @@ __all__ = [
     "AttentionRecorder",
     "Block",
     "Check",
+    "Clause",
     "ImageCache",
     "Plan",
     "PlanFocusStoppingCriteria",

@@ -17,7 +17,8 @@ from .methods.scan.config import ScanConfig as ScanConfig
 from .methods.scan.ranking import rank_images as rank_images
 from .questions.answers import extract_answer as extract_answer
 from .questions.blocks import Block as Block
-from .questions.plan import Check as Check
+from .questions.checks import Check as Check
+from .questions.checks import Clause as Clause
 from .questions.plan import Plan as Plan
 from .sources.images import load_image as load_image
 from .storage.cache import ImageCache as ImageCache

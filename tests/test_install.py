@@ -54,6 +54,7 @@ def test_a_wheel_built_from_a_git_url_works_in_another_venv(saved, tmp_path):
         "pillow",
         "pillow-heif",
         "pint",
+        "rapidfuzz",
         "platformdirs",
         "pypdfium2",
         "python-dateutil",

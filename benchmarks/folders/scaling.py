@@ -18,8 +18,8 @@ import numpy as np
 
 import hf_pulse
 import tiny
-from hf_pulse.engines.pictures import FILES
-from hf_pulse.engines.reuse import digest, recall_of
+from hf_pulse.engines.local.reuse import recall_of
+from hf_pulse.engines.pictures import FILES, digest
 from hf_pulse.engines.words import INDEX, Words
 from hf_pulse.models.backend import Backend
 

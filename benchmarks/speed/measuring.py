@@ -8,7 +8,7 @@ import torch
 from transformers import StoppingCriteria
 
 import hf_pulse
-from hf_pulse.engines.reuse import with_cached_images
+from hf_pulse.engines.local.reuse import with_cached_images
 from hf_pulse.models.backend import Backend
 from hf_pulse.models.loading import DEFAULT_MODEL, load_for_command
 from hf_pulse.questions.chat import images_in

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from PIL import Image
 
-from ..engines.reuse import with_cached_images
+from ..engines.local.reuse import with_cached_images
 from ..methods.focus.config import PulseFocusConfig
 from ..methods.focus.prompt import prepare_inputs
 from ..models.backend import Backend

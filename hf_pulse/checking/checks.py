@@ -12,7 +12,7 @@ from ..asking import ask
 from ..baselines.stock import step_by_step
 from ..decoding.branches import branch
 from ..decoding.stepper import Stepper
-from ..engines.reuse import with_cached_images
+from ..engines.local.reuse import with_cached_images
 from ..methods.adapters.processor import PlanFocusStoppingCriteria, PulseFocusLogitsProcessor
 from ..methods.adapters.strategy import PulseFocus
 from ..methods.focus.blind import question_tokens

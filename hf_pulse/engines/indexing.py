@@ -1,8 +1,9 @@
 """Building the index: the words that the model reads in each image, with no question asked."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from tqdm.auto import tqdm
 from transformers import PreTrainedModel, ProcessorMixin
@@ -11,15 +12,14 @@ from ..decoding.stepper import Stepper
 from ..models.backend import Backend
 from ..models.description import fingerprint
 from ..prompting.prompts import Inputs
-from ..questions.question import Question
-from ..sources.images import ImageError, ImageSource, Listing, list_images
+from ..sources.images import ImageError, ImageSource, Listing, list_images, source_name
 from ..storage.cache import ImageCache
 from ..storage.store import Outbox, Store
+from .local.engine import LocalEngine
+from .local.reuse import recall_of
 from .pictures import FILES, Pictures, skipped_notes
 from .processes import Crew
-from .reuse import recall_of
-from .streaming import Stream
-from .words import INDEX, Words, best_log_probabilities, final_states, likeliest_words
+from .words import INDEX, Words, best_log_probabilities, final_states, likeliest_words, weights_of
 
 # What the model would say next is a second opinion, which helps most with the names of objects.
 _QUESTION, _OPENING, _WEIGHT = "What is in the image?", "The image contains a", 0.5
@@ -63,17 +63,17 @@ def build_index(backend: Backend, listing: Listing, crew: Crew, progress: bool) 
         raise ValueError("an index needs a cache on disk: give ImageCache a folder, and a bound above 0")
     if crew.rank:
         backend.cache.store = Outbox()
-    store, stream = backend.cache.store, Stream(backend, Question("", dict(enumerate(listing, 1)), {}))
-    if len(set(crew.to_leader(fingerprint([recall_of(backend).identity, stream.question.sources])))) > 1:
+    store, engine = backend.cache.store, LocalEngine(backend, dict(enumerate(listing, 1)))
+    if len(set(crew.to_leader(fingerprint([recall_of(backend).identity, list(map(source_name, listing))])))) > 1:
         raise ValueError("the processes differ in their files, or in their model's weights, device or dtype")
     recall_of(backend).put(FILES, "indexed", True)
-    missing = crew.from_leader(None if crew.rank else _missing(backend, stream.pictures, list(stream.question.images)))
+    missing = crew.from_leader(None if crew.rank else _missing(backend, engine.pictures, list(engine.sources)))
     hidden, before = not progress or crew.rank > 0 or not missing, len(listing) - len(missing)
     try:
         with tqdm(
             total=len(listing), initial=before, desc="Indexing", unit="image", disable=hidden, smoothing=0
         ) as bar:
-            added, skipped = _in_rounds(stream, missing, crew, store, bar.update)
+            added, skipped = _in_rounds(engine, missing, crew, store, bar.update)
     finally:
         store.flush()
     if crew.rank:
@@ -81,22 +81,22 @@ def build_index(backend: Backend, listing: Listing, crew: Crew, progress: bool) 
     notes = [*listing.notes, *skipped_notes(skipped[number] for number in sorted(skipped))]
     if len(skipped) == len(listing):
         raise ImageError("; ".join(["no image could be read", *notes]))
-    _require_kept(backend, stream.pictures, [number for number in missing if number not in skipped], store.max_bytes)
+    _require_kept(backend, engine.pictures, [number for number in missing if number not in skipped], store.max_bytes)
     return Indexed(len(listing) - len(skipped), added, notes)
 
 
 def _in_rounds(
-    stream: Stream, numbers: Sequence[int], crew: Crew, store: Store, count: Callable[[int], object]
+    engine: LocalEngine, numbers: Sequence[int], crew: Crew, store: Store, count: Callable[[int], object]
 ) -> tuple[int, dict[int, str]]:
     """How many were added, and why any were skipped. After each round the leader saves what the others made."""
     added, skipped, size = 0, dict[int, str](), _SHARE * crew.size
     for start in range(0, len(numbers), size):
         batch, new = numbers[start : start + size], 0
         share = batch[crew.rank :: crew.size]
-        for turn, is_new in enumerate(_index(stream, share)):
+        for turn, is_new in enumerate(_index(engine, share)):
             new += is_new
             count(min(crew.size, len(batch) - turn * crew.size))
-        reasons = {number: stream.pictures.skipped[number] for number in share if number in stream.pictures.skipped}
+        reasons = {number: engine.pictures.skipped[number] for number in share if number in engine.pictures.skipped}
         made = store.take() if isinstance(store, Outbox) else []
         for rows, their_new, their_reasons in crew.to_leader((made, new, reasons)):
             store.put(rows)
@@ -111,6 +111,20 @@ def _in_rounds(
 def has_index(backend: Backend) -> bool:
     """Of any images, by this model."""
     return recall_of(backend).get(FILES, "indexed") is not None
+
+
+def ranked_by_index(engine: LocalEngine, phrases: Sequence[Sequence[str]], numbers: Sequence[int]) -> dict[int, Any]:
+    """For those of `numbers` that are in the index, a score for each list of words."""
+    backend, pictures = engine.backend, engine.pictures
+    if not has_index(backend) or not all(weights := [weights_of(backend, list(words)) for words in phrases]):
+        return {}
+    ids = np.array(sorted(set().union(*weights)))
+    matrix = np.array([[check.get(one, 0.0) for check in weights] for one in ids])
+    unknown = pictures.unknown(numbers)
+    for number, image in zip(unknown, pictures.read(unknown), strict=True):
+        if image is not None:
+            pictures.is_familiar(number, image)  # as when a file was renamed
+    return {number: words.scores(ids) @ matrix for number, words in entries(backend, pictures, numbers)}
 
 
 def entries(backend: Backend, pictures: Pictures, numbers: Sequence[int]) -> Iterator[tuple[int, Words]]:
@@ -138,15 +152,15 @@ def _require_kept(backend: Backend, pictures: Pictures, numbers: Sequence[int], 
         )
 
 
-def _index(stream: Stream, numbers: Sequence[int]) -> Iterator[bool]:
+def _index(engine: LocalEngine, numbers: Sequence[int]) -> Iterator[bool]:
     """Yields whether each image was added. A file that was only moved or touched is there already."""
-    backend, pictures, recall = stream.backend, stream.pictures, recall_of(stream.backend)
+    backend, pictures, recall = engine.backend, engine.pictures, recall_of(engine.backend)
     pictures.unknown(numbers)
     for number, image in zip(numbers, pictures.read(numbers), strict=True):
         if image is None or (pictures.is_familiar(number, image) and recall.get(INDEX, pictures.digests[number])):
             yield False
             continue
-        if (inputs := stream.prompt(number, image)) is not None:
+        if (inputs := engine.prompt(number, image)) is not None:
             recall.put(INDEX, pictures.digests[number], _words(backend, inputs))
         yield inputs is not None
 

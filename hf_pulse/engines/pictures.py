@@ -1,21 +1,18 @@
 """A question's images, known by their pixels. A file that has not changed is recognised without being opened."""
 
+import hashlib
 import os
 import time
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from PIL import Image
-from transformers import BatchFeature
 
-from ..models.backend import Backend
-from ..models.resolution import needed_size
-from ..sources.images import ImageError, ImageSource, describe, is_url, read_ahead, split_source
-from .reuse import digest, facts, recall_of
+from ..sources.images import ImageError, ImageSource, is_url, load_image, read_ahead, split_source
+from ..storage.recall import Recall, facts
 
-REFUSALS = (ValueError, RuntimeError, ArithmeticError)  # what processors raise
 FILES = facts("files")
 _AT_ONCE, _MOST_NAMED = 2000, 5
 # A second write within one tick of the file system's clock leaves the times as they were.
@@ -32,10 +29,13 @@ class _Stamp(NamedTuple):
 
 
 class Pictures:
-    """`digests` holds the images that the model has taken, now or before. `skipped` says why others cannot be."""
+    """`digests` holds the images that the model has taken, now or before. `skipped` says why others cannot be.
 
-    def __init__(self, backend: Backend, sources: Mapping[int, ImageSource]) -> None:
-        self._backend, self._sources, self._recall = backend, sources, recall_of(backend)
+    size: gives the pixels that the model can use on a picture's shorter side, or None for all.
+    """
+
+    def __init__(self, sources: Mapping[int, ImageSource], recall: Recall, size: Callable[[], int | None]) -> None:
+        self._sources, self._recall, self._size = sources, recall, size
         self._stamps: dict[int, _Stamp | None] = {}
         self.digests: dict[int, str] = {}
         self.skipped: dict[int, str] = {}
@@ -53,7 +53,7 @@ class Pictures:
         """Each image in turn, decoded ahead and no larger than the model needs; None for one that is skipped."""
         if not numbers:
             return
-        with closing(read_ahead((self._sources[one] for one in numbers), needed_size(self._backend))) as images:
+        with closing(read_ahead((self._sources[one] for one in numbers), self._size())) as images:
             for number, image in zip(numbers, images, strict=True):
                 if isinstance(image, ImageError):
                     self.skip(number, str(image))
@@ -65,21 +65,35 @@ class Pictures:
             self._note(number, pixels)
         return familiar
 
-    def tokenize(self, number: int, text: str, image: Image.Image) -> BatchFeature | None:
-        """None if the processor refuses the image, which is then skipped."""
-        try:
-            inputs = tokenize_alone(self._backend, text, image, self._sources[number])
-        except ImageError as error:
-            self.skip(number, str(error))
-            return None
+    def accept(self, number: int, image: Image.Image) -> None:
+        """The model can take these pixels."""
         self._recall.put(FILES, pixels := digest(image), True)
         self._note(number, pixels)
-        return inputs
+
+    def load(self, number: int) -> Image.Image:
+        """In full detail."""
+        return load_image(self._sources[number])
+
+    def digest(self, number: int) -> str:
+        """Decodes the picture if need be. Raises `ImageError` if it cannot be read."""
+        unknown = self.unknown([number])
+        for image in filter(None, self.read(unknown)):
+            self._note(number, digest(image))
+        if number in self.skipped:
+            raise ImageError(self.skipped[number])
+        return self.digests[number]
 
     def skip(self, number: int, reason: str) -> None:
         self.digests.pop(number, None)
-        self.skipped[number] = f"image {number}: {reason}"
-        warnings.warn(f"skipped {self.skipped[number]}", stacklevel=2)
+        if number not in self.skipped:
+            self.skipped[number] = f"image {number}: {reason}"
+            warnings.warn(f"skipped {self.skipped[number]}", stacklevel=2)
+
+    @property
+    def found(self) -> dict[str, Any]:
+        """What a `Result` says of the skipped ones."""
+        reasons = dict(sorted(self.skipped.items()))
+        return {"notes": skipped_notes(reasons.values()), "skipped": list(reasons)} if reasons else {}
 
     def require_one(self, numbers: Sequence[int]) -> None:
         if numbers and all(number in self.skipped for number in numbers):
@@ -101,12 +115,8 @@ class Pictures:
         self.digests[number] = pixels
 
 
-def tokenize_alone(backend: Backend, text: str, image: Image.Image, source: ImageSource) -> BatchFeature:
-    """A processor's refusal, as of a very thin image, names no file."""
-    try:
-        return backend.prompts.tokenize([text], [[image]])
-    except REFUSALS as error:
-        raise ImageError(f"the model cannot take image {describe(source)}: {' '.join(str(error).split())}") from error
+def digest(image: Image.Image) -> str:
+    return hashlib.sha256(f"{image.mode}{image.size}".encode() + image.tobytes()).hexdigest()[:32]
 
 
 def skipped_notes(reasons: Iterable[str]) -> list[str]:

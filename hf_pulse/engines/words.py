@@ -11,7 +11,7 @@ import safetensors.numpy
 import torch
 
 from ..models.backend import Backend
-from .reuse import Kind
+from ..storage.recall import Kind
 
 _KEPT, _TOKENS_AT_ONCE, _LEVELS = 4096, 256, 63
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from transformers import PreTrainedModel, ProcessorMixin
 
 from ..decoding.penalties import Penalties
-from ..engines.pictures import REFUSALS, tokenize_alone
-from ..engines.reuse import with_cached_images
+from ..engines.local.reuse import with_cached_images
+from ..engines.local.showing import REFUSALS, tokenize_alone
 from ..models.backend import Backend
 from ..models.resolution import needed_size
 from ..prompting.prompts import ContextError, Inputs, require_image_count

@@ -3,15 +3,13 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ..planning.options import Option
-from ..questions.amounts import Quantity
-from ..questions.plan import Plan, image_names
-from .evidence import Evidence, Measurement
+from ..questions.choices import Option
+from ..questions.plan import image_names
 
-NONE = "none"
-_MOST_NAMED = 20  # in a summary; the answer names them all
+NONE, CANNOT_TELL = "none", "cannot tell"
+MOST_NAMED = 20  # in a summary; the answer names them all
 Chances = Mapping[int, float]  # by image
 
 
@@ -24,6 +22,7 @@ class Finding(NamedTuple):
     confidence: float | None
     agrees: Callable[[Option], float] = lambda option: 0.0
     notes: Sequence[str] = ()
+    rows: list[dict[str, Any]] | None = None
 
 
 def matches(chances: Chances) -> list[int]:
@@ -36,7 +35,7 @@ def all_right(chances: Chances) -> float:
 
 def _tally(chances: Chances) -> str:
     found = matches(chances)
-    names = image_names(found[:_MOST_NAMED]) + (" and others" if found[_MOST_NAMED:] else "")
+    names = image_names(found[:MOST_NAMED]) + (" and others" if found[MOST_NAMED:] else "")
     verb = "fits" if len(found) == 1 else "fit"
     return f"{len(found)} of {len(chances)} images {verb}" + (f": {names}." if found else ".")
 
@@ -84,12 +83,11 @@ def counted(chances: Chances) -> Finding:
     return Finding(_tally(chances), str(len(found)), found, all_right(chances), by_number(Decimal(len(found))))
 
 
-def verdict(plan: Plan, evidence: Evidence, numbers: Sequence[int]) -> Finding:
-    """For "any" and "all"."""
-    scope = {number: evidence.in_scope(plan, number) for number in numbers}
+def verdict(is_any: bool, scope: Chances, passed: Mapping[int, float | None]) -> Finding:
+    """For "any" and "all". `passed` is None where a value could not be read."""
     about = matches(scope) or [max(scope, key=scope.__getitem__)]
-    passing = {number: evidence.passes(plan, number) for number in about}
-    chance = (max if plan.operator == "any" else min)(passing.values())
+    passing = {number: chance for number in about if (chance := passed[number]) is not None}
+    chance = (max if is_any else min)(passing.values(), default=float(not is_any))
 
     def agrees(option: Option) -> float:
         rating = 0.0 if option.verdict is None else chance if option.verdict else 1 - chance
@@ -97,63 +95,15 @@ def verdict(plan: Plan, evidence: Evidence, numbers: Sequence[int]) -> Finding:
 
     if not matches(scope):
         return nothing(scope)._replace(agrees=agrees)
-    one_decides = (chance > 0.5) == (plan.operator == "any")
+    if not (one_decides := (chance > 0.5) == is_any) and len(passing) < len(about):
+        return Finding(_tally(passing), CANNOT_TELL, None, None, agrees, ["the answer depends on a missing value"])
     confidence = (max(chance, 1 - chance) if one_decides else all_right(passing)) * all_right(scope)
-    images = matches(passing) if plan.operator == "any" else None
+    images = matches(passing) if is_any else None
     return Finding(_tally(passing), "yes" if chance > 0.5 else "no", images, confidence, agrees)
-
-
-def computed(plan: Plan, chances: Chances, values: Mapping[int, Measurement]) -> Finding:
-    """For the arithmetic operators, over the `values` of the images that fit."""
-    read = {number: value.quantity for number, value in values.items() if value.quantity is not None}
-    unread = [number for number, value in values.items() if value.quantity is None and value.shown]
-    notes = [f"no number could be read from {image_names(unread)}"] if unread else []
-    sure = 0.0 if unread else all_right(chances) * math.prod(value.certainty for value in values.values())
-    if not read or (plan.operator == "largest" and _no_objects(values)):
-        return Finding(f"None of {len(chances)} images has such a value.", NONE, [], sure, notes=notes)
-    units = sorted({quantity.unit for quantity in read.values()} - {""})
-    if units[1:]:
-        notes, sure = [*notes, f"the values have different units ({', '.join(units)}), which were not converted"], 0.0
-    unit = units[0] if len(units) == 1 else ""
-    if plan.operator in ("sum", "mean"):
-        amount = sum((quantity.amount for quantity in read.values()), Decimal(0))
-        total = Quantity(amount if plan.operator == "sum" else round(amount / len(read), 2), unit)
-        terms = ", ".join(map(str, read.values())) if len(read) <= _MOST_NAMED else f"{len(read)} values"
-        images = sorted(read) if plan.checks else None
-        return Finding(
-            f"The {plan.operator} of {terms} is {total}.", str(total), images, sure, by_number(total.amount), notes
-        )
-    sign = 1 if plan.operator in ("largest", "maximum") else -1
-    # Among equal counts, the expected count says which is likelier to be the greater.
-    order = sorted(read, key=lambda number: (-sign * read[number].amount, -sign * _expected(values[number])))
-    top = Quantity(read[order[0]].amount, read[order[0]].unit or unit)
-    if tied := [number for number in order[1:] if read[number].amount == top.amount]:
-        notes, sure = [*notes, f"the same value was found in {image_names(tied[:_MOST_NAMED])}"], sure / (1 + len(tied))
-    summary = f"Of {len(read)} values, the {'largest' if sign > 0 else 'smallest'} is {top}, in Image {order[0]}."
-    if plan.operator in ("maximum", "minimum"):
-        return Finding(summary, str(top), order[:1], sure, by_number(top.amount), notes)
-    return Finding(summary, f"Image {order[0]}", order[:1], sure, ranked(order), notes)
-
-
-def _no_objects(values: Mapping[int, Measurement]) -> bool:
-    return all(value.odds and not value.value for value in values.values())
-
-
-def _expected(value: Measurement) -> float:
-    return sum(count * chance for count, chance in value.odds.items())
 
 
 def ranked(order: Sequence[int]) -> Callable[[Option], float]:
     return _by_chance({number: 0.4 / place if place else 1.0 for place, number in enumerate(order)})
-
-
-def table(chances: Chances, values: Mapping[int, Measurement]) -> Finding:
-    rows = {number: value for number, value in values.items() if value.value is not None}
-    if not rows:
-        return Finding(f"None of {len(chances)} images has such a value.", NONE, [], None)
-    lines = [f"Image {number}: {value.value if value.odds else value.shown}" for number, value in rows.items()]
-    sure = all_right(chances) * math.prod(value.certainty for value in values.values())
-    return Finding(f"{len(rows)} of {len(chances)} images have a value.", "\n".join(lines), list(rows), sure)
 
 
 def likeliest_text(chances: Mapping[str, float], summary: str, images: list[int] | None) -> Finding:

@@ -1,23 +1,30 @@
-"""From a question to its measurements and what follows from them, however the images are reached."""
+"""Plans, run on an engine in one pass over the pictures."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections import deque
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, Protocol
 
-import torch
+from tqdm.auto import tqdm
 
-from ..models.backend import Backend
-from ..planning.model_reader import reader_for
-from ..planning.options import read_options
-from ..planning.planner import Planned, plan_for
+from ..engines.protocol import Engine, Progress
+from ..engines.texts import Pages
 from ..questions.asked import Asked
-from ..questions.clips import clips_of
-from ..questions.plan import Plan, image_names
-from .evidence import Evidence, Measurement
-from .findings import Finding
-from .running import Looks, Run, require_images
+from ..questions.cells import Cell
+from ..questions.checks import Check
+from ..questions.plan import Plan, Planned
+from ..sources.images import ImageError
+from .doubts import cell_of, with_doubts
+from .evidence import Evidence
+from .measurement import Unit, unread
+from .outcome import Outcome, Task
+from .reading import Reader
+from .running import Run
+from .search import Index, Search
 
 _LONGEST_VALUE = 256
+_READ_AT_ONCE = 4
+_ENOUGH_VOTES = 3  # dates that agree on whether the day comes first
 
 
 class Options(Protocol):
@@ -28,93 +35,98 @@ class Options(Protocol):
     @property
     def focus_budget(self) -> int | None: ...
     @property
-    def planner(self) -> str: ...
-    @property
-    def gate_strength(self) -> float: ...
-    @property
-    def shared_prefill(self) -> bool: ...
+    def detail(self) -> str: ...
 
 
-@dataclass
-class Outcome:
-    """Without a `finding` no plan fits. `chances` holds the probability that each image which was read fits."""
-
-    asked: Asked
-    planned: Planned
-    finding: Finding | None = None
-    taken: Mapping[int, Mapping[str, Measurement]] = field(default_factory=dict)
-    chances: Mapping[int, float] = field(default_factory=dict)
-
-    @property
-    def is_computed(self) -> bool:
-        """Otherwise the model writes the answer."""
-        return self.finding is not None and bool(self.finding.answer)
-
-    @property
-    def notes(self) -> Sequence[str]:
-        if self.finding is None:
-            return [f"no plan fits, so the reply is a stock one: {self.planned.reason}"]
-        return self.finding.notes
-
-    @property
-    def found(self) -> dict[str, Any]:
-        """For the `Result`."""
-        if self.finding is None:
-            return {}
-        confidence = self.finding.confidence
-        return {
-            "plan": self.planned.plan,
-            "images": self.finding.images,
-            "checked": len(self.chances) + bool(self.planned.plan and self.planned.plan.reference),
-            "evidence": {
-                number: {question: measured.value for question, measured in taken.items()}
-                for number, taken in self.taken.items()
-            },
-            "confidence": None if confidence is None else confidence * self.planned.certainty,
-        }
+def require_images(plan: Plan, numbers: Collection[int]) -> None:
+    for number in (*plan.among, *([] if plan.reference is None else [plan.reference])):
+        if number not in numbers:
+            raise ValueError(f"the plan names image {number!r}, but the images are numbered 1 to {len(numbers)}")
+    if not set(plan.among or numbers) - {plan.reference}:
+        raise ValueError("the plan has no image to check")
 
 
-class Measuring:
-    """A question with its plan, and a `run` of that unless none fits. No image is looked at until the run starts."""
-
-    def __init__(self, backend: Backend, asked: Asked, looks: Looks, config: Options, plan: Plan | None) -> None:
-        self.asked = asked = asked.with_choices_apart()
-        self.planned = Planned(plan) if plan else plan_for(asked, reader_for(backend, config.planner))
-        self.run: Run | None = None
-        if (plan := self.planned.plan) is not None:
-            require_images(plan, set(asked.numbers))
-            self._evidence = Evidence(config.threshold + plan.threshold, config.focus_budget or _LONGEST_VALUE)
-            clips = clips_of(asked.numbers, asked.sources)
-            self.options = read_options(asked.with_files_numbered().choices, asked.numbers, clips)
-            self.run = Run(plan, self.options, looks, self._evidence, clips)
-
-    def outcome(self) -> Outcome:
-        if self.run is None:
-            return Outcome(self.asked, self.planned)
-        finding = self.run.finding(self.asked.several)
-        if cut := sorted(set(self._evidence.cut_short))[:8]:
-            note = f"focus_budget cut short a text from {image_names(cut)}"
-            finding = finding._replace(notes=[*finding.notes, note])
-        return Outcome(self.asked, self.planned, finding, self._evidence.taken, self.run.chances)
+def progress_bar(total: int, shown: bool) -> Any:
+    return tqdm(total=total, desc="Checking", unit="image", disable=not shown or total < 2, leave=False)
 
 
-@torch.no_grad()
-def measure(backend: Backend, asked: Asked, looks: Looks, config: Options, plan: Plan | None) -> Outcome:
-    measuring = Measuring(backend, asked, looks, config, plan)
-    if (run := measuring.run) is not None:
-        run.start(asked.numbers)
-        for look in looks(list(run.wanted)):
-            run.take(look)
-    return measuring.outcome()
+def measure(
+    tasks: Sequence[Task],
+    engine: Engine,
+    pages: Pages,
+    config: Options,
+    index: Index | None = None,
+    progress: bool = False,
+) -> list[Outcome]:
+    """The tasks are about the same pictures. They share one pass, so each picture is encoded once."""
+    runs = {at: _run(task, engine, pages, config, progress) for at, task in enumerate(tasks) if task.planned.plan}
+    searches = {at: Search(tasks[at], run, index) for at, run in runs.items()}
+    seen = {number for at, run in runs.items() if run.questions for number in searches[at].always}
+    read = {number for run in runs.values() if not run.questions and not run.is_whole for number in run.wanted} - seen
+    questions = [question for run in runs.values() for question in run.questions]
+    with progress_bar(len(seen) + len(read), progress) as bar:
+        for chunk in _chunks(engine, sorted(seen), sorted(read), questions, bar.update):
+            for at, run in runs.items():
+                run.take([number for number in chunk if number in searches[at].always])
+        for search in searches.values():
+            search.descend(engine, bar.update)
+    outcomes = [Outcome(task.asked, task.planned) for task in tasks]
+    for at, run in runs.items():
+        outcome = with_doubts(run, tasks[at])
+        assert outcome.finding is not None
+        outcomes[at] = replace(outcome, finding=searches[at].qualified(outcome.finding, pages.skipped))
+    if runs and all(number in pages.skipped for run in runs.values() for number in run.wanted):
+        raise ImageError(f"no image could be read; skipped {pages.skipped[min(pages.skipped)]}")
+    return outcomes
 
 
-def shared_gate(config: Options) -> float | None:
-    """λ for a prefill that the images share, or None. Images apart cannot mix, so no gate means a shared one."""
-    return config.gate_strength if config.shared_prefill or not config.gate_strength else None
+def table_rows(
+    asked: Asked, plan: Plan, engine: Engine, pages: Pages, config: Options, progress: bool = False
+) -> Iterator[tuple[Unit, list[Cell]]]:
+    """Each file's or page's cells, as soon as they are known. An unreadable one has empty cells that give the cause."""
+    run = _run(Task(asked, Planned(plan)), engine, pages, config)
+    waiting, numbers = deque(run.units.values()), list(run.wanted)
+
+    def cell(column: Check, unit: Unit) -> Cell:
+        lost = [pages.skipped[number].partition(": ")[2] for number in unit if number in pages.skipped]
+        value = run.evidence.value(column, run.readable(unit)) if len(lost) < len(unit) else unread("")
+        value = value._replace(note="; ".join(filter(None, [value.note, *lost[:1]])), page=value.page or unit[0])
+        return cell_of(column, value, engine.gives_probabilities)
+
+    def is_settled(unit: Unit) -> bool:
+        """A later file may yet show whether 03/04 is in April."""
+        dates = [column for column in plan.values if column.kind == "date" and run.readable(unit)]
+        written = {column: run.evidence.value(column, run.readable(unit)).date for column in dates}
+        return all(
+            not one or not one.readings[1:] or run.evidence.votes(at) >= _ENOUGH_VOTES for at, one in written.items()
+        )
+
+    seen, read = (numbers, []) if run.questions else ([], numbers)
+    with progress_bar(len(numbers), progress) as bar:
+        for chunk in _chunks(engine, seen, read, run.questions, bar.update):
+            run.take(chunk)
+            while waiting and run.is_finished(waiting[0]) and is_settled(waiting[0]):
+                yield waiting[0], [cell(column, waiting[0]) for column in plan.values]
+                waiting.popleft()
+    run.finish()
+    yield from ((unit, [cell(column, unit) for column in plan.values]) for unit in waiting)
 
 
-def by_relevance(outcome: Outcome, numbers: Sequence[int]) -> list[int]:
-    """Those of `numbers` that were measured: first the ones that the answer points at, then the likeliest to fit."""
-    named = set(outcome.finding.images or ()) if outcome.finding else set()
-    measured = [number for number in numbers if outcome.taken.get(number)]
-    return sorted(measured, key=lambda number: (number not in named, -outcome.chances.get(number, 1.0)))
+def _run(task: Task, engine: Engine, pages: Pages, config: Options, progress: bool = False) -> Run:
+    asked, plan = task.asked, task.planned.plan
+    assert plan is not None
+    require_images(plan, set(asked.numbers))
+    sources = dict(zip(asked.numbers, asked.sources, strict=False))
+    reader = Reader(engine, pages, config.focus_budget or _LONGEST_VALUE, config.detail, progress)
+    return Run(plan, asked.numbers, task.options, Evidence(reader, config.threshold + plan.threshold, sources))
+
+
+def _chunks(
+    engine: Engine, seen: Sequence[int], read: Sequence[int], questions: Sequence[str], done: Progress
+) -> Iterator[Sequence[int]]:
+    """Pictures that are only read need not be encoded."""
+    if seen:
+        yield from engine.chunks(seen, questions, done)
+    for start in range(0, len(read), _READ_AT_ONCE):
+        yield (chunk := read[start : start + _READ_AT_ONCE])
+        done(len(chunk))

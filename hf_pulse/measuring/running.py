@@ -1,184 +1,236 @@
-"""Carrying out a plan: which checks are put to which images, in one pass over them."""
+"""Carrying out a plan: which checks are put to which files and pages, and which finding follows."""
 
-import math
-from collections.abc import Callable, Collection, Container, Iterable, Sequence
+import os
+import re
+from collections.abc import Collection, Iterator, Sequence
 
-from ..engines.looks import Look
-from ..planning.options import Option
-from ..questions.clips import Clip
-from ..questions.plan import ARITHMETIC, Check, Plan, image_names
+from ..questions.checks import Check
+from ..questions.choices import Option
+from ..questions.clips import clips_of
+from ..questions.plan import OF_CLIPS, Plan
+from ..sources.images import ImageError, split_source
 from . import findings
-from .evidence import Evidence, Measurement
+from .comparing import Comparing
+from .conditions import fits, holds, in_scope, passes
+from .evidence import Evidence, is_read, needs_pixels
+from .finding_pages import found_in, summary_of
 from .findings import Chances, Finding
+from .measurement import Measurement, Unit
+from .rows import Row, from_rows
 from .times import Times
 
-# Gives looks that cover the images asked for, but for any that cannot be read.
-Looks = Callable[[Sequence[int]], Iterable[Look]]
-_SUBJECT = Check("What is the main subject of this image, in one or two words?", "text")
-_OBJECT = Check("Name the largest object in this image.", "text")
-# A cat and a dog share no name that the model would give either.
-_CLASSES = ["a person", "an animal", "a vehicle", "food", "a room", "a document"]
-_MOST_CANDIDATES, _MOST_IN_VIEW = 8, 8
-
-
-def require_images(plan: Plan, numbers: Collection[int]) -> None:
-    for number in (*plan.among, *([] if plan.reference is None else [plan.reference])):
-        if number not in numbers:
-            raise ValueError(f"the plan names image {number!r}, but the images are numbered 1 to {len(numbers)}")
-    if not set(plan.among or numbers) - {plan.reference}:
-        raise ValueError("the plan has no image to check")
+_OF_PICTURES = ("like", "common", "odd", "answer", *OF_CLIPS)
+_OF_ALL_PAGES = ("find", "summary")
 
 
 class Run:
-    """One plan on one question's images: `start` it, let it `take` looks at those `wanted`, and read its `finding`."""
+    """One plan on one question's images: let it `take` those `wanted`, in any order, and then read its `finding`.
 
-    def __init__(
-        self, plan: Plan, options: Sequence[Option], looks: Looks, evidence: Evidence, clips: Sequence[Clip]
-    ) -> None:
-        self._plan, self._options, self._looks, self._evidence = plan, options, looks, evidence
-        self._offered = [option for option in options if not option.nothing]
-        self._candidates = [option.text for option in self._offered] if plan.operator == "common" else []
-        self._similarities: dict[int, float] = {}
-        self.chances: dict[int, float] = {}  # that each image which was read fits
-        self._times = Times(plan, clips, self.chances, evidence, options)
-        self._best: tuple[float, Look | None] = (-1.0, None)  # kept for a lookup, which would encode the image again
-        self.wanted: dict[int, int] = {}  # each image's place in the order of checking
+    units: by their first pages. chances: that each picture which was read fits, or else its document does.
+    questions: those that every picture is sure to be shown with.
+    """
 
-    def start(self, numbers: Sequence[int]) -> None:
-        plan = self._plan
+    def __init__(self, plan: Plan, numbers: Sequence[int], options: Sequence[Option], evidence: Evidence) -> None:
+        self.plan, self.evidence, self._options = plan, evidence, options
+        self._skipped = evidence.reader.pages.skipped
+        self._clips = clips_of(numbers, [evidence.sources.get(number) for number in numbers])
+        if plan.operator in OF_CLIPS and not self._clips:
+            raise ValueError(f"the operator {plan.operator!r} needs a video among the images")
         self.wanted = {number: place for place, number in enumerate(plan.among or numbers) if number != plan.reference}
-        if plan.reference is not None:
-            self._study_reference(plan.reference)
+        self.is_whole = plan.operator in _OF_ALL_PAGES
+        self.units = {unit[0]: unit for unit in self._grouped()}
+        self._unit_of = {number: unit for unit in self.units.values() for number in unit}
+        self._seen: set[int] = set()
+        self._finished: dict[int, Unit] = {}  # the pages that were read, by the unit's first page
+        self._extra: list[tuple[Check, Measurement]] = []
+        self._speakers: dict[int, int] = {}
+        self.chances: dict[int, float] = {}
+        self._columns = [*plan.values, *filter(None, [plan.group_by])] if plan.is_table else []
+        self._comparing = Comparing(plan, options, evidence)
+        sure = [*plan.conditions, *([] if plan.conditions else self._columns)]
+        self.questions = [check.question for check in sure if needs_pixels(check)]
+        if plan.operator in _OF_PICTURES:
+            self.questions.append("")
 
-    def take(self, look: Look, among: Container[int] | None = None) -> None:
-        among = self.wanted if among is None else among
-        if numbers := sorted(filter(among.__contains__, look.images), key=self.wanted.__getitem__):
-            self._check(look, numbers)
-            if self._plan.operator == "lookup" and (top := max(self.chances[one] for one in numbers)) > self._best[0]:
-                self._best = top, look
+    def take(self, numbers: Collection[int]) -> None:
+        if self.is_whole or not (numbers := sorted(numbers, key=self.wanted.__getitem__)):
+            return
+        self._seen.update(numbers)
+        # While the engine has these pages at hand, though their documents may go on.
+        for check in [*self.plan.conditions, *([] if self.plan.conditions else self._columns)]:
+            if needs_pixels(check):
+                self.evidence.measure(check, [(number,) for number in numbers])
+        units = dict.fromkeys(self._unit_of[number] for number in numbers)
+        self._complete([unit for unit in units if all(one in self._seen or one in self._skipped for one in unit)])
+        if all(map(needs_pixels, self.plan.conditions)):  # a search steers by these
+            self.chances |= {one: fits(self.evidence, self.plan, (one,)) for one in numbers if self._is_open(one)}
 
-    def finding(self, several: bool) -> Finding:
-        found = self._times.finding(self._combine)
-        if self._plan.operator == "answer" and found.images:
-            return found  # the model is yet to write it
-        unread = set(self.wanted) - set(self.chances)
-        options = [option for option in self._options if unread.isdisjoint(option.images) or option.number is not None]
-        return findings.chosen(found, options, several) if options else found
+    def finish(self) -> None:
+        self._complete([unit for first, unit in self.units.items() if first not in self._finished])
 
-    def _study_reference(self, number: int) -> None:
-        for look in self._looks([number]):
-            self._reference = look.visual_tokens(number)
-            # Some image is always the most similar. To say "none", it has to lack the reference's subject too.
-            if len(self._offered) < len(self._options):
-                self._candidates = self._name_things(look, [number], [_SUBJECT])
+    def readable(self, unit: Unit) -> Unit:
+        return tuple(number for number in unit if number in self._seen and number not in self._skipped)
 
-    def _check(self, look: Look, numbers: list[int]) -> None:
-        plan, evidence = self._plan, self._evidence
-        for check in plan.conditions:
-            evidence.measure(look, check, numbers)
-        self.chances |= {number: evidence.fits(plan, number) for number in numbers}
-        kept = [number for number in numbers if self.chances[number] > 0.5]
-        if plan.operator in ("common", "odd") and not self._candidates:
-            self._candidates = self._name_things(look, kept[:4], [_SUBJECT, _OBJECT])
-            self._candidates += _CLASSES if plan.operator == "odd" else []
-        for candidate in self._candidates:
-            evidence.measure(look, _shows(candidate), kept)
-        if plan.value and plan.operator != "lookup":
-            evidence.measure(look, plan.value, kept)
-        for number in kept if plan.operator == "like" else ():
-            similarity = float((self._reference @ look.visual_tokens(number).T).amax(-1).mean())
-            self._similarities[number] = similarity
-            question = f"How like Image {plan.reference} is this image?"
-            evidence.taken[number][question] = Measurement(similarity, f"{similarity:.2f}")
+    def is_finished(self, unit: Unit) -> bool:
+        return unit[0] in self._finished or all(number in self._skipped for number in unit)
 
-    def _name_things(self, look: Look, numbers: list[int], checks: list[Check]) -> list[str]:
-        for check in checks:
-            self._evidence.measure(look, check, numbers)
-        names = (self._evidence.value(check, number).shown.lower() for check in checks for number in numbers)
-        return list(dict.fromkeys(filter(None, names)))[:_MOST_CANDIDATES]
+    def finding(self) -> Finding:
+        if self.is_whole:
+            return self._of_all_pages()
+        self.finish()
+        self._complete([self.units[first] for first in self._finished])  # later dates may have settled earlier ones
+        for number in self._skipped.keys() & self.chances.keys():
+            del self.chances[number]
+        units = {self._speaker(unit): unit for unit in filter(None, map(self.readable, self.units.values()))}
+        if not (chances := {number: self.chances[number] for number in units}):
+            return Finding("No image could be read.", findings.CANNOT_TELL, None, None)
+        self._speakers = {page: number for number, unit in units.items() for page in unit}
+        times = Times(self.plan, self._clips, chances, self.evidence, self._options)
+        return times.finding(lambda left_out: self._combined(units, chances, left_out))
 
-    def _combine(self) -> Finding:
-        plan, chances, evidence = self._plan, self.chances, self._evidence
-        kept = findings.matches(chances)
+    def open_options(self) -> list[Option]:
+        """Those that name no image which went unread. A document stands as the page that speaks for it."""
+        unread, speakers = set(self.wanted) - set(self.chances), self._speakers
+        return [
+            option._replace(images=tuple(dict.fromkeys(speakers.get(number, number) for number in option.images)))
+            for option in self._options
+            if unread.isdisjoint(option.images) or option.number is not None
+        ]
+
+    def values_used(self) -> Iterator[tuple[Check, Measurement]]:
+        for unit in filter(None, map(self.readable, self._finished.values())):
+            columns = self._columns if self.chances[unit[0]] > 0.5 else []
+            checks = {self.evidence.label(check): check for check in (*columns, *self.plan.conditions)}
+            yield from ((check, self.evidence.value(check, unit)) for check in checks.values())
+        yield from self._extra
+
+    def _grouped(self) -> list[Unit]:
+        """Only a document's pages stay together. Frames are grouped by `Times`."""
+        files: dict[object, list[int]] = {}
+        for number in self.wanted:
+            path, page, _ = split_source(self.evidence.sources.get(number) or "")
+            files.setdefault(number if page is None else path, []).append(number)
+        plan = self.plan
+        adds_up = plan.operator == "lookup" or (
+            plan.is_table and (plan.in_full().aggregate or plan.in_full().gives == "values")
+        )
+        if plan.per == "page" or plan.operator in _OF_PICTURES or not (plan.per or adds_up or len(files) > 1):
+            return [(number,) for number in self.wanted]
+        return list(map(tuple, files.values()))
+
+    def _is_open(self, number: int) -> bool:
+        return self._unit_of[number][0] not in self._finished and number not in self._skipped
+
+    def _complete(self, whole: Sequence[Unit]) -> None:
+        skipped = len(self._skipped)
+        try:
+            self._measure([unit for unit in map(self.readable, whole) if unit])
+        except ImageError:
+            if len(self._skipped) == skipped:
+                raise
+        if len(self._skipped) > skipped:  # a document is then measured without that page
+            self._complete(whole)
+        self._finished |= {unit[0]: unit for unit in whole if self.readable(unit)}
+
+    def _measure(self, units: Sequence[Unit]) -> None:
+        for check in self.plan.conditions:
+            self.evidence.measure(check, units)
+        for unit in units:
+            self.chances |= dict.fromkeys(unit, fits(self.evidence, self.plan, unit))
+        kept = [unit for unit in units if self.chances[unit[0]] > 0.5]
+        for check in self._columns:
+            self.evidence.measure(check, kept)
+        self._comparing.take([unit[0] for unit in kept])
+
+    def _speaker(self, unit: Unit) -> int:
+        """The page on which a document's value stands, or on which it shows what was looked for."""
+        if not unit[1:]:
+            return unit[0]
+        columns = self._columns if self.chances[unit[0]] > 0.5 else []
+        check = next(iter([*columns, *(one for one in self.plan.conditions if not one.negated)]), None)
+        return (check and self.evidence.value(check, unit).page) or unit[0]
+
+    def _combined(self, units: dict[int, Unit], chances: Chances, left_out: Collection[int]) -> Finding:
+        plan, evidence, kept = self.plan, self.evidence, findings.matches(chances)
+        if plan.is_table:
+            return self._table({number: units[number] for number in kept if number not in left_out}, chances)
         if plan.operator in ("best", "list", "count"):
-            return {"best": findings.best, "list": findings.listed, "count": findings.counted}[plan.operator](chances)
+            found = {"best": findings.best, "list": findings.listed, "count": findings.counted}[plan.operator](chances)
+            return found._replace(answer=re.sub(r"Image (\d+)", lambda at: self._name(units[int(at[1])]), found.answer))
         if plan.operator in ("any", "all"):
-            return findings.verdict(plan, evidence, list(chances))
-        if plan.value and plan.operator in (*ARITHMETIC, "each"):
-            values = {number: evidence.value(plan.value, number) for number in kept}
-            return (
-                findings.table(chances, values) if plan.operator == "each" else findings.computed(plan, chances, values)
-            )
+            scope = {number: in_scope(evidence, plan, unit) for number, unit in units.items()}
+            passed = {number: passes(evidence, plan, unit) for number, unit in units.items()}
+            return findings.verdict(plan.operator == "any", scope, passed)
         # Where a choice has to be made, the closest image is a better guide than none.
-        must_choose = plan.operator == "lookup" and self._options and self._offered == list(self._options)
+        must_choose = plan.operator == "lookup" and self._options and not any(one.nothing for one in self._options)
         if not kept and not must_choose:
             return findings.nothing(chances)
-        combine = {"lookup": self._lookup, "like": self._like, "common": self._common, "odd": self._odd}
-        return combine.get(plan.operator, _in_view)({number: chances[number] for number in kept} or chances)
+        if plan.operator == "lookup":
+            return self._looked_up(units, chances)
+        return self._comparing.finding({number: chances[number] for number in kept})
 
-    def _lookup(self, kept: Chances) -> Finding:
-        value, source = self._plan.value, findings.best(self.chances)
-        assert value is not None
-        number = max(kept, key=kept.__getitem__)
-        checks = {option.text: _is_answer(value, option) for option in self._offered}
-        best = self._best[1]
-        for look in [best] if best and number in best.images else self._looks([number]):
-            for check in checks.values() or [value]:
-                self._evidence.measure(look, check, [number])
-        if checks:
-            chances = {text: self._evidence.holds(check, number) for text, check in checks.items()}
-            found = findings.likeliest_text(chances, f"In Image {number}: {{}}.", [number])
-        elif (read := self._evidence.value(value, number)).value is None:
-            found = Finding(f"Nothing could be read from Image {number}.", findings.NONE, [], None)
+    def _name(self, unit: Unit) -> str:
+        path = split_source(self.evidence.sources.get(unit[0]) or "")[0]
+        return os.path.basename(path) if unit[1:] else f"Image {unit[0]}"
+
+    def _table(self, units: dict[int, Unit], chances: Chances) -> Finding:
+        plan, value = self.plan.in_full(), self.evidence.value
+        rows = [
+            Row(
+                (number,),
+                [value(one, unit) for one in plan.values],
+                value(plan.group_by, unit) if plan.group_by else None,
+            )
+            for number, unit in units.items()
+        ]
+        found = from_rows(plan, chances, rows, self.evidence.sources)
+        if plan.aggregate == "sum" and len(self.units) == 1 < len(self.wanted) and any(map(is_read, plan.values)):
+            note = 'a document counts once; say "on each page" to add up its pages'
+            return found._replace(notes=[*found.notes, note])
+        return found
+
+    def _looked_up(self, units: dict[int, Unit], chances: Chances) -> Finding:
+        source, number = findings.best(chances), max(chances, key=chances.__getitem__)
+        assert self.plan.value is not None
+        if offered := [option for option in self._options if not option.nothing]:
+            found = self._chosen_on(units[number], offered)
         else:
-            text = str(read.value) if read.odds else read.shown
-            found = Finding(f"In Image {number}: {text}.", text, [number], read.certainty)
+            self.evidence.measure(self.plan.value, [units[number]])
+            found = self._told(self.plan.value, self.evidence.value(self.plan.value, units[number]))
         notes = source.notes if source.images else [f"no image fits, so the closest, Image {number}, was used"]
-        sure = (source.confidence or 0.0) if source.images else kept[number]
+        sure = (source.confidence or 0.0) if source.images else chances[number]
         return found._replace(confidence=found.confidence and found.confidence * sure, notes=notes)
 
-    def _like(self, kept: Chances) -> Finding:
-        order = sorted(kept, key=lambda number: -self._similarities[number])
-        if any(self._evidence.holds(_shows(subject), order[0]) <= 0.5 for subject in self._candidates):
-            return Finding(
-                f"The closest, Image {order[0]}, does not show {self._candidates[0]}.", findings.NONE, [], None
-            )
-        summary = f"Image {order[0]} is the most like Image {self._plan.reference}."
-        return Finding(summary, f"Image {order[0]}", order[:1], None, findings.ranked(order))
+    def _chosen_on(self, unit: Unit, offered: Sequence[Option]) -> Finding:
+        assert self.plan.value is not None
+        checks = {option.text: _is_answer(self.plan.value, option) for option in offered}
+        for check in checks.values():
+            self.evidence.measure(check, [unit])
+        chances = {text: holds(self.evidence, check, unit) for text, check in checks.items()}
+        return findings.likeliest_text(chances, f"In Image {unit[0]}: {{}}.", [unit[0]])
 
-    def _shown(self, kept: Chances) -> dict[str, dict[int, float]]:
-        return {
-            name: {number: self._evidence.holds(_shows(name), number) for number in kept} for name in self._candidates
-        }
+    def _told(self, check: Check, read: Measurement) -> Finding:
+        self._extra.append((check, read))
+        if read.value is None:
+            return Finding(f"Nothing could be read from Image {read.page}.", findings.NONE, [], None)
+        text = str(read.value) if read.odds else read.shown
+        return Finding(f"In Image {read.page}: {text}.", text, [read.page or 0], read.certainty)
 
-    def _common(self, kept: Chances) -> Finding:
-        lowest = {name: min(chances.values()) for name, chances in self._shown(kept).items()}
-        found = findings.likeliest_text(lowest, f"All {len(kept)} images show {{}}.", None)
-        # Things that the model never named were never checked.
-        return found if self._offered else found._replace(confidence=None)
-
-    def _odd(self, kept: Chances) -> Finding:
-        splits = []
-        for name, chances in self._shown(kept).items():
-            odd = min(chances, key=chances.__getitem__)
-            rest = math.prod(chance for number, chance in chances.items() if number != odd)
-            splits.append(((1 - chances[odd]) * rest, odd, name))
-        chance, odd, name = max(splits, default=(0.0, 0, ""))
-        agrees = findings.ranked(list(dict.fromkeys(number for _, number, _ in sorted(splits, reverse=True))))
-        if chance < 0.05:
-            summary = "No image lacks what all the others show."
-            return Finding(summary, findings.NONE, [], None, lambda option: agrees(option) / 2)
-        return Finding(f"Every image but Image {odd} shows {name}.", f"Image {odd}", [odd], chance, agrees)
-
-
-def _in_view(kept: Chances) -> Finding:
-    shown = sorted(sorted(kept, key=lambda number: -kept[number])[:_MOST_IN_VIEW])
-    notes = [f"only {len(shown)} of the {len(kept)} images that fit stayed in view"] if len(shown) < len(kept) else []
-    return Finding(f"The model answered with {image_names(shown)} in view.", "", shown, None, notes=notes)
-
-
-def _shows(thing: str) -> Check:
-    return Check(f"Does this image show {thing}?")
+    def _of_all_pages(self) -> Finding:
+        numbers, reader, value = list(self.wanted), self.evidence.reader, self.plan.value
+        if self.plan.operator == "summary" or value is None:
+            found = summary_of(reader, numbers)
+        elif (read := found_in(reader, value.question, numbers)).page is None:
+            found = Finding("The pages do not hold the answer.", findings.NONE, [], None, notes=[read.note])
+        elif offered := [option for option in self._options if not option.nothing]:
+            found = self._chosen_on((read.page,), offered)
+        elif read.value is None:
+            found = Finding("The answer was not found.", findings.CANNOT_TELL, [], None, notes=[read.note])
+        else:
+            self.evidence.taken[read.page][value.question] = read
+            found = self._told(value, read)
+        self.chances = {one: float(one in (found.images or ())) for one in numbers if one not in self._skipped}
+        return found
 
 
 def _is_answer(value: Check, option: Option) -> Check:

@@ -2,65 +2,58 @@
 
 import math
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any
 
 import numpy as np
-from tqdm.auto import tqdm
 
-from ..engines.indexing import entries, has_index
-from ..engines.streaming import Stream
-from ..engines.words import weights_of
-from ..questions.plan import Check, Plan
-from .pipeline import Measuring, Outcome
+from ..engines.protocol import Engine, Progress
+from ..questions.checks import Check
+from ..questions.plan import Plan
+from .findings import Finding
+from .outcome import Task
+from .running import Run
 
+# Takes lists of words and image numbers. Gives each image that it holds a score for each list.
+Index = Callable[[Sequence[Sequence[str]], Sequence[int]], Mapping[int, Any]]
 _FIND_ONE, _FIND_ALL = ("best", "any", "lookup"), ("list", "answer")
 _EVERY = re.compile(r"\b(?:every|all|each|alle[mnrs]?|jede[mnrs]?|sämtliche[mnrs]?|tod[oa]s|cada)\b", re.IGNORECASE)
 _FILLERS = frozenset(
     "a an and any are as at by contain do does for from has have image in is it its of on or photo picture show "
     "that the there this to while with word written".split()
 )
-_LEAST_PATIENCE, _CLEAR_MISS = 8, 6.0
+_LEAST_PATIENCE, _MOST_AT_ONCE, _CLEAR_MISS = 8, 10, 6.0
 
 
 class Search:
     """`always` holds the images that are checked whatever is found: all of them, or those that the index lacks."""
 
-    def __init__(self, measuring: Measuring, stream: Stream, exhaustive: bool) -> None:
-        assert measuring.run is not None and measuring.planned.plan is not None
-        self._measuring, self._stream, self._run, self._plan = measuring, stream, measuring.run, measuring.planned.plan
-        self._ranked: list[int] = []
-        if not exhaustive and _may_stop_early(measuring) and has_index(stream.backend):
-            self._ranked = ranked(stream, self._plan, list(self._run.wanted))
-        self.always: Collection[int] = self._run.wanted.keys() - self._ranked
+    def __init__(self, task: Task, run: Run, index: Index | None) -> None:
+        self._run, self._plan = run, run.plan
+        self._ranked = _ranked(index, run.plan, list(run.wanted)) if index and _may_stop_early(task, run.plan) else []
+        self.always: Collection[int] = run.wanted.keys() - self._ranked
 
-    def outcome(self) -> Outcome:
+    def descend(self, engine: Engine, done: Progress) -> None:
         """Once the run has taken those in `always`."""
-        self._descend()
-        outcome, skipped = self._measuring.outcome(), self._stream.pictures.skipped
-        left = sum(number not in outcome.chances and number not in skipped for number in self._ranked)
-        if not left or (finding := outcome.finding) is None:
-            return outcome
-        checked = len(outcome.chances)
+        patience, seen = Patience(len(self._ranked), self._plan.operator in _FIND_ONE), 0
+        while batch := self._ranked[seen : seen + min(patience.left, _MOST_AT_ONCE)]:
+            for chunk in engine.chunks(batch, (), done):
+                self._run.take(chunk)
+            for number in batch:
+                patience.note(self._run.chances.get(number, 0.0))
+            seen += len(batch)
+
+    def qualified(self, finding: Finding, skipped: Collection[int]) -> Finding:
+        checked = self._run.chances
+        if not (left := sum(number not in checked and number not in skipped for number in self._ranked)):
+            return finding
         note = (
-            f"{checked:,} of {checked + left:,} images were checked, those that the index ranks highest or lacks; "
-            "an exhaustive search checks all"
+            f"{len(checked):,} of {len(checked) + left:,} images were checked, those that the index ranks highest or "
+            "lacks; an exhaustive search checks all"
         )
         # That no other image fits was not measured.
         confidence = finding.confidence if finding.images and self._plan.operator in _FIND_ONE else None
-        return replace(outcome, finding=finding._replace(confidence=confidence, notes=[*finding.notes, note]))
-
-    def _descend(self) -> None:
-        patience, done = Patience(len(self._ranked), self._plan.operator in _FIND_ONE), 0
-        hidden = not self._stream.progress or not self._ranked
-        with tqdm(desc="Searching", unit="image", disable=hidden, leave=False) as bar:
-            while batch := self._ranked[done : done + min(patience.left, self._stream.chunk_size)]:
-                for look in self._stream(batch, quiet=True):
-                    self._run.take(look)
-                for number in batch:
-                    patience.note(self._run.chances.get(number, 0.0))
-                done += len(batch)
-                bar.update(len(batch))
+        return finding._replace(confidence=confidence, notes=[*finding.notes, note])
 
 
 class Patience:
@@ -88,26 +81,21 @@ class Patience:
         return max(0, math.ceil(allowed - self._spent)) if self._seen else _LEAST_PATIENCE
 
 
-def _may_stop_early(measuring: Measuring) -> bool:
+def _may_stop_early(task: Task, plan: Plan) -> bool:
     """Only a search for what is there can. A count, a negation or "every" rests on the images that do not fit too."""
-    plan = measuring.planned.plan
-    if plan is None or plan.operator not in (*_FIND_ONE, *_FIND_ALL) or plan.among or not plan.conditions:
+    if plan.operator not in (*_FIND_ONE, *_FIND_ALL) or plan.among or not plan.conditions:
         return False
-    if _EVERY.search(measuring.asked.question) or any(option.images for option in measuring.options):
+    if _EVERY.search(task.asked.question) or any(option.images for option in task.options):
         return False
-    return all(check.kind == "yes_no" and not check.negated for check in plan.conditions)
+    return all(
+        isinstance(check, Check) and check.kind == "yes_no" and not check.negated and not check.words
+        for check in plan.scope + plan.checks
+    )
 
 
-def ranked(stream: Stream, plan: Plan, numbers: Sequence[int]) -> list[int]:
-    """Those of `numbers` that are in the index, the likeliest to fit first; or none, if a check has no words."""
-    backend = stream.backend
-    weights = [weights_of(backend, _words(check)) for check in plan.conditions]
-    if not all(weights):
-        return []
-    ids = np.array(sorted(set().union(*weights)))
-    matrix = np.array([[check.get(one, 0.0) for check in weights] for one in ids])
-    stream.recognise(numbers)
-    rows = {number: words.scores(ids) @ matrix for number, words in entries(backend, stream.pictures, numbers)}
+def _ranked(index: Index, plan: Plan, numbers: Sequence[int]) -> list[int]:
+    """Those of `numbers` that are in the index, the likeliest to fit first."""
+    rows = index(list(map(_words, plan.conditions)), numbers)
     if not rows:
         return []
     scores = np.array(list(rows.values()))  # [images, conditions]

@@ -6,30 +6,29 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from decimal import Decimal
 
-from ..planning.options import Option
+from ..questions.checks import Check, Condition
+from ..questions.choices import Option
 from ..questions.clips import Clip, clock
 from ..questions.plan import OF_CLIPS, Plan, image_names
-from . import findings
-from .evidence import Evidence, Measurement
-from .findings import NONE, Chances, Finding, all_right, by_number, matches
+from .conditions import holds
+from .evidence import Evidence
+from .findings import NONE, Chances, Finding, all_right, by_number, counted, matches
 
 Rating = Callable[[Option], float]
 _NEARLY_CERTAIN = 3.0  # as a logit
 
 
 class Times:
-    """One plan's view of the clips. `chances` is filled as the images are checked."""
+    """One plan's view of the clips."""
 
     def __init__(
         self, plan: Plan, clips: Sequence[Clip], chances: Chances, evidence: Evidence, options: Sequence[Option]
     ) -> None:
-        if plan.operator in OF_CLIPS and not clips:
-            raise ValueError(f"the operator {plan.operator!r} needs a video among the images")
         self._plan, self._clips, self._chances, self._evidence, self._options = plan, clips, chances, evidence, options
         self._clip_of = {number: clip for clip in clips for number in clip.times}
 
-    def finding(self, of_images: Callable[[], Finding]) -> Finding:
-        """`of_images` gives what would follow if every frame were a photograph."""
+    def finding(self, of_images: Callable[[Collection[int]], Finding]) -> Finding:
+        """`of_images` gives what would follow if every frame were a photograph, leaving out those that it is given."""
         operator = self._plan.operator
         if operator in ("when", "first", "last", "gone"):
             return self._moments()
@@ -38,10 +37,12 @@ class Times:
         if operator in OF_CLIPS:
             return self._whole_clips()
         if self._clip_of.keys().isdisjoint(self._chances):
-            return of_images()
-        if operator in ("sum", "largest", "smallest", "maximum", "minimum"):
-            return self._computed()
-        found = of_images()
+            return of_images(())
+        if operator in ("sum", "largest", "smallest", "maximum", "minimum") and self._plan.value:
+            return self._computed(self._plan.value, of_images)
+        if operator == "count" and not self._plan.group_by and self._counts_files:
+            return self._files_counted()
+        found = of_images(())
         if operator == "each":
             return found._replace(answer=re.sub(r"(?m)^Image (\d+)", lambda at: self._told([int(at[1])]), found.answer))
         return self._by_time(found) if operator in ("best", "list", "like", "odd") else found
@@ -49,6 +50,15 @@ class Times:
     @property
     def _checked(self) -> list[Clip]:
         return [clip for clip in self._clips if not self._chances.keys().isdisjoint(clip.times)]
+
+    @property
+    def _counts_files(self) -> bool:
+        is_alone = len(self._checked) == 1 and self._clip_of.keys() >= self._chances.keys()
+        return self._plan.per == "file" or not (self._plan.per or is_alone)
+
+    def _files_counted(self) -> Finding:
+        chances = {number: chance for number, chance in self._chances.items() if number not in self._clip_of}
+        return counted(chances | {self._showing(clip)[0]: self._clip_fits(clip) for clip in self._checked})
 
     def _told(self, numbers: Collection[int]) -> str:
         """Frames by their times, and photographs by their labels. A clip that is all there is needs no name."""
@@ -158,25 +168,25 @@ class Times:
     def _clip_fits(self, clip: Clip) -> float:
         """A clip has what any of its frames has, and lacks only what they all lack."""
         plan, frames = self._plan, [number for number in clip.times if number in self._chances]
-        scope, checks = (
-            [(min if check.negated else max)(self._evidence.holds(check, one) for one in frames) for check in group]
-            for group in (plan.scope, plan.checks)
-        )
-        return min([*scope, (max if plan.either else min)(checks)])
+
+        def chance(condition: Condition) -> float:
+            return (min if condition.negated else max)(holds(self._evidence, condition, (one,)) for one in frames)
+
+        return min([*map(chance, plan.scope), (max if plan.either else min)(map(chance, plan.checks), default=1.0)])
 
     def _showing(self, clip: Clip) -> list[int]:
         """The frames that make a clip fit."""
         frames = [number for number in clip.times if number in self._chances]
         checks = [check for check in self._plan.checks if not check.negated]
-        return [one for one in frames if any(self._evidence.holds(check, one) > 0.5 for check in checks)] or frames
+        return [one for one in frames if any(holds(self._evidence, check, (one,)) > 0.5 for check in checks)] or frames
 
-    def _computed(self) -> Finding:
+    def _computed(self, column: Check, of_images: Callable[[Collection[int]], Finding]) -> Finding:
         """An object stays for many frames, so one frame speaks for its clip."""
         plan = self._plan
-        assert plan.value is not None
-        values = {number: self._evidence.value(plan.value, number) for number in matches(self._chances)}
+        frames = (number for number in matches(self._chances) if number in self._clip_of)
+        values = {number: self._evidence.value(column, (number,)) for number in frames}
         amounts = {number: value.quantity.amount for number, value in values.items() if value.quantity is not None}
-        adds_readings = plan.operator == "sum" and plan.value.kind == "number"
+        adds_readings = plan.operator == "sum" and column.kind == "number"
         extreme, kept = min if plan.operator in ("smallest", "minimum") else max, list[int]()
         for clip in self._clips:
             read = [number for number in clip.times if number in amounts]
@@ -185,8 +195,7 @@ class Times:
             elif read:
                 kept.append(extreme(read, key=amounts.__getitem__))
         repeats = (amounts.keys() & self._clip_of.keys()) - set(kept)
-        once: dict[int, Measurement] = {number: value for number, value in values.items() if number not in repeats}
-        found = findings.computed(plan, self._chances, once)
+        found = of_images(repeats)
         if plan.operator == "sum":
             rule = (
                 "a number that stays in view was added once" if adds_readings else "a clip counts as its fullest frame"

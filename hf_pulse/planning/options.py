@@ -2,29 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
-from typing import NamedTuple
 
 from ..questions.amounts import read_quantity
+from ..questions.choices import Option
 from ..questions.clips import Clip, is_only_times
 from ..questions.numerals import images_named
-from .periods import Period, clip_at, clips_named, read_period, time_spans
+from .periods import clip_at, clips_named, read_period, time_spans
 from .reader import read
 
 _VERDICTS = {"yes": True, "true": True, "ja": True, "sí": True, "si": True, "no": False, "false": False, "nein": False}
 _REPEATS = {"once": 1, "twice": 2, "thrice": 3, "einmal": 1, "zweimal": 2, "dreimal": 3, "una vez": 1}
-
-
-class Option(NamedTuple):
-    """`nothing` marks one such as "None of the above". A bare "2" is a number, an image and, in a clip, a time."""
-
-    letter: str
-    text: str
-    images: tuple[int, ...] = ()
-    number: Decimal | None = None
-    verdict: bool | None = None
-    nothing: bool = False
-    period: Period | None = None
-    clips: tuple[Clip, ...] = ()
 
 
 def read_options(choices: Mapping[str, str], numbers: Sequence[int], clips: Sequence[Clip] = ()) -> list[Option]:

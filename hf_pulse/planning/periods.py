@@ -1,53 +1,13 @@
 """Which clips, and which stretch of them, some words name."""
 
-import math
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from ..questions.clips import Clip, read_times, tails
+from ..questions.clips import Clip, Period, read_times, tails
 from ..questions.numerals import read_place
 from .reader import TIME_KINDS, Span
 
 _HALF = re.compile(r"\b(?:half\b(?! an?\b)|hälfte|mitad)", re.IGNORECASE)
-_THIRDS = ("start", "middle", "end")
-
-
-class Period(NamedTuple):
-    """`kind` is one of `TIME_KINDS`, or "between". Without `times`, "until" and "closing" mean half of the clip."""
-
-    kind: str
-    times: tuple[float, ...] = ()
-
-    def bounds(self, length: float) -> tuple[float, float]:
-        """In a clip of that length."""
-        if self.kind in _THIRDS:
-            return (at := _THIRDS.index(self.kind)) * length / 3, (at + 1) * length / 3
-        time = self.times[0] if self.times else length / 2
-        return {
-            "at": (time, time),
-            "between": (time, max(self.times, default=time)),
-            "since": (time, math.inf),
-            "until": (0.0, time),
-            "closing": (length - time, math.inf),
-            "whole": (0.0, math.inf),
-        }[self.kind]
-
-    def frames(self, clip: Clip) -> list[int]:
-        """A period that falls between two frames has the nearer, and one past the end has none."""
-        start, end = self.bounds(clip.length)
-        has_end = self.kind in ("at", "between")
-        inside = [number for number, time in clip.times.items() if start <= time < end or (has_end and time == end)]
-        if inside or start > clip.length:
-            return inside
-        return [min(clip.times, key=lambda number: abs(clip.times[number] - start))]
-
-    def narrowly(self, clip: Clip) -> list[int]:
-        """A choice offers "at the end" as a part of the clip, but a question means its last frame."""
-        if self.kind not in _THIRDS:
-            return self.frames(clip)
-        numbers = list(clip.times)
-        return [numbers[_THIRDS.index(self.kind) * (len(numbers) - 1) // 2]]
 
 
 def time_spans(spans: Sequence[Span]) -> list[Span]:
@@ -58,7 +18,7 @@ def read_period(text: str, kind: str) -> Period | None:
     if times := [] if _HALF.search(text) else sorted(read_times(text)):
         return Period("between" if times[1:] else kind if kind in TIME_KINDS[:4] else "at", tuple(times))
     is_half = kind in ("until", "closing") and _HALF.search(text)
-    return Period(kind) if is_half or kind in (*_THIRDS, "whole") else None
+    return Period(kind) if is_half or kind in TIME_KINDS[4:] else None
 
 
 def clips_named(text: str, clips: Sequence[Clip]) -> tuple[list[Clip], str]:

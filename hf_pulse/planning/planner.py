@@ -3,15 +3,17 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..questions.amounts import read_quantity
 from ..questions.answers import extract_answer
 from ..questions.asked import Asked
+from ..questions.checks import Check
+from ..questions.choices import Option
 from ..questions.clips import Clip, clips_of, clock
 from ..questions.numerals import images_named, read_place
-from ..questions.plan import ARITHMETIC, OF_CLIPS, Check, Plan
-from .options import Option, read_options
+from ..questions.plan import ARITHMETIC, OF_CLIPS, Plan, Planned
+from .options import read_options
 from .periods import clip_at, clips_named, read_period, time_spans
 from .reader import Reader, Reading, Span, plain, read
 
@@ -55,15 +57,6 @@ _TOTAL_WORDS = frozenset(
 _PRONOUNS = ("it", "he", "she", "they", "them", "him", "her", "er", "sie", "es")
 _ADVERB = re.compile(r" (?:ever|always)(?= )")
 _FILE_NAME = re.compile(r"[\w-]+\.(?:jpe?g|png|gif|webp|tiff?|bmp|heic|avif|mp4|m4v|mov|mkv|webm|avi)\b", re.IGNORECASE)
-
-
-class Planned(NamedTuple):
-    """Without a plan the reply is a stock one: `reason` says why, and `prose` whether it wants sentences."""
-
-    plan: Plan | None
-    certainty: float = 1.0
-    prose: bool = False
-    reason: str = ""
 
 
 class _NoPlan(Exception):
@@ -118,7 +111,8 @@ def is_sure(reading: Reading, certainty: float) -> bool:
 
 
 def subject_check(span: Span) -> Check:
-    return Check(_SUBJECTS[span.kind].format(span.text), negated=span.negated)
+    words = span.text if span.kind == "text" else ""
+    return Check(_SUBJECTS[span.kind].format(span.text), negated=span.negated, words=words)
 
 
 def subjects(reading: Reading) -> list[Span]:
@@ -179,7 +173,7 @@ def _plan(intent: str, reading: Reading, asked: Asked, frames: tuple[int, ...]) 
         raise _NoPlan("the question was not understood")
     # Where a number or a name is looked for, the kind of document adds nothing but a chance to miss one.
     finds_name = intent != "all" and any(span.kind == "text" and not span.negated for span in named)
-    if finds_name or any(check and check.kind == "number" for check in (value, *bounds)):
+    if finds_name or any(check and check.kind in ("number", "text") for check in (value, *bounds)):
         named = [span for span in named if span.kind != "document"]
     scoping = [span for span in named if span.kind == "document" or (span.scope and intent in ("any", "all"))]
     scope = [subject_check(span) for span in scoping]

@@ -106,9 +106,13 @@ class Prompts:
         return self.tokenize([self._template(chat)], [images])
 
     def tokenize(
-        self, texts: Sequence[str], images: Sequence[Sequence[Any]], videos: Sequence[Sequence[list[Frame]]] = ()
+        self,
+        texts: Sequence[str],
+        images: Sequence[Sequence[Any]],
+        videos: Sequence[Sequence[list[Frame]]] = (),
+        **keywords: Any,
     ) -> BatchFeature:
-        """Left-padded inputs."""
+        """Left-padded inputs. `keywords` go to the processor."""
         require_image_count(max(map(len, images)))
         if any(source is None for row in images for source in row):
             raise ValueError('an image in the chat has no source: give it an "image", "url" or "path"')
@@ -122,6 +126,7 @@ class Prompts:
             add_special_tokens=not (start and texts[0].startswith(start)),
             return_tensors="pt",
             **(video_keywords(self.processor, videos) if any(videos) else {}),
+            **keywords,
         )
         inputs.pictures = None if any(videos) else loaded  # an attribute, since a key would reach the model
         return inputs

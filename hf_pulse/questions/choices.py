@@ -3,9 +3,26 @@
 import re
 import string
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from typing import NamedTuple
+
+from .clips import Clip, Period
 
 LETTERS = string.ascii_uppercase
 _FILLER = re.compile(r"\b(?:options?|choices?|both|and|und|y|et)\b|选项|[和与及、]", re.IGNORECASE)
+
+
+class Option(NamedTuple):
+    """`nothing` marks one such as "None of the above". A bare "2" is a number, an image and, in a clip, a time."""
+
+    letter: str
+    text: str
+    images: tuple[int, ...] = ()
+    number: Decimal | None = None
+    verdict: bool | None = None
+    nothing: bool = False
+    period: Period | None = None
+    clips: tuple[Clip, ...] = ()
 
 
 def letters_for(choices: Sequence[str] | None, several: bool = False) -> str:

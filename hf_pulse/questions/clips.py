@@ -1,11 +1,13 @@
 """The frames among a question's images, by clip, and times as people write them."""
 
 import itertools
+import math
 import re
 import statistics
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from ..sources.names import split_source
 from .numerals import in_digits, in_words
@@ -16,6 +18,7 @@ _UNITS = {
     "s": r"s|secs?|seconds?|sek|sekunden?|seg|segundos?",
     "ms": r"ms|milliseconds?",
 }
+_THIRDS = ("start", "middle", "end")
 _SECONDS = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
 _TIME = re.compile(
     r"(?P<clock>\d{1,6}(?::\d\d?){1,2}(?:\.\d+)?)"
@@ -51,6 +54,46 @@ class Clip:
         """Such as "0:03 to 0:07, 0:12"."""
         edges = (dict.fromkeys(clock(self.times[run[at]]) for at in (0, -1)) for run in self.runs(numbers))
         return ", ".join(map(" to ".join, edges))
+
+
+class Period(NamedTuple):
+    """`kind` is at, between, since, until, closing, whole, start, middle or end.
+
+    Without `times`, "until" and "closing" mean half of the clip.
+    """
+
+    kind: str
+    times: tuple[float, ...] = ()
+
+    def bounds(self, length: float) -> tuple[float, float]:
+        """In a clip of that length."""
+        if self.kind in _THIRDS:
+            return (at := _THIRDS.index(self.kind)) * length / 3, (at + 1) * length / 3
+        time = self.times[0] if self.times else length / 2
+        return {
+            "at": (time, time),
+            "between": (time, max(self.times, default=time)),
+            "since": (time, math.inf),
+            "until": (0.0, time),
+            "closing": (length - time, math.inf),
+            "whole": (0.0, math.inf),
+        }[self.kind]
+
+    def frames(self, clip: Clip) -> list[int]:
+        """A period that falls between two frames has the nearer, and one past the end has none."""
+        start, end = self.bounds(clip.length)
+        has_end = self.kind in ("at", "between")
+        inside = [number for number, time in clip.times.items() if start <= time < end or (has_end and time == end)]
+        if inside or start > clip.length:
+            return inside
+        return [min(clip.times, key=lambda number: abs(clip.times[number] - start))]
+
+    def narrowly(self, clip: Clip) -> list[int]:
+        """A choice offers "at the end" as a part of the clip, but a question means its last frame."""
+        if self.kind not in _THIRDS:
+            return self.frames(clip)
+        numbers = list(clip.times)
+        return [numbers[_THIRDS.index(self.kind) * (len(numbers) - 1) // 2]]
 
 
 def clips_of(numbers: Sequence[int], sources: Sequence[str | None]) -> list[Clip]:

@@ -1,15 +1,12 @@
-"""A plan: checks to put to each image, and a way to combine their values."""
+"""A plan: which images a question is about, what to read in them, and how to combine that."""
 
-import math
-import operator
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 from ..settings import refuse_unknown
+from .checks import Check, Condition, as_check, as_conditions, from_fields, leaves
 
-COMPARISONS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le, "=": operator.eq}
-_KINDS = ("yes_no", "count", "number", "text")
 _MOST_LISTED = 20
 # Each operator, as the plan block states it. These need every frame of a video.
 OF_CLIPS = {
@@ -37,6 +34,11 @@ OPERATORS = {
     "maximum": "Give the largest value.",
     "minimum": "Give the smallest value.",
     "each": "Give each value.",
+    "sort": "Put the images in the order of their values.",
+    "difference": "Take the smallest value from the largest.",
+    "table": "Give the rows.",
+    "find": "Find the pages that hold the answer, and read them.",
+    "summary": "Summarise all the pages.",
     "lookup": "Give the value of the image that fits best.",
     "like": "Name the image most like the reference.",
     "common": "Name what every image shows.",
@@ -44,101 +46,126 @@ OPERATORS = {
     "answer": "Answer with the images that fit in view.",
     **OF_CLIPS,
 }
-ARITHMETIC = ("sum", "mean", "largest", "smallest", "maximum", "minimum")
-
-
-@dataclass(frozen=True)
-class Check:
-    """One question, put to one image at a time.
-
-    kind: "yes_no", "count", "number" (written in the image) or "text".
-    negated: as a condition, it holds where it otherwise would not.
-    compare, bound: make a count or a number a condition, such as `">", 20`.
-    requires: a yes-or-no question asked first. After a no, a count is 0 and nothing is read.
-    """
-
-    question: str
-    kind: str = "yes_no"
-    negated: bool = False
-    compare: str = ""
-    bound: float = 0.0
-    requires: str = ""
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.question, str) or not self.question.strip():
-            raise ValueError(f"a check's question must be text that is not empty, got {self.question!r}")
-        refuse_unknown([self.kind], _KINDS, "kind of check")
-        refuse_unknown([self.compare] if self.compare else [], COMPARISONS, "comparison")
-        if self.compare and not self.is_numeric:
-            raise ValueError(f"only a count or a number can be compared, but {self.question!r} is {self.kind}")
-        if not isinstance(self.bound, int | float) or not math.isfinite(self.bound):
-            raise ValueError(f"bound must be a number, got {self.bound!r}")
-
-    @property
-    def is_numeric(self) -> bool:
-        return self.kind in ("count", "number")
-
-    def __str__(self) -> str:
-        wanted = f"{self.compare} {self.bound:.15g}" if self.compare else "yes"
-        if self.negated:
-            return f"{self.question} ({f'not {wanted}' if self.compare else 'no'})"
-        return f"{self.question} ({wanted})"
+ARITHMETIC = ("sum", "mean", "largest", "smallest", "maximum", "minimum", "difference")
+AGGREGATES = ("sum", "mean", "count", "difference")
+# The operators that are short ways to write a table. A field that the plan sets itself takes precedence.
+TABLES: dict[str, dict[str, Any]] = {
+    "table": {},
+    "each": {},
+    "sum": {"aggregate": "sum"},
+    "mean": {"aggregate": "mean"},
+    "difference": {"aggregate": "difference"},
+    "largest": {"order": "descending", "limit": 1, "gives": "images"},
+    "smallest": {"order": "ascending", "limit": 1, "gives": "images"},
+    "maximum": {"order": "descending", "limit": 1, "gives": "values"},
+    "minimum": {"order": "ascending", "limit": 1, "gives": "values"},
+    "sort": {"order": "ascending", "gives": "images"},
+}
 
 
 @dataclass(frozen=True)
 class Plan:
-    """An image fits if it is `among` those named, meets every check of `scope`, and meets `checks`.
+    """An image fits if it is `among` those named, meets all of `scope`, and meets `checks`.
 
     operator: how the results combine; one of `OPERATORS`.
-    either: one of `checks` is enough.
+    checks: each is a `Check`, or a `Clause` of several. either: one of them is enough.
     scope: which images the question is about. It differs from `checks` for "any" and "all", and under `either`.
-    value: what is counted or read in the images that fit.
+    value: what is counted or read in the images that fit. columns: further values, for a table.
     among: image numbers, from 1. Empty means all.
     reference: the image that "like" compares the others with.
     threshold: added to the config's; the logit of Yes against No above which a check holds.
+    per: "file" or "page". By default a document is one thing, except that the pages of a lone one can be listed.
+
+    A table has a row for each file that fits. These fields shape it, in this order:
+
+    group_by: a column whose equal values make one row, with the `aggregate` of the others (by default, their sum).
+    order: "ascending" or "descending", by the first column. A yes-or-no column is ordered by its probability.
+    offset, limit: the rows to pass over, and the most to keep; 0 keeps all.
+    aggregate: without groups, one "sum", "mean", "count" or "difference" of the rows that are left.
+    gives: whether the answer is the "rows", or only their "images" or their "values".
 
     A check may be given as its question alone, or as a dict.
 
     >>> Plan("list", ["Does this image show a cat?"]).checks[0].kind
     'yes_no'
+    >>> second = Plan("maximum", value="What is the total?", offset=1).in_full()
+    >>> second.order, second.offset, second.limit, second.gives
+    ('descending', 1, 1, 'values')
     """
 
     operator: str
-    checks: tuple[Check, ...] = ()
+    checks: tuple[Condition, ...] = ()
     either: bool = False
-    scope: tuple[Check, ...] = ()
+    scope: tuple[Condition, ...] = ()
     value: Check | None = None
     among: tuple[int, ...] = ()
     reference: int | None = None
     threshold: float = 0.0
+    columns: tuple[Check, ...] = ()
+    per: str = ""
+    group_by: Check | None = None
+    order: str = ""
+    offset: int = 0
+    limit: int = 0
+    aggregate: str = ""
+    gives: str = ""
 
     def __post_init__(self) -> None:
         refuse_unknown([self.operator], OPERATORS, "operator")
-        for name in ("checks", "scope"):
-            given = getattr(self, name)
-            checks = [given] if isinstance(given, str | Check | Mapping) else given
-            object.__setattr__(self, name, tuple(_check(check, "yes_no") for check in checks))
-        if self.value is not None:
-            object.__setattr__(self, "value", _check(self.value, "number" if self.operator in ARITHMETIC else "text"))
-        object.__setattr__(self, "among", tuple(dict.fromkeys(self.among)))
-        for check in self.conditions:
-            if check.kind != "yes_no" and not check.compare:
-                raise ValueError(f"{check.question!r} is no condition: make it yes_no, or give compare and bound")
+        kind = "number" if self.operator in ARITHMETIC or self.aggregate or self.order else "text"
+        typed = {
+            "checks": as_conditions(self.checks),
+            "scope": as_conditions(self.scope),
+            "value": None if self.value is None else as_check(self.value, kind),
+            "columns": tuple(as_check(column, "text") for column in self.columns),
+            "group_by": None if self.group_by is None else as_check(self.group_by, "text"),
+            "among": tuple(dict.fromkeys(self.among)),
+        }
+        for name, value in typed.items():
+            object.__setattr__(self, name, value)
+        for name, allowed in _CHOICES.items():
+            refuse_unknown(filter(None, [getattr(self, name)]), allowed, f"value of {name}")
+        if not all(isinstance(count, int) and count >= 0 for count in (self.offset, self.limit)):
+            raise ValueError(f"offset and limit must be whole numbers from 0, got {self.offset!r} and {self.limit!r}")
+        if not self.is_table and (unused := [name for name in _OF_TABLES if getattr(self, name)]):
+            raise ValueError(f"the operator {self.operator!r} takes no {unused[0]}")
         if missing := self._missing():
             raise ValueError(f"the operator {self.operator!r} needs {missing}")
 
     def _missing(self) -> str:
-        if self.operator in ("best", "list", "count", "any", "all", *OF_CLIPS) and not self.checks:
-            return "at least one check"
-        if self.operator in ARITHMETIC and not (self.value and self.value.is_numeric):
+        first = self.values[0] if self.values else None
+        aggregate = self.aggregate or TABLES.get(self.operator, {}).get("aggregate", "count")
+        if self.operator in ("best", "list", "count", "any", "all", *OF_CLIPS) and not self.checks and not self.per:
+            return "" if self.is_table else "at least one check"
+        if aggregate != "count" and not (first and (first.is_numeric or (first.is_date and aggregate == "difference"))):
             return "a value that is a count or a number"
-        if self.operator in ("each", "lookup") and not self.value:
+        if self.operator in ARITHMETIC and not self.group_by and (not first or first.kind in ("text", "choice")):
+            return "a value that is a count or a number, a date, or a yes-or-no check"
+        if self.operator in ("each", "sort", "table", "lookup", "find") and not (first or self.group_by):
             return "a value"
         return "a reference" if self.operator == "like" and self.reference is None else ""
 
     @property
     def conditions(self) -> tuple[Check, ...]:
-        return self.scope + self.checks
+        """Every check in `scope` and `checks`, however deep."""
+        return tuple(leaves(self.scope + self.checks))
+
+    @property
+    def values(self) -> tuple[Check, ...]:
+        return self.columns if self.value is None else (self.value, *self.columns)
+
+    @property
+    def is_table(self) -> bool:
+        return self.operator in TABLES or (self.operator == "count" and self.group_by is not None)
+
+    def in_full(self) -> "Plan":
+        """A table's plan, with the fields that its operator stands for."""
+        implied = {"gives": "rows", **TABLES.get(self.operator, {"aggregate": "count"})}
+        if self.group_by and self.operator not in ("table", "each"):
+            implied.setdefault("aggregate", "sum" if self.values and self.values[0].is_numeric else "count")
+        elif self.group_by and self.values and self.values[0].is_numeric:
+            implied["aggregate"] = "sum"
+        return replace(self, operator="table", **{name: getattr(self, name) or one for name, one in implied.items()})
 
     def __str__(self) -> str:
         steps = [f"Among {_in_short(self.among)}."] if self.among else []
@@ -148,14 +175,46 @@ class Plan:
             steps.append(f"Only where: {' and '.join(map(str, self.scope))}.")
         if self.checks:
             steps.append(f"Check: {(' or ' if self.either else ' and ').join(map(str, self.checks))}.")
-        if self.value:
-            steps.append(f"Value: {self.value.question}")
+        steps += [f"Value: {_with_options(value)}" for value in self.values]
+        if self.group_by:
+            period = f" ({self.group_by.unit})" if self.group_by.unit else ""
+            steps.append(f"Group by: {_with_options(self.group_by)}{period}")
+        steps += [text.format(value) for name, text in _STEPS.items() if (value := getattr(self, name))]
         return " ".join([*steps, OPERATORS[self.operator]])
+
+
+_CHOICES = {
+    "per": ("file", "page"),
+    "order": ("ascending", "descending"),
+    "aggregate": AGGREGATES,
+    "gives": ("rows", "images", "values"),
+}
+_OF_TABLES = ("columns", "group_by", "order", "offset", "limit", "aggregate", "gives")
+_STEPS = {
+    "per": "Go by {}.",
+    "order": "In {} order.",
+    "offset": "Pass over {}.",
+    "limit": "Keep {}.",
+    "aggregate": "Take the {}.",
+}
+
+
+class Planned(NamedTuple):
+    """Without a plan the reply is a stock one: `reason` says why, and `prose` whether it wants sentences."""
+
+    plan: Plan | None
+    certainty: float = 1.0
+    prose: bool = False
+    reason: str = ""
+
+
+def _with_options(check: Check) -> str:
+    return f"{check.question} ({', '.join(check.options)})" if check.options else check.question
 
 
 def as_plan(given: "Plan | Mapping[str, Any]") -> Plan:
     """A plan, or one as `Result.to_dict` writes it."""
-    return given if isinstance(given, Plan) else _from_fields(Plan, given)
+    return given if isinstance(given, Plan) else from_fields(Plan, given)
 
 
 def image_names(numbers: Any) -> str:
@@ -167,16 +226,3 @@ def _in_short(numbers: tuple[int, ...]) -> str:
     if len(numbers) <= _MOST_LISTED:
         return image_names(numbers)
     return f"{len(numbers)} images from Image {min(numbers)} to Image {max(numbers)}"
-
-
-def _check(given: Any, kind: str) -> Check:
-    if isinstance(given, str):
-        return Check(given, kind)
-    return given if isinstance(given, Check) else _from_fields(Check, given)
-
-
-def _from_fields(kind: Any, given: Any) -> Any:
-    if not isinstance(given, Mapping):
-        raise TypeError(f"expected a {kind.__name__} or a dict of its fields, got {given!r}")
-    refuse_unknown(given, [field.name for field in fields(kind)], f"{kind.__name__} field")
-    return kind(**given)

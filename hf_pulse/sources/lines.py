@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from PIL import Image
+
 Box = tuple[float, float, float, float]  # left, top, right, bottom, as shares of the picture's width and height
 _PROSE_WORDS = 7
 
@@ -25,6 +27,17 @@ class Piece(NamedTuple):
 def around(boxes: Iterable[Box]) -> Box:
     lefts, tops, rights, bottoms = zip(*boxes, strict=True)
     return min(lefts), min(tops), max(rights), max(bottoms)
+
+
+def widened(box: Box, margin: float) -> Box:
+    return max(box[0] - margin, 0), max(box[1] - margin, 0), min(box[2] + margin, 1), min(box[3] + margin, 1)
+
+
+def cropped(image: Image.Image, box: Box | None) -> Image.Image:
+    if box is None:
+        return image
+    left, top, right, bottom = (round(share * side) for share, side in zip(box, image.size * 2, strict=True))
+    return image.crop((left, top, max(right, left + 1), max(bottom, top + 1)))
 
 
 def in_rows(pieces: Sequence[Piece]) -> list[Line]:

@@ -16,9 +16,10 @@ import tiny
 from counting import fill, work
 from hf_pulse import Check, ImageCache, Plan, index_images
 from hf_pulse.cli.main import main
-from hf_pulse.engines.looks import Apart
-from hf_pulse.engines.reuse import digest, recall_of
-from hf_pulse.engines.streaming import Stream
+from hf_pulse.engines.local.engine import LocalEngine
+from hf_pulse.engines.local.looks import Apart
+from hf_pulse.engines.local.reuse import recall_of
+from hf_pulse.engines.pictures import digest
 from hf_pulse.engines.words import INDEX, word_ids
 from hf_pulse.measuring.search import Patience, ranked
 from hf_pulse.models.backend import Backend
@@ -79,7 +80,7 @@ def test_an_entry_holds_the_models_own_word_scores(family, tmp_path):
 
 def test_checks_run_from_the_top_of_the_index_and_stop_after_the_matches(vlm, indexed, search):
     plan, scores = Plan("list", "Is there a 7?"), [word_scores(*vlm, image) for image in tiny.pictures(COUNT)]
-    stream = Stream(Backend(*vlm, ImageCache(folder=indexed[1])), Question.create(indexed[0], "?"))
+    stream = LocalEngine(Backend(*vlm, ImageCache(folder=indexed[1])), Question.create(indexed[0], "?"))
     ranking = ranked(stream, plan, range(1, COUNT + 1))
     assert sorted(ranking) == list(range(1, COUNT + 1))
     steps = torch.tensor([scores[number - 1]["7"] for number in ranking]).diff()

@@ -9,11 +9,9 @@ import torch
 
 import hf_pulse
 import tiny
+from fakes import FakeEngine, outcome_of, result_of
 from hf_pulse import Check, Plan, PulseFocusConfig
-from hf_pulse.engines.looks import Written
-from hf_pulse.jobs.replies import Reply
-from hf_pulse.jobs.result import build_result
-from hf_pulse.measuring.pipeline import measure
+from hf_pulse.engines.protocol import Written
 from hf_pulse.methods.adapters.opening import open_session
 from hf_pulse.models.backend import Backend
 from hf_pulse.planning import model_reader
@@ -33,7 +31,7 @@ IMAGES = ["Image 1", "Image 2", "Image 3"]
 NO_CHOICE = "None of the choices provided"
 
 
-class Table:
+class Table(FakeEngine):
     """Answers a check by the last word in it that names a thing of any image."""
 
     def __init__(self, contents):
@@ -44,26 +42,24 @@ class Table:
         words = [word for word in re.findall(r"([a-z]+?)s?\b", question.lower()) if word in known]
         return self.images[number].get(words[-1] if words and "pay" not in question else "total", 0)
 
-    def yes_against_no(self, question, numbers):
+    def check(self, question, numbers):
         return [5.0 + number / 10 if self._value(question, number) else -5.0 for number in numbers]
 
-    def counts(self, question, numbers):
+    def count(self, question, numbers):
         return [{self._value(question, number): 0.9, 9: 0.1} for number in numbers]
 
-    def write(self, question, numbers, budget):
+    def read(self, question, numbers, budget):
         names = re.search("subject|object|What is in", question)
         texts = (list(self.images[n])[-("object" in question)] if names else self._value(question, n) for n in numbers)
         return [Written(str(text), 0.9, True) for text in texts]
 
-    def visual_tokens(self, number):
-        return torch.tensor([[float(name in self.images[number]) for name in ("cat", "dog", "sofa", "receipt")]])
+    def compare(self, reference, numbers):
+        return [len(self.images[reference].keys() & self.images[number].keys()) for number in numbers]
 
 
 def answered(question, files=WORLD, choices=None, plan=None, earlier=(), contents=None):
     asked = Question.create(list(files), question, choices).asked()._replace(earlier=earlier)
-    table, config = Table(contents or [WORLD[name] for name in files]), PulseFocusConfig.measured(planner="reader")
-    outcome = measure(None, asked, lambda numbers: [table], config, plan)
-    return build_result(Reply([], "", outcome.finding and outcome.finding.answer, outcome.notes, outcome.found), asked)
+    return result_of(asked, Table(contents or [WORLD[name] for name in files]), plan)
 
 
 @pytest.mark.parametrize(
@@ -272,5 +268,5 @@ def test_a_named_document_keeps_a_plan_to_its_many_pages(question, answer):
     sources = ["a.jpg", *(f"scan.pdf#page={page}" for page in range(1, 151)), "b.jpg"]
     table = Table([{"cat": 2} if number in (1, 100, 152) else {} for number in range(1, 153)])
     asked = Asked(range(1, 153), question=question, sources=sources)
-    outcome = measure(None, asked, lambda numbers: [table], PulseFocusConfig.measured(planner="reader"), None)
+    outcome = outcome_of(asked, table)
     assert (outcome.planned.plan.among, outcome.finding.answer) == (tuple(range(2, 152)), answer)

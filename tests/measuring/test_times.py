@@ -8,11 +8,9 @@ import pytest
 
 import hf_pulse
 import media
-from hf_pulse import Plan, PulseFocusConfig
-from hf_pulse.engines.looks import Written
-from hf_pulse.jobs.replies import Reply
-from hf_pulse.jobs.result import build_result
-from hf_pulse.measuring.pipeline import measure
+from fakes import FakeEngine, result_of
+from hf_pulse import Plan
+from hf_pulse.engines.protocol import Written
 from hf_pulse.models.backend import Backend
 from hf_pulse.planning.model_reader import read_by_model
 from hf_pulse.planning.planner import plan_for
@@ -33,7 +31,7 @@ B = clip("trip/b.mp4", "d d ccc . . d", fps=2)
 MIXED = A | B | {"one.jpg": "c", "two.jpg": "d"}
 
 
-class Script:
+class Script(FakeEngine):
     def __init__(self, contents):
         self.images = dict(enumerate(contents, 1))
 
@@ -41,21 +39,19 @@ class Script:
         (name,) = (name for name in LETTERS if name in question.lower())
         return self.images[number].count(LETTERS[name])
 
-    def yes_against_no(self, question, numbers):
+    def check(self, question, numbers):
         return [6.0 if "total" in question or self._count(question, number) else -6.0 for number in numbers]
 
-    def counts(self, question, numbers):
+    def count(self, question, numbers):
         return [{self._count(question, number): 1.0} for number in numbers]
 
-    def write(self, question, numbers, budget):
+    def read(self, question, numbers, budget):
         return [Written(self.images[number], 0.9, True) for number in numbers]
 
 
 def answered(question, world=A, choices=(), plan=None, **more):
     asked = Asked(range(1, len(world) + 1), dict(zip("ABCD", choices, strict=False)), question, sources=list(world))
-    script, config = Script(world.values()), PulseFocusConfig.measured(planner="reader")
-    outcome = measure(None, asked._replace(**more), lambda numbers: [script], config, plan)
-    return build_result(Reply([], "", outcome.finding and outcome.finding.answer, outcome.notes, outcome.found), asked)
+    return result_of(asked._replace(**more), Script(world.values()), plan)
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,8 @@ from typing import Any
 
 from ...settings import Settings, refuse_unknown
 
+DETAILS = ("auto", "text", "low", "high")
+
 
 @dataclass(frozen=True)
 class PulseFocusConfig(Settings):
@@ -23,6 +25,7 @@ class PulseFocusConfig(Settings):
     planner: who turns a question into a plan: the built-in "reader", the "model", or "auto".
     shared_prefill: measure in one gated prefill of all the images, rather than in one for each.
     threshold: the logit of Yes against No above which a check holds.
+    detail: what a value is read from: a page's "text", the picture at "low" or "high" detail, or "auto".
     """
 
     gate_strength: float = 2.0
@@ -42,6 +45,7 @@ class PulseFocusConfig(Settings):
     planner: str = "auto"
     shared_prefill: bool = False
     threshold: float = 0.0
+    detail: str = "auto"
 
     @classmethod
     def measured(cls, **changes: Any) -> "PulseFocusConfig":
@@ -67,6 +71,7 @@ class PulseFocusConfig(Settings):
 
     def validate(self) -> None:
         refuse_unknown([self.planner], ("auto", "reader", "model"), "planner")
+        refuse_unknown([self.detail], DETAILS, "detail")
         self._require_range("gate_strength", "summary_budget", "think_budget", low=0)
         self._require_range("plan_budget", "focus_budget", "answer_budget", "max_cycles", low=1)
         if "<" in self.lead_in:

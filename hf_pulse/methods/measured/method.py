@@ -1,16 +1,18 @@
 """Measured focus for `ask`, which streams the images rather than putting them all in one prompt."""
 
 from collections.abc import Sequence
-
-import torch
+from functools import partial
 
 from ...baselines.free import in_sentences
 from ...baselines.stock import direct
-from ...engines.streaming import Stream
+from ...engines.indexing import ranked_by_index
+from ...engines.local.engine import LocalEngine
+from ...engines.texts import Texts
 from ...jobs.job import Entry, Job
 from ...jobs.result import Result
-from ...measuring.pipeline import Measuring, Outcome, by_relevance, shared_gate
-from ...measuring.search import Search
+from ...measuring.outcome import Outcome, by_relevance
+from ...measuring.pipeline import measure
+from ...planning.model_reader import reader_for
 from ...prompting.prompts import MAX_IMAGES, ContextError, Inputs
 from ...questions.chat import Chat
 from ...questions.clips import clips_of
@@ -18,7 +20,8 @@ from ...questions.question import Question
 from ...sources.images import ImageError
 from ...storage.cache import PassingCache
 from ..focus.loop import decode
-from .session import MeasuredSession
+from .session import MeasuredSession, shared_gate
+from .tasks import task_for
 from .transcript import room_in
 
 _MOST_TOKENS = 2**17
@@ -29,54 +32,48 @@ def measured(job: Job) -> list[Result]:
     results, brief = {}, {}
     for group in job.sharing_images():
         question = job.questions[group[0]]
-        stream = Stream(cached.backend, question, shared_gate(job.config), progress=job.progress)
-        outcomes = _outcomes(cached.of(*(job.entries[index] for index in group)), stream)
+        engine = LocalEngine(cached.backend, question.images, question.system, shared_gate(job.config))
+        outcomes = _outcomes(cached.of(*(job.entries[index] for index in group)), engine)
         for index, outcome in zip(group, outcomes, strict=True):
             entry = job.entries[index]
             if outcome.is_computed:
-                results[index] = _transcribed(cached, entry.then(**stream.skipped), outcome)
+                results[index] = _transcribed(cached, entry.then(**engine.pictures.found), outcome)
             elif outcome.finding is None and not outcome.planned.prose and len(job.entries) > 1 and not job.in_turn:
                 brief[index] = entry.then(notes=outcome.notes)  # these can share a batch
             else:
-                results[index] = _by_the_model(job, entry, outcome, stream)
+                results[index] = _by_the_model(job, entry, outcome, engine)
     if brief:
         results |= zip(brief, direct(job.of(*brief.values())), strict=True)
     return [results[index] for index in range(len(job.entries))]
 
 
-@torch.no_grad()
-def _outcomes(job: Job, stream: Stream) -> list[Outcome]:
-    """The questions share one pass over the images, so each has one prefill however few the cache holds."""
-    measurings = [Measuring(job.backend, one.asked(), stream, job.config, job.plan) for one in job.questions]
-    for entry, measuring in zip(job.entries, measurings, strict=True):
-        if (plan := measuring.planned.plan) is not None:
+def _outcomes(job: Job, engine: LocalEngine) -> list[Outcome]:
+    pages, reader = (
+        Texts(engine.sources, job.backend.cache, engine.pictures),
+        reader_for(job.backend, job.config.planner),
+    )
+    tasks = [task_for(question.asked(), reader, job.plan, pages) for question in job.questions]
+    for entry, task in zip(job.entries, tasks, strict=True):
+        if task.planned.plan is not None:
             inputs = _fitted(job, entry, [])[2]  # what would be refused after the work is refused before it
             room_in(job.backend.vocabulary, job.budget(inputs, _MOST_TOKENS), False)
-            stream.expect(filter(None, (*plan.conditions, plan.value)))
-    runs = {measuring: measuring.run for measuring in measurings if measuring.run is not None}
-    for measuring, run in runs.items():
-        run.start(measuring.asked.numbers)
-    searches = {measuring: Search(measuring, stream, job.exhaustive) for measuring in runs}
-    always = {number for search in searches.values() for number in search.always}
-    for look in stream([number for number in stream.question.images if number in always]):
-        for measuring, run in runs.items():
-            run.take(look, searches[measuring].always)
-    return [searches[one].outcome() if one in searches else one.outcome() for one in measurings]
+    index = None if job.exhaustive else partial(ranked_by_index, engine)
+    return measure(tasks, engine.cached(), pages, job.config, index, job.progress)
 
 
-def _by_the_model(job: Job, entry: Entry, outcome: Outcome, stream: Stream) -> Result:
+def _by_the_model(job: Job, entry: Entry, outcome: Outcome, engine: LocalEngine) -> Result:
     """A stock reply, with the images that fit in view, or else all that can be read."""
     question, reply = entry.question, in_sentences if outcome.planned.prose else direct
     if outcome.finding is not None:
         question = question.with_files_numbered().narrowed(outcome.finding.images or ())
 
     def answered(question: Question) -> Result:
-        return reply(job.of(entry.then(**stream.skipped).then(question, outcome.notes, **outcome.found)))[0]
+        return reply(job.of(entry.then(**engine.pictures.found).then(question, outcome.notes, **outcome.found)))[0]
 
     try:
         return answered(question)
     except ImageError:
-        return answered(question.narrowed(stream.readable(list(question.images))))
+        return answered(question.narrowed(engine.readable(list(question.images))))
     except ContextError as error:
         if outcome.finding is None and len(question.images) > 1:
             hint = "; a lower fps gives fewer frames" if clips_of(list(question.images), question.sources) else ""

@@ -11,18 +11,22 @@ import torch
 
 from ...decoding.script import Script
 from ...decoding.wrap_up import FreeReply, StockReply
-from ...engines.in_prompt import looks_apart, looks_shared, looks_whole
-from ...engines.looks import Look
+from ...engines.local.in_prompt import PromptEngine, looks_apart, looks_shared, looks_whole
+from ...engines.local.looks import Look
+from ...engines.texts import Texts
 from ...jobs.replies import Reply, read_prose, read_reply
-from ...measuring.pipeline import Outcome, measure, shared_gate
-from ...measuring.running import Looks, require_images
+from ...measuring.outcome import Outcome
+from ...measuring.pipeline import measure, require_images
 from ...models.backend import Backend
 from ...models.features import with_encoded
-from ...prompting.prompts import Inputs
+from ...planning.model_reader import reader_for
+from ...prompting.prompts import Inputs, pictures_in
 from ...questions.asked import Asked
 from ...questions.plan import Plan
+from ...sources.images import ImageSource, load_image
 from ..focus.config import PulseFocusConfig
 from ..focus.session import Session
+from .tasks import task_for
 from .transcript import Transcript, room_in
 
 
@@ -52,11 +56,25 @@ class MeasuredSession(Session):
         # The images that `generate` has encoded are repeated for each copy, so they serve only when there is one.
         inputs = with_encoded(self.inputs, keywords if self.copies == 1 else {})
         looks = functools.cache(partial(self._looks, inputs))
-        self._outcomes = self._given or [
-            measure(self.backend, row, _of_row(looks, index), self.config, plan)
-            for index, (row, plan) in enumerate(zip(self._rows, self._plans, strict=True))
-        ]
+        self._outcomes = self._given or [self._measured(index, looks) for index in range(len(self._rows))]
         self.is_decided = all(outcome.is_computed for outcome in self._outcomes)
+
+    def _measured(self, index: int, looks: Callable[[], list[Look]]) -> Outcome:
+        row, sources, config = self._rows[index], self._sources(index), self.config
+        pages = Texts(sources, self.backend.cache)
+        engine = PromptEngine(self.backend, lambda: looks()[index], lambda number: load_image(sources[number]))
+        # Inputs that were not made here hold the pixels only as the model takes them.
+        config = config if sources else config.replace(detail="low")
+        task = task_for(row, reader_for(self.backend, config.planner), self._plans[index], pages)
+        return measure([task], engine, pages, config)[0]
+
+    def _sources(self, index: int) -> dict[int, ImageSource]:
+        """A file is better than its pixels, for a PDF's own text and a photograph's date."""
+        pictures, row = pictures_in(self.inputs), self._rows[index]
+        if pictures is None or len(pictures[index]) != len(row.numbers):
+            return {}
+        names = row.sources or [None] * len(row.numbers)
+        return {number: name or image for number, name, image in zip(row.numbers, names, pictures[index], strict=True)}
 
     def _looks(self, inputs: Inputs) -> list[Look]:
         if self.backend.ungateable or self.backend.family.immovable:
@@ -80,7 +98,7 @@ class MeasuredSession(Session):
         outcome, vocabulary = self._outcomes[index // self.copies], self.backend.vocabulary
         reply = read_reply(vocabulary, tokens, outcome.asked, script.notes)
         if outcome.finding is not None and outcome.is_computed:
-            reply = replace(reply, answer=outcome.finding.answer, notes=script.notes)
+            reply = replace(reply, answer=outcome.answer, notes=script.notes)
         elif isinstance(script, StockReply) and (outcome.planned.prose or reply.answer is None):
             reply = read_prose(vocabulary, tokens, script.done)
         if outcome.finding is not None and not reply.text.endswith("</answer>"):
@@ -91,5 +109,6 @@ class MeasuredSession(Session):
         return reply.after(outcome.notes, truncated=truncated, **outcome.found)
 
 
-def _of_row(looks: Callable[[], list[Look]], index: int) -> Looks:
-    return lambda numbers: [looks()[index]]
+def shared_gate(config: PulseFocusConfig) -> float | None:
+    """λ for a prefill that the images share, or None. Images apart cannot mix, so no gate means a shared one."""
+    return config.gate_strength if config.shared_prefill or not config.gate_strength else None

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 
 from ...decoding.script import TAGS, Part, Script, Section, Steps
-from ...measuring.pipeline import Outcome, by_relevance
+from ...measuring.outcome import Outcome, by_relevance
 from ...prompting.vocabulary import CLOSE_THINKING, Vocabulary
 from ..focus.config import PulseFocusConfig
 

@@ -5,11 +5,13 @@ from typing import Any
 
 from PIL import Image
 
-from ...engines.reuse import digest, facts, recall_of, with_cached_images
+from ...engines.local.reuse import recall_of, with_cached_images
+from ...engines.pictures import digest
 from ...models.backend import Backend
 from ...models.features import ImageFeatures, with_features
 from ...prompting.prompts import without_thinking
 from ...questions.chat import image_part, text_part, user_chat
+from ...storage.recall import facts
 from .config import SATMConfig
 
 _BATCH = 8

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import torch
 
-from ...engines.streaming import Stream
+from ...engines.local.engine import LocalEngine
 from ...jobs.job import Entry, Job
 from ...jobs.result import Result
 from ...prompting.prompts import MAX_IMAGES, ContextError
 from ...questions.plan import Plan, image_names
 from ...storage.cache import default_cache
 from .config import ScanConfig
-from .ranking import filter_for, score_images, stream_for
+from .ranking import engine_for, filter_for, score_images
 
 
 @torch.no_grad()
@@ -22,27 +22,27 @@ def scan(job: Job) -> list[Result]:
     job = job.with_cache(job.backend.cache or default_cache(job.model))
     entries: dict[int, Entry] = {}
     for group in job.sharing_images():
-        stream = stream_for(job.backend, job.questions[group[0]], job.config, job.progress)
-        filters = {index: _filter(job, job.entries[index], stream) for index in group}
+        engine = engine_for(job.backend, job.questions[group[0]], job.config)
+        filters = {index: _filter(job, job.entries[index], engine) for index in group}
         plans = {index: plan for index, (_, plan) in filters.items() if plan is not None}
         entries |= {index: entry for index, (entry, _) in filters.items()}
-        for index, scores in zip(plans, score_images(stream, list(plans.values())), strict=True):
-            entries[index] = _shortlisted(job, entries[index].then(**stream.skipped), plans[index], scores)
+        for index, scores in zip(plans, score_images(engine, list(plans.values()), job.progress), strict=True):
+            entries[index] = _shortlisted(job, entries[index].then(**engine.pictures.found), plans[index], scores)
     return replace(job, method=inner, entries=[entries[index] for index in sorted(entries)]).run()
 
 
-def _filter(job: Job, entry: Entry, stream: Stream) -> tuple[Entry, Plan | None]:
+def _filter(job: Job, entry: Entry, engine: LocalEngine) -> tuple[Entry, Plan | None]:
     """The checks to score the images by, or None if all stay in view."""
     question = entry.question
     plan, may_drop = filter_for(question, job.config)
     in_choices = [number for numbers in question.choice_images().values() for number in numbers]
     # When the choices are images, any other image is part of the question, and a probe of one image cannot see it.
     if len(question.images) < 2 or 0 < len(in_choices) < len(question.images):
-        return _kept_whole(entry, stream, "there is nothing to choose between, or one is a reference"), None
+        return _kept_whole(entry, engine, "there is nothing to choose between, or one is a reference"), None
     if may_drop:
         return entry, plan
     reason = "the question seems to need them together"
-    if len(question.images) <= MAX_IMAGES and _fits(job, whole := _kept_whole(entry, stream, reason)):
+    if len(question.images) <= MAX_IMAGES and _fits(job, whole := _kept_whole(entry, engine, reason)):
         return whole, None
     note = "the question seems to need all images together, but they do not fit; the answer may be wrong"
     return entry.then(notes=[note]), plan
@@ -56,21 +56,23 @@ def _shortlisted(job: Job, entry: Entry, plan: Plan, scores: dict[int, float]) -
     context = "" if config.probe else _findings(_subject(plan), len(ranked), len(matches), kept)
     while not _fits(job, narrowed := entry.then(entry.question.narrowed(kept, context))) and len(kept) > 1:
         kept = kept[: len(kept) // 2]
-    probe = " ".join(check.question for check in plan.checks)
+    probe = " ".join(check.question for check in plan.conditions)
     note = f"{len(matches)} of {len(scores)} images matched {probe!r}, and {len(kept)} stayed in view"
     return narrowed.then(None, [note], scores=list(scores.values()), shortlist=sorted(kept), checked=len(ranked))
 
 
-def _kept_whole(entry: Entry, stream: Stream, reason: str) -> Entry:
-    readable = stream.readable(list(entry.question.images))
-    question = entry.question.narrowed(readable) if stream.pictures.skipped else entry.question
-    return entry.then(question, **stream.skipped).then(notes=[f"every image was kept: {reason}"], shortlist=readable)
+def _kept_whole(entry: Entry, engine: LocalEngine, reason: str) -> Entry:
+    readable = engine.readable(list(entry.question.images))
+    question = entry.question.narrowed(readable) if engine.pictures.skipped else entry.question
+    return entry.then(question, **engine.pictures.found).then(
+        notes=[f"every image was kept: {reason}"], shortlist=readable
+    )
 
 
 def _subject(plan: Plan) -> str:
     """What the checks look for, as in "a cat and a dog"; nothing if one of them is of another form."""
-    things = [check.question.removeprefix("Does this image show ") for check in plan.checks]
-    if any(check.negated or thing == check.question for thing, check in zip(things, plan.checks, strict=True)):
+    things = [check.question.removeprefix("Does this image show ") for check in plan.conditions]
+    if any(check.negated or thing == check.question for thing, check in zip(things, plan.conditions, strict=True)):
         return ""
     return (" or " if plan.either else " and ").join(thing.removesuffix("?") for thing in things)
 

@@ -8,12 +8,13 @@ from typing import Any
 import torch
 from transformers import PreTrainedModel, ProcessorMixin
 
-from ...engines.streaming import Stream
-from ...measuring.evidence import Evidence
+from ...engines.local.engine import LocalEngine
+from ...measuring.pipeline import progress_bar
 from ...models.backend import Backend
 from ...planning.planner import plan_for, subject_check, subjects
 from ...planning.reader import read
-from ...questions.plan import Check, Plan
+from ...questions.checks import Check
+from ...questions.plan import Plan
 from ...questions.question import Question
 from ...sources.images import ImageSource
 from ...storage.cache import ImageCache, default_cache
@@ -42,8 +43,8 @@ def rank_images(
         warnings.warn(note, stacklevel=2)
     cache = cache or default_cache(backend.model)
     try:
-        stream = stream_for(backend.with_cache(cache), asked, config, progress)
-        return list(score_images(stream, [filter_for(asked, config)[0]])[0].values())
+        engine = engine_for(backend.with_cache(cache), asked, config)
+        return list(score_images(engine, [filter_for(asked, config)[0]], progress)[0].values())
     finally:
         cache.flush()
 
@@ -62,22 +63,23 @@ def filter_for(question: Question, config: ScanConfig) -> tuple[Plan, bool]:
     return Plan("list", checks or (Check(f"Does this image show {asked.question.rstrip('?.')}?"),)), False
 
 
-def stream_for(backend: Backend, question: Question, config: ScanConfig, progress: bool) -> Stream:
-    return Stream(
-        backend, question, config.gate_strength if config.shared_prefill else None, config.chunk_size, progress
-    )
+def engine_for(backend: Backend, question: Question, config: ScanConfig) -> LocalEngine:
+    gate = config.gate_strength if config.shared_prefill else None
+    return LocalEngine(backend, question.images, question.system, gate, config.chunk_size)
 
 
-def score_images(stream: Stream, plans: Sequence[Plan]) -> list[dict[int, float]]:
+def score_images(local: LocalEngine, plans: Sequence[Plan], progress: bool) -> list[dict[int, float]]:
     """For each plan, scores by image number, from one pass. An image that is skipped scores minus infinity."""
-    numbers, evidence = list(stream.question.images), Evidence(0.0, 1)
+    numbers, engine = list(local.sources) if plans else [], local.cached()
     scored = [dict.fromkeys(numbers, -math.inf) for _ in plans]
-    stream.expect(check for plan in plans for check in plan.checks)
-    for look in stream(numbers if plans else []):
-        for plan, scores in zip(plans, scored, strict=True):
-            for check in plan.checks:
-                evidence.measure(look, check, list(look.images))
-            for number in look.images:
-                logits = (evidence.logits[number, one.question] * (-1 if one.negated else 1) for one in plan.checks)
-                scores[number] = max(logits) if plan.either else min(logits)
+    questions = list(dict.fromkeys(check.question for plan in plans for check in plan.conditions))
+    with progress_bar(len(numbers), progress) as bar:
+        for chunk in engine.chunks(numbers, questions, bar.update):
+            logits = {question: engine.check(question, chunk) for question in questions}
+            for plan, scores in zip(plans, scored, strict=True):
+                signed = [
+                    [-one if check.negated else one for one in logits[check.question]] for check in plan.conditions
+                ]
+                scores |= zip(chunk, map(max if plan.either else min, zip(*signed, strict=True)), strict=True)
+    local.pictures.require_one(numbers)
     return scored

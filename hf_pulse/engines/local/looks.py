@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 import torch
 
-from ..attention.gate import Gate
-from ..decoding.branches import branch
-from ..decoding.stepper import Stepper, together
-from ..models.backend import Backend
-from ..models.devices import send
-from ..models.kv import whole_values
+from ...attention.gate import Gate
+from ...decoding.branches import branch
+from ...decoding.stepper import Stepper, together
+from ...models.backend import Backend
+from ...models.devices import send
+from ...models.kv import whole_values
+from ..protocol import Subject, Written
 
 # Yields next-token logits, [images, vocabulary], and is sent one token for each image.
 Steps = Generator[torch.Tensor, list[int], None]
@@ -25,49 +26,41 @@ class Prefilled(NamedTuple):
     owners: torch.Tensor
 
 
-class Written(NamedTuple):
-    """A short reply. `certainty` is the probability of its digits, or of its first word if it has none."""
-
-    text: str
-    certainty: float
-    ended: bool
-
-
 @dataclass
 class Look(ABC):
-    """Some images, by number, that questions can be put to."""
+    """Some subjects that questions can be put to."""
 
     backend: Backend
-    images: Mapping[int, Any]
+    images: Mapping[Any, Any]
 
     @abstractmethod
-    def _steps(self, text: str, numbers: Sequence[int]) -> Steps: ...
+    def _steps(self, text: str, subjects: Sequence[Subject]) -> Steps: ...
 
     @abstractmethod
     def visual_tokens(self, number: int) -> torch.Tensor:
         """[tokens, width]: the image's attention values at half depth, centred and of length 1."""
 
-    def _ask(self, question: str, numbers: Sequence[int]) -> Steps:
-        return self._steps(self.backend.vocabulary.defuse(question) + self.backend.prompts.to_answer, numbers)
+    def _ask(self, question: str, subjects: Sequence[Subject]) -> Steps:
+        return self._steps(self.backend.vocabulary.defuse(question) + self.backend.prompts.to_answer, subjects)
 
-    def yes_against_no(self, question: str, numbers: Sequence[int]) -> list[float]:
+    def yes_against_no(self, question: str, subjects: Sequence[Subject]) -> list[float]:
         """The logit of Yes less that of No."""
-        logits, spell = next(self._ask(f"{question} Answer yes or no.", numbers)), self.backend.vocabulary.spell
+        logits, spell = next(self._ask(f"{question} Answer yes or no.", subjects)), self.backend.vocabulary.spell
         yes, no = (
             {spell(space + word)[0] for space in ("", " ") for word in (verdict, verdict.lower())}
             for verdict in ("Yes", "No")
         )
         return (logits[:, sorted(yes - no)].logsumexp(-1) - logits[:, sorted(no - yes)].logsumexp(-1)).tolist()
 
-    def counts(self, question: str, numbers: Sequence[int]) -> list[dict[int, float]]:
+    def counts(self, question: str, subjects: Sequence[Subject]) -> list[dict[int, float]]:
         """The probability of each count. Only the likeliest first digit is followed to a second."""
         # A template that ends in a colon leaves a space to write, which some tokenizers join to the digit.
         space = "" if self.backend.prompts.to_answer[-1:].isspace() else " "
         spelt = [self.backend.vocabulary.spell(f"{space}{digit}") for digit in range(10)]
-        steps = self._ask(f"{question} Answer with a number.", numbers)
+        steps = self._ask(f"{question} Answer with a number.", subjects)
         logits = next(steps)
         for token in spelt[0][:-1] if len({tokens[:-1] for tokens in spelt}) == 1 else ():
-            logits = steps.send([token] * len(numbers))
+            logits = steps.send([token] * len(subjects))
         first = logits[:, [tokens[-1] for tokens in spelt]].softmax(-1)
         leading = first.argmax(-1).tolist()
         digits = [self.backend.vocabulary.spell(str(digit))[-1] for digit in range(10)]
@@ -79,9 +72,9 @@ class Look(ABC):
                 odds[tens] *= max(0.0, 1 - sum(units))
         return found
 
-    def write(self, question: str, numbers: Sequence[int], budget: int) -> list[Written]:
+    def write(self, question: str, subjects: Sequence[Subject], budget: int) -> list[Written]:
         """The first line of each greedy reply."""
-        return self._greedy(self._ask(question, numbers), len(numbers), budget)
+        return self._greedy(self._ask(question, subjects), len(subjects), budget)
 
     def _greedy(self, steps: Steps, rows: int, budget: int) -> list[Written]:
         vocabulary, ends = self.backend.vocabulary, self.backend.end_tokens
@@ -114,10 +107,10 @@ class _AfterPrefill(Look):
     """`images` holds a `Prefilled` for each."""
 
     @abstractmethod
-    def _owner(self, number: int) -> int:
+    def _owner(self, number: Subject) -> int:
         """The image's value in its image map."""
 
-    def _tokens(self, text: str, number: int) -> list[int]:
+    def _tokens(self, text: str, number: Subject) -> list[int]:
         tokens = self.backend.prompts.tokens(text)
         self.backend.require_fit(self.images[number].stepper.length + len(tokens))
         return tokens
@@ -134,13 +127,13 @@ class _AfterPrefill(Look):
 class Apart(_AfterPrefill):
     """Each image has a prefill of its own, so the model answers exactly as if it had been shown that image alone."""
 
-    def _steps(self, text: str, numbers: Sequence[int]) -> Steps:
-        stepper = together([self.images[number].stepper.row(0) for number in numbers])
-        rows = [self._tokens(text, number) for number in numbers]
+    def _steps(self, text: str, subjects: Sequence[Subject]) -> Steps:
+        stepper = together([self.images[number].stepper.row(0) for number in subjects])
+        rows = [self._tokens(text, number) for number in subjects]
         while True:
             rows = [[token] for token in (yield stepper.step(send(rows, self.backend.device))[:, -1].float())]
 
-    def _owner(self, number: int) -> int:
+    def _owner(self, number: Subject) -> int:
         return 1
 
 
@@ -150,14 +143,14 @@ class Shared(_AfterPrefill):
 
     gate: Gate
 
-    def _steps(self, text: str, numbers: Sequence[int]) -> Steps:
-        views = torch.stack([self.gate.prompt_bias(0, [self._owner(number)]) for number in numbers])
-        branches = branch(self.images[numbers[0]].stepper, views[None])
-        feeds = [self._tokens(f"Look at image {self._owner(number)}. {text}", number) for number in numbers]
+    def _steps(self, text: str, subjects: Sequence[Subject]) -> Steps:
+        views = torch.stack([self.gate.prompt_bias(0, [self._owner(number)]) for number in subjects])
+        branches = branch(self.images[subjects[0]].stepper, views[None])
+        feeds = [self._tokens(f"Look at image {self._owner(number)}. {text}", number) for number in subjects]
         while True:
             with self.backend.gating():
                 logits = branches.step({(0, index): tokens for index, tokens in enumerate(feeds)})
             feeds = [[token] for token in (yield logits)]
 
-    def _owner(self, number: int) -> int:
+    def _owner(self, number: Subject) -> int:
         return list(self.images).index(number) + 1

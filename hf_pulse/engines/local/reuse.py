@@ -1,43 +1,26 @@
-"""Reusing what a backend's cache holds: the kinds of entry, and the keys that tie them to a model."""
+"""Reusing the images that a model has encoded, and the identity that ties cached entries to that model."""
 
-import hashlib
-import json
-import time
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import safetensors.torch
 import torch
 from PIL import Image
 
-from ..models.backend import Backend
-from ..models.description import fingerprint
-from ..models.features import ImageFeatures, encode_image, with_features
-from ..models.resolution import image_settings
-from ..models.versions import FEATURES
-from ..models.weights import weights_digest
-from ..prompting.prompts import Inputs, holds_video
-from ..storage.cache import ImageCache, PassingCache
-from ..storage.store import Row
+from ...models.backend import Backend
+from ...models.description import fingerprint
+from ...models.features import ImageFeatures, encode_image, with_features
+from ...models.resolution import image_settings
+from ...models.versions import FEATURES
+from ...models.weights import weights_digest
+from ...prompting.prompts import Inputs, holds_video
+from ...storage.cache import PassingCache
+from ...storage.recall import Kind, Recall
+from ..pictures import digest
 
 Tensors = dict[str, torch.Tensor]
-
-
-class Kind(NamedTuple):
-    """shelf: where it stays in memory, if it does. `dump` and `load` are for the disk, if it goes there."""
-
-    name: str
-    shelf: str | None
-    size: Callable[[Any], int]
-    dump: Callable[[Any], bytes] | None = None
-    load: Callable[[bytes], Any] = bytes
-
-
-def facts(name: str) -> Kind:
-    """Small values that JSON can hold."""
-    return Kind(name, "facts", lambda value: len(repr(value)), lambda value: json.dumps(value).encode(), json.loads)
 
 
 def _dump(tensors: Tensors) -> bytes:
@@ -47,41 +30,6 @@ def _dump(tensors: Tensors) -> bytes:
 TENSORS = Kind(
     "features", "features", lambda tensors: sum(one.nbytes for one in tensors.values()), _dump, safetensors.torch.load
 )
-
-
-class Recall:
-    """One request's view of a cache. An entry's name is any value with a stable `repr`; None stands for no entry."""
-
-    def __init__(self, cache: ImageCache, identity: str, device: torch.device) -> None:
-        self.identity, self._cache, self._device, self._visit = identity, cache, str(device).encode(), time.time_ns()
-
-    def get(self, kind: Kind, name: Any) -> Any:
-        return self.get_all(kind, [name])[0]
-
-    def get_all(self, kind: Kind, names: Sequence[Any]) -> list[Any]:
-        keys, store = [self._key(kind, name) for name in names], self._cache.store
-        values: dict[bytes, Any] = dict.fromkeys(keys)
-        if kind.shelf:
-            values = {key: self._cache.shelves[kind.shelf].get(key + self._device, self._visit) for key in keys}
-        if store and kind.dump and (missing := [key for key, value in values.items() if value is None]):
-            for key, data in store.get(missing, self._visit).items():
-                values[key] = kind.load(data)
-        return [values[key] for key in keys]
-
-    def put(self, kind: Kind, name: Any, value: Any) -> None:
-        key = self._key(kind, name)
-        if kind.shelf:
-            self._cache.shelves[kind.shelf].put(key + self._device, self._visit, value, kind.size(value))
-        if self._cache.store and kind.dump:
-            self._cache.store.put([Row(key, kind.name, kind.shelf != "features", self._visit, kind.dump(value))])
-
-    def remember(self, kind: Kind, name: Any, compute: Callable[[], Any]) -> Any:
-        if (value := self.get(kind, name)) is None:
-            self.put(kind, name, value := compute())
-        return value
-
-    def _key(self, kind: Kind, name: Any) -> bytes:
-        return hashlib.sha256(repr((self.identity, kind.name, name)).encode()).digest()[:16]
 
 
 _recalls: "weakref.WeakKeyDictionary[Backend, Recall]" = weakref.WeakKeyDictionary()
@@ -122,10 +70,6 @@ def _essential(config: dict[Any, Any]) -> dict[str, Any]:
         for name, value in config.items()
         if not str(name).startswith("_") and name != "transformers_version"
     }
-
-
-def digest(image: Image.Image) -> str:
-    return hashlib.sha256(f"{image.mode}{image.size}".encode() + image.tobytes()).hexdigest()[:32]
 
 
 def with_cached_images(backend: Backend, inputs: Inputs, rows: Sequence[Sequence[Image.Image]]) -> Inputs:

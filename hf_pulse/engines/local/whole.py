@@ -6,25 +6,24 @@ from typing import Any
 
 import torch
 
-from ..models.rows import continued
-from ..prompting.prompts import Inputs
-from ..questions.chat import image_part
-from .looks import Look, Steps, Written
+from ...models.rows import continued
+from ...prompting.prompts import Inputs
+from ..protocol import Subject, Written
+from .looks import Look, Steps
+from .showing import Shown
 
 
 @dataclass
 class Whole(Look):
-    """`images` holds PIL images. Each check of each is a stock `generate` call of its own."""
+    """`images` holds a `Shown` for each. Each check of each is a stock `generate` call of its own."""
 
-    system: str = ""
-
-    def _steps(self, text: str, numbers: Sequence[int]) -> Steps:
+    def _steps(self, text: str, numbers: Sequence[Subject]) -> Steps:
         rows = [self._prompt(text, number) for number in numbers]
         while True:
             tokens = yield torch.cat([self._generate(inputs, 1).logits[0] for inputs in rows])
             rows = [continued(inputs, [token]) for inputs, token in zip(rows, tokens, strict=True)]
 
-    def write(self, question: str, numbers: Sequence[int], budget: int) -> list[Written]:
+    def write(self, question: str, numbers: Sequence[Subject], budget: int) -> list[Written]:
         """In one call for each image, where step by step the image would be encoded for every token."""
         text = self.backend.vocabulary.defuse(question) + self.backend.prompts.to_answer
         replies = (self._generate(self._prompt(text, number), budget).logits for number in numbers)
@@ -33,9 +32,9 @@ class Whole(Look):
     def visual_tokens(self, number: int) -> torch.Tensor:
         raise ValueError("images cannot be compared on this model, whose visual tokens are out of reach")
 
-    def _prompt(self, text: str, number: int) -> Inputs:
-        opening = self.backend.prompts.around(image_part(None), system=self.system)[0]
-        return self.backend.tokenize([opening + text], [[self.images[number]]])
+    def _prompt(self, text: str, subject: Subject) -> Inputs:
+        shown: Shown = self.images[subject]
+        return shown.inputs(self.backend, text)
 
     def _generate(self, inputs: Inputs, budget: int) -> Any:
         return self.backend.model.generate(

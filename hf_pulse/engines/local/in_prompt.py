@@ -1,14 +1,37 @@
-"""Looks at the images of a prompt that is already tokenized, as `generate` has it: one look for each row."""
+"""A local model as an engine, for the images of a prompt that is already tokenized, as `generate` has it."""
+
+from collections.abc import Callable, Iterator, Sequence
 
 import torch
+from PIL import Image
 
-from ..attention.gate import Gate
-from ..decoding.stepper import Stepper
-from ..models.backend import Backend
-from ..models.rows import one_image_a_row, until_last_image
-from ..prompting.prompts import Inputs, pictures_in
+from ...attention.gate import Gate
+from ...decoding.stepper import Stepper
+from ...models.backend import Backend
+from ...models.rows import one_image_a_row, until_last_image
+from ...prompting.prompts import Inputs, pictures_in
+from ..protocol import Progress
+from .asking import OnLooks
 from .looks import Apart, Look, Prefilled, Shared
+from .showing import picture_shown
 from .whole import Whole
+
+
+class PromptEngine(OnLooks):
+    """One row. `look` is called only when a picture is asked about. `load` gives a picture for a close look."""
+
+    def __init__(self, backend: Backend, look: Callable[[], Look], load: Callable[[int], Image.Image]) -> None:
+        super().__init__(backend)
+        self._look, self._loader = look, load
+
+    def chunks(self, numbers: Sequence[int], questions: Sequence[str], done: Progress) -> Iterator[list[int]]:
+        return iter([list(numbers)] if numbers else [])
+
+    def _looks(self, numbers: Sequence[int]) -> list[tuple[Look, list[int]]]:
+        return [(self._look(), list(numbers))]
+
+    def _load(self, number: int) -> Image.Image:
+        return self._loader(number)
 
 
 def looks_apart(backend: Backend, inputs: Inputs, images: torch.Tensor) -> list[Look]:
@@ -27,7 +50,7 @@ def looks_whole(backend: Backend, inputs: Inputs) -> list[Look]:
             "each image has to be shown to this model alone: "
             "make the inputs with hf_pulse.prepare_inputs, which keeps the images, and give it no video"
         )
-    return [Whole(backend, dict(enumerate(images, 1))) for images in rows]
+    return [Whole(backend, {at: picture_shown(backend, one) for at, one in enumerate(row, 1)}) for row in rows]
 
 
 def looks_shared(

@@ -1,0 +1,53 @@
+"""The start of a turn that shows the model one subject."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from PIL import Image
+from transformers import BatchFeature
+
+from ...models.backend import Backend
+from ...models.resolution import close_look, within
+from ...questions.chat import image_part, text_part
+from ...sources.images import ImageError, ImageSource, describe
+from ...sources.lines import cropped
+from ..protocol import Excerpt
+
+REFUSALS = (ValueError, RuntimeError, ArithmeticError)  # what processors raise
+
+
+class Shown(NamedTuple):
+    """keywords: for the processor."""
+
+    opening: str
+    images: list[Image.Image]
+    keywords: dict[str, Any] = {}
+
+    def inputs(self, backend: Backend, text: str = "") -> BatchFeature:
+        inputs = backend.prompts.tokenize([self.opening + text], [self.images], **self.keywords)
+        backend.require_fit(inputs["input_ids"].shape[1])
+        return inputs.to(backend.device)
+
+
+def picture_shown(backend: Backend, image: Image.Image, system: str = "") -> Shown:
+    return Shown(backend.prompts.around(image_part(None), system=system)[0], [image])
+
+
+def excerpt_shown(backend: Backend, excerpt: Excerpt, load: Callable[[int], Image.Image], system: str = "") -> Shown:
+    """The text is cut where it would take more than half of the context."""
+    prompts, room = backend.prompts, backend.context_length // 2
+    tokens = prompts.tokens(text := backend.vocabulary.defuse(excerpt.text))
+    parts = [text_part(f"{prompts.text(tokens[:room]) if tokens[room:] else text}\n\n")] if text else []
+    if excerpt.number is None:
+        return Shown(prompts.around(*parts, system=system)[0], [])
+    side, keywords = close_look(backend)
+    image = within(cropped(load(excerpt.number), excerpt.box), side)
+    return Shown(prompts.around(image_part(None), *parts, system=system)[0], [image], keywords(image))
+
+
+def tokenize_alone(backend: Backend, text: str, image: Image.Image, source: ImageSource) -> BatchFeature:
+    """A processor's refusal, as of a very thin image, names no file."""
+    try:
+        return backend.prompts.tokenize([text], [[image]])
+    except REFUSALS as error:
+        raise ImageError(f"the model cannot take image {describe(source)}: {' '.join(str(error).split())}") from error

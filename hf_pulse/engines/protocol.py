@@ -1,0 +1,55 @@
+"""What stands between a plan and a model. A local model, a server and the cache each meet it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, Protocol
+
+from ..sources.lines import Box
+
+
+class Excerpt(NamedTuple):
+    """Shown to the model in place of a picture as usual: some text, a close look at picture `number`, or both.
+
+    box: the part of the picture to show, if not all of it.
+    """
+
+    text: str = ""
+    number: int | None = None
+    box: Box | None = None
+
+
+Subject = int | Excerpt  # a picture goes by its number
+Progress = Callable[[int], object]
+
+
+class Written(NamedTuple):
+    """A short reply. `certainty` is the probability of its digits, or of its first word if it has none."""
+
+    text: str
+    certainty: float
+    ended: bool
+
+
+class Engine(Protocol):
+    """Each method puts one question to each of several subjects apart, and gives a value for each."""
+
+    @property
+    def gives_probabilities(self) -> bool:
+        """Otherwise its values only decide, and no confidence is made of them."""
+
+    def chunks(self, numbers: Sequence[int], questions: Sequence[str], done: Progress) -> Iterator[list[int]]:
+        """The pictures that can be read, as many at a time as are best asked together.
+
+        questions: those that are sure to come. done: is told how many more pictures have been dealt with.
+        """
+
+    def check(self, question: str, subjects: Sequence[Subject]) -> list[float]:
+        """The logit of Yes less that of No."""
+
+    def count(self, question: str, subjects: Sequence[Subject]) -> list[dict[int, float]]:
+        """The probability of each count."""
+
+    def read(self, question: str, subjects: Sequence[Subject], budget: int) -> list[Written]:
+        """The first line of the likeliest reply, in at most `budget` tokens."""
+
+    def compare(self, reference: int, numbers: Sequence[int]) -> list[float]:
+        """How like the reference each picture is. Only the order of the values means anything."""

@@ -1,0 +1,75 @@
+"""A question with its plan, and what came of running it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ..questions.asked import Asked
+from ..questions.cells import Cell
+from ..questions.choices import Option
+from ..questions.plan import Planned
+from .findings import CANNOT_TELL, Finding
+from .measurement import Measurement
+
+
+class Task(NamedTuple):
+    """`asked` has its choices apart, and `options` says what each stands for."""
+
+    asked: Asked
+    planned: Planned
+    options: Sequence[Option] = ()
+
+
+@dataclass
+class Outcome:
+    """Without a `finding` no plan fits. `chances` holds the probability that each image which was read fits."""
+
+    asked: Asked
+    planned: Planned
+    finding: Finding | None = None
+    taken: Mapping[int, Mapping[str, Measurement]] = field(default_factory=dict)
+    chances: Mapping[int, float] = field(default_factory=dict)
+    cells: Sequence[Cell] = ()
+    doubtful: Sequence[int] = ()
+
+    @property
+    def is_computed(self) -> bool:
+        """Otherwise the model writes the answer."""
+        return self.finding is not None and bool(self.finding.answer)
+
+    @property
+    def answer(self) -> str | None:
+        return None if self.finding is None or self.finding.answer == CANNOT_TELL else self.finding.answer
+
+    @property
+    def notes(self) -> Sequence[str]:
+        if self.finding is None:
+            return [f"no plan fits, so the reply is a stock one: {self.planned.reason}"]
+        return self.finding.notes
+
+    @property
+    def found(self) -> dict[str, Any]:
+        """For the `Result`."""
+        if self.finding is None:
+            return {}
+        confidence = self.finding.confidence
+        return {
+            "plan": self.planned.plan,
+            "images": self.finding.images,
+            "checked": len(self.chances) + bool(self.planned.plan and self.planned.plan.reference),
+            "evidence": {
+                number: {question: measured.value for question, measured in taken.items()}
+                for number, taken in self.taken.items()
+            },
+            "confidence": None if confidence is None else confidence * self.planned.certainty,
+            "rows": self.finding.rows,
+            "cells": list(self.cells),
+            "doubtful": list(self.doubtful),
+        }
+
+
+def by_relevance(outcome: Outcome, numbers: Sequence[int]) -> list[int]:
+    """Those of `numbers` that were measured: first the ones that the answer points at, then the likeliest to fit."""
+    named = set(outcome.finding.images or ()) if outcome.finding else set()
+    measured = [number for number in numbers if outcome.taken.get(number)]
+    return sorted(measured, key=lambda number: (number not in named, -outcome.chances.get(number, 1.0)))

@@ -1,0 +1,172 @@
+"""A model's reply, held against the page: the typed value that stands there, and how sure it is."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import NamedTuple
+
+from ..engines.protocol import Written
+from ..questions.amounts import Quantity, find_quantities, read_quantity
+from ..questions.dates import WrittenDate, find_dates
+from ..questions.units import is_currency
+from . import fields
+from .grounding import content_words, holds_words, source_of, words_of
+from .measurement import Measurement, unread
+from .passages import Placed
+
+# What each sign adds to the log odds of an amount, against none of them being right. Set on 40 receipts.
+_SAID, _NEARLY_SAID, _LABELLED, _PAID, _SUMMED, _NO_SIGN = 2.0, 1.0, 3.0, 2.5, 1.0, -3.5
+_GENERIC_DATE = frozenset("date dated day datum fecha data receipt invoice bill purchase issued issue".split())
+
+
+class _Amount(NamedTuple):
+    quantity: Quantity
+    placed: Placed
+    is_labelled: bool
+
+
+def number_in(question: str, reply: Written, lines: Sequence[Placed]) -> Measurement:
+    """The amount with the most signs for it: the model said it, its label is beside it, and the sums work out."""
+    amounts, said = _amounts(question, lines), read_quantity(reply.text)
+    figures, is_total = [one.quantity.amount for one in amounts], fields.asks_total(question)
+    signs: dict[Decimal, dict[str, float]] = {}
+    for at, one in enumerate(amounts):
+        own = signs.setdefault(abs(figures[at]), {})
+        if said is not None and abs(said.amount) == abs(figures[at]):
+            own["said"] = _SAID + 3 * reply.certainty
+        elif said is not None and _digits(said.amount) == _digits(figures[at]):  # a decimal mark was lost
+            own["said"] = _NEARLY_SAID + 3 * reply.certainty
+        if one.is_labelled:
+            own["label"] = _LABELLED
+        if is_total and _is_money(one.quantity) and figures[at]:
+            own |= {"paid": _PAID} if fields.is_paid(figures, at) else {}
+            own |= {"sum": _SUMMED} if fields.is_sum(figures, at) else {}
+    odds = {amount: math.exp(sum(own.values()) + _NO_SIGN) for amount, own in signs.items() if own}
+    best = max(odds, key=odds.__getitem__, default=None)
+    if best is None or not ("said" in signs[best] or (is_total and len(signs[best]) > 1)):
+        return unread("the amount that the model gave does not stand on the page", reply.text)
+    chosen = max(
+        (one for one in amounts if abs(one.quantity.amount) == best),
+        key=lambda one: (one.is_labelled, bool(one.quantity.unit)),
+    )
+    quantity = _with_currency(chosen.quantity, amounts) if _is_money(chosen.quantity) else chosen.quantity
+    certainty = odds[best] / (1 + sum(odds.values()))
+    note = "" if chosen.is_labelled else "no label that fits the question stands beside it"
+    if note and signs[best].keys() <= {"said"} and (is_total or any(one.is_labelled for one in amounts)):
+        certainty = min(certainty, 0.45)
+    page, line = chosen.placed
+    return Measurement(
+        float(quantity.amount), str(quantity), certainty, quantity, page=page, line=line, note=note * (certainty < 0.5)
+    )
+
+
+def is_named(question: str, lines: Sequence[Placed]) -> bool:
+    """Whether the page has a label for what is asked."""
+    return any(_labels(question, placed.line.text) for placed in lines)
+
+
+def _labels(question: str, text: str) -> bool:
+    if fields.asks_total(question):
+        return fields.names_total(text)
+    words = [word for word in content_words(question) if not word.isdecimal()]
+    return 2 * sum(holds_words(word, text) for word in words) >= max(len(words), 1)
+
+
+def _amounts(question: str, lines: Sequence[Placed]) -> list[_Amount]:
+    """A label stands on its amount's line, or alone on the line above."""
+    found: list[_Amount] = []
+    above = False
+    for placed in lines:
+        own, is_labelled = (
+            [one.quantity for one in find_quantities(placed.line.text)],
+            _labels(question, placed.line.text),
+        )
+        if fields.asks_total(question):
+            own = [one for one in own if one.unit != "%"]
+            own = [one for one in own if _is_money(one)] or own
+        found += [_Amount(one, placed, is_labelled or above) for one in own]
+        above = is_labelled and not own
+    return found
+
+
+def _is_money(quantity: Quantity) -> bool:
+    return is_currency(quantity.unit) or (not quantity.unit and quantity.amount.as_tuple().exponent == -2)
+
+
+def _digits(amount: Decimal) -> str:
+    return re.sub(r"\D", "", f"{amount:f}").strip("0")
+
+
+def _with_currency(quantity: Quantity, amounts: Sequence[_Amount]) -> Quantity:
+    """A page may name its currency beside other amounts only."""
+    named = Counter(one.quantity.unit for one in amounts if is_currency(one.quantity.unit))
+    return quantity._replace(unit=quantity.unit or (next(iter(named)) if len(named) == 1 else ""))
+
+
+def dates_in(lines: Sequence[Placed]) -> list[tuple[WrittenDate, Placed]]:
+    return [(written, placed) for placed in lines for written in find_dates(placed.line.text)]
+
+
+def only_date(question: str, lines: Sequence[Placed]) -> Measurement | None:
+    """Where the page leaves the model nothing to choose."""
+    dates = dates_in(lines)
+    if not dates:
+        return unread("no date could be read on the page")
+    shared = set.intersection(*(set(written.readings) for written, _ in dates))
+    if not shared or not _GENERIC_DATE.issuperset(content_words(question)):
+        return None
+    return as_date(*min(dates, key=lambda one: len(one[0].readings)), 0.95)
+
+
+def date_in(question: str, reply: Written, lines: Sequence[Placed]) -> Measurement:
+    dates = dates_in(lines)
+    said = {day for written in find_dates(reply.text) for day in written.readings}
+    labelled = [one for one in dates if _labels(question, one[1].line.text)]
+    if agreeing := [one for one in (*labelled, *dates) if said.intersection(one[0].readings)]:
+        is_backed = agreeing[0] in labelled or _GENERIC_DATE.issuperset(content_words(question))
+        return as_date(*agreeing[0], (1 + reply.certainty) / 2 if is_backed else 0.6 * reply.certainty)
+    return as_date(*(labelled or dates)[0], 0.6 if len(labelled) == 1 else 0.4)
+
+
+def as_date(written: WrittenDate, placed: Placed | None, certainty: float) -> Measurement:
+    day = written.readings[0].isoformat()
+    note = "the page has several dates" if placed and certainty < 0.5 else ""
+    page, line = placed or (None, None)
+    return Measurement(day, day, certainty, date=written, page=page, line=line, note=note)
+
+
+def text_in(reply: Written, lines: Sequence[Placed]) -> Measurement | None:
+    """None unless the reply stands on the page."""
+    if (at := source_of(reply.text, [placed.line for placed in lines])) is None:
+        return None
+    page, line = lines[at]
+    return Measurement(reply.text, reply.text, reply.certainty, read_quantity(reply.text), page=page, line=line)
+
+
+def issuer_in(reply: Written, head: Sequence[Placed]) -> Measurement | None:
+    """A name has its line to itself, so it is taken as printed there. A legal form, such as Ltd, marks one."""
+    said = source_of(reply.text, [placed.line for placed in head])
+    named = [at for at, placed in enumerate(head) if fields.has_legal_form(placed.line.text) and _name_on(placed)]
+    at = (
+        named[0]
+        if named and said not in named and (said is None or abs(named[0] - said) > 1 or named[0] < said)
+        else said
+    )
+    if at is None or not (name := _name_on(head[at], reply.text)):
+        return None
+    certainty = (
+        (1 + reply.certainty) / 2 if at == said and named[:1] == [at] else reply.certainty if at == said else 0.6
+    )
+    return Measurement(name, name, certainty, page=head[at].page, line=head[at].line)
+
+
+def _name_on(placed: Placed, hint: str = "") -> str:
+    """Of a line's pieces, the one with the hint; without a registration number or an address after it."""
+    pieces = placed.line.text.split("  ")
+    piece = max(
+        pieces, key=lambda one: (len(set(words_of(one)) & set(words_of(hint))), fields.has_legal_form(one), len(one))
+    )
+    name = re.sub(r"\s*(?:\(?\b[A-Z]{0,2}\d{5,}|[·|•]).*", "", piece).strip(" ,*-")
+    return name if len("".join(words_of(name))) > 1 and (hint or len(words_of(name)) > 2) else ""

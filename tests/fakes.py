@@ -1,0 +1,42 @@
+"""An engine and pages with no model behind them, for running plans."""
+
+from hf_pulse import PulseFocusConfig
+from hf_pulse.jobs.replies import Reply
+from hf_pulse.jobs.result import build_result
+from hf_pulse.measuring.pipeline import measure
+from hf_pulse.methods.measured.tasks import task_for
+from hf_pulse.planning.reader import read
+from hf_pulse.sources.lines import Line
+
+
+class FakeEngine:
+    """A subclass adds `check`, `count`, `read` and `compare`, as far as its test needs them."""
+
+    gives_probabilities = True
+
+    def chunks(self, numbers, questions, done):
+        return (list(numbers[start : start + 3]) for start in range(0, len(numbers), 3))
+
+
+class FakePages:
+    """`texts` and `dates` are by image number."""
+
+    def __init__(self, texts=None, dates=None):
+        self.texts, self.dates, self.skipped = texts or {}, dates or {}, {}
+
+    def lines(self, number):
+        rows = self.texts.get(number, "").splitlines()
+        return [Line(row.strip(), (0.1, at / len(rows), 0.9, (at + 1) / len(rows))) for at, row in enumerate(rows)]
+
+    def taken(self, number):
+        return self.dates.get(number)
+
+
+def outcome_of(asked, engine, plan=None, pages=None, **config):
+    pages = pages or FakePages()
+    return measure([task_for(asked, read, plan, pages)], engine, pages, PulseFocusConfig.measured(**config))[0]
+
+
+def result_of(asked, engine, plan=None, pages=None, **config):
+    outcome = outcome_of(asked, engine, plan, pages, **config)
+    return build_result(Reply([], "", outcome.answer, outcome.notes, outcome.found), asked)
