@@ -16,6 +16,8 @@ LAYERS = [
     "hf_pulse public",
     "evaluation analysis checking",
     "asking pulse",
+    "reporting",
+    "tables",
     "methods",
     "baselines",
     "jobs",

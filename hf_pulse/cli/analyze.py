@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from ..evaluation.records import journal_files, read_records
 from ..versioning import has_format
 from .common import finish_import, progress, require_paths
-from .outputs import FIGURE_MAKER, require_writable, require_writable_folder
+from .outputs import FIGURE_MAKER, require_writable, require_writable_folder, write_report
 
 if TYPE_CHECKING:
     from ..tracing.trace import Trace
@@ -56,7 +56,7 @@ def run(arguments: argparse.Namespace) -> None:
     for name in figures:
         require_writable(figure=folder / name)
     shown = [trace for traces in rows.values() for trace in traces[: arguments.shown]]
-    (folder / "report.html").write_text(page(shown), encoding="utf-8")
+    write_report(page(shown), folder / "report.html")
     for name, plot in figures.items():
         plot().savefig(folder / name, dpi=120, metadata={"Software": FIGURE_MAKER})
     progress(f"Wrote report.html and the figures to {folder}.")

@@ -3,6 +3,8 @@
 import argparse
 import json
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,7 +12,11 @@ from typing import TYPE_CHECKING
 from ..methods.options import configure
 from ..methods.table import DEFAULT_METHOD, METHODS
 from ..questions.question import Question
+from ..reporting.measurements import measurement_rows
+from ..reporting.report import report
+from ..reporting.terminal import answer_lines, on_one_line, path_line
 from ..sources.images import Listing, list_images, require_present
+from ..tables.spreadsheet import write_csv
 from .common import (
     add_cache_argument,
     add_config_arguments,
@@ -23,7 +29,7 @@ from .common import (
     require_model_arguments,
     streamer_to,
 )
-from .outputs import require_writable, write_table
+from .outputs import replacing, require_writable, write_report
 
 if TYPE_CHECKING:
     from ..jobs.result import Result
@@ -50,8 +56,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--json", action="store_true", help="print a line of JSON for each question, and stream to standard error"
     )
     printed.add_argument("--paths", action="store_true", help="print only the files that the answer points at")
+    parser.add_argument("-0", "--null", action="store_true", help="as --paths, with a NUL after each, for xargs -0")
     parser.add_argument("--csv", metavar="FILE", help="write each image's measurements")
-    parser.add_argument("--html", metavar="FILE", help="write a report of where the model looked")
+    parser.add_argument("--html", metavar="FILE", help="write a page with the answer and what it rests on")
     parser.add_argument(
         "--trace", metavar="FILE", help="save the trace, for `hf-pulse analyze`; numbered if there are several"
     )
@@ -62,6 +69,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     # Whatever can be refused is refused before torch is imported, or else before the model loads.
+    if arguments.null and arguments.json:
+        raise ValueError("-0 prints paths, so it does not go with --json")
+    arguments.paths |= arguments.null
     config, questions, trace_files = config_from(arguments), arguments.question, _trace_files(arguments)
     method = configure(arguments.method, config)
     require_model_arguments(arguments)
@@ -76,11 +86,12 @@ def run(arguments: argparse.Namespace) -> None:
     from ..asking import ask
     from ..prompting.prompts import require_image_count
 
-    if arguments.method != "scan" and not getattr(method.config, "measures", False):
+    measures = getattr(method.config, "measures", False)
+    if arguments.method != "scan" and not measures:
         require_image_count(len(images))
     cache = cache_from(arguments)
     for note in images.notes:
-        progress(f"note: {note}")
+        progress(f"note: {on_one_line(note)}")
     model, processor = load(arguments)
     progress(f"Running {arguments.method}; images: {len(images)} ...")
     results = ask(
@@ -90,7 +101,7 @@ def run(arguments: argparse.Namespace) -> None:
         questions,
         arguments.method,
         arguments.choice,
-        trace=bool(arguments.html or arguments.trace),
+        trace=bool(arguments.trace or (arguments.html and not measures)),  # a measured answer's trace costs a replay
         config=config,
         streamer=streamer_to(sys.stderr if arguments.json or arguments.paths else sys.stdout, processor),
         progress=True,
@@ -99,12 +110,13 @@ def run(arguments: argparse.Namespace) -> None:
         exhaustive=arguments.exhaustive,
         max_new_tokens=arguments.max_new_tokens,
     )
-    for question, result in zip(questions, results, strict=True):
-        _print(result, question if questions[1:] else None, images, arguments)
-    if arguments.paths:
-        files = {number: path for result in results for number, path in _files(result).items()}
-        sys.stdout.writelines(f"{path}\n" for path in files.values())
-    _write(results, trace_files, arguments)
+    try:
+        for question, result in zip(questions, results, strict=True):
+            _print(result, question if questions[1:] else None, images, arguments)
+        if arguments.paths:
+            _print_paths(results, arguments.null)
+    finally:  # a closed pipe loses no file
+        _write(results, trace_files, images, arguments)
 
 
 def _trace_files(arguments: argparse.Namespace) -> list[Path]:
@@ -115,10 +127,6 @@ def _trace_files(arguments: argparse.Namespace) -> list[Path]:
     return [path] if count == 1 else [path.parent / f"{path.stem}.{n}{path.suffix}" for n in range(1, count + 1)]
 
 
-def _files(result: "Result") -> dict[int, str]:
-    return {number: result.sources[number - 1] or "(in memory)" for number in result.images or ()}
-
-
 def _print(result: "Result", question: str | None, images: Listing, arguments: argparse.Namespace) -> None:
     """question: given if it is one of several."""
     show = progress if arguments.json or arguments.paths else partial(print, flush=True)
@@ -126,29 +134,47 @@ def _print(result: "Result", question: str | None, images: Listing, arguments: a
         show(f"\nQuestion: {question}")
     for note in result.notes:
         if note not in images.notes:
-            progress(f"note: {note}")
+            progress(f"note: {on_one_line(note)}")
     if result.confidence is not None:
         progress(f"Confidence: {result.confidence:.2f}")
     for number in result.shortlist or ():
         progress(f"Image {number}: {images[number - 1]}")
     if arguments.json:
         print(json.dumps(result.to_dict() if question is None else {"question": question, **result.to_dict()}))
-        return
-    show(f"Answer: {result.answer or '(none)'}")
-    if not arguments.paths:
-        sys.stdout.writelines(f"Image {number}: {path}\n" for number, path in _files(result).items())
-    elif result.images is None:
+    else:
+        show("\n".join(answer_lines(result, with_files=not arguments.paths)))
+    if arguments.paths and result.images is None:
         progress("note: this answer points at no files")
 
 
-def _write(results: "list[Result]", trace_files: list[Path], arguments: argparse.Namespace) -> None:
-    from ..tracing.page import page
+def _print_paths(results: "list[Result]", null: bool) -> None:
+    named = (result.sources[number - 1] for result in results for number in result.images or ())
+    paths = list(dict.fromkeys(source or "(in memory)" for source in named))
+    sys.stdout.writelines(f"{path}\0" if null else f"{path_line(path)}\n" for path in paths)
+    if not null and any(path_line(path) != path for path in paths):
+        progress("note: a name with a line break or a control character is quoted; -0 prints it as it is")
+
+
+def _write(results: "list[Result]", trace_files: list[Path], images: Listing, arguments: argparse.Namespace) -> None:
+    """One file's failure does not cost the others."""
+    failures: list[str] = []
+
+    @contextmanager
+    def attempt() -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, OSError) as error:
+            failures.append(str(error))
 
     if arguments.csv:
-        write_table(results, arguments.csv)
+        with attempt(), replacing("table", arguments.csv) as draft:
+            write_csv(measurement_rows(arguments.question, results), draft)
     for result, path in zip(results, trace_files, strict=False):
         if result.trace is not None:
-            result.trace.save(path)
+            with attempt(), replacing("trace", path) as draft:
+                result.trace.save(draft)
     if arguments.html:
-        report = page([result.trace for result in results if result.trace is not None])
-        Path(arguments.html).write_text(report, encoding="utf-8", errors="replace")
+        with attempt():
+            write_report(report(arguments.question, results, images, arguments.choice or ()), arguments.html)
+    if failures:
+        raise ValueError("; ".join(failures))

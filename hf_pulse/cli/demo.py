@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-from pathlib import Path
 
 from ..methods.table import DEFAULT_METHOD
 from ..questions.choices import LETTERS
@@ -17,7 +16,7 @@ from .common import (
     require_model_arguments,
     streamer_to,
 )
-from .outputs import require_writable
+from .outputs import require_writable, write_report
 
 _METHODS = {"direct": "stock generation", DEFAULT_METHOD: "the model checks each image, and code combines the results"}
 # Each question, and the subject of the photograph that answers it.
@@ -57,5 +56,5 @@ def run(arguments: argparse.Namespace) -> None:
             verdicts.append(f"  {method:<15} {pick:<13} {'right' if pick == truth else 'wrong'}")
             traces += [result.trace] if result.trace else []
     print(*verdicts, sep="\n")
-    Path(arguments.html).write_text(page(traces), encoding="utf-8")
-    progress(f"\nOpen {arguments.html} to see where the model looked.")
+    write_report(page(traces), arguments.html)
+    progress(f"\nOpen {arguments.html} to see the measurements and the attention.")

@@ -4,11 +4,12 @@ import argparse
 import importlib
 import os
 import pkgutil
+import re
 import sys
 import warnings
 from collections.abc import Sequence
 from types import ModuleType
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from PIL import Image
 
@@ -19,6 +20,10 @@ from . import evaluate
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {message}\n")
+
+    def _parse_optional(self, word: str) -> Any:
+        # With -0 as an option, argparse would take the number in `--choice -5` for one too.
+        return None if re.fullmatch(r"-(?!0$)\d*\.?\d+", word) else super()._parse_optional(word)
 
 
 def _commands() -> dict[str, ModuleType]:

@@ -1,23 +1,23 @@
-"""The files that commands write. Each replaces only a file of its own kind."""
+"""The files that commands write. Each replaces only a file of its own kind, and never one that was edited."""
 
-import csv
+import contextlib
+import itertools
 import os
-from collections.abc import Sequence
+import secrets
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 from ..sources.images import is_image_name
+from ..tracing.page import is_edited
 from ..versioning import has_format
-
-if TYPE_CHECKING:
-    from ..jobs.result import Result
+from .seals import is_sealed, seal
 
 FIGURE_MAKER = "hf-pulse figure"
 # What each kind of file holds near its start.
 _SIGNS = {
     "report": "<title>hf-pulse report</title>",
     "trace": '"hf-pulse-trace"',
-    "table": "image,source,in_answer",
+    "table": "source",
     "config": '"format_version"',
     "figure": FIGURE_MAKER,
 }
@@ -32,12 +32,31 @@ def require_writable(**paths: str | os.PathLike[str] | None) -> None:
         folder = path.resolve().parent
         if path.is_dir() or not folder.is_dir():
             raise ValueError(f"cannot write {path}: it is a folder, or its folder does not exist")
-        if not os.access(path if path.exists() else folder, os.W_OK):
+        needed = [path] if is_stream(path) else [folder, path] if path.exists() else [folder]
+        if not all(os.access(one, os.W_OK) for one in needed):
             raise ValueError(f"cannot write {path}: it or its folder is read-only")
-        if path.is_file() and path.stat().st_size and not _is_a(kind, path):
-            raise ValueError(f"will not overwrite {path}, which is not an hf-pulse {kind}: name another file")
+        if not is_stream(path) and (objection := _objection(kind, path)):
+            raise ValueError(f"will not overwrite {path}, which {objection}: name another file")
         if kind != "figure" and is_image_name(path.name):  # as when a flag's own value was left out
             raise ValueError(f"will not write a {kind} to {path}, which is named as a picture: name another file")
+
+
+def is_stream(path: Path) -> bool:
+    """A pipe, a device or an open descriptor, which is written to and never replaced."""
+    return os.path.abspath(path).startswith(("/dev/std", "/dev/fd/", "/proc/")) or (
+        path.exists() and not path.is_file() and not path.is_dir()
+    )
+
+
+def _objection(kind: str, path: Path) -> str:
+    """Why the file may not be replaced, or ""."""
+    if not path.is_file() or not path.stat().st_size:
+        return ""
+    if not _is_a(kind, path):
+        return f"is not an hf-pulse {kind}"
+    if kind == "table" and not is_sealed(path.resolve()):
+        return "was edited, or was not written there by hf-pulse"
+    return "was edited" if kind == "report" and is_edited(path.read_bytes()) else ""
 
 
 def _is_a(kind: str, path: Path) -> bool:
@@ -55,30 +74,46 @@ def require_writable_folder(path: str | os.PathLike[str]) -> None:
         raise ValueError(f"cannot write to the folder {path}: {nearest} is read-only")
 
 
-def write_table(results: "Result | Sequence[Result]", path: str) -> None:
-    """A row for each image, and a column for each answer and each check. Several questions' columns are numbered."""
-    results = results if isinstance(results, Sequence) else [results]
-    sources = results[0].sources
-    answers: dict[str, list[Any]] = {}
-    checks: dict[str, list[Any]] = {}
-    for number, result in enumerate(results, 1):
-        tag, named = f"_{number}" if len(results) > 1 else "", set(result.images or ())
-        marks = ["yes" if image in named else "no" for image in range(1, len(sources) + 1)]
-        answers[f"in_answer{tag}"] = [""] * len(sources) if result.images is None else marks
-        scores = [] if result.scores is None else result.to_dict()["scores"]
-        evidence: list[Any] = result.evidence or [{f"score{tag}": score} for score in scores]
-        for index, values in enumerate(evidence):
-            for check, value in values.items():
-                if check not in checks:
-                    checks[check] = [None] * len(sources)
-                checks[check][index] = value
-    rows = zip(range(1, len(sources) + 1), sources, *answers.values(), *checks.values(), strict=True)
-    with open(path, "w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:  # Excel needs the mark
-        writer = csv.writer(file)
-        writer.writerow(map(_as_text, ["image", "source", *answers, *checks]))
-        writer.writerows(map(_as_text, row) for row in rows)
+@contextlib.contextmanager
+def replacing(kind: str, name: str | os.PathLike[str]) -> Iterator[Path]:
+    """Gives a draft to write, which then takes the file's place in one step.
+
+    If the file was edited during the work, or cannot be replaced, the draft is kept beside it and the error names it.
+    """
+    if is_stream(path := Path(name)):
+        yield path
+        return
+    path = path.resolve()  # a link stays a link
+    draft = path.with_name(f".hf-pulse-{secrets.token_hex(8)}")
+    try:
+        draft.touch(exist_ok=False)
+        if path.is_file():
+            draft.chmod(path.stat().st_mode | 0o200)  # a private file stays private
+        yield draft
+        with draft.open("rb+") as file:
+            os.fsync(file.fileno())
+        try:
+            require_writable(**{kind: name})
+            _move(kind, draft, path)
+        except (ValueError, OSError) as error:  # Windows refuses while a spreadsheet has the file open
+            _move(kind, draft, spare := _beside(path))
+            cause = str(error).removesuffix(": name another file")
+            raise ValueError(f"{cause}; the new {kind} is in {spare}") from error
+    finally:
+        draft.unlink(missing_ok=True)
 
 
-def _as_text(cell: object) -> object:
-    """An apostrophe keeps a spreadsheet from running text as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+def _move(kind: str, draft: Path, path: Path) -> None:
+    with seal(draft, path) if kind == "table" else contextlib.nullcontext():
+        os.replace(draft, path)
+
+
+def _beside(path: Path) -> Path:
+    """`t.new.csv`, or else `t.new2.csv` and so on."""
+    names = (f"{path.stem}.new{number if number > 1 else ''}{path.suffix}" for number in itertools.count(1))
+    return next(other for other in map(path.with_name, names) if not os.path.lexists(other))
+
+
+def write_report(page: str, path: str | os.PathLike[str]) -> None:
+    with replacing("report", path) as draft:
+        draft.write_text(page, encoding="utf-8")

@@ -1,5 +1,7 @@
 """One self-contained HTML report: no script, no network, and all text escaped."""
 
+import hashlib
+import re
 from collections.abc import Sequence
 from html import escape
 from importlib.resources import files
@@ -19,6 +21,11 @@ _KEY = (
     "when attention is spread out. Hover for the masses. A gate raises the focused image's share by construction, "
     "so the share alone proves nothing about answers."
 )
+_REPLAY = (
+    "This is a replay. The answer was computed from the measurements, and its text was then fed through the model. "
+    "The figures show attention during that replay, not where the model looked while it measured."
+)
+_DIGEST = re.compile(rb'<meta name="digest" content="(\w*)">')
 
 
 class Shown(measures.Recorded, Protocol):
@@ -37,13 +44,34 @@ class Shown(measures.Recorded, Protocol):
 
 
 def page(traces: Sequence[Shown]) -> str:
-    return (
-        '<!doctype html><html lang="en"><head><meta charset="utf-8"><title>hf-pulse report</title>'
+    return document(fragment(traces))
+
+
+def document(body: str) -> str:
+    """The page carries a digest of itself, by which `is_edited` knows it."""
+    start = '<!doctype html><html lang="en"><head><meta charset="utf-8"><title>hf-pulse report</title>'
+    rest = (
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         '<meta http-equiv="Content-Security-Policy"'
         " content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">"
-        f"</head><body>{fragment(traces)}</body></html>\n"
-    )
+        f"</head><body>{body}</body></html>\n"
+    ).encode(errors="replace")  # a file's name need not be Unicode
+    return f'{start}<meta name="digest" content="{_digest(start.encode() + rest)}">{rest.decode()}'
+
+
+def is_edited(report: bytes) -> bool:
+    """Reports of version 0.2 and before have no digest, and count as unedited."""
+    found = _DIGEST.search(report)
+    return found is not None and found[1].decode() != _digest(report.replace(found[0], b"", 1))
+
+
+def _digest(report: bytes) -> str:
+    return hashlib.sha256(report.replace(b"\r", b"")).hexdigest()  # Windows adds these as it writes
+
+
+def styled(body: str) -> str:
+    style = (files(__package__) / "report.css").read_text(encoding="utf-8")
+    return f'<style>{style}</style><div class="pulse">{body}</div>'
 
 
 def fragment(traces: Sequence[Shown]) -> str:
@@ -54,10 +82,19 @@ def fragment(traces: Sequence[Shown]) -> str:
         if same is None:
             questions.append(same := [])
         same.append(trace)
-    style = (files(__package__) / "report.css").read_text(encoding="utf-8")
-    return (
-        f'<style>{style}</style><div class="pulse">{"".join(map(_question, questions))}<p class="note">{_KEY}</p></div>'
-    )
+    return styled(f'{"".join(map(_question, questions))}<p class="note">{_KEY}</p>')
+
+
+def attention(trace: Shown) -> str:
+    """The figures alone, for a page that has given the answer and its evidence."""
+    numbers, title = sorted(trace.numbers), "Attention in a replay" if _is_replay(trace) else "Attention"
+    figures = _attention(trace, list(map(numbers.index, trace.numbers)), _top([trace]))
+    return f'<section><h3>{title}</h3>{_images([trace], numbers)}{figures}<p class="note">{_KEY}</p></section>'
+
+
+def _is_replay(trace: Shown) -> bool:
+    """A measured method writes a plan block only when code, not the model, decides the text."""
+    return (any(trace.evidence) or trace.method.startswith("pulse_measured")) and "<plan>" in trace.text
 
 
 def _same_question(first: Shown, second: Shown) -> bool:
@@ -70,6 +107,21 @@ def _same_question(first: Shown, second: Shown) -> bool:
 
 def _question(traces: list[Shown]) -> str:
     numbers = sorted({int(number) for trace in traces for number in trace.numbers})
+    methods = "".join(_method(trace, list(map(numbers.index, trace.numbers)), _top(traces)) for trace in traces)
+    question, _, choices = traces[0].question.partition("\nChoices:\n")
+    return f'{heading(question, choices.splitlines())}{_images(traces, numbers)}<div class="methods">{methods}</div>'
+
+
+def heading(question: str, choices: Sequence[str]) -> str:
+    options = "".join(f"<li>{escape(line)}</li>" for line in choices)
+    return f'<h2>{escape(question)}</h2><ul class="choices">{options}</ul>'
+
+
+def _top(traces: Sequence[Shown]) -> float:
+    return max((float(trace.mass.max(initial=0)) for trace in traces), default=0) or 1
+
+
+def _images(traces: Sequence[Shown], numbers: Sequence[int]) -> str:
     thumbnails = {
         number: data for trace in traces for number, data in zip(trace.numbers, trace.thumbnails, strict=False)
     }
@@ -84,14 +136,7 @@ def _question(traces: list[Shown]) -> str:
         + f"<figcaption>Image {number}{_file_name(sources.get(number))}</figcaption></figure>"
         for slot, number in enumerate(numbers)
     )
-    top = max((float(trace.mass.max(initial=0)) for trace in traces), default=0) or 1
-    methods = "".join(_method(trace, [numbers.index(number) for number in trace.numbers], top) for trace in traces)
-    question, _, choices = traces[0].question.partition("\nChoices:\n")
-    options = "".join(f"<li>{escape(line)}</li>" for line in choices.splitlines())
-    return (
-        f'<h2>{escape(question)}</h2><ul class="choices">{options}</ul>'
-        f'<div class="images">{figures}</div><div class="methods">{methods}</div>'
-    )
+    return f'<div class="images">{figures}</div>'
 
 
 def _file_name(source: str | None) -> str:
@@ -119,6 +164,14 @@ def _style(slot: int) -> str:
 
 
 def _method(trace: Shown, slots: list[int], top: float) -> str:
+    answer = "" if trace.answer is None else f'<p class="answer">Answer: {escape(trace.answer)}</p>'
+    return (
+        f"<section><h3>{escape(trace.method or 'generate')}</h3>{answer}"
+        f"{timelines(trace.timeline)}{_measurements(trace)}{_attention(trace, slots, top)}</section>"
+    )
+
+
+def _attention(trace: Shown, slots: list[int], top: float) -> str:
     facts = [f"tokens: {len(trace.tokens)}"]
     if trace.numbers:
         facts += [
@@ -128,12 +181,10 @@ def _method(trace: Shown, slots: list[int], top: float) -> str:
     if blocks := measures.focus_shares(trace):
         facts.append(f"focused share: {np.mean([block.share for block in blocks]):.2f}")
     facts.append(f"passages that name one image and attend to another: {len(measures.mismatches(trace))}")
-    answer = "" if trace.answer is None else f'<p class="answer">Answer: {escape(trace.answer)}</p>'
+    replay = f'<p class="replay">{_REPLAY}</p>' if _is_replay(trace) else ""
     return (
-        f"<section><h3>{escape(trace.method or 'generate')}</h3>{answer}"
-        f"{timelines(trace.timeline)}{_measurements(trace)}"
-        f'<p class="note">{" · ".join(facts)}</p>'
-        f'{_plot(trace, slots, top)}<div class="reply">{_reply(trace, slots)}</div></section>'
+        f'{replay}<p class="note">{" · ".join(facts)}</p>'
+        f'{_plot(trace, slots, top)}<div class="reply">{_reply(trace, slots)}</div>'
     )
 
 

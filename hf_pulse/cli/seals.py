@@ -1,0 +1,45 @@
+"""Knowing whether a file is still as it was written, when its format has no room for a digest.
+
+The digest goes in an extended attribute, or where the system has none, in a hidden file beside it.
+"""
+
+import contextlib
+import hashlib
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+_ATTRIBUTE = "user.hf-pulse.sha256"
+
+
+@contextlib.contextmanager
+def seal(draft: Path, path: Path) -> Iterator[None]:
+    """Around the renaming of `draft` to `path`."""
+    digest, is_attached = _digest(draft), False
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError):
+            os.setxattr(draft, _ATTRIBUTE, digest)
+            is_attached = True
+    yield
+    with contextlib.suppress(OSError):  # without a seal the file counts as edited, which loses nothing
+        _companion(path).unlink(missing_ok=True)
+        if not is_attached:
+            _companion(path).write_bytes(digest)
+
+
+def is_sealed(path: Path) -> bool:
+    digest = _digest(path)
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError):
+            return os.getxattr(path, _ATTRIBUTE) == digest
+    return _companion(path).is_file() and _companion(path).read_bytes() == digest
+
+
+def _companion(path: Path) -> Path:
+    return path.with_name(f".{path.name}.hf-pulse")
+
+
+def _digest(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest().encode()

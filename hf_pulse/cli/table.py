@@ -1,0 +1,97 @@
+"""Read the same columns from every file, and write a table."""
+
+import argparse
+import json
+import shutil
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+from tqdm import tqdm
+
+from ..questions.cells import Cell
+from ..questions.columns import KINDS, Column, parse_columns
+from ..sources.images import require_present
+from ..tables.spreadsheet import ENCODING, ERRORS, csv_line
+from ..tables.table import header, row_of
+from .common import (
+    add_cache_argument,
+    add_model_arguments,
+    cache_from,
+    finish_import,
+    progress,
+    require_model_arguments,
+)
+from .outputs import is_stream, replacing, require_writable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("sources", nargs="+", metavar="SOURCE", help="a file, a folder or a URL")
+    parser.add_argument(
+        "-c",
+        "--column",
+        action="append",
+        required=True,
+        metavar="NAME[:TYPE]",
+        help=f"a name or a question; repeat it for each. The types are {', '.join(KINDS)} (default: text)",
+    )
+    parser.add_argument(
+        "--per", choices=("file", "page"), default="file", help="a row for each file (default), or page and frame"
+    )
+    parser.add_argument("--csv", metavar="FILE", help="write the CSV there, not to standard output")
+    parser.add_argument("--json", action="store_true", help="print a line of JSON for each row")
+    add_model_arguments(parser)
+    add_cache_argument(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    columns = parse_columns(arguments.column)
+    require_model_arguments(arguments)
+    require_writable(table=arguments.csv)
+    require_present(arguments.sources)
+
+    files, count, noted = _stream(arguments, columns), 0, 0
+    with _csv_file(Path(arguments.csv)) if arguments.csv else nullcontext(None if arguments.json else _print) as write:
+        if write:
+            write(csv_line(header(columns)))
+        for source, cells in files:
+            row = row_of(columns, source, cells)
+            if write:
+                write(csv_line(row.values()))
+            if arguments.json:
+                _print(json.dumps(row))
+            count, noted = count + 1, noted + bool(row["note"])
+    progress(f"Rows: {count:,}{f'; with a note to check: {noted:,}' if noted else ''}.")
+
+
+def _stream(arguments: argparse.Namespace, columns: Sequence[Column]) -> Iterable[tuple[str, Sequence[Cell]]]:
+    finish_import()
+    from ..pulse import load
+
+    pulse = load(arguments.model, device=arguments.device, dtype=arguments.dtype, cache=cache_from(arguments))
+    return pulse.stream_table(arguments.sources, columns, per=arguments.per, progress=True)
+
+
+def _print(line: str) -> None:
+    tqdm.write(line, file=sys.stdout)  # above the progress bar
+    sys.stdout.flush()
+
+
+@contextmanager
+def _csv_file(path: Path) -> Iterator[Callable[[str], object]]:
+    """Rows gather in `NAME.partial`, so a run that is stopped leaves them to read, and any earlier table whole."""
+    if is_stream(path):
+        with path.open("w", buffering=1, encoding=ENCODING, errors=ERRORS, newline="") as stream:
+            yield lambda line: stream.write(f"{line}\r\n")
+        return
+    partial = path.resolve().with_name(f"{path.name}.partial")
+    partial.unlink(missing_ok=True)  # another run that is writing it keeps its own copy
+    with partial.open("x+", buffering=1, encoding=ENCODING, errors=ERRORS, newline="") as file:
+        if path.is_file():
+            shutil.copymode(path, partial)
+        yield lambda line: file.write(f"{line}\r\n")
+        file.buffer.seek(0)
+        with replacing("table", path) as draft, draft.open("wb") as whole:
+            shutil.copyfileobj(file.buffer, whole)
+    partial.unlink(missing_ok=True)
