@@ -86,7 +86,7 @@ def run(arguments: argparse.Namespace) -> None:
     from ..asking import ask
     from ..prompting.prompts import require_image_count
 
-    measures = getattr(method.config, "measures", False)
+    measures = getattr((method.inner or method).config, "measures", False)
     if arguments.method != "scan" and not measures:
         require_image_count(len(images))
     cache = cache_from(arguments)

@@ -94,4 +94,5 @@ def _csv_file(path: Path) -> Iterator[Callable[[str], object]]:
         file.buffer.seek(0)
         with replacing("table", path) as draft, draft.open("wb") as whole:
             shutil.copyfileobj(file.buffer, whole)
-    partial.unlink(missing_ok=True)
+            file.close()  # Windows deletes no open file
+            partial.unlink(missing_ok=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from html import escape
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..questions.cells import Cell
 from ..questions.choices import LETTERS
@@ -67,19 +67,28 @@ def _answer(result: "Result", options: Mapping[str, str]) -> str:
 
 
 def _rows(result: "Result", most: int) -> str:
-    if not result.rows:
+    if not result.rows or not any(result.rows):
         return ""
-    names = list(dict.fromkeys(name for row in result.rows for name in row))
-    head = "".join(f"<th>{_text(str(name))}</th>" for name in names)
-    body = "".join(f"<tr>{''.join(_field(name, row.get(name)) for name in names)}</tr>" for row in result.rows[:most])
-    table = f'<div class="rows"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>'
+    names = dict.fromkeys(name for row in result.rows for name in row)
+    head, *body = zip(
+        *(_column(str(name), [row.get(name) for row in result.rows[:most]]) for name in names), strict=True
+    )
+    lines = "".join(f"<tr>{''.join(fields)}</tr>" for fields in body)
+    table = f'<div class="rows"><table><thead><tr>{"".join(head)}</tr></thead><tbody>{lines}</tbody></table></div>'
     return table + _more(len(result.rows) - most, "rows")
 
 
-def _field(name: str, value: object) -> str:
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        return f"<td>{_text(', '.join(map(in_words, value)) if isinstance(value, list) else in_words(value))}</td>"
-    return f'<td class="number">{f"{value:.2f}" if str(name).endswith("confidence") else in_words(value)}</td>'
+def _column(name: str, values: Sequence[Any]) -> list[str]:
+    """Its heading, then its fields. Numbers line up."""
+    texts = [", ".join(map(in_words, value)) if isinstance(value, list) else in_words(value) for value in values]
+    look = ""
+    if all(value is None or type(value) in (int, float) for value in values):
+        look = ' class="number"'
+        if name.endswith("confidence"):
+            texts = ["" if value is None else f"{value:.2f}" for value in values]
+        elif any("." in text for text in texts):
+            texts = [text if not text or "." in text else f"{text}.00" for text in texts]
+    return [f"<th{look}>{_text(name)}</th>", *(f"<td{look}>{_text(text)}</td>" for text in texts)]
 
 
 def _timeline(result: "Result") -> str:

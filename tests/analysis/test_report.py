@@ -1,11 +1,6 @@
 """The HTML report, as a browser shows it."""
 
-import html
-import json
-import os
 import re
-import shutil
-import subprocess
 from xml.etree import ElementTree
 
 import numpy as np
@@ -13,28 +8,19 @@ import pytest
 
 import hf_pulse
 import tiny
+from browser import HOSTILE, inspect
 from hf_pulse.tracing.trace import timeline_of
 from running import QUICK
 
-HOSTILE = "<script>document.title='hacked'</script><img src=x onerror=\"document.title='hacked'\">"
-# The report forbids scripts, so an outer page inspects it in a frame.
-INSPECTOR = """<body><iframe style="width:1100px;height:900px" src="report.html" onload="
-const page = this.contentDocument, all = (query) => [...page.querySelectorAll(query)];
-document.body.textContent = JSON.stringify({
-  title: page.title, question: all('h2').map(h => h.textContent), scripts: all('script').length,
+FACTS = """question: all('h2').map(h => h.textContent),
   drawn: all('img').map(image => image.naturalWidth > 0), replies: all('.reply').map(reply => reply.textContent),
   tops: all('section').map(section => section.getBoundingClientRect().top),
-  overflows: page.documentElement.scrollWidth > page.documentElement.clientWidth,
   looks: new Set(all('figcaption').map(caption => getComputedStyle(caption).borderTop)).size,
-  hover: all('.token')[0].title,
-  requests: this.contentWindow.performance.getEntriesByType('resource').length})"></iframe>"""
+  hover: all('.token')[0].title"""
 
 
 @pytest.mark.slow
 def test_twenty_images_and_a_hostile_question_in_chromium(vlm, tmp_path):
-    browser = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    if browser is None:
-        pytest.skip("Chromium is not on PATH")
     first, second = (
         hf_pulse.ask(*vlm, tiny.pictures(20), HOSTILE, name, trace=True, **QUICK[name]).trace
         for name in ("cot", "pulse")
@@ -43,24 +29,12 @@ def test_twenty_images_and_a_hostile_question_in_chromium(vlm, tmp_path):
         [token if token.isprintable() else "?" for token in trace.tokens] for trace in (first, second)
     )
     first.tokens[1] = f"</span>{HOSTILE}"
-    (tmp_path / "report.html").write_text(first.to_html(second), encoding="utf-8")
-    (tmp_path / "inspector.html").write_text(INSPECTOR)
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
-    flags += " disable-component-update disable-sync"
-    flags += " allow-file-access-from-files dump-dom" + " no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    command = [
-        browser,
-        *(f"--{flag}" for flag in flags.split()),
-        f"--user-data-dir={tmp_path / 'profile'}",
-        (tmp_path / "inspector.html").as_uri(),
-    ]
-    dump = subprocess.run(command, capture_output=True, text=True, timeout=180, check=True).stdout
-    seen = json.loads(html.unescape(re.search(r"<body>(.*)</body>", dump, re.DOTALL)[1]))
-    assert (seen["title"], seen["question"], seen["scripts"], seen["requests"]) == ("hf-pulse report", [HOSTILE], 0, 0)
+    seen = inspect(first.to_html(second), tmp_path, FACTS)
+    assert seen["question"] == [HOSTILE]
     assert seen["drawn"] == [True] * 20
     assert seen["replies"] == [first.text, second.text]
     assert seen["tops"][0] == seen["tops"][1]
-    assert (seen["overflows"], seen["looks"], seen["hover"].count("Image ")) == (False, 20, 20)
+    assert (seen["looks"], seen["hover"].count("Image ")) == (20, 20)
 
 
 def test_a_token_takes_its_images_colour_or_grey_in_a_notebook():

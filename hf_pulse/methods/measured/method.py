@@ -15,7 +15,7 @@ from ...prompting.prompts import MAX_IMAGES, ContextError, Inputs
 from ...questions.chat import Chat
 from ...questions.clips import clips_of
 from ...questions.question import Question
-from ...sources.images import ImageError
+from ...sources.images import ImageError, read_ahead
 from ...storage.cache import PassingCache
 from ..focus.loop import decode
 from .session import MeasuredSession
@@ -104,4 +104,9 @@ def _fitted(job: Job, entry: Entry, shown: Sequence[int]) -> tuple[Job, list[Cha
     except ContextError:
         if not shown:
             raise
+    except ImageError:  # a file that went away after it was measured costs only its place in the trace
+        read = zip(shown, read_ahead(entry.question.images[number] for number in shown), strict=True)
+        if len(kept := [number for number, image in read if not isinstance(image, ImageError)]) == len(shown):
+            raise
+        return _fitted(job, entry, kept)
     return _fitted(job, entry, shown[: len(shown) * 2 // 3])
