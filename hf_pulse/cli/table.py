@@ -91,8 +91,8 @@ def _csv_file(path: Path) -> Iterator[Callable[[str], object]]:
         if path.is_file():
             shutil.copymode(path, partial)
         yield lambda line: file.write(f"{line}\r\n")
-        file.buffer.seek(0)
-        with replacing("table", path) as draft, draft.open("wb") as whole:
-            shutil.copyfileobj(file.buffer, whole)
+        file.seek(0)
+        with replacing("table", path) as draft, draft.open("w", encoding=ENCODING, newline="") as whole:
+            shutil.copyfileobj(file, whole)
             file.close()  # Windows deletes no open file
             partial.unlink(missing_ok=True)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..tables.table import note_of, rounded
 from .wording import answer_of, cells_by_image, doubts, shortened
@@ -10,7 +10,7 @@ from .wording import answer_of, cells_by_image, doubts, shortened
 if TYPE_CHECKING:
     from ..jobs.result import Result
 
-_Values = dict[int, object]  # by image number
+_Values = dict[int, Any]  # by image number
 _LONGEST, _LONGEST_REPEATED = 32_000, 200  # Excel's cells end at 32,767 characters
 
 
@@ -47,7 +47,8 @@ def _checks(tags: Sequence[str], results: Sequence["Result"]) -> dict[str, _Valu
     checks: dict[str, _Values] = defaultdict(dict)
     details: dict[str, _Values] = defaultdict(dict)
     for tag, result in zip(tags, results, strict=True):
-        for number, values in enumerate(result.evidence or [{f"score{tag}": one} for one in result.scores or ()], 1):
+        evidence: list[Any] = result.evidence or [{f"score{tag}": score} for score in result.scores or ()]
+        for number, values in enumerate(evidence, 1):
             for check, value in values.items():
                 checks[check][number] = value
         for cell in result.cells:

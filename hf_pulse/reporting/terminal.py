@@ -17,7 +17,7 @@ _MOST_FOUND = 20
 
 def answer_lines(result: "Result", with_files: bool = True) -> Iterator[str]:
     """The answer, the files that it points at, where its values were found, and last the files to check."""
-    yield from map(on_one_line, f"Answer: {answer_of(result)}".replace("\r\n", "\n").split("\n"))
+    yield f"Answer: {answer_of(result)}"
     for number in (result.images or ()) if with_files else ():
         yield on_one_line(f"Image {number}: {source_of(result, number) or '(in memory)'}")
     found = _found(result)
