@@ -1,16 +1,49 @@
 """Recording attention mass during any `generate` call."""
 
+import threading
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from transformers import PreTrainedModel, ProcessorMixin
 
+from ..attention.caller import generate_arguments, holds_images, image_digests
+from ..attention.hook import ForwardPass
 from ..decoding.loop import generated_rows, until_end
 from ..models.backend import Backend
 from ..models.spans import Spans
 from ..sources.images import ImageSource, source_name
-from .recording import Recording, thumbnail
+from .recording import Labels, Recording, thumbnail
 from .trace import Trace
+
+
+class _OwnImages(Recording):
+    """Leaves out calls with the same tokens and other images, whose outputs may look like the recorded one."""
+
+    def __init__(self, backend: Backend, inputs: Mapping[str, Any], *options: Any) -> None:
+        super().__init__(backend, inputs, *options)
+        self._digests = image_digests(backend.model, inputs)
+        self._calls: set[tuple[bool, bool]] = set()  # whether each was in the owner's thread, and had the images
+
+    def __enter__(self) -> Recording:
+        self._calls.clear()
+        return super().__enter__()
+
+    def _join(self, forward: ForwardPass) -> None:
+        if forward.is_prefill_of(self.prompt):
+            is_own = holds_images(self._backend.model, generate_arguments(self._backend.model), self._digests)
+            self._calls.add((threading.get_ident() == self._owner, is_own))
+            if not is_own:
+                return
+        super()._join(forward)
+
+    def traces(self, rows: Sequence[list[int]], labels: Sequence[Labels]) -> list[Trace]:
+        # Other threads' calls matter only where the owner made none.
+        if not all([is_own for by_owner, is_own in self._calls if by_owner] or [own for _, own in self._calls]):
+            raise ValueError(
+                "the images given to generate differ from those that this recorder was made with: "
+                "make a new one for new images"
+            )
+        return super().traces(rows, labels)
 
 
 class AttentionRecorder:
@@ -36,7 +69,7 @@ class AttentionRecorder:
         spans: Spans | None = None,
     ) -> None:
         self._backend = Backend(model, processor)
-        self._recording = Recording(self._backend, inputs, layers, heads, spans)
+        self._recording = _OwnImages(self._backend, inputs, layers, heads, spans)
 
     def __enter__(self) -> "AttentionRecorder":
         self._recording.__enter__()

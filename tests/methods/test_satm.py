@@ -5,7 +5,7 @@ from transformers import StoppingCriteria, TextIteratorStreamer
 import reference
 import tiny
 from hf_pulse import SATM, SATMConfig
-from hf_pulse.models.versions import accepts_features
+from hf_pulse.models.versions import accepts_features, misplaces_copies
 from hf_pulse.prompting.prompts import Prompts
 from running import UNEVEN
 
@@ -31,12 +31,10 @@ def test_a_weight_of_zero_is_plain_generation(family, options):
         tiny.plain_inputs(processor, UNEVEN),
         SATM(processor, UNEVEN, SATMConfig(max_weight=0, caption_budget=3)),
     )
-    if (
-        options.get("num_return_sequences")
-        and model.config.model_type == "llava_onevision"
-        and not accepts_features(model)
-    ):
-        pytest.skip("stock generate cannot expand LLaVA-OneVision's pixels on this version")
+    if options.get("num_return_sequences") and misplaces_copies(model, inputs):
+        with pytest.raises(ValueError, match="mixes up the images"):
+            model.generate(**inputs, max_new_tokens=12, **options, custom_generate=strategy)
+        return
     outputs = []
     for keywords in ({}, {"custom_generate": strategy}):
         torch.manual_seed(0)

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 
+from ...attention.caller import Digests, generate_arguments, holds_images
 from ...models.backend import Backend
 from ...models.conversation import stated_frames, turns_of
 from ...models.spans import Spans
@@ -45,6 +46,15 @@ def open_session(
     if config.measures:
         return MeasuredSession(backend, inputs, config, images, rows, _plans_by_row(plan, count))
     return Session(backend, inputs, config, images, rows)
+
+
+def require_own_images(session: Session, digests: Digests) -> None:
+    """A session reads the inputs that it was opened with, which may have been edited since."""
+    model = session.backend.model
+    if not all(holds_images(model, inputs, digests) for inputs in (generate_arguments(model), session.inputs)):
+        raise ValueError(
+            "the images in the inputs differ from those that this object was made with: make a new one for new images"
+        )
 
 
 def _asked(

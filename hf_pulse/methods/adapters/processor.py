@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from transformers import LogitsProcessor, PreTrainedModel, ProcessorMixin, StoppingCriteria
 
+from ...attention.caller import generate_arguments, image_digests
 from ...attention.hook import ForwardPass, before_forward
 from ...attention.steering import Steering
 from ...decoding.constraints import Constraints
@@ -17,7 +18,7 @@ from ...models.backend import Backend
 from ...models.spans import Spans
 from ..focus.config import PulseFocusConfig
 from ..focus.drafts import Drafts, constrained, each_alone
-from .opening import Choices, Plans, open_session
+from .opening import Choices, Plans, open_session, require_own_images
 
 _NOT_ONE_STEP = (
     "PulseFocus needs one new token a step, after the inputs that it was made with. Either the inputs differ, or this "
@@ -62,7 +63,7 @@ class PulseFocusLogitsProcessor(LogitsProcessor):
         self._session = open_session(Backend(model, processor), inputs, config, choices, spans, plan, several)
         if self._session.backend.family.drops_processors:
             raise ValueError(f"the generate of {type(model).__name__} drops logits processors: use hf_pulse.PulseFocus")
-        self._budget = max_new_tokens
+        self._digests, self._budget = image_digests(self._session.backend.model, inputs), max_new_tokens
         self._session.check_budget(max_new_tokens)
         self._constraints = Constraints()
         self._follower: Follower | None = None
@@ -111,6 +112,13 @@ class PulseFocusLogitsProcessor(LogitsProcessor):
 
     def _start(self, input_ids: torch.Tensor) -> None:
         session, self._ticket, self._cache = self._session, None, lambda: None
+        require_own_images(session, self._digests)
+        reads_images = session.config.measures or session.drafts_alone
+        if self._follower is not None and reads_images and generate_arguments(session.backend.model) is None:
+            raise ValueError(
+                "outside model.generate, this processor cannot tell whether the images are still the same: "
+                "make a new one for each reply"
+            )
         session.start(input_ids, self._budget)
         self._drafts = each_alone(session, None) if session.drafts_alone else {}
         self._follower = Follower(session.grammars, input_ids.shape[1], _NOT_ONE_STEP)

@@ -3,14 +3,16 @@
 from collections.abc import Mapping
 from typing import Any
 
+import torch
 from transformers import PreTrainedModel, ProcessorMixin
 
+from ...attention.caller import image_digests
 from ...jobs.result import Result
 from ...models.backend import Backend
 from ...models.spans import Spans
 from ..focus.config import PulseFocusConfig
 from ..focus.loop import PulseFocusLoop
-from .opening import Choices, Plans, open_session
+from .opening import Choices, Plans, open_session, require_own_images
 
 
 class PulseFocus(PulseFocusLoop):
@@ -40,6 +42,21 @@ class PulseFocus(PulseFocusLoop):
     ) -> None:
         super().__init__(
             open_session(Backend(model, processor), inputs, config, choices, spans, plan, several), streamer
+        )
+        self._digests = image_digests(self._session.backend.model, inputs)
+
+    def __call__(
+        self,
+        model: PreTrainedModel,
+        input_ids: torch.Tensor,
+        logits_processor: Any,
+        stopping_criteria: Any,
+        generation_config: Any,
+        **model_kwargs: Any,
+    ) -> Any:
+        require_own_images(self._session, self._digests)
+        return super().__call__(
+            model, input_ids, logits_processor, stopping_criteria, generation_config, **model_kwargs
         )
 
     def results(self, output: Any) -> list[Result]:

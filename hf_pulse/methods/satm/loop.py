@@ -58,6 +58,8 @@ class SATMLoop:
         backend.require_gateable()
         backend.require_prompt(inputs)
         copies, counts = generation_config.num_return_sequences or 1, image_counts(self.chats)
+        if copies > 1:
+            backend.require_copyable(inputs)
         images = self._image_map(backend, inputs, copies)
         probe = Probe(model.config, images.to(model.device), self.layers, self.heads)
         penalised = any(isinstance(processor, RepetitionPenaltyLogitsProcessor) for processor in logits_processor)

@@ -1,18 +1,21 @@
 """S-ATM as a `custom_generate` strategy."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
 from transformers import PreTrainedModel, ProcessorMixin
 
+from ...attention.caller import Digests, generate_arguments, holds_images, image_digests
 from ...decoding.loop import generated_rows
 from ...jobs.replies import read_reply
 from ...jobs.result import Result, build_result
 from ...models.spans import Spans
+from ...prompting.prompts import Prompts
 from ...prompting.vocabulary import vocabulary_of
 from ...questions.asked import Asked
-from ...questions.chat import as_chats, images_in
+from ...questions.chat import Chat, as_chats, images_in, parts_in
 from ...questions.choices import letters_for
 from ...sources.images import source_name
 from .captions import by_chat
@@ -59,6 +62,7 @@ class SATM:
         self._loop = SATMLoop(
             processor, chats, config, given, weight_rule, layers, heads, spans, streamer, template_kwargs or {}
         )
+        self._first: tuple[list[list[int]], Digests] | None = None  # the prompts and images of the first generation
 
     def __call__(
         self,
@@ -69,7 +73,23 @@ class SATM:
         generation_config: Any,
         **model_kwargs: Any,
     ) -> Any:
+        copies = max(generation_config.num_return_sequences or 1, generation_config.num_beams or 1)
+        self._require_own_inputs(model, input_ids[::copies].tolist())
         return self._loop(model, input_ids, logits_processor, stopping_criteria, generation_config, **model_kwargs)
+
+    def _require_own_inputs(self, model: PreTrainedModel, rows: list[list[int]]) -> None:
+        """The caption pathway is made from the messages, so other inputs would have another question merged in."""
+        chats, prompts, given = self._loop.chats, Prompts(self._loop.processor), generate_arguments(model)
+        if self._first is not None:
+            are_own = rows == self._first[0] and holds_images(model, given, self._first[1])
+        elif are_own := len(rows) == len(chats) and all(
+            _asks(prompts, *pair) for pair in zip(rows, chats, strict=True)
+        ):
+            self._first = rows, image_digests(model, given or {})
+        if not are_own:
+            raise ValueError(
+                "the inputs differ from the messages given to SATM: make a new one for another question or new images"
+            )
 
     def results(self, output: Any, choices: Sequence[str] | None = None) -> list[Result]:
         """One `Result` for each row of what the latest `generate` returned, with `.captions` and `.merge`."""
@@ -85,3 +105,13 @@ class SATM:
             ended = tokens[count - 1] in vocabulary.special
             results.append(build_result(loop.with_record(row, reply.after(truncated=not ended)), asked))
         return results
+
+
+def _asks(prompts: Prompts, tokens: list[int], chat: Chat) -> bool:
+    """Whether a prompt holds the text of the last turn. A template may change its spacing, or drop earlier text."""
+
+    def letters(ids: list[int]) -> str:
+        return re.sub(r"\W", "", prompts.text(ids))
+
+    prompt = letters(tokens)
+    return all(letters(prompts.tokens(part["text"])) in prompt for part in parts_in(chat[-1:], "text"))
