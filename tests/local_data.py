@@ -7,6 +7,7 @@ from importlib.resources import files
 import datasets
 import yaml
 
+import media
 import tiny
 
 
@@ -164,6 +165,7 @@ def write_benchmarks(root):
         {("default", split): (vision_rows, {"decoded_image": image}) for split in ("test", "testmini")},
     )
 
+    write_documents(root)
     write_coco_labels(root / "coco")
     for needles, size in (task["metadata"].values() for task in tasks if "haystacks" in task["task"]):
         part = "" if needles == "multi" else "VHs_small" if size.isdigit() and int(size) > 100 else "VHs_large"
@@ -174,6 +176,22 @@ def write_benchmarks(root):
         ]
         row = {"pos_image": ["val2017/0.jpg"], "neg_image": ["val2017/1.jpg", "val2017/2.jpg"], "conversations": turns}
         (folder / f"visual_haystack_{size}.json").write_text(json.dumps([row]))
+
+
+def write_documents(root):
+    for folder in ("receipts/images", "pdfs/documents"):
+        (root / folder).mkdir(parents=True, exist_ok=True)
+    tiny.picture(0).save(root / "receipts/images/0.jpg")
+    label = {"image": "images/0.jpg", "company": "A & B SDN BHD", "date": "06/03/2018", "total": "RM9.00"}
+    (root / "receipts/labels.jsonl").write_text(json.dumps(label) + "\n")
+    media.write_pages(root / "pdfs/documents/report.pdf", tiny.pictures(2))
+    rows = [
+        {"question": "Who?", "answer": "kitten", "format": "Str", "evidence_pages": [2]},
+        {"question": "How many?", "answer": "8", "format": "Int", "evidence_pages": [1, 2]},
+        *({"question": text, "answer": "Not answerable", "format": "None"} for text in ("Why?", "When?", "Where?")),
+    ]
+    lines = (json.dumps({"document": "report.pdf", "task": "lookup", **row}) + "\n" for row in rows)
+    (root / "pdfs/questions.jsonl").write_text("".join(lines))
 
 
 def write_coco_labels(folder, names=("dog", "fire_hydrant", "glass")):

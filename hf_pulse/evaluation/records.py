@@ -20,6 +20,7 @@ class Manifest:
 
     run: the model, template, method and every setting. started: when, the same for all `processes` of one command.
     samples: by benchmark and task, the `inputs` of each sample's key.
+    partial: the tasks of which the command ran only some samples, as under `--limit`.
     """
 
     run: dict[str, Any]
@@ -27,6 +28,7 @@ class Manifest:
     rank: int
     processes: int
     samples: dict[str, dict[str, dict[str, str]]]
+    partial: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -58,6 +60,7 @@ class Record:
     precision: int | None = None
     truncated: bool = False
     confidence: float | None = None
+    rule: str = ""
 
 
 def _to_version_2(record: dict[str, Any]) -> dict[str, Any]:
@@ -70,7 +73,7 @@ def _to_version_2(record: dict[str, Any]) -> dict[str, Any]:
     return {**record, "truncated": bool(cut), "precision": precision}
 
 
-VERSIONS = Versions(_to_version_2)
+VERSIONS = Versions(_to_version_2, dict)  # version 3 only adds fields that have defaults
 
 
 def as_line(entry: Manifest | Record) -> bytes:

@@ -4,10 +4,12 @@ import functools
 from collections.abc import Iterable
 from dataclasses import replace
 
+from ..jobs.replies import UNREAD
 from ..questions.answers import extract_answer
 from ..questions.choices import LETTERS, read_letters
 from .records import Record
 from .runs import Run
+from .scoring import mmlongbench, receipts
 from .scoring.judge import Judge
 from .scoring.verdict import gold_type, is_correct
 
@@ -24,7 +26,8 @@ def judged(runs: Iterable[Run], judge: Judge) -> list[Run]:
 
     def verdict(record: Record) -> Record:
         said = record.answer or record.text.rpartition("</think>")[2].strip()[-_JUDGED_CHARACTERS:]
-        if record.correct or record.gold is None or record.choices or not said or gold_type(record.gold) != "text":
+        is_settled = record.correct or record.choices or record.rule == "None" or not said
+        if is_settled or record.gold is None or gold_type(record.gold) != "text":
             return record
         return replace(record, correct=accepts(record.question, record.gold, said))
 
@@ -32,11 +35,27 @@ def judged(runs: Iterable[Run], judge: Judge) -> list[Run]:
 
 
 def is_right(record: Record) -> bool:
-    """Another harness's task may have a gold that is none of the choices which its prompt lists."""
+    return points(record) > 0
+
+
+def points(record: Record) -> float:
+    """From 0 to 1. Only MMLongBench-Doc gives credit in part."""
+    if record.gold is None or record.error:  # a failure is no abstention
+        return 0.0
+    if record.rule in receipts.FIELDS:
+        return float(receipts.FIELDS[record.rule](said_in(record), record.gold))
+    if record.rule:
+        return mmlongbench.score(said_in(record), record.gold, record.rule)
     try:
-        return record.gold is not None and is_correct(record.answer, record.gold, record.choices, record.precision)
-    except ValueError:
-        return False
+        return float(is_correct(record.answer, record.gold, record.choices, record.precision))
+    except ValueError:  # another harness's task may have a gold that is none of the choices which its prompt lists
+        return 0.0
+
+
+def said_in(record: Record) -> str | None:
+    """A reply in a whole sentence has no `answer`, but does not abstain."""
+    is_prose = record.answer is None and UNREAD in record.notes
+    return record.text.rpartition("</think>")[2].strip() if is_prose else record.answer
 
 
 def _rescored(record: Record) -> Record:
@@ -58,4 +77,5 @@ def _rescored(record: Record) -> Record:
 def _is_final(record: Record) -> bool:
     """A format, a computation or the whole reply made the answer, so no reading of it can differ."""
     reply = record.text.rpartition("</think>")[2].strip()
-    return reply.startswith("<plan>") or (reply == record.answer and not record.choices)
+    abstained = record.rule and record.answer in (None, "none") and UNREAD not in record.notes
+    return bool(abstained) or reply.startswith("<plan>") or (reply == record.answer and not record.choices)

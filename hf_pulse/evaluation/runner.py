@@ -81,7 +81,10 @@ class _Work(NamedTuple):
 
 @dataclass
 class Runner:
-    """`options` are keywords for `generate`, and `seed`. Calls with the same `started` make one run."""
+    """`options` are keywords for `generate`, and `seed`. Calls with the same `started` make one run.
+
+    partial: as in `Manifest`.
+    """
 
     backend: Backend
     method: Configured
@@ -93,6 +96,7 @@ class Runner:
     rank: int = 0
     processes: int = 1
     started: str | None = None
+    partial: Sequence[str] = ()
 
     def run(self, samples: Sequence[Sample]) -> list[Record]:
         """A record for each sample. Those that the journal holds are not run again, unless they failed."""
@@ -100,7 +104,8 @@ class Runner:
         distinct = tqdm({sample.key: sample for sample in samples}.items(), "Reading images", leave=False, delay=2)
         downloads, digests = Downloads(), Digests()
         work = {key: _Work.of(one, downloads, digests) for key, one in distinct}
-        journal.add(Manifest(journal.run, self.started or now(), self.rank, self.processes, _listing(work)))
+        started = self.started or now()
+        journal.add(Manifest(journal.run, started, self.rank, self.processes, _listing(work), list(self.partial)))
         records = {
             key: journal.finished[key, one.inputs] for key, one in work.items() if (key, one.inputs) in journal.finished
         }
@@ -152,7 +157,7 @@ class Runner:
                 _log.warning("a batch failed, so its samples are run one at a time: %s", problem)
                 return [record for one in batch for record in self._run_batch([one], journal)]
         seconds = (time.perf_counter() - started) / len(batch)
-        records = [replace(_blank(one, journal), seconds=seconds, error=problem) for one in batch]
+        records = [one.sample.record(journal.run, inputs=one.inputs, seconds=seconds, error=problem) for one in batch]
         if problem is None:
             records = [_filled(record, result, journal) for record, result in zip(records, results, strict=True)]
         for record in records:
@@ -183,23 +188,6 @@ def _listing(work: Mapping[str, _Work]) -> dict[str, dict[str, dict[str, str]]]:
     for key, one in work.items():
         listing.setdefault(one.sample.benchmark, {}).setdefault(one.sample.task, {})[key] = one.inputs
     return listing
-
-
-def _blank(work: _Work, journal: Journal) -> Record:
-    sample = work.sample
-    return Record(
-        journal.run,
-        sample.key,
-        sample.benchmark,
-        sample.id,
-        sample.group,
-        sample.gold,
-        inputs=work.inputs,
-        question=sample.text,
-        choices=list(sample.choices),
-        several=sample.several,
-        precision=sample.precision,
-    )
 
 
 def _filled(record: Record, result: Result, journal: Journal) -> Record:

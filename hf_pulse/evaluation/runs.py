@@ -60,12 +60,16 @@ def _by_manifests(
         done = [latest[sample] for sample in wanted if sample in latest]
         return Run(manifests[0].run, benchmark, done, len(wanted), len(done) < len(wanted) or not has_all_ranks)
 
+    ids = {record.key: record.id for record in records}
+    partial = {(manifest.started, task) for manifest in manifests for task in manifest.partial}
     for benchmark, commands in _commands(manifests).items():
         finished: Tasks = {}
         for (started, processes), tasks in sorted(commands.items()):
-            last = run(benchmark, tasks, len(ranks[started]) == processes)
-            if not last.is_aborted:
-                finished |= tasks  # a benchmark's tasks may be run by separate commands
+            last = run(benchmark, tasks, len(ranks[started]) >= processes)
+            for task, samples in () if last.is_aborted else tasks.items():  # tasks may be run by separate commands
+                earlier = finished.get(task, {}) if (started, task) in partial else {}
+                redone = {ids[key] for key in samples}  # an edited question has a new key
+                finished[task] = {key: one for key, one in earlier.items() if ids[key] not in redone} | samples
         if finished:
             yield run(benchmark, finished)
         if last.is_aborted:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from ..models.description import fingerprint
 from ..questions.marks import MARK
@@ -9,6 +10,7 @@ from ..questions.plan import Plan
 from ..questions.question import Question
 from ..sources.images import ImageSource
 from .identity import changed_fields
+from .records import Record
 
 # Released journals key a sample by these values in this order, set or not.
 _FIRST_FIELDS = "benchmark id text gold choices group listed precision system content".split()
@@ -25,6 +27,7 @@ class Sample:
     several, written: as in `Question`.
     task: the part of the benchmark that it is run with, if there are parts.
     plan: the right one for measured focus, where it is known.
+    rule: a benchmark's own way to mark it: a field of a receipt, or a format of MMLongBench-Doc.
     """
 
     benchmark: str
@@ -42,6 +45,7 @@ class Sample:
     task: str = ""
     written: Sequence[str] = ()
     plan: Plan | None = None
+    rule: str = ""
 
     @property
     def key(self) -> str:
@@ -57,3 +61,9 @@ class Sample:
         choices = [choice.replace(MARK, "") for choice in self.choices] if self.listed else self.choices
         question = Question.create(self.images(), self.text, choices, self.several).with_files_numbered()
         return replace(question, listed=self.listed, system=self.system, group=self.group, written=self.written)
+
+    def record(self, run: dict[str, Any], **outcome: Any) -> Record:
+        """With all that is needed to mark a reply."""
+        names = ("key", "benchmark", "id", "group", "gold", "several", "precision", "rule")
+        shared = {name: getattr(self, name) for name in names}
+        return Record(run, question=self.text, choices=list(self.choices), **shared, **outcome)

@@ -5,6 +5,7 @@ import json
 import os
 import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -22,8 +23,8 @@ from .requests import Request, for_its_scorer, foreign_sample, renumbered, run_r
 _AFTER_SYSTEM, _AFTER_EXAMPLE = "\x1e", "\x1f"
 
 
-def register(typed: Mapping[str, Any] | None = None, shots: int | None = None) -> None:
-    """`typed` and `shots` are the command's `--gen_kwargs` and `--num_fewshot`, which lm-eval does not tell a model."""
+def register(typed: Mapping[str, Any] | None = None, shots: int | None = None, is_limited: bool = False) -> None:
+    """The arguments are the command's `--gen_kwargs`, `--num_fewshot` and `--limit`, which no model is told."""
     require("lm_eval.models", "lm-eval")  # first, or registering one model hides the built-in ones
     from lm_eval.api.model import LM
     from lm_eval.api.registry import register_model
@@ -43,7 +44,7 @@ def register(typed: Mapping[str, Any] | None = None, shots: int | None = None) -
 
         @cached_property
         def _runner(self) -> Runner:
-            return self._arguments.runner()
+            return replace(self._arguments.runner(), partial=[""] if is_limited else [])  # its tasks have no parts
 
         def generate_until(self, requests: list[Any], disable_tqdm: bool = False) -> list[str]:
             settings = {one.task_name: one.args[1] for one in requests}
@@ -80,10 +81,11 @@ def sample_of(request: Any, shots: int | None) -> Sample:
     )
 
 
-def read_flags(words: Sequence[str]) -> tuple[dict[str, Any], int | None]:
+def read_flags(words: Sequence[str]) -> tuple[dict[str, Any], int | None, bool]:
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--gen_kwargs", nargs="+", action="extend", default=[])
     parser.add_argument("--num_fewshot", "-f", type=int)
+    parser.add_argument("--limit", "-L", "--samples", "-E", "--use_cache", "-c")  # each leaves out some samples
     flags, typed = parser.parse_known_args(words)[0], dict[str, Any]()
     for text in flags.gen_kwargs:
         typed |= (
@@ -91,7 +93,7 @@ def read_flags(words: Sequence[str]) -> tuple[dict[str, Any], int | None]:
             if text.startswith("{")
             else require("lm_eval.utils", "lm-eval").simple_parse_args_string(text)
         )
-    return typed, flags.num_fewshot
+    return typed, flags.num_fewshot, flags.limit is not None
 
 
 def main() -> None:

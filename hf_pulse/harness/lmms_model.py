@@ -44,17 +44,22 @@ class PulseHF(lmms):
             )
         self._arguments = ModelArguments({"pretrained": self.default_model, **arguments}, self.published)
         self.device = pick_device(self._arguments.given.get("device"))
+        # Agreed on here, since lmms-eval does not call `generate_until` on a rank whose replies are all in its cache.
+        self._started: str | None = broadcast_object_list([now()])[0] if self._world_size > 1 else None
 
     @cached_property
     def _runner(self) -> Runner:
-        return replace(self._arguments.runner(), rank=self._rank, processes=self._world_size)
+        return self._arguments.runner()
 
     def generate_until(self, requests: list[Any]) -> list[Any]:
-        (started,) = broadcast_object_list([now()])
         tasks = [request.args[1].__self__ for request in requests]
         generations = {task: _generation(task) for task in dict.fromkeys(tasks)}
         system = self._system_instruction(tasks)
-        runner = replace(self._runner, started=started)
+        # The journal cannot wait for a rank that may have nothing to run.
+        may_be_alone = self._world_size > 1 and any(_flag(task, "use_cache") for task in generations)
+        partial = [task.config.task for task in generations if may_be_alone or self._is_partial(task, requests)]
+        processes = 1 if may_be_alone else self._world_size
+        runner = replace(self._runner, rank=self._rank, processes=processes, started=self._started, partial=partial)
         runner = replace(runner, protocol=replace(runner.protocol, system_prompt=system)) if system else runner
         for task in generations:
             if variant := (task.config.lmms_eval_specific_kwargs or {}).get(self._arguments.published.wrapper):
@@ -74,6 +79,11 @@ class PulseHF(lmms):
             text = record.text if isinstance(task, PulseTask) else for_its_scorer(record, runner)
             replies.append(GenerationResult(text, TokenCounts(output_tokens=record.tokens)))
         return replies
+
+    def _is_partial(self, task: Any, requests: Sequence[Any]) -> bool:
+        """Whether `--limit`, `--offset` or the cache left out some of this rank's share."""
+        asked = {request.doc_id for request in requests if request.args[1].__self__ is task}
+        return len(asked) < len(range(self._rank, len(task.eval_docs), self._world_size))
 
     def _system_instruction(self, tasks: Sequence[Any]) -> str:
         instruction = next((_flag(task, "system_instruction") for task in tasks), "")

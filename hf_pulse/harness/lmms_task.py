@@ -9,12 +9,14 @@ from lmms_eval.api.task import ConfigurableMessagesTask
 from ..baselines.stock import briefly
 from ..evaluation.comparison import macro_accuracy
 from ..evaluation.records import Record
+from ..evaluation.rescoring import is_right, points, said_in
 from ..evaluation.sample import Sample
-from ..evaluation.scoring.verdict import is_correct
+from ..evaluation.scoring.mmlongbench import abstains, f1
+from ..jobs.replies import UNREAD
 from ..questions.answers import extract_answer
 from ..sources.images import load_image
 
-_MEANS = {"accuracy": True, "unanswered": False, "truncated": False, "failed": False, "tokens": False, "seconds": False}
+_COSTS = ("unanswered", "truncated", "failed", "tokens", "seconds")
 
 
 class PulseTask(ConfigurableMessagesTask):
@@ -32,11 +34,6 @@ class PulseTask(ConfigurableMessagesTask):
             raise ValueError(f"{config['task']} has no questions")
         self._by_group = bool(config.get("metadata", {}).get("row_for_each_group"))
         self.own_generation = {"until": [], "temperature": 0, **config.get("generation_kwargs", {})}
-        means = _MEANS | {f"accuracy_{sample.group}": True for sample in self.samples if self._by_group}
-        metrics = [
-            {"metric": name, "aggregation": "mean", "higher_is_better": higher} for name, higher in means.items()
-        ]
-        metrics.insert(1, {"metric": "accuracy_macro", "aggregation": macro_accuracy, "higher_is_better": True})
         super().__init__(
             config={
                 **config,
@@ -45,9 +42,16 @@ class PulseTask(ConfigurableMessagesTask):
                 "doc_to_text": "question",
                 "doc_to_target": lambda doc: doc["answer"],
                 "process_results": self._score,
-                "metric_list": metrics,
+                "metric_list": [
+                    {"metric": name, "aggregation": aggregation, "higher_is_better": name not in _COSTS}
+                    for name, aggregation in self._aggregations().items()
+                ],
             }
         )
+
+    def _aggregations(self) -> dict[str, Any]:
+        groups = [f"accuracy_{sample.group}" for sample in self.samples if self._by_group]
+        return {"accuracy": "mean", "accuracy_macro": macro_accuracy} | dict.fromkeys([*_COSTS, *groups], "mean")
 
     def download(self, dataset_kwargs: Any = None) -> None:
         rows = [
@@ -69,18 +73,34 @@ class PulseTask(ConfigurableMessagesTask):
         return chat
 
     def _score(self, doc: dict[str, Any], replies: list[str]) -> dict[str, Any]:
-        sample, record, costs = self.samples[doc["index"]], self.records.get(doc["index"]), {}
-        if record is None:
-            answer = extract_answer(replies[0], sample.choices, sample.several)
-            correct = is_correct(answer, str(sample.gold), sample.choices, sample.precision)
-        else:
-            answer, correct = record.answer, record.correct
+        sample, costs = self.samples[doc["index"]], {}
+        if record := self.records.get(doc["index"]):
             costs = {"failed": 100.0 * bool(record.error), "tokens": record.tokens, "seconds": record.seconds}
             costs["truncated"] = 100.0 * record.truncated
+        else:
+            answer = extract_answer(replies[0], sample.choices, sample.several)
+            record = sample.record({}, answer=answer, text=replies[0], notes=[UNREAD] if answer is None else [])
+            record.correct = is_right(record)
+        return self._marks(record) | costs
+
+    def _marks(self, record: Record) -> dict[str, Any]:
         return {
-            "accuracy": 100.0 * correct,
-            "accuracy_macro": (sample.group, correct),
-            "unanswered": 100.0 * (answer is None),
-            **costs,
-            **({f"accuracy_{sample.group}": 100.0 * correct} if self._by_group else {}),
+            "accuracy": 100.0 * record.correct,
+            "accuracy_macro": (record.group, record.correct),
+            "unanswered": 100.0 * (record.answer is None),
+            **({f"accuracy_{record.group}": 100.0 * record.correct} if self._by_group else {}),
         }
+
+
+class MMLongBenchTask(PulseTask):
+    """Adds the benchmark's own figures, in which an answer that is nearly right counts in part."""
+
+    def _aggregations(self) -> dict[str, Any]:
+        groups = [f"score_{sample.group}" for sample in self.samples]
+        return super()._aggregations() | dict.fromkeys(["score", *groups], "mean") | {"f1": f1}
+
+    def _marks(self, record: Record) -> dict[str, Any]:
+        earned = points(record)
+        scores = dict.fromkeys(["score", f"score_{record.group}"], 100 * earned)
+        answered = not abstains(said_in(record)) or (record.rule != "None" and earned > 0)
+        return super()._marks(record) | scores | {"f1": (earned, record.rule != "None", answered)}

@@ -9,7 +9,7 @@ from ..questions.answers import extract_answer
 from ..questions.asked import Asked
 from ..questions.choices import by_position
 
-_UNREAD = "no answer could be read from the reply"
+UNREAD = "no answer could be read from the reply"
 
 
 @dataclass(frozen=True)
@@ -30,14 +30,14 @@ class Reply:
 def read_reply(vocabulary: Vocabulary, tokens: Sequence[int], asked: Asked, notes: Sequence[str] = ()) -> Reply:
     text = "".join(vocabulary.texts(tokens))
     answer = extract_answer(text, by_position(asked.choices), asked.several)
-    return Reply(list(tokens), text, answer, [*notes, _UNREAD] if answer is None else notes)
+    return Reply(list(tokens), text, answer, [*notes, UNREAD] if answer is None else notes)
 
 
 def read_prose(vocabulary: Vocabulary, tokens: Sequence[int], ended: bool) -> Reply:
     """A reply whose whole text is the answer."""
     text = "".join(vocabulary.texts(tokens))
     answer = text.rpartition(THINK_END)[2].strip() or None
-    notes = [] if answer else [_UNREAD]
+    notes = [] if answer else [UNREAD]
     return Reply(
         list(tokens), text, answer, notes if ended else [*notes, "the reply was cut short"], {"truncated": not ended}
     )

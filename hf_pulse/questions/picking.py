@@ -22,8 +22,13 @@ _LABELLED_LINE = re.compile(r"(?m)^[^\w\n]*([A-Z])[.):]")
 _LETTER = re.compile(
     r"""\(([A-Z])\)|\*\*\(?([A-Z])[.)]?\*\*|["“]([A-Z])[.,]?["”]"""
     r"""|\b(?i:option|choice|point|box|picture|image|figure|label|labell?ed|letter)\s+[*]*([A-Z])\b"""
-    r"|\b([A-HJ-Z])(?= (?:is|has|seems|appears|looks|fits|matches|corresponds)\b)"
-    r"|\b(?:is|be|choose|pick|go with) ([A-HJ-Z])\W*$"
+    r"|\b([A-Z])(?= (?:is|has|seems|appears|looks|fits|matches|corresponds)\b)"
+    r"|\b(?:is|be|choose|pick|go with) ([A-Z])\W*$"
+)
+# "The picture I see" has no letter in it, but "Option I best fits" and "Picture I shows" have.
+_PRONOUN = re.compile(
+    r"(?:(?<!(?i:option|choice|letter) )|(?<=(?i:the (?:option|choice|letter)) ))\bI"
+    r"(?=['’](?:m|d|ll|ve)\b| (?!(?:\w+[^\Ws]s|is|as|and|or|because|since|which|would be|best|most)\b)[a-z])"
 )
 _UNDECIDED = re.compile(r"\b[A-Z]\W* or \W*(?:\w+ \W*)?[A-Z]\b")
 # An option that stands by itself after a colon. With more words, it would open a list of them.
@@ -70,7 +75,7 @@ def picked_letter(text: str, choices: Sequence[str]) -> str | None:
     leading = _LEADING.match(text)
     if leading and leading[1] in options and len(set(_LABELLED_LINE.findall(text))) < 2:
         return leading[1]
-    return _argued_for(text, options)
+    return _argued_for(_PRONOUN.sub("i", text), options)
 
 
 def picked_letters(text: str, choices: Sequence[str]) -> str | None:
@@ -78,7 +83,7 @@ def picked_letters(text: str, choices: Sequence[str]) -> str | None:
     options = _options(choices)
     if letters := read_letters(text, "".join(options)):
         return letters
-    claim = _NEW_CLAUSE.split(re.sub(r", and\b", " and", _SENTENCE_END.split(text.strip())[0]))[0]
+    claim = _NEW_CLAUSE.split(re.sub(r", and\b", " and", _SENTENCE_END.split(_PRONOUN.sub("i", text).strip())[0]))[0]
     claim = re.sub(r"\bnot\b.*", "", claim)
     if re.search(r"\bor\b", claim) and not any(" or " in option for option in options.values()):
         return None

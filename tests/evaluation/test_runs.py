@@ -167,3 +167,13 @@ def test_rescore_applies_todays_rules_to_an_old_journal_and_leaves_it_unchanged(
         assert main(["compare", old, "--json", *flags]) == 0
         assert rows(json.loads(capsys.readouterr().out)[0], "accuracy") == [("cot", 1, 100 * expected)]
     assert path.read_bytes() == before
+
+
+def test_a_run_of_some_samples_leaves_the_others_and_updates_its_own(says_a, tmp_path):
+    whole = questions(tmp_path / "q.csv", {"a": "A", "b": "A", "c": "B", "d": "B"})
+    assert rows(says_a(whole[:3], partial=[""])) == [("direct", 3)]
+    assert rows(says_a(whole[:1], partial=[""])) == [("direct", 3)]
+    says_a(whole)
+    assert rows(says_a(whole[:2], partial=[""]), "accuracy") == [("direct", 4, 50)]
+    edited = questions(tmp_path / "q.csv", {"a": "B", "b": "A", "c": "B", "d": "B"})
+    assert rows(says_a(edited[:2], partial=[""]), "accuracy") == [("direct", 4, 25)]

@@ -24,6 +24,17 @@ VERDICTS = {
         (r"Volume $=32.45 \mathrm{~cm}^{3}$", ["32.45 cm^3", "32.45", "32.45 cubic centimetres"], ["32.45 cm^2"]),
         ("1.2 m", ["120 cm", "1.2 meters"], ["1.2 cm", "1.2 kg", "1.2 apples"]),
         ("$1,234.50", ["1234.5", "1234.50 dollars", "The total is $1,234.50."], ["€1,234.50", "$1,234"]),
+        ("USD14.00", ["14", "$14", "14 dollars", "It costs US$ 14.00 in all"], ["€14", "1400", "over 14", "14 kg"]),
+        ("RM14.00", ["14", "14.00 MYR", "RM 14", "The total is RM14.00."], ["$14", "RM14.10", "-RM14.00"]),
+        ("14", ["RM14.00", "Rs.14", "14,00 €", "CHF 14.-"], ["AB14", "RM14 or RM15", "(RM14.00)"]),
+        ("Rp 45.000", ["45000", "IDR 45,000"], ["45"]),
+        ("CHF 2’340.50", ["2340.5", "2 340,50"], ["2"]),
+        ("$0.50", ["50 cents"], ["50"]),
+        ("50 cents", ["50", "$0.50"], ["5 cents", "$50"]),
+        ("90 min", ["1.5 hours", "5400 s"], ["1.5 km"]),
+        ("2 h", ["120 minutes"], []),
+        ("1 m^2", ["10000 cm^2"], ["100 cm^2", "1 m"]),
+        ("20 °C", ["20 degrees", "20"], ["20 °F"]),
         ("12.5", ["12,50", "12.50 €"], ["125"]),
         (r"62^\circ ", ["62°", "62 degrees"], ["62%"]),
         ("-2", ["−2", "minus 2"], ["2", "1-3", "5 minus 2"]),
@@ -33,6 +44,10 @@ VERDICTS = {
         ("3 cats", ["3", "three cats"], ["3 dogs"]),
         ("4", [], ["9^{9^{9^9}}", None]),
     ],
+    "number or list": [
+        ("12,50", ["12.50 €", "12.5", "12,50 EUR", "12 and 50"], ["1250", "12", "50, 12"]),
+        ("-0,5", ["-0.5"], ["0.5"]),
+    ],
     "time": [
         ("2:15", ["02:15", "2:15 PM", "It is 2:15."], ["4:30", "14:15", "before 2:15", "2:15 or 3:15"]),
         ("4:30 pm", ["16:30", "4:30"], ["4:30 a.m."]),
@@ -41,6 +56,9 @@ VERDICTS = {
     "date": [
         ("2024-03-05", ["March 5, 2024", "5 Mar 2024", "05.03.2024", "2024/3/5"], ["2024-05-03", "2023-03-04", "2016"]),
         ("01/02/2024", ["1/2/2024"], ["02/01/2024", "02/04/2024"]),
+        ("18-11-18", ["2018-11-18", "18. November 2018"], ["2018-11-19"]),
+        ("30 DEC 17", ["2017-12-30", "30 décembre 2017"], ["30 December"]),
+        ("29 February", ["Feb 29th", "the 29th of February"], ["February 2029", "28 February"]),
         ("March 2024", ["Mar 2024"], ["March 1, 2024", "March 2023"]),
     ],
     "ratio": [("1:2", ["1 : 2", "2:4", "1 to 2"], ["2:1", "1"])],
@@ -98,6 +116,25 @@ def test_math_verify_sees_only_mathematics(monkeypatch):
         assert not is_correct(answer, gold)
     assert is_correct("x+x", "2x")
     assert seen == ["$x+x$", "$2x$"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "letter"),
+    [
+        ("In the picture I can see a dog", "B"),
+        ("From this image I'd say it is a dog.", "B"),
+        ("The option I choose is (B).", "B"),
+        ("In the figure I see nothing of the kind.", None),
+        ("Option I best fits.", "I"),
+        ("Picture I shows it.", "I"),
+        ("I would pick I.", "I"),
+        ("I, because it has stripes.", "I"),
+    ],
+)
+def test_the_word_i_is_not_the_ninth_option(reply, letter):
+    animals = "cat dog cow hen pig fox owl bee zebra".split()
+    assert extract_answer(reply, animals) == letter
+    assert extract_answer("A, C and I think that is all", animals, several=True) == "AC"
 
 
 def test_choices_and_precision():

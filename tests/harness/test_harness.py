@@ -16,6 +16,7 @@ import tiny
 from hf_pulse.cli.evaluate import tasks_path
 from hf_pulse.cli.main import main
 from hf_pulse.evaluation.records import journal_files, read_records
+from hf_pulse.evaluation.runs import read_runs
 
 pytestmark = pytest.mark.slow
 BIN = Path(sys.executable).parent
@@ -70,6 +71,13 @@ def scores(out, done):
 
 def journal(out):
     return list(read_records(journal_files([out / "journal"])))
+
+
+def two_ranks():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        address = ["--master_addr", "127.0.0.1", "--master_port", str(probe.getsockname()[1])]
+    return [BIN / "torchrun", "--nproc_per_node", "2", *address, "-m", "lmms_eval"]
 
 
 def test_pulse_internvl_runs_every_task(saved, data, tmp_path):
@@ -147,21 +155,7 @@ def test_two_processes_and_a_killed_run_score_as_one_unbroken_run(saved, data, t
     unbroken = outcome("one", run([BIN / "lmms-eval", *arguments("one")], data))
     assert len(unbroken[0]) == 41
 
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    launch = [
-        BIN / "torchrun",
-        "--nproc_per_node",
-        "2",
-        "--master_addr",
-        "127.0.0.1",
-        "--master_port",
-        str(port),
-        "-m",
-        "lmms_eval",
-    ]
-    assert outcome("two", run([*launch, *arguments("two")], data, ACCELERATE_USE_CPU=1)) == unbroken
+    assert outcome("two", run([*two_ranks(), *arguments("two")], data, ACCELERATE_USE_CPU=1)) == unbroken
     assert len(journal_files([tmp_path / "two"])) == 2
 
     command = [BIN / "lmms-eval", *arguments("killed")]
@@ -180,6 +174,15 @@ def test_two_processes_and_a_killed_run_score_as_one_unbroken_run(saved, data, t
     path.write_bytes(kept + kept[:200])
     assert outcome("killed", run(command, data)) == unbroken
     assert path.read_bytes().startswith(kept)
+
+
+def test_a_rank_whose_replies_are_all_cached_holds_up_no_other(saved, data, tmp_path):
+    arguments = lmms_arguments("pulse_hf", f"pretrained={saved('idefics3')},{SHORT}", "pulse_local", tmp_path)
+    for limit in ("2", "3"):  # the third question goes to the first rank
+        command = [*two_ranks(), *arguments, "--use_cache", tmp_path / "cache", "--limit", limit]
+        done = run(command, data, ACCELERATE_USE_CPU=1)
+    assert "served from cache" in done.stdout + done.stderr
+    assert [(len(one.records), one.is_aborted) for one in read_runs([tmp_path / "journal"])] == [(3, False)]
 
 
 def test_hf_pulse_eval_runs_several_methods_then_compare_and_analyze_read_the_run(saved, data, tmp_path):

@@ -22,4 +22,5 @@ def test_a_system_turn_and_typed_options_are_kept():
     sample = lm_eval_model.sample_of(request("Be brief.\x1e<image> Is <image> red?", ["a.png"]), 0)
     assert (sample.system, sample.text) == ("Be brief.", "Is <image> red?")
     words = ["--model", "pulse_hf", "--gen_kwargs", "temperature=0.7,top_k=20", "seed=1"]
-    assert lm_eval_model.read_flags(words) == ({"temperature": 0.7, "top_k": 20, "seed": 1}, None)
+    assert lm_eval_model.read_flags(words) == ({"temperature": 0.7, "top_k": 20, "seed": 1}, None, False)
+    assert lm_eval_model.read_flags(["--limit", "2"])[2]

@@ -102,3 +102,17 @@ def test_a_missing_local_copy_is_not_silently_replaced_by_the_hub(samples, monke
     monkeypatch.setenv("HF_PULSE_DATA", str(tmp_path))
     with pytest.raises(ValueError, match="no folder MUIRBENCH"):
         samples("muirbench")
+
+
+@pytest.mark.parametrize(("task", "name"), [("receipts", "labels.jsonl"), ("mmlongbench_doc", "questions.jsonl")])
+def test_the_document_tasks_say_what_is_missing(samples, monkeypatch, tmp_path, task, name):
+    monkeypatch.delenv("HF_PULSE_DATA")
+    with pytest.raises(ValueError, match=f"set HF_PULSE_DATA to .*{name}"):
+        samples(task)
+    monkeypatch.setenv("HF_PULSE_DATA", str(tmp_path))
+    row = '{"image": "a.jpg", "document": "a.pdf", "question": "Why?", "answer": 1, "format": "Int"}'
+    for content, message in [(None, f"has no .*{name}"), ("\n{}", "line 2: expected"), (row, "a.* does not exist")]:
+        if content:
+            (tmp_path / name).write_text(content)
+        with pytest.raises(ValueError, match=message):
+            samples(task)

@@ -1,10 +1,10 @@
 """Times of day and dates."""
 
-import datetime
 import re
+from datetime import date
+from typing import NamedTuple
 
-from dateutil import parser
-
+from ...questions.dates import find_dates
 from .wording import is_hedged
 
 _TIME = re.compile(
@@ -14,12 +14,17 @@ _TIME = re.compile(
 )
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
-_DATE = re.compile(
-    r"\b(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2\d{4}|\d\d?/\d\d?/\d\d"
-    rf"|(?:{_DAY}[ -](?:of )?{_MONTH}|{_MONTH} {_DAY})(?:,?[ -]\d{{4}})?|{_MONTH},? \d{{4}})(?!\d)",
-    re.IGNORECASE,
+_PART_OF_A_DATE = re.compile(
+    rf"\b(?:(?P<year>{_MONTH},? \d{{4}})|{_DAY}[ -](?:of )?{_MONTH}|{_MONTH} {_DAY})(?!\d)", re.IGNORECASE
 )
-_LEAP_YEAR_DAYS = (datetime.datetime(2000, 1, 1), datetime.datetime(2004, 3, 2))
+
+
+class _Date(NamedTuple):
+    """`lacks` is "day" for March 2024 and "year" for 5 March. Their `readings` have that filled in."""
+
+    text: str
+    readings: tuple[date, ...]
+    lacks: str = ""
 
 
 def is_time(text: str) -> bool:
@@ -28,9 +33,10 @@ def is_time(text: str) -> bool:
 
 def same_time(answer: str, gold: str) -> bool:
     """A clock face does not show the half of the day, so 4:30 is also 4:30 pm."""
-    said, wanted = _sole(_TIME, answer), _TIME.fullmatch(gold)
-    if said is None or wanted is None:
+    found, wanted = list(_TIME.finditer(answer)), _TIME.fullmatch(gold)
+    if len(found) != 1 or wanted is None or is_hedged(answer):
         return False
+    (said,) = found
     without_half = [int(time["hour"]) for time in (said, wanted) if not time["half"]]
     hours = 12 if len(without_half) == 1 and 0 < without_half[0] <= 12 else 24
     return (_seconds(said) - _seconds(wanted)) % (3600 * hours) == 0
@@ -42,29 +48,27 @@ def _seconds(time: re.Match[str]) -> int:
 
 
 def is_date(text: str) -> bool:
-    return bool(_DATE.fullmatch(text)) and _fields(text, False) is not None
+    return [found.text for found in _dates(text)] == [text]
 
 
 def has_date(text: str) -> bool:
-    return bool(_DATE.search(text))
+    return bool(_dates(text))
 
 
 def same_date(answer: str, gold: str) -> bool:
-    """01/02/2024 may have its day or its month first, but both dates are read the same way."""
-    said = _sole(_DATE, answer)
-    return said is not None and any(_fields(said[0], first) == _fields(gold, first) for first in (False, True))
+    """01/02/2024 may have its day or its month first, but two such dates are read the same way."""
+    if len(found := _dates(answer)) != 1 or is_hedged(answer):
+        return False
+    said, wanted = found[0], _dates(gold)[0]
+    same_order = len(said.readings) != len(wanted.readings) or said.readings == wanted.readings
+    return said.lacks == wanted.lacks and same_order and not set(said.readings).isdisjoint(wanted.readings)
 
 
-def _fields(text: str, day_first: bool) -> list[int | None] | None:
-    """Year, month and day. One that the text leaves out follows the default, and is None."""
-    day_first = day_first and not re.match(r"\d{4}", text)
-    try:
-        one, other = (parser.parse(text, default=day, dayfirst=day_first).timetuple()[:3] for day in _LEAP_YEAR_DAYS)
-    except ValueError:
-        return None
-    return [value if value == again else None for value, again in zip(one, other, strict=True)]
-
-
-def _sole(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
-    found = list(pattern.finditer(text))
-    return found[0] if len(found) == 1 and not is_hedged(text) else None
+def _dates(text: str) -> list[_Date]:
+    if whole := find_dates(text):
+        return [_Date(text[one.start : one.end], one.readings) for one in whole]
+    return [
+        _Date(part[0], one.readings, "day" if part["year"] else "year")
+        for part in _PART_OF_A_DATE.finditer(text)
+        for one in find_dates(f"1 {part[0]}" if part["year"] else f"{part[0]} 2000")  # a leap year
+    ]

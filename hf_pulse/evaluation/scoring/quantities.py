@@ -6,16 +6,18 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import NamedTuple
 
-from ...questions.amounts import read_quantity
+from ...questions.amounts import find_quantities, read_quantity
 from ...questions.numerals import in_digits
+from ...questions.units import is_currency
 from .calendar import has_date
 from .mathematics import same_mathematics, split_label
 from .units import factor, read_unit
 from .wording import is_hedged
 
-_NUMBER = r"\d{1,3}(?:[, ]\d{3})+(?:\.\d+)?|\d{1,3}(?:\.\d{3})+,\d\d|\d+,\d\d?(?!\d)|\d*\.\d+|\d+"
+_NUMBER = r"\d{1,3}(?:[. ]\d{3})+,\d\d(?!\d)|\d{1,3}(?:[, ']\d{3})+(?:\.\d+)?|\d+,\d\d?(?!\d)|\d*\.\d+|\d+"
+_BEFORE = r"(?:[^\W\d]{2,}[ :,']+|[aI] )*"
 _AMOUNT = re.compile(
-    rf"(?P<before>(?:[^\W\d]{{2,}}[ :,']+|[aI] )*[#I]?)(?P<sign>[-+]?)(?P<currency>[$€£¥]?) ?(?P<number>{_NUMBER})"
+    rf"(?P<before>{_BEFORE}[#I]?)(?P<sign>[-+]?)(?P<currency>[$€£¥]?) ?(?P<number>{_NUMBER})"
     r"(?:/(?P<divisor>[1-9]\d*))?(?:st|nd|rd|th)?(?P<scale>k| (?:hundred|thousand|million|billion))?\b"
     r"(?P<unit>.*)"
 )
@@ -30,12 +32,17 @@ class Amount(NamedTuple):
 
 def read_amount(text: str, in_a_sentence: bool = False) -> Amount | None:
     """One number and its unit: "12", "Area = 12 cm^2", "$1,200.50". In a sentence, also "There are three cats"."""
-    text = re.sub(r"(?<=\d)(?=[A-Za-z])(?!(?:st|nd|rd|th|k)\b)", "\0", _as_one_number(split_label(text)[1]))
-    match = _AMOUNT.fullmatch(text) if len(text) <= 200 else None
-    if match is None or _OPERATORS.search(text) or is_hedged(text) or has_date(text):
+    text = _as_one_number(split_label(text)[1])
+    if len(text) > 200 or _OPERATORS.search(text) or is_hedged(text) or has_date(text):
+        return None
+    if money := _money(text, in_a_sentence):
+        return money
+    if not (match := _AMOUNT.fullmatch(re.sub(r"(?<=\d)(?=[A-Za-z])(?!(?:st|nd|rd|th|k)\b)", "\0", text))):
         return None
     unit, is_attached = match["unit"].strip("\0 "), match["unit"].startswith("\0")
-    is_known = read_unit(unit) is not None and not (is_attached and len(unit) == 1 and unit.isupper() and unit != "L")
+    is_known = read_unit(unit) is not None and not (
+        is_attached and len(unit) == 1 and unit.isalpha() and unit not in "ghlLms"
+    )
     if unit and not is_known and (is_attached or not _WORDS.fullmatch(match["unit"])):
         return None  # 5x, 221B
     if not in_a_sentence and (match["before"] or len(unit.split()) > 2 or _is_not_a_number(match, bool(unit))):
@@ -44,6 +51,16 @@ def read_amount(text: str, in_a_sentence: bool = False) -> Amount | None:
     assert quantity is not None
     value = Fraction(quantity.amount) / int(match["divisor"] or 1)
     return Amount(-value if match["sign"] == "-" else value, match["currency"] or unit)
+
+
+def _money(text: str, in_a_sentence: bool) -> Amount | None:
+    """However a receipt or a price list writes it: RM14.00, CHF 2'340.50, 12,50 €."""
+    if len(found := find_quantities(text)) != 1:
+        return None
+    (((amount, unit), start, end),) = found
+    before, after = text[:start], text[end:]
+    in_words = in_a_sentence and re.fullmatch(_BEFORE, before) and (not after or _WORDS.fullmatch(after))
+    return Amount(Fraction(amount), unit) if is_currency(unit) and (in_words or not before + after) else None
 
 
 def _as_one_number(text: str) -> str:

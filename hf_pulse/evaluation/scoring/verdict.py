@@ -141,6 +141,11 @@ def _same_list(answer: str, gold: str, precision: int | None) -> bool:
     return all(map(any, agree)) and all(map(any, zip(*agree, strict=True)))
 
 
+def _same_number_or_list(answer: str, gold: str, precision: int | None) -> bool:
+    """12,50 is twelve and a half in much of the world, and else two numbers."""
+    return _same_list(answer, gold, precision) or same_amount(answer, gold.replace(",", "."), precision)
+
+
 def _same_text(answer: str, gold: str, precision: int | None) -> bool:
     def words(text: str) -> list[str]:
         text = re.sub(r"(?<=\b[A-Z])\.", "", text)  # U.S.A.
@@ -162,6 +167,7 @@ _TYPES: dict[str, tuple[Callable[[str], object], Comparison]] = {
     "time": (is_time, lambda answer, gold, _: same_time(answer, gold)),
     "date": (is_date, lambda answer, gold, _: same_date(answer, gold)),
     "ratio": (_RATIO.fullmatch, _same_ratio),
+    "number or list": (re.compile(r"-?(?:0|[1-9]\d*),\d\d?").fullmatch, _same_number_or_list),
     "quantity": (read_amount, same_amount),
     "code": (_CODE.fullmatch, _same_code),
     "list": (_is_list, _same_list),
