@@ -63,7 +63,8 @@ def speeds(model, processor, count, side, rows):
     word = {"sequence_bias": [[processor.tokenizer.encode("z"), 1e4]]}
 
     def focus(config):
-        return {"logits_processor": [hf_pulse.PulseFocusLogitsProcessor(model, processor, inputs, config)], **word}
+        pulse = hf_pulse.PulseFocusLogitsProcessor(model, processor, inputs, config, max_new_tokens=10**6)
+        return {"logits_processor": [pulse], **word}
 
     def satm():
         return {

@@ -41,7 +41,8 @@ def time_a_token(real):
 
 def memory(real):
     model, inputs = real.model, real.inputs(6)
-    pulse = hf_pulse.PulseFocusLogitsProcessor(model, real.processor, inputs, hf_pulse.PulseFocusConfig.grounded())
+    config = hf_pulse.PulseFocusConfig.grounded()
+    pulse = hf_pulse.PulseFocusLogitsProcessor(model, real.processor, inputs, config, max_new_tokens=10**6)
     length = {"min_new_tokens": 32, "max_new_tokens": 32}
     stock, gated = (
         peak_bytes(lambda extra=extra: model.generate(**inputs, **length, logits_processor=extra))

@@ -1,4 +1,4 @@
-"""The images of a `generate` call that someone else drives. Other images of the same shape have the same tokens."""
+"""What a `generate` call that someone else drives was given: its images, its budget and its streamer."""
 
 import inspect
 from collections.abc import Iterator, Mapping
@@ -24,8 +24,35 @@ def generate_arguments(model: PreTrainedModel) -> Mapping[str, Any] | None:
     return None
 
 
+def generate_budget(model: PreTrainedModel, prompt_length: int) -> int | None:
+    """The most new tokens. By the first step, `generate` has worked every limit into its config's `max_length`."""
+    length = getattr((generate_arguments(model) or {}).get("generation_config"), "max_length", None)
+    return None if length is None else length - prompt_length
+
+
+def streamer_for(model: PreTrainedModel, own: Any) -> Any:
+    """A strategy's own streamer, or else that of `generate`, which does not hand it on."""
+    given = (generate_arguments(model) or {}).get("streamer")
+    return _AfterPrompt(given) if given is not None and (own is None or own is given) else own
+
+
+class _AfterPrompt:
+    """A streamer to which `generate` has sent the prompt already."""
+
+    def __init__(self, streamer: Any) -> None:
+        self._streamer, self._is_prompt, self.end = streamer, True, streamer.end
+
+    def put(self, tokens: torch.Tensor) -> None:
+        if not self._is_prompt:
+            self._streamer.put(tokens)
+        self._is_prompt = False
+
+
 def image_digests(model: PreTrainedModel, inputs: Mapping[str, Any]) -> Digests:
-    """Of pixels and features, by name. Moving them, or casting them to the model's dtype, changes nothing."""
+    """Of pixels and features, by name, since other images of the same shape have the same tokens.
+
+    Moving them, or casting them to the model's dtype, changes nothing.
+    """
     return {name: digests for name, value in inputs.items() if (digests := list(_digests(value, model.dtype)))}
 
 

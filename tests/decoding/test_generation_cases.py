@@ -77,7 +77,7 @@ def test_a_cut_focus_block_leaks_into_no_later_call(vlm, cut):
             raise KeyError
         return scores
 
-    pulse = PulseFocusLogitsProcessor(model, processor, inputs, SWEEP)
+    pulse = PulseFocusLogitsProcessor(model, processor, inputs, SWEEP, max_new_tokens=300)
     if cut == "budget":
         output = model.generate(**inputs, logits_processor=[pulse], max_new_tokens=inside)
     else:
@@ -264,6 +264,23 @@ def test_an_answer_may_open_with_a_space_but_not_stay_blank(vlm):
     (result,) = by_processor(model, processor, prepared(processor), config, logits_processor=[wishes])[1]
     assert "<answer>  " in result.text
     assert result.answer
+
+
+@pytest.mark.parametrize(
+    ("plan", "focus", "noted"),
+    [
+        ("Find it.", "What you see in that image.", True),
+        ("What to check next.", "A cat.", True),
+        ("Find it.", "A cat. Repeat these two blocks as often as you need.", True),
+        ("Find it.", "A cat, which is what you found.", False),
+    ],
+)
+def test_a_copied_block_is_reported_beside_the_answer(vlm, plan, focus, noted):
+    config = SHORT.replace(plan_budget=60, focus_budget=60, max_cycles=1, summary_budget=0, answer_budget=20)
+    result = scripted(vlm, f"{plan} Next focus: I1<{focus}</cat</answer>", config=config)
+    assert focus in result.text and result.answer
+    ways_out = ("copied the instructions", "default method, pulse_measured", "pulse_grounded", "larger model")
+    assert any(all(words in note for words in ways_out) for note in result.notes) == noted
 
 
 def test_without_stopping_criteria_the_reply_ends_with_the_end_token(vlm):

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +11,7 @@ from hf_pulse import Result
 from hf_pulse.cli.main import main
 from hf_pulse.evaluation.comparison import compare
 from hf_pulse.evaluation.question_file import read_questions
+from hf_pulse.evaluation.rescoring import rescored
 from hf_pulse.evaluation.runner import now
 from hf_pulse.evaluation.runs import read_runs
 from hf_pulse.evaluation.statistics import paired
@@ -177,3 +179,8 @@ def test_a_run_of_some_samples_leaves_the_others_and_updates_its_own(says_a, tmp
     assert rows(says_a(whole[:2], partial=[""]), "accuracy") == [("direct", 4, 50)]
     edited = questions(tmp_path / "q.csv", {"a": "B", "b": "A", "c": "B", "d": "B"})
     assert rows(says_a(edited[:2], partial=[""]), "accuracy") == [("direct", 4, 25)]
+
+
+def test_a_version_3_journal_opens_and_is_rescored_by_its_own_rule():
+    (run,) = rescored(read_runs([Path(__file__).parents[1] / "formats/journal-3"]))
+    assert [(record.rule, record.correct) for record in run.records] == [("total", True)]

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from transformers import LogitsProcessor, PreTrainedModel, ProcessorMixin, StoppingCriteria
 
-from ...attention.caller import generate_arguments, image_digests
+from ...attention.caller import generate_arguments, generate_budget, image_digests
 from ...attention.hook import ForwardPass, before_forward
 from ...attention.steering import Steering
 from ...decoding.constraints import Constraints
@@ -32,7 +32,7 @@ class PulseFocusLogitsProcessor(LogitsProcessor):
     Args:
         inputs: what `generate` will be given, from `prepare_inputs` or your own left-padded chat template call.
         choices: option texts, or a list of them for each row. The answer is then one of their letters.
-        max_new_tokens: the number that `generate` will be given, so that the reply wraps up in time.
+        max_new_tokens: the budget within which the reply wraps up; by default that of `generate`.
         spans: in place of those worked out; for each row and image, its (start, end) token positions.
         plan: for `PulseFocusConfig.measured()`, your own `Plan`, or one for each row.
         several: more than one choice may be right. The answer is then their letters, as in "AC".
@@ -40,7 +40,7 @@ class PulseFocusLogitsProcessor(LogitsProcessor):
     Example:
         config = PulseFocusConfig.measured()
         inputs = prepare_inputs(processor, messages, config).to(model.device)
-        pulse = PulseFocusLogitsProcessor(model, processor, inputs, config, max_new_tokens=256)
+        pulse = PulseFocusLogitsProcessor(model, processor, inputs, config)
         output = model.generate(
             **inputs, logits_processor=[pulse], stopping_criteria=[PlanFocusStoppingCriteria(pulse)], max_new_tokens=256
         )
@@ -119,11 +119,20 @@ class PulseFocusLogitsProcessor(LogitsProcessor):
                 "outside model.generate, this processor cannot tell whether the images are still the same: "
                 "make a new one for each reply"
             )
-        session.start(input_ids, self._budget)
+        session.start(input_ids, self._budget or self._budget_of_generate())
         self._drafts = each_alone(session, None) if session.drafts_alone else {}
         self._follower = Follower(session.grammars, input_ids.shape[1], _NOT_ONE_STEP)
         if session.config.steers and self._unhook is None:
             self._unhook = before_forward(session.backend.model, self._gate)
+
+    def _budget_of_generate(self) -> int | None:
+        """None if no whole reply fits in it. The reply is then cut short, as any other would be."""
+        budget = generate_budget(self._session.backend.model, self._session.prompt.shape[1])
+        try:
+            self._session.check_budget(budget)
+        except ValueError:
+            return None
+        return budget
 
     def _gate(self, forward: ForwardPass) -> None:
         """A logits processor sees a token one pass too late to gate it, so this runs before that pass."""

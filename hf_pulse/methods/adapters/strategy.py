@@ -18,8 +18,7 @@ from .opening import Choices, Plans, open_session, require_own_images
 class PulseFocus(PulseFocusLoop):
     """The logits processor's format and gate, with each run of forced tokens fed in one pass.
 
-    It takes the same arguments, reads the token budget from `generate`, and streams to `streamer`, because
-    `generate` does not hand its own streamer to a strategy.
+    It takes the same arguments, and reads the token budget from `generate`. A `streamer` may be given to either.
 
     Example:
         strategy = PulseFocus(model, processor, inputs, config)

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from transformers import PreTrainedModel
 
+from ...attention.caller import streamer_for
 from ...attention.gate import View
 from ...attention.hook import is_watched
 from ...decoding.constraints import Constraints, certain
@@ -44,7 +45,9 @@ class PulseFocusLoop:
         if model is not session.backend.model:
             raise ValueError("generate was called on another model than the one that this strategy was made with")
         session.start(input_ids, generation_config.max_length - input_ids.shape[1], model_kwargs)
-        loop = Loop(input_ids, logits_processor, stopping_criteria, generation_config, self._streamer)
+        loop = Loop(
+            input_ids, logits_processor, stopping_criteria, generation_config, streamer_for(model, self._streamer)
+        )
         if session.is_decided and not generation_config.return_dict_in_generate and not is_watched(model):
             while not loop.finished:  # nobody would read what the model computes
                 self._next_run(torch.empty(0), loop, constraints, {})

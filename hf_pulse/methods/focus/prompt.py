@@ -42,6 +42,16 @@ def is_copied(answer: str | None, blocks: Sequence[Block]) -> bool:
     return forced or (answer or "").lower().rstrip(".") in _COPIES
 
 
+def repeats_instruction(blocks: Sequence[Block]) -> bool:
+    """Whether any block holds a whole sentence of the instruction, such as "What you see in that image"."""
+    instructed = _sentences(re.sub("<.*?>", ".", f"{_FORMAT}.{_SWEEP}")) - {"", "end", "next focus", "summary"}
+    return any(_sentences(block.text) & instructed for block in blocks)
+
+
+def _sentences(text: str) -> set[str]:
+    return {sentence.strip().lower() for sentence in re.split(r"[.:\n]", text)}
+
+
 def without_instruction(text: str) -> str:
     for template in (_SWEEP, _FORMAT):
         text = text.rpartition("\n" + template.partition("{")[0])[0] or text

@@ -19,7 +19,7 @@ from ...questions.blocks import parse_blocks
 from .blind import question_tokens
 from .config import PulseFocusConfig
 from .grammar import Grammar
-from .prompt import is_copied
+from .prompt import is_copied, repeats_instruction
 
 
 class Session:
@@ -119,10 +119,14 @@ class Session:
         answer, notes, blocks = reply.answer, list(reply.notes), parse_blocks(reply.text)
         if not (is_whole := reply.text.endswith("</answer>")):
             answer = answer if blocks and blocks[-1].kind == "answer" else None
-            notes.append("the reply was cut short; give max_new_tokens to the logits processor too")
-        if is_copied(answer, blocks):
-            answer = None
-            notes.append("the model copied the instructions instead of answering; use pulse_measured")
+            notes.append("the reply was cut short; raise max_new_tokens")
+        if (is_empty := is_copied(answer, blocks)) or repeats_instruction(blocks):
+            answer = None if is_empty else answer
+            methods = "the default method, pulse_measured" + ("" if self.config.sweep else ", or pulse_grounded")
+            notes.append(
+                "the model copied the instructions into its reply instead of following them, as small models do; "
+                f"use {methods}, or a larger model"
+            )
         return replace(reply, answer=answer, notes=notes).after(truncated=script.truncated or not is_whole)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from transformers import PreTrainedModel, ProcessorMixin, RepetitionPenaltyLogitsProcessor
 
+from ...attention.caller import streamer_for
 from ...attention.probe import Probe
 from ...decoding.loop import Loop, refuse_unsupported
 from ...decoding.stepper import Abreast, Stepper, together
@@ -64,7 +65,9 @@ class SATMLoop:
         probe = Probe(model.config, images.to(model.device), self.layers, self.heads)
         penalised = any(isinstance(processor, RepetitionPenaltyLogitsProcessor) for processor in logits_processor)
         merger = Merger(self.config, self.rule, probe.images.any(-1), penalised)
-        loop = Loop(input_ids, logits_processor, stopping_criteria, generation_config, self.streamer)
+        loop = Loop(
+            input_ids, logits_processor, stopping_criteria, generation_config, streamer_for(model, self.streamer)
+        )
         with backend.gating():
             captions = _repeated(self.captions or self._caption(backend, inputs, images, copies), copies)
             pathways = [Stepper.prefill(model, inputs, probe=probe)]

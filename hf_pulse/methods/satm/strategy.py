@@ -32,7 +32,7 @@ class SATM:
         captions: one text for each image, in order, or a list of them for each chat. By default the model writes them.
         weight_rule: `(attention, mean_attention, config) -> weight`, in place of the attention-guided rule.
         layers, heads: where visual attention is measured; as for `AttentionRecorder`.
-        streamer: give it here, because `generate` does not hand its own to a strategy.
+        streamer: by default that of `generate`.
         template_kwargs: any options that you gave the chat template.
 
     Example:
