@@ -32,7 +32,8 @@ def data(tmp_path_factory):
 
 def environment(data, **more):
     ours = {"HF_PULSE_DATA": data, "HF_PULSE_COCO": data / "coco", "HF_PULSE_QUESTIONS": data / "questions.jsonl"}
-    ours["PYTHONPATH"] = Path(__file__).parents[1] / "quick_start"
+    tests = Path(__file__).parents[1]
+    ours["PYTHONPATH"] = f"{tests / 'quick_start'}{os.pathsep}{tests.parent}"  # this checkout, whichever is installed
     return {
         **os.environ,
         **{name: str(value) for name, value in {**ours, "HF_DATASETS_CACHE": data / "cache", **more}.items()},
