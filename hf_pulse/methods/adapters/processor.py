@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from transformers import LogitsProcessor, PreTrainedModel, ProcessorMixin, StoppingCriteria
 
+from ...attention.caller import generate_arguments, generate_budget, image_digests
 from ...attention.hook import ForwardPass, before_forward
 from ...attention.steering import Steering
 from ...decoding.constraints import Constraints
@@ -17,7 +18,7 @@ from ...models.backend import Backend
 from ...models.spans import Spans
 from ..focus.config import PulseFocusConfig
 from ..focus.drafts import Drafts, constrained, each_alone
-from .opening import Choices, Plans, open_session
+from .opening import Choices, Plans, open_session, require_own_images
 
 _NOT_ONE_STEP = (
     "PulseFocus needs one new token a step, after the inputs that it was made with. Either the inputs differ, or this "
@@ -31,7 +32,7 @@ class PulseFocusLogitsProcessor(LogitsProcessor):
     Args:
         inputs: what `generate` will be given, from `prepare_inputs` or your own left-padded chat template call.
         choices: option texts, or a list of them for each row. The answer is then one of their letters.
-        max_new_tokens: the number that `generate` will be given, so that the reply wraps up in time.
+        max_new_tokens: the budget within which the reply wraps up; by default that of `generate`.
         spans: in place of those worked out; for each row and image, its (start, end) token positions.
         plan: for `PulseFocusConfig.measured()`, your own `Plan`, or one for each row.
         several: more than one choice may be right. The answer is then their letters, as in "AC".
@@ -39,7 +40,7 @@ class PulseFocusLogitsProcessor(LogitsProcessor):
     Example:
         config = PulseFocusConfig.measured()
         inputs = prepare_inputs(processor, messages, config).to(model.device)
-        pulse = PulseFocusLogitsProcessor(model, processor, inputs, config, max_new_tokens=256)
+        pulse = PulseFocusLogitsProcessor(model, processor, inputs, config)
         output = model.generate(
             **inputs, logits_processor=[pulse], stopping_criteria=[PlanFocusStoppingCriteria(pulse)], max_new_tokens=256
         )
@@ -62,7 +63,7 @@ class PulseFocusLogitsProcessor(LogitsProcessor):
         self._session = open_session(Backend(model, processor), inputs, config, choices, spans, plan, several)
         if self._session.backend.family.drops_processors:
             raise ValueError(f"the generate of {type(model).__name__} drops logits processors: use hf_pulse.PulseFocus")
-        self._budget = max_new_tokens
+        self._digests, self._budget = image_digests(self._session.backend.model, inputs), max_new_tokens
         self._session.check_budget(max_new_tokens)
         self._constraints = Constraints()
         self._follower: Follower | None = None
@@ -111,11 +112,27 @@ class PulseFocusLogitsProcessor(LogitsProcessor):
 
     def _start(self, input_ids: torch.Tensor) -> None:
         session, self._ticket, self._cache = self._session, None, lambda: None
-        session.start(input_ids, self._budget)
+        require_own_images(session, self._digests)
+        reads_images = session.config.measures or session.drafts_alone
+        if self._follower is not None and reads_images and generate_arguments(session.backend.model) is None:
+            raise ValueError(
+                "outside model.generate, this processor cannot tell whether the images are still the same: "
+                "make a new one for each reply"
+            )
+        session.start(input_ids, self._budget or self._budget_of_generate())
         self._drafts = each_alone(session, None) if session.drafts_alone else {}
         self._follower = Follower(session.grammars, input_ids.shape[1], _NOT_ONE_STEP)
         if session.config.steers and self._unhook is None:
             self._unhook = before_forward(session.backend.model, self._gate)
+
+    def _budget_of_generate(self) -> int | None:
+        """None if no whole reply fits in it. The reply is then cut short, as any other would be."""
+        budget = generate_budget(self._session.backend.model, self._session.prompt.shape[1])
+        try:
+            self._session.check_budget(budget)
+        except ValueError:
+            return None
+        return budget
 
     def _gate(self, forward: ForwardPass) -> None:
         """A logits processor sees a token one pass too late to gate it, so this runs before that pass."""

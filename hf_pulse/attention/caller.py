@@ -1,0 +1,69 @@
+"""What a `generate` call that someone else drives was given: its images, its budget and its streamer."""
+
+import inspect
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import torch
+import xxhash
+from transformers import PreTrainedModel
+
+Digests = dict[str, list[int]]
+
+
+def generate_arguments(model: PreTrainedModel) -> Mapping[str, Any] | None:
+    """What this thread's `model.generate` was given; None in a decoding loop of the caller's own.
+
+    They are read from its frame, since no hook sees them: `generate` may encode the pixels before its first pass.
+    """
+    frame = inspect.currentframe()
+    while frame := frame and frame.f_back:
+        if frame.f_code.co_name == "generate" and frame.f_locals.get("self") is model:
+            named, _, keywords, values = inspect.getargvalues(frame)
+            return {name: values[name] for name in named} | values.get(keywords or "", {})
+    return None
+
+
+def generate_budget(model: PreTrainedModel, prompt_length: int) -> int | None:
+    """The most new tokens. By the first step, `generate` has worked every limit into its config's `max_length`."""
+    length = getattr((generate_arguments(model) or {}).get("generation_config"), "max_length", None)
+    return None if length is None else length - prompt_length
+
+
+def streamer_for(model: PreTrainedModel, own: Any) -> Any:
+    """A strategy's own streamer, or else that of `generate`, which does not hand it on."""
+    given = (generate_arguments(model) or {}).get("streamer")
+    return _AfterPrompt(given) if given is not None and (own is None or own is given) else own
+
+
+class _AfterPrompt:
+    """A streamer to which `generate` has sent the prompt already."""
+
+    def __init__(self, streamer: Any) -> None:
+        self._streamer, self._is_prompt, self.end = streamer, True, streamer.end
+
+    def put(self, tokens: torch.Tensor) -> None:
+        if not self._is_prompt:
+            self._streamer.put(tokens)
+        self._is_prompt = False
+
+
+def image_digests(model: PreTrainedModel, inputs: Mapping[str, Any]) -> Digests:
+    """Of pixels and features, by name, since other images of the same shape have the same tokens.
+
+    Moving them, or casting them to the model's dtype, changes nothing.
+    """
+    return {name: digests for name, value in inputs.items() if (digests := list(_digests(value, model.dtype)))}
+
+
+def holds_images(model: PreTrainedModel, inputs: Mapping[str, Any] | None, digests: Digests) -> bool:
+    """Inputs that are not known pass."""
+    return inputs is None or image_digests(model, {name: inputs.get(name) for name in digests}) == digests
+
+
+def _digests(value: Any, dtype: torch.dtype) -> Iterator[int]:
+    if isinstance(value, Mapping | list | tuple):
+        for part in value.values() if isinstance(value, Mapping) else value:
+            yield from _digests(part, dtype)
+    elif torch.is_tensor(value) and (value.is_floating_point() or value.dtype == torch.uint8):
+        yield xxhash.xxh3_128_intdigest(value.detach().to(dtype).cpu().ravel().view(torch.uint8).numpy().data)
