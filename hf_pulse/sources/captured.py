@@ -6,9 +6,10 @@ from datetime import datetime
 
 from PIL import ExifTags, Image
 
-from .frames import VIDEO_SUFFIXES, open_video
+from .formats import open_picture
+from .frames import VIDEO_SUFFIXES
 from .names import ImageSource, open_file, split_source, suffix_of
-from .pixels import open_picture
+from .video.container import open_video
 
 _UNSET_UNTIL = 1970  # a recorder with no clock writes its format's epoch, which is 1904 or 1970
 

@@ -9,6 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from PIL import Image
 
+from .formats import open_picture
 from .frames import VIDEO_SUFFIXES, Clip
 from .listing import Listing, is_image_name, list_images
 from .names import (
@@ -24,7 +25,7 @@ from .names import (
     suffix_of,
 )
 from .pages import count_pdf_pages, count_tiff_pages, is_pdf, render_pdf_page, turn_to_page
-from .pixels import as_shown, open_picture
+from .pixels import as_shown
 
 __all__ = [
     "ImageError",
@@ -130,9 +131,7 @@ class _Reader:
                 pages = count_tiff_pages(image) if page is None and image.format == "TIFF" else 1
                 if page is not None or image.format == "TIFF":
                     turn_to_page(image, 1 if page is None else page)
-                if self._size:
-                    image.draft(None, (self._size, self._size))
-            image = as_shown(image, self._size)
+            image = as_shown(image, self._size, is_own=True)
         if pages > 1:
             warnings.warn(f"only page 1 of {pages} in {path} is read; name another as in #page=2", stacklevel=4)
         return image

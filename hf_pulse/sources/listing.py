@@ -10,6 +10,7 @@ from pathlib import Path
 from PIL import Image
 
 from .downloads import Downloads, Url
+from .formats import open_picture, picture_suffixes
 from .frames import VIDEO_SUFFIXES, require_fps, sample_times
 from .names import (
     ImageError,
@@ -24,7 +25,6 @@ from .names import (
     suffix_of,
 )
 from .pages import TIFF_SUFFIXES, count_pdf_pages, count_tiff_pages
-from .pixels import open_picture, picture_suffixes
 
 # What Synology, QNAP, Windows, macOS and Linux leave among a user's files, besides names that start with a dot.
 _SYSTEM_NAMES = frozenset(

@@ -4,6 +4,7 @@ import contextlib
 import io
 import os
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 
 from PIL import Image
@@ -49,18 +50,32 @@ def suffix_of(path: str) -> str:
     return os.path.splitext(re.split("[?#]", path)[0] if is_url(path) else path)[1].lower()
 
 
+def on_disk(path: str) -> str:
+    """The path as it is stored. Apple devices store "ä" as "a" and a mark, where a keyboard types one letter."""
+    if path.isascii() or os.path.lexists(os.path.expanduser(path)):
+        return path
+    folder, name = os.path.split(path)
+    if folder == path:
+        return path
+    folder, wanted = on_disk(folder), unicodedata.normalize("NFC", name)
+    with contextlib.suppress(OSError):
+        names = sorted(os.listdir(os.path.expanduser(folder) or "."), key=lambda one: one != name)
+        name = next((one for one in names if unicodedata.normalize("NFC", one) == wanted), name)
+    return os.path.join(folder, name)
+
+
 def open_file(path: str) -> io.BytesIO | io.BufferedReader:
     """The bytes at a path or a URL."""
     if isinstance(path, Url):
         return io.BytesIO(path.downloads.read(path))
-    return io.BytesIO(download(path)) if is_url(path) else open(os.path.expanduser(path), "rb")
+    return io.BytesIO(download(path)) if is_url(path) else open(os.path.expanduser(on_disk(path)), "rb")
 
 
 def require_present(sources: Iterable[ImageSource]) -> None:
     for source in sources:
         if isinstance(source, Image.Image) or is_url(source):
             continue
-        if not os.path.lexists(os.path.expanduser(split_source(source)[0])):
+        if not os.path.lexists(os.path.expanduser(on_disk(split_source(source)[0]))):
             raise ImageError(f"cannot read image {describe(source)}: no such file or folder")
 
 

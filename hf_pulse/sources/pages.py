@@ -62,6 +62,8 @@ def count_tiff_pages(image: Image.Image) -> int:
 def turn_to_page(image: Image.Image, number: int) -> None:
     if number < 1 or next(itertools.islice(_tiff_pages(image), number - 1, None), None) is None:
         raise ValueError(f"its pages are 1 to {count_tiff_pages(image)}")
+    if fault := getattr(image, "fault", None):
+        raise ValueError(f"that page is damaged, or of a kind that Pillow lacks ({fault})")
 
 
 def _tiff_pages(image: Image.Image) -> Iterator[Image.Image]:

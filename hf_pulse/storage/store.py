@@ -42,7 +42,8 @@ class Row(NamedTuple):
 class Store:
     """Threads and processes can share it. Writes are gathered for a second, or until `flush`.
 
-    `failure` says why the latest write was lost, if it was.
+    `failure` says why the latest write was lost, if it was. Once a wait for another process's lock has run out,
+    nothing waits again until a write has succeeded.
     """
 
     def __init__(self, folder: Path, max_bytes: int) -> None:
@@ -50,6 +51,7 @@ class Store:
         self._unwritten: dict[bytes, Row] = {}
         self._used: dict[bytes, int] = {}
         self._warned: set[str] = set()
+        self._is_locked_out = False
         self._flushed, self._lock = time.monotonic(), threading.RLock()
 
     @property
@@ -80,7 +82,7 @@ class Store:
             for _ in range(2 if rows or used else 0):  # a damaged file is removed by the first try
                 with self._guard():
                     self._write(rows, used)
-                    self.failure = ""
+                    self.failure, self._is_locked_out = "", False
                 if not self.failure or self.path.exists():
                     break
             self._flushed = time.monotonic()
@@ -110,7 +112,8 @@ class Store:
         with self._connect() as database:
             if not _has_table(database):
                 database.executescript(_SCHEMA)
-            database.executescript("PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE")
+            # With a weaker lock, a long write would wait for a reader again whenever its pages overflow memory.
+            database.executescript("PRAGMA synchronous = NORMAL; BEGIN EXCLUSIVE")
             database.executemany("UPDATE entries SET visit = ? WHERE key = ?", [(used[key], key) for key in used])
             database.executemany(
                 "INSERT OR REPLACE INTO entries (key, kind, lasting, visit, checksum, value) VALUES (?, ?, ?, ?, ?, ?)",
@@ -122,7 +125,8 @@ class Store:
 
     def _connect(self) -> "closing[sqlite3.Connection]":
         """One for each operation, so that neither a fork nor a cleared cache leaves a stale one."""
-        return closing(sqlite3.connect(self.path, timeout=_SECONDS_FOR_LOCK, isolation_level=None))
+        timeout = 0 if self._is_locked_out else _SECONDS_FOR_LOCK
+        return closing(sqlite3.connect(self.path, timeout=timeout, isolation_level=None))
 
     @contextmanager
     def _reading(self) -> Iterator[sqlite3.Connection]:
@@ -142,7 +146,9 @@ class Store:
             yield
         except (sqlite3.Error, OSError, UnicodeDecodeError) as error:
             self.failure = f"cannot use the cache {self.path}: {error}"
-            if isinstance(error, OSError) or getattr(error, "sqlite_errorcode", 0) & 0xFF in _NOT_DAMAGE:
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            self._is_locked_out |= code == sqlite3.SQLITE_BUSY
+            if isinstance(error, OSError) or code in _NOT_DAMAGE:
                 self._warn("disk", f"{self.failure}; going on without it")
             else:
                 self._warn("file", f"the cache {self.path} is damaged ({error}), and is started afresh")

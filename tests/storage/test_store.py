@@ -5,6 +5,7 @@ import signal
 import sqlite3
 import subprocess
 import sys
+import time
 import warnings
 
 import pytest
@@ -17,7 +18,7 @@ from hf_pulse.storage.store import Row, Store
 
 WRITER = """
 import sys, pathlib, hf_pulse_command
-from hf_pulse.backend.store import Row, Store
+from hf_pulse.storage.store import Row, Store
 store = Store(pathlib.Path(sys.argv[1]), 10**9)
 for number in range(int(sys.argv[2]), int(sys.argv[3])):
     store.put([Row(b"%d" % number, "test", True, 0, b"%d," % number * 5000)])
@@ -117,6 +118,25 @@ def test_a_read_only_cache_still_answers(tmp_path, monkeypatch):
     with pytest.warns(UserWarning, match="readonly"):
         write(store, [2])
     assert held(store, [1, 2]) == [1]
+
+
+@pytest.mark.parametrize("lock", ["BEGIN EXCLUSIVE", "BEGIN IMMEDIATE", "BEGIN; SELECT count(*) FROM entries"])
+def test_a_lock_that_is_kept_is_waited_for_once(tmp_path, monkeypatch, lock):
+    monkeypatch.setattr("hf_pulse.storage.store._SECONDS_FOR_LOCK", 0.5)
+    write(store := Store(tmp_path, 10**9), [1])
+    with contextlib.closing(sqlite3.connect(store.path, isolation_level=None)) as other:
+        for _ in range(2):  # a write that succeeds restores the patience
+            other.executescript(lock)
+            began = time.monotonic()
+            with warnings.catch_warnings(action="ignore"):
+                write(store, range(1000, 1200))
+                for number in range(10, 20):
+                    held(store, [1])
+                    write(store, [number])
+            assert 0.4 < time.monotonic() - began < 3 and "locked" in store.failure
+            other.rollback()
+            write(store, [2])
+            assert held(store, range(20)) == [1, 2]
 
 
 @pytest.mark.slow
