@@ -3,7 +3,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # The older releases of transformers that the tiny-model tests also run on. The venv holds the newest.
 OLDER := 4.57.6 5.17.0
-# These tests import packages that need the newest.
+# The newest Python that torch supports.
+NEWEST_PYTHON ?= 3.15
+# These tests import packages that need the newest transformers.
 NEED_LMMS_EVAL := harness published tasks video_tasks
 # With EVERY=7, the older releases get every seventh test.
 EVERY ?= 1
@@ -12,7 +14,7 @@ PYTEST := $(BIN)/pytest -q --disable-plugin-autoload -p xdist -n 2 --dist workst
 # Compiling only the modules in use, on first import, is minutes faster than having pip compile them all.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test older test-versions lint bench census gpu-check
+.PHONY: demo test older test-versions test-wheel lint bench census gpu-check
 
 demo: $(VENV)/.demo
 	$(BIN)/hf-pulse demo
@@ -27,6 +29,9 @@ test-versions: $(VENV)/.dev older
 		PYTHONPATH=$(abspath $(VENV))/transformers-$$version $(PYTEST) -m "not slow and not real" --every $(EVERY) \
 			$(NEED_LMMS_EVAL:%=--ignore tests/harness/test_%.py) || exit 1; \
 	done
+
+test-wheel:
+	.ci/wheel $(NEWEST_PYTHON)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -11,6 +11,7 @@ from .jobs.result import Result
 from .methods.options import ConfigSource, configure
 from .methods.table import DEFAULT_METHOD
 from .models.backend import Backend
+from .questions.asked import refers_by_position
 from .questions.plan import Plan, as_plan
 from .questions.question import Question
 from .sources.images import ImageSource, list_images
@@ -75,7 +76,7 @@ def ask(  # type: ignore[misc]
     configured, is_list = configure(method, config), isinstance(question, list | tuple)
     if not (texts := list(question) if is_list else [question]):
         raise ValueError("the list of questions is empty")
-    listing = list_images([] if images is None else images, fps)
+    listing = list_images([] if images is None else images, fps, refers_by_position(texts, choices))
     asked = [Question.create(listing, text, choices, several) for text in texts]  # type: ignore[arg-type]
     job = Job.create(
         Backend(model, processor, PassingCache() if cache is None and asked[1:] else cache),

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from ..methods.options import configure
 from ..methods.table import DEFAULT_METHOD, METHODS
+from ..questions.asked import refers_by_position
 from ..questions.question import Question
 from ..sources.images import Listing, list_images, require_present
 from .common import (
@@ -68,7 +69,7 @@ def run(arguments: argparse.Namespace) -> None:
     for path in (arguments.trace, *trace_files):
         require_writable(report=arguments.html, trace=path, table=arguments.csv)
     require_present(arguments.images)
-    images = list_images(arguments.images, arguments.fps)
+    images = list_images(arguments.images, arguments.fps, refers_by_position(questions, arguments.choice))
     for question in questions:
         Question.create(images, question, arguments.choice, arguments.several)
 

@@ -26,7 +26,8 @@ from .scoring.verdict import read_verdict
 def read_questions(path: str | os.PathLike[str]) -> list[Sample]:
     """Image paths are relative to the file. Any fault raises a ValueError that names the file and line."""
     path, samples = Path(path).expanduser(), dict[str, Sample]()
-    listed, digests = functools.cache(list_images), Digests()  # many questions may name one folder
+    listed = functools.cache(functools.partial(list_images, by_position=True))  # many questions may name one folder
+    digests = Digests()
     try:
         for line, cells in read_rows(path):
             try:

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from typing import NamedTuple
 
 from ..sources.names import split_source
@@ -14,6 +15,20 @@ _NAMED = (
     rf"(?<![\w/-])(?:{_PAGE}(?P<before>\d{{1,9}}) (?:of|in|von|de) )?(?P<name>NAMES)"
     rf"(?:#page=(?P<page>\d{{1,9}})|#t=(?P<time>\d+(?:\.\d+)?)|,? {_PAGE}(?P<after>\d{{1,9}}))?(?![\w-]|\.\w)"
 )
+_PICTURE = r"(?:image|picture|photo|photograph|pic|img|bild|foto|imagen)(?:s|er|es)?"
+_PLACE = (
+    r"first|second|third|fourth|fifth|sixth|seventh|eighth|ninth|tenth|\d+(?:st|nd|rd|th)|last|left|right|both|other"
+    r"|(?:the|these) two|(?:erst|zweit|dritt|viert|letzt|beid)e[mnrs]?|(?:primer|segund|tercer|cuart|[uú]ltim)a|ambas"
+)
+_BY_POSITION = re.compile(
+    rf"<image[ _-]?\d*>|\b{_PICTURE} ?#?\d+\b(?!\.\w)|\b(?:{_PLACE}) (?:{_PICTURE}|one)\b", re.IGNORECASE
+)
+
+
+def refers_by_position(texts: Iterable[object], choices: Iterable[object] | None = None) -> bool:
+    """As `<image 2>` and "the second photo" do, which would be other images if a repeated one were left out."""
+    parts = [*texts, *(choices if isinstance(choices, Sized) else ())]  # an iterator must not be used up here
+    return any(_BY_POSITION.search(str(part)) for part in parts)
 
 
 def slot(number: int) -> str:
@@ -54,7 +69,7 @@ class Asked(NamedTuple):
 
         A document stands for its pages. A video's bare name stays, because it is not a set of images to choose from.
         """
-        files = _Files(self.numbers, self.sources, "\n".join([self.question, *self.choices.values()]).lower())
+        files = _Files(self.numbers, self.sources, _folded("\n".join([self.question, *self.choices.values()])))
         return self._replace(
             question=files.numbered(self.question, everything="these images"),
             choices={letter: files.numbered(text) for letter, text in self.choices.items()},
@@ -87,12 +102,14 @@ class _Files:
             return f"{', '.join(others)} and {last}" if others else last
 
         names = "|".join(map(re.escape, sorted(self._paths, key=len, reverse=True)))
-        return re.sub(_NAMED.replace("NAMES", names), label, text, flags=re.IGNORECASE) if names else text
+        if not names:
+            return text
+        return re.sub(_NAMED.replace("NAMES", names), label, unicodedata.normalize("NFC", text), flags=re.IGNORECASE)
 
     def _named(self, match: re.Match[str]) -> list[int]:
         page = next((int(digits) for digits in match.group("before", "after", "page") if digits), None)
         time = float(match["time"]) if match["time"] else None
-        paths = self._paths.get(match["name"].lower(), [])
+        paths = self._paths.get(_folded(match["name"]), [])
         by_file = [[part for part in self._parts[path] if part[2] == time] for path in paths]
         parts, *others = list(filter(None, by_file)) or [[]]
         if others or len({part[1:] for part in parts}) < len(parts):
@@ -104,9 +121,14 @@ class _Files:
         return numbers
 
 
+def _folded(text: str) -> str:
+    """Apple devices store "ä" as "a" and a mark. A dotted capital I is matched as a plain one, as `re` does."""
+    return unicodedata.normalize("NFC", text).replace("İ", "I").lower()
+
+
 def _names(source: str) -> list[str]:
     """Each tail of a path. The bare stem counts only if it could not be an ordinary word or number."""
-    parts = source.lower().replace(os.sep, "/").split("/")
+    parts = _folded(source).replace(os.sep, "/").split("/")
     stem, suffix = os.path.splitext(parts[-1])
     tails = ["/".join(parts[start:]) for start in range(len(parts))] if suffix else []
     return tails + ([stem] if re.search(r"[a-z]_\w|[a-z]-?\d\d", stem) else [])

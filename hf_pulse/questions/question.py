@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from ..sources.images import ImageSource, list_images, source_name
-from .asked import Asked, name_images, slot
+from .asked import Asked, name_images, refers_by_position, slot
 from .chat import Chat, Part, image_part, labelled, text_part, user_chat, video_part
 from .choices import letters_for
 from .clips import clips_of
@@ -49,7 +49,7 @@ class Question:
     ) -> "Question":
         if not isinstance(text, str) or not text.strip():
             raise ValueError(f"the question must be text that is not empty, got {text!r}")
-        sources = list_images([] if images is None else images, fps)
+        sources = list_images([] if images is None else images, fps, refers_by_position([text], choices))
         letters = letters_for(choices, several)
         text, *options = with_plain_marks([text, *map(str, [] if choices is None else choices)], len(sources))
         lettered = dict(zip(letters, options, strict=True))

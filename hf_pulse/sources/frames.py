@@ -3,6 +3,7 @@
 import bisect
 import contextlib
 import functools
+import io
 import itertools
 import math
 import os
@@ -10,7 +11,9 @@ from numbers import Real
 
 from PIL import Image
 
+from .formats import open_picture
 from .names import is_url, on_disk, open_file
+from .video.animation import Animation
 from .video.joins import JOINABLE, Stretch, stretches
 from .video.recording import SLACK, Recording
 
@@ -24,11 +27,27 @@ def require_fps(fps: float) -> None:
 
 
 def sample_times(path: str, fps: float) -> list[float]:
+    return times_within(duration_of(path), fps)
+
+
+def duration_of(path: str) -> float:
     with contextlib.closing(Clip(path)) as clip:
-        duration = clip.duration()
+        return clip.duration()
+
+
+def times_within(duration: float, fps: float) -> list[float]:
     if (count := math.ceil((duration - SLACK) * fps)) > MAX_FRAMES:  # one damaged timestamp can claim weeks
         raise ValueError(f"its {duration:,.0f} seconds make over {MAX_FRAMES:,} frames; lower fps")
     return [index / float(fps) for index in range(max(1, count))]
+
+
+class AnimatedClip:
+    """An open GIF, WebP or PNG, read as a `Clip` is."""
+
+    def __init__(self, path: str) -> None:
+        with open_file(path) as file:
+            image = open_picture(io.BytesIO(file.read()))
+        self.path, self.frame_at, self.close = path, Animation(image).frame_at, image.close
 
 
 class Clip:

@@ -9,8 +9,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from PIL import Image
 
-from .formats import open_picture
-from .frames import VIDEO_SUFFIXES, Clip
+from .formats import open_picture, picture_suffixes
+from .frames import VIDEO_SUFFIXES, AnimatedClip, Clip
 from .listing import Listing, is_image_name, list_images
 from .names import (
     ImageError,
@@ -86,7 +86,7 @@ class _Reader:
         if size is not None and size < 1:
             raise ValueError(f"size must be at least 1, got {size!r}")
         self._size = size
-        self._clip: Clip | None = None
+        self._clip: Clip | AnimatedClip | None = None
 
     def close(self) -> None:
         if self._clip is not None:
@@ -112,7 +112,7 @@ class _Reader:
         try:
             if self._clip is None or self._clip.path != path:
                 self.close()
-                self._clip = Clip(path)
+                self._clip = AnimatedClip(path) if suffix_of(path) in picture_suffixes() else Clip(path)
             image = as_shown(self._clip.frame_at(time or 0.0), self._size)
         except Exception:
             self.close()

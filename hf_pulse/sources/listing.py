@@ -1,23 +1,25 @@
 """From folders, documents and videos to the pictures that they stand for."""
 
 import contextlib
+import itertools
 import os
 import re
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from PIL import Image
 
 from .downloads import Downloads, Url
 from .formats import open_picture, picture_suffixes
-from .frames import VIDEO_SUFFIXES, require_fps, sample_times
+from .frames import VIDEO_SUFFIXES, duration_of, require_fps, times_within
 from .names import (
     ImageError,
     ImageSource,
     frame_source,
     is_url,
     naming_failures,
+    on_disk,
     open_file,
     page_source,
     source_name,
@@ -25,6 +27,8 @@ from .names import (
     suffix_of,
 )
 from .pages import TIFF_SUFFIXES, count_pdf_pages, count_tiff_pages
+from .repeats import File, each_once, note_on_copies, without_live_videos
+from .video.animation import ANIMATION_SUFFIXES, length_of, may_be_animated
 
 # What Synology, QNAP, Windows, macOS and Linux leave among a user's files, besides names that start with a dot.
 _SYSTEM_NAMES = frozenset(
@@ -32,31 +36,35 @@ _SYSTEM_NAMES = frozenset(
     "thumbs.db|ehthumbs.db|desktop.ini|__macosx|lost+found".split("|")
 )
 _KINDS_NAMED, _FAILURES_NAMED = 8, 5
+_TWICE, _LIVE = "already listed", "Live Photo video"
 
 
 class Listing(list[ImageSource]):
-    """Sources of one picture each. `notes` says what was passed over, and at what rate videos were sampled."""
+    """Sources of one picture each. `notes` says what was skipped or copied, and how videos were sampled."""
 
     def __init__(self, sources: Iterable[ImageSource] = (), notes: Iterable[str] = ()) -> None:
         super().__init__(sources)
         self.notes = tuple(notes)
 
 
-def list_images(sources: ImageSource | Iterable[ImageSource], fps: float = 1.0) -> Listing:
-    """Expand folders, in natural order (2.jpg before 10.jpg), and files with several pictures.
+def list_images(sources: ImageSource | Iterable[ImageSource], fps: float = 1.0, by_position: bool = False) -> Listing:
+    """Expand folders, in natural order (2.jpg before 10.jpg), and files with several pictures. Each is listed once.
 
-    Only PDFs, TIFFs and videos are opened. A `Listing` is returned as it is.
+    No pixels of a still picture are decoded. A `Listing` is returned as it is.
+
+    by_position: the sources are referred to by their places. So one that is given twice stays twice, and an animation
+    that is given by name stays one picture.
     """
     require_fps(fps)
     if isinstance(sources, Listing):
         return sources
-    return _Lister(fps, Downloads()).listing(sources)
+    return _Lister(fps, Downloads(), by_position).listing(sources)
 
 
 def list_within(downloads: Downloads, sources: Iterable[ImageSource]) -> Listing:
     """As `list_images`, for a run of many questions: its URLs are fetched once for all of them, and afresh."""
     if not isinstance(sources, Listing):
-        return _Lister(1.0, downloads).listing(sources)
+        return _Lister(1.0, downloads, by_position=True).listing(sources)
     return Listing((Url.within(downloads, one) if isinstance(one, Url) else one for one in sources), sources.notes)
 
 
@@ -70,32 +78,43 @@ def _is_read(suffix: str) -> bool:
 
 
 class _Lister:
-    def __init__(self, fps: float, downloads: Downloads) -> None:
-        self._fps, self._videos, self._downloads = fps, 0, downloads
+    def __init__(self, fps: float, downloads: Downloads, by_position: bool) -> None:
+        self._fps, self._downloads, self._by_position = fps, downloads, by_position
         self._passed_over = Counter[str]()
         self._failures: list[str] = []
 
     def listing(self, sources: ImageSource | Iterable[ImageSource]) -> Listing:
         given = [sources] if isinstance(sources, str | os.PathLike | Image.Image) else sources
-        found = [one for source in given for one in self._expand(source)]
-        return Listing(found, self._notes())
+        groups = list(map(self._expand, given))
+        apart = groups if self._by_position else [list(itertools.chain(*groups))]
+        files = [file for group in apart for file in self._without_repeats(group)]
+        return Listing((source for file in files for source in file.sources), self._notes(files))
 
-    def _expand(self, source: ImageSource) -> list[ImageSource]:
+    def _expand(self, source: ImageSource) -> list[File]:
         if source_name(source) is None or isinstance(source, Image.Image):
-            return [source]
+            return [File("", [source], object())]
         if is_url(source):
             source = Url.within(self._downloads, str(source))
-        elif os.path.isdir(folder := os.path.expanduser(source)):
+        elif os.path.isdir(folder := os.path.expanduser(on_disk(os.fspath(source)))):
             return self._folder(Path(folder))
         path, page, time = split_source(source)
-        return (self._parts(path) if page is None and time is None else []) or [source]
+        if not is_url(path) and (stored := on_disk(path)) != path:
+            path, source = stored, stored + os.fspath(source)[len(path) :]
+        is_whole = page is None and time is None and not (self._by_position and suffix_of(path) in ANIMATION_SUFFIXES)
+        return [self._file(path, source) if is_whole else File.at(path, [source])]
 
-    def _notes(self) -> list[str]:
+    def _without_repeats(self, files: list[File]) -> Sequence[File]:
+        distinct = each_once(files)
+        kept = without_live_videos(distinct)
+        self._passed_over += Counter({_TWICE: len(files) - len(distinct), _LIVE: len(distinct) - len(kept)})
+        return kept
+
+    def _notes(self, files: Sequence[File]) -> list[str]:
         notes = [self._skipped()] if self._passed_over or self._failures else []
-        if self._videos:
-            videos = "1 video was" if self._videos == 1 else f"{self._videos:,} videos were"
+        if count := sum(file.seconds is not None for file in files):
+            videos = "1 video was" if count == 1 else f"{count:,} videos were"
             notes.append(f"{videos} sampled at {float(self._fps):g} frame{'' if self._fps == 1 else 's'} a second")
-        return notes
+        return [*notes, copies] if (copies := note_on_copies(files)) else notes
 
     def _skipped(self) -> str:
         kinds = self._passed_over.most_common(_KINDS_NAMED)
@@ -109,37 +128,49 @@ class _Lister:
         subject = "1 file or folder was" if total == 1 else f"{total:,} files or folders were"
         return f"{subject} skipped: {', '.join(counts)}"
 
-    def _parts(self, path: str) -> list[ImageSource]:
-        """The pages or frames of a file, or none if it is one picture."""
+    def _file(self, path: str, source: ImageSource) -> File:
+        """With its pages or frames, or with `source` if it is one picture."""
         suffix, pages = suffix_of(path), 0
         if suffix in VIDEO_SUFFIXES:
             with naming_failures(path, "video"):
-                times = sample_times(path, self._fps)
-            self._videos += 1
-            return [frame_source(path, time) for time in times]
+                return self._clip(path, duration_of(path))
         if suffix == ".pdf":
             with naming_failures(path, "PDF"), open_file(path) as file:
                 pages = count_pdf_pages(file)
-        elif suffix in TIFF_SUFFIXES:
+        elif suffix in TIFF_SUFFIXES or suffix in ANIMATION_SUFFIXES:
+            # A damaged one is reported when read, as a JPEG is.
             with contextlib.suppress(ImageError), naming_failures(path), open_file(path) as file:
-                pages = count_tiff_pages(open_picture(file))  # a damaged one is reported when read, as a JPEG is
-            pages = pages if pages > 1 else 0
-        return [page_source(path, page) for page in range(1, pages + 1)]
+                if suffix in TIFF_SUFFIXES:
+                    pages = count if (count := count_tiff_pages(open_picture(file))) > 1 else 0
+                elif may_be_animated(file) and (clip := self._clip(path, length_of(open_picture(file)))).sources[1:]:
+                    return clip
+        return File.at(path, [page_source(path, page) for page in range(1, pages + 1)] if pages else [source])
 
-    def _folder(self, folder: Path) -> list[ImageSource]:
-        found: list[ImageSource] = []
-        for path in sorted(self._files_under(folder), key=_natural):
+    def _clip(self, path: str, seconds: float) -> File:
+        return File.at(path, [frame_source(path, time) for time in times_within(seconds, self._fps)], seconds)
+
+    def _folder(self, folder: Path) -> list[File]:
+        found, is_link = [], dict(self._files_under(folder))
+        for path in sorted(is_link, key=_natural):
             try:
-                found += self._parts(path) or [path]
+                found.append(self._file(path, path))
             except ImageError as error:
                 self._failures.append(str(error))
         if not found:
             why = f"; {self._skipped()}" if self._passed_over or self._failures else ""
             raise ImageError(f"the folder {folder} holds no images{why}")
-        return found
+        if not any(is_link.values()):
+            return found
+        own = {file.identity for file in found if not is_link[file.path]}  # a file goes by its own name if it can
+        kept = [file for file in found if not (is_link[file.path] and file.identity in own)]
+        self._passed_over += Counter({_TWICE: len(found) - len(kept)})
+        return kept
 
-    def _files_under(self, root: Path) -> Iterator[str]:
-        """Each folder is read once. Links wait until last, so that a folder goes by its own name if it has one here."""
+    def _files_under(self, root: Path) -> Iterator[tuple[str, bool]]:
+        """Each path, and whether it is a link.
+
+        Each folder is read once. Links wait until last, so that a folder goes by its own name if it has one here.
+        """
         waiting, seen = deque([root]), set(map(_identity, root.resolve().parents))
         while waiting:
             folder = waiting.popleft()
@@ -162,7 +193,7 @@ class _Lister:
                 elif entry.is_dir():
                     (waiting.append if entry.is_symlink() else waiting.appendleft)(Path(path))
                 elif _is_read(suffix := suffix_of(path)) and entry.is_file():
-                    yield path
+                    yield path, entry.is_symlink()
                 else:
                     self._passed_over[suffix or "with no suffix"] += 1
 

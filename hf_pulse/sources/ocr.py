@@ -1,9 +1,11 @@
 """Recognising the text in a picture, with RapidOCR and the PaddleOCR models that its wheel holds."""
 
 import functools
+import importlib.util
 import math
 import os
 import threading
+import warnings
 from typing import Any
 
 import numpy as np
@@ -38,6 +40,9 @@ def _recogniser() -> Any:
 def recognise(image: Image.Image) -> list[Line]:
     """The lines of an RGB picture, which may be skewed, on its side or upside down."""
     if max(image.size) < _LEAST_SIDE or max(image.size) > _MOST_STRETCH * min(image.size):
+        return []
+    if importlib.util.find_spec("rapidocr") is None:
+        warnings.warn("text in pictures is not recognised: OCR needs Python 3.14 or older", stacklevel=1)
         return []
     image = image.copy()
     image.thumbnail((_READ_AT, _READ_AT))

@@ -1,3 +1,5 @@
+import unicodedata
+
 import pytest
 
 from hf_pulse.questions.asked import Asked
@@ -36,3 +38,11 @@ def test_a_name_that_fits_two_files_or_no_page_is_refused():
         numbered("What is in scan.pdf?", [*SOURCES, "b/scan.pdf#page=1"])
     with pytest.raises(ValueError, match=r"page 9 of 'scan\.pdf' is not among"):
         numbered("What is on page 9 of scan.pdf?")
+
+
+@pytest.mark.parametrize("stored", ["NFC", "NFD"])
+@pytest.mark.parametrize("typed", ["NFC", "NFD"])
+@pytest.mark.parametrize("name", ["Bäckerei.jpg", "café.jpg", "İzmir.jpg", "영수증.png", "がぞう.png"])
+def test_a_name_is_recognised_however_its_accents_are_stored(name, stored, typed):
+    sources = ["a.jpg", unicodedata.normalize(stored, f"März/{name}")]
+    assert numbered(unicodedata.normalize(typed, f"What is on {name}?"), sources).question == "What is on Image 2?"

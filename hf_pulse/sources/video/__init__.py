@@ -1,1 +1,1 @@
-"""Decoding with PyAV. It is imported on first use, and knows open files, not their names."""
+"""Decoding moving pictures. This folder is given open files, and imports PyAV only on first use."""

@@ -1,0 +1,35 @@
+"""Asks a tiny model about a photograph, a PDF and a video with the installed command. `make test-wheel` runs it."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import tiny
+from media import numbered, write_pages, write_video
+
+
+def main():
+    for part in tiny.build("idefics3", "sdpa"):
+        part.save_pretrained("model")
+    numbered(5).resize((640, 480)).save("photo.jpg")
+    write_pages("scan.pdf", tiny.pictures(2))
+    write_video("clip.mp4", [numbered(1), numbered(2)], rate=1)
+
+    command = [Path(sys.executable).with_name("hf-pulse"), "ask", "photo.jpg", "scan.pdf", "clip.mp4"]
+    command += ["-q", "Which images show a cat?", "-q", "What is the total on each receipt?"]
+    command += ["--model", "model", "--set", "threshold=-99", "--json"]  # at that threshold, every image fits
+    printed = subprocess.check_output(command, env=os.environ | {"HF_PULSE_CACHE": "cache"}, timeout=900)
+    found, read = map(json.loads, printed.splitlines())
+
+    assert found["sources"] == ["photo.jpg", "scan.pdf#page=1", "scan.pdf#page=2", "clip.mp4#t=0", "clip.mp4#t=1"], (
+        found
+    )
+    assert found["images"] == [1, 2, 3, 4, 5], found
+    assert not found["skipped"] and not read["skipped"], (found, read)
+    print(f"The wheel works alone on Python {sys.version.split()[0]}.")
+
+
+if __name__ == "__main__":
+    main()
