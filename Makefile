@@ -3,8 +3,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # The older releases of transformers that the tiny-model tests also run on. The venv holds the newest.
 OLDER := 4.57.6 5.17.0
-# The newest Python that torch supports.
-NEWEST_PYTHON ?= 3.15
+# The newest Python for which every dependency has a build.
+NEWEST_PYTHON ?= 3.14
 # These tests import packages that need the newest transformers.
 NEED_LMMS_EVAL := harness published tasks video_tasks
 # With EVERY=7, the older releases get every seventh test.

@@ -67,7 +67,7 @@ def test_a_listing_fetches_each_url_once_and_the_next_listing_sees_a_change(tmp_
 
     with serving(respond) as base:
         urls = [base + path for path in ("/gone.png", "/a.png", *served)]
-        sources = list_images(urls)
+        sources = list_images(urls, by_position=True)
         for _ in range(2):
             gone, *images = read_ahead(sources)
             assert "404" in str(gone)
