@@ -59,6 +59,7 @@ def test_a_wheel_built_from_a_git_url_works_in_another_venv(saved, tmp_path):
         "platformdirs",
         "pypdfium2",
         "rapidocr",
+        "python-dateutil",
         "safetensors",
         "torch",
         "torchvision",

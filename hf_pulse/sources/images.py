@@ -9,7 +9,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from PIL import Image
 
-from .frames import VIDEO_SUFFIXES, Clip
+from .formats import open_picture, picture_suffixes
+from .frames import VIDEO_SUFFIXES, AnimatedClip, Clip
 from .listing import Listing, is_image_name, list_images
 from .names import (
     ImageError,
@@ -24,7 +25,7 @@ from .names import (
     suffix_of,
 )
 from .pages import count_pdf_pages, count_tiff_pages, is_pdf, render_pdf_page, turn_to_page
-from .pixels import as_shown, open_picture
+from .pixels import as_shown
 
 __all__ = [
     "ImageError",
@@ -85,7 +86,7 @@ class _Reader:
         if size is not None and size < 1:
             raise ValueError(f"size must be at least 1, got {size!r}")
         self._size = size
-        self._clip: Clip | None = None
+        self._clip: Clip | AnimatedClip | None = None
 
     def close(self) -> None:
         if self._clip is not None:
@@ -111,7 +112,7 @@ class _Reader:
         try:
             if self._clip is None or self._clip.path != path:
                 self.close()
-                self._clip = Clip(path)
+                self._clip = AnimatedClip(path) if suffix_of(path) in picture_suffixes() else Clip(path)
             image = as_shown(self._clip.frame_at(time or 0.0), self._size)
         except Exception:
             self.close()
@@ -130,9 +131,7 @@ class _Reader:
                 pages = count_tiff_pages(image) if page is None and image.format == "TIFF" else 1
                 if page is not None or image.format == "TIFF":
                     turn_to_page(image, 1 if page is None else page)
-                if self._size:
-                    image.draft(None, (self._size, self._size))
-            image = as_shown(image, self._size)
+            image = as_shown(image, self._size, is_own=True)
         if pages > 1:
             warnings.warn(f"only page 1 of {pages} in {path} is read; name another as in #page=2", stacklevel=4)
         return image
