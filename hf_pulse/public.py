@@ -15,6 +15,8 @@ from .methods.satm.config import SATMConfig as SATMConfig
 from .methods.satm.strategy import SATM as SATM
 from .methods.scan.config import ScanConfig as ScanConfig
 from .methods.scan.ranking import rank_images as rank_images
+from .pulse import Pulse as Pulse
+from .pulse import load as load
 from .questions.answers import extract_answer as extract_answer
 from .questions.blocks import Block as Block
 from .questions.checks import Check as Check
@@ -22,6 +24,7 @@ from .questions.checks import Clause as Clause
 from .questions.plan import Plan as Plan
 from .sources.images import load_image as load_image
 from .storage.cache import ImageCache as ImageCache
+from .tables.table import Table as Table
 from .tracing.recorder import AttentionRecorder as AttentionRecorder
 from .tracing.trace import Trace as Trace
 

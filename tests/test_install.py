@@ -44,29 +44,11 @@ def test_a_wheel_built_from_a_git_url_works_in_another_venv(saved, tmp_path):
         "lmms_tasks/kinds/nouns.csv",
         *(path.relative_to(ROOT).as_posix() for path in ROOT.glob("lmms_tasks/**/*.yaml")),
     } <= shipped
-    core = re.findall(r"(?m)^Requires-Dist: ([\w-]+)[^;\n]*$", metadata)
-    assert sorted(core) == [
-        "accelerate",
-        "av",
-        "babel",
-        "numpy",
-        "onnxruntime",
-        "openai",
-        "pillow",
-        "pillow-heif",
-        "pint",
-        "rapidfuzz",
-        "platformdirs",
-        "pypdfium2",
-        "rapidocr",
-        "python-dateutil",
-        "safetensors",
-        "torch",
-        "torchvision",
-        "tqdm",
-        "transformers",
-        "xxhash",
-    ]
+    core = re.findall(r"(?m)^Requires-Dist: ([\w-]+)(?!.*extra ==).*$", metadata)
+    assert " ".join(sorted(core)) == (
+        "accelerate av babel numpy onnxruntime openai pillow pillow-heif pint platformdirs pypdfium2 rapidfuzz "
+        "rapidocr safetensors torch torchvision tqdm transformers xxhash"
+    )
 
     # Installing torch again takes minutes, so the new venv borrows the dependencies, but not the checkout.
     run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")

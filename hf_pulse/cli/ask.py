@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..methods.options import configure
+from ..methods.options import configure, with_detail
 from ..methods.table import DEFAULT_METHOD, METHODS
 from ..questions.asked import refers_by_position
 from ..questions.question import Question
@@ -22,6 +22,7 @@ from .common import (
     add_cache_argument,
     add_config_arguments,
     add_model_arguments,
+    add_reading_arguments,
     cache_from,
     config_from,
     finish_import,
@@ -50,7 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--choice", action="append", metavar="TEXT", help="an option, of every question; repeat it for each"
     )
     parser.add_argument("--several", action="store_true", help="more than one option may be right")
-    parser.add_argument("--fps", type=float, default=1.0, help="frames taken from a second of video (default: 1)")
+    add_reading_arguments(parser)
     parser.add_argument("--exhaustive", action="store_true", help="check every image, even of an indexed folder")
     printed = parser.add_mutually_exclusive_group()
     printed.add_argument(
@@ -103,7 +104,7 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.method,
         arguments.choice,
         trace=bool(arguments.trace or (arguments.html and not measures)),  # a measured answer's trace costs a replay
-        config=config,
+        config=with_detail(arguments.method, config, arguments.detail),
         streamer=streamer_to(sys.stderr if arguments.json or arguments.paths else sys.stdout, processor),
         progress=True,
         cache=cache,

@@ -7,6 +7,7 @@ import os
 import sys
 from typing import TYPE_CHECKING, Any, TextIO
 
+from ..methods.focus.config import DETAILS
 from ..settings import read_json, read_value, refuse_unknown
 from .names import DEFAULT_MODEL, DTYPES
 
@@ -32,6 +33,16 @@ def add_placement_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_cache_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--no-cache", action="store_true", help="neither read nor write the cache on disk")
+
+
+def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--fps", type=float, default=1.0, help="frames taken from a second of video (default: 1)")
+    parser.add_argument(
+        "--detail",
+        choices=DETAILS,
+        default="auto",
+        help="read values from a page's text only, or from the picture at low or high detail (default: auto)",
+    )
 
 
 def cache_from(arguments: argparse.Namespace) -> "ImageCache":

@@ -12,14 +12,17 @@ from tqdm import tqdm
 
 from ..questions.cells import Cell
 from ..questions.columns import KINDS, Column, parse_columns
+from ..reporting.terminal import on_one_line
 from ..sources.images import require_present
+from ..sources.listing import list_with_unreadable
 from ..tables.spreadsheet import ENCODING, ERRORS, csv_line
 from ..tables.table import header, row_of
 from .common import (
     add_cache_argument,
     add_model_arguments,
+    add_reading_arguments,
     cache_from,
-    finish_import,
+    load,
     progress,
     require_model_arguments,
 )
@@ -41,6 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--csv", metavar="FILE", help="write the CSV there, not to standard output")
     parser.add_argument("--json", action="store_true", help="print a line of JSON for each row")
+    add_reading_arguments(parser)
     add_model_arguments(parser)
     add_cache_argument(parser)
 
@@ -65,12 +69,15 @@ def run(arguments: argparse.Namespace) -> None:
     progress(f"Rows: {count:,}{f'; with a note to check: {noted:,}' if noted else ''}.")
 
 
-def _stream(arguments: argparse.Namespace, columns: Sequence[Column]) -> Iterable[tuple[str, Sequence[Cell]]]:
-    finish_import()
-    from ..pulse import load
+def _stream(arguments: argparse.Namespace, columns: Sequence[Column]) -> Iterable[tuple[str | None, Sequence[Cell]]]:
+    listing, cache = list_with_unreadable(arguments.sources, arguments.fps), cache_from(arguments)
+    for note in listing.notes:
+        progress(f"note: {on_one_line(note)}")
+    model, processor = load(arguments)
+    from ..pulse import Pulse
 
-    pulse = load(arguments.model, device=arguments.device, dtype=arguments.dtype, cache=cache_from(arguments))
-    return pulse.stream_table(arguments.sources, columns, per=arguments.per, progress=True)
+    pulse = Pulse(model, processor, cache, arguments.detail)
+    return pulse.stream_table(listing, columns, per=arguments.per, progress=True)
 
 
 def _print(line: str) -> None:

@@ -1,5 +1,6 @@
 """What is known about two fields that most bills have: the total, and who issued it."""
 
+import itertools
 import re
 from collections.abc import Sequence
 from decimal import Decimal
@@ -61,7 +62,7 @@ def has_legal_form(line: str) -> bool:
 def is_paid(amounts: Sequence[Decimal], at: int) -> bool:
     """Whether two amounts soon after this one are what was handed over for it, and the change."""
     after = amounts[at + 1 : at + 1 + _NEAR]
-    return any(given - abs(change) == amounts[at] for given, change in zip(after, after[1:], strict=False))
+    return any(given - abs(change) == amounts[at] for given, change in itertools.pairwise(after))
 
 
 def is_sum(amounts: Sequence[Decimal], at: int) -> bool:

@@ -1,5 +1,6 @@
 """Finding words in a page's text, despite case, accents, spacing and OCR's slips."""
 
+import itertools
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -55,7 +56,7 @@ def line_holding(words: str, lines: Sequence[Line]) -> Line | None:
     """Words may run on into the next line."""
     if found := next((line for line in lines if holds_words(words, line.text)), None):
         return found
-    pairs = zip(lines, lines[1:], strict=False)
+    pairs = itertools.pairwise(lines)
     return next((line for line, after in pairs if holds_words(words, f"{line.text} {after.text}")), None)
 
 

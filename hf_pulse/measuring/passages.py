@@ -1,5 +1,6 @@
 """The parts of a long text that bear on a question."""
 
+import itertools
 import sqlite3
 from collections.abc import Mapping, Sequence
 from contextlib import closing
@@ -58,7 +59,7 @@ def bm25(texts: Sequence[str], words: Sequence[str]) -> dict[int, float]:
     """By the place of each text that holds any of the words. Neighbouring words count again as a phrase."""
     if not words:
         return {}
-    terms = [*words, *(f"{first} {second}" for first, second in zip(words, words[1:], strict=False))]
+    terms = [*words, *(f"{first} {second}" for first, second in itertools.pairwise(words))]
     with closing(sqlite3.connect(":memory:")) as index:
         index.execute("CREATE VIRTUAL TABLE texts USING fts5(words, tokenize=porter)")
         rows = ((at, " ".join(words_of(text))) for at, text in enumerate(texts))

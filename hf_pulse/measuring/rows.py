@@ -172,7 +172,8 @@ def _given(plan: Plan, kept: Sequence[Row], ordered: Sequence[Row]) -> Finding:
     first, top = kept[0], kept[0].values[0] if kept[0].values else Measurement(None, "")
     tied = [row for row in ordered if plan.limit and row not in kept and row.values[:1] and _ties(row, kept[-1])]
     notes = [f"the same value was found in {', '.join(row.name for row in tied[:MOST_NAMED])}"] if tied else []
-    summary = f"Of {len(ordered)} values in {plan.order or 'their'} order, number {plan.offset + 1} is {told[0]}, in {first.name}."
+    place = f"in {plan.order or 'their'} order, number {plan.offset + 1}"
+    summary = f"Of {len(ordered)} values {place} is {told[0]}, in {first.name}."
     found = Finding(summary, ", ".join(row.name for row in kept), images, 1 / (1 + len(tied)), notes=notes)
     if plan.gives == "values":
         agrees = by_number(top.quantity.amount) if top.quantity else likeliest_text({top.shown: 1.0}, "", None).agrees

@@ -105,11 +105,12 @@ class Run:
         yield from self._extra
 
     def _grouped(self) -> list[Unit]:
-        """Only a document's pages stay together. Frames are grouped by `Times`."""
+        """A document's pages stay together. Frames are grouped by `Times`, unless a table goes by file."""
         files: dict[object, list[int]] = {}
         for number in self.wanted:
-            path, page, _ = split_source(self.evidence.sources.get(number) or "")
-            files.setdefault(number if page is None else path, []).append(number)
+            path, page, time = split_source(self.evidence.sources.get(number) or "")
+            is_part = page is not None or (time is not None and self.plan.is_table and self.plan.per == "file")
+            files.setdefault(path if is_part else number, []).append(number)
         plan = self.plan
         adds_up = plan.operator == "lookup" or (
             plan.is_table and (plan.in_full().aggregate or plan.in_full().gives == "values")

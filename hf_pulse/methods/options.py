@@ -20,10 +20,7 @@ def configure(method: str, source: ConfigSource = None) -> Configured:
     """
     refuse_unknown([method], METHODS, "method")
     run, default = METHODS[method]
-    if isinstance(source, str | os.PathLike):
-        source = read_json(source)
-    given = source.to_dict() if isinstance(source, Settings) else dict(source or {})
-    changes = {name.removeprefix(f"{method}."): value for name, value in given.items()}
+    changes = {name.removeprefix(f"{method}."): value for name, value in _as_dict(source).items()}
     if (kind := changes.get("type", type(default).__name__)) != type(default).__name__:
         fitting = [name for name, entry in METHODS.items() if type(entry.config).__name__ == kind]
         raise ValueError(f"a {kind} does not fit the method {method!r}; it is for: {', '.join(fitting) or 'none'}")
@@ -38,6 +35,20 @@ def configure(method: str, source: ConfigSource = None) -> Configured:
     refuse_unknown(changes, [*option_names(method), *option_names(config.answer_with)], f"option for {method}:")
     passed_on = config.answer_options | {name.rpartition(".")[2]: value for name, value in changes.items()}
     return Configured(method, run, config.replace(answer_options=passed_on), configure(config.answer_with, passed_on))
+
+
+def with_detail(method: str, source: ConfigSource, detail: str) -> ConfigSource:
+    """Only a method that measures has a detail, and the config's own takes precedence."""
+    configured = configure(method, source)
+    config = (configured.inner or configured).config
+    is_open = getattr(config, "measures", False) and getattr(config, "detail", "") == "auto" != detail
+    return _as_dict(source) | {"detail": detail} if is_open else source
+
+
+def _as_dict(source: ConfigSource) -> dict[str, Any]:
+    if isinstance(source, str | os.PathLike):
+        return read_json(source)
+    return source.to_dict() if isinstance(source, Settings) else dict(source or {})
 
 
 def reconfigure(method: Configured, changes: Mapping[str, Any]) -> Configured:

@@ -61,6 +61,12 @@ def list_images(sources: ImageSource | Iterable[ImageSource], fps: float = 1.0, 
     return _Lister(fps, Downloads(), by_position).listing(sources)
 
 
+def list_with_unreadable(sources: ImageSource | Iterable[ImageSource], fps: float = 1.0) -> Listing:
+    """As `list_images`, but a document or video that cannot be opened keeps a place, and fails when it is read."""
+    require_fps(fps)
+    return sources if isinstance(sources, Listing) else _LenientLister(fps, Downloads(), False).listing(sources)
+
+
 def list_within(downloads: Downloads, sources: Iterable[ImageSource]) -> Listing:
     """As `list_images`, for a run of many questions: its URLs are fetched once for all of them, and afresh."""
     if not isinstance(sources, Listing):
@@ -196,6 +202,14 @@ class _Lister:
                     yield path, entry.is_symlink()
                 else:
                     self._passed_over[suffix or "with no suffix"] += 1
+
+
+class _LenientLister(_Lister):
+    def _file(self, path: str, source: ImageSource) -> File:
+        try:
+            return super()._file(path, source)
+        except ImageError:
+            return File.at(path, [frame_source(path, 0) if suffix_of(path) in VIDEO_SUFFIXES else source])
 
 
 def _identity(folder: Path) -> tuple[int, int]:

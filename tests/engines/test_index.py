@@ -6,6 +6,7 @@ import shutil
 import socket
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 import torch
@@ -16,15 +17,16 @@ import tiny
 from counting import fill, work
 from hf_pulse import Check, ImageCache, Plan, index_images
 from hf_pulse.cli.main import main
+from hf_pulse.engines.indexing import ranked_by_index
 from hf_pulse.engines.local.engine import LocalEngine
 from hf_pulse.engines.local.looks import Apart
 from hf_pulse.engines.local.reuse import recall_of
 from hf_pulse.engines.pictures import digest
 from hf_pulse.engines.words import INDEX, word_ids
-from hf_pulse.measuring.search import Patience, ranked
+from hf_pulse.measuring.search import Patience, _ranked
 from hf_pulse.models.backend import Backend
 from hf_pulse.models.loading import load_for_command
-from hf_pulse.questions.question import Question
+from hf_pulse.sources.images import list_images
 
 CAT, COUNT = "Which images show a cat?", 40
 
@@ -80,8 +82,8 @@ def test_an_entry_holds_the_models_own_word_scores(family, tmp_path):
 
 def test_checks_run_from_the_top_of_the_index_and_stop_after_the_matches(vlm, indexed, search):
     plan, scores = Plan("list", "Is there a 7?"), [word_scores(*vlm, image) for image in tiny.pictures(COUNT)]
-    stream = LocalEngine(Backend(*vlm, ImageCache(folder=indexed[1])), Question.create(indexed[0], "?"))
-    ranking = ranked(stream, plan, range(1, COUNT + 1))
+    stream = LocalEngine(Backend(*vlm, ImageCache(folder=indexed[1])), dict(enumerate(list_images(indexed[0]), 1)))
+    ranking = _ranked(partial(ranked_by_index, stream), plan, range(1, COUNT + 1))
     assert sorted(ranking) == list(range(1, COUNT + 1))
     steps = torch.tensor([scores[number - 1]["7"] for number in ranking]).diff()
     assert steps.max() < 0.1 < -steps.sum() / 10  # scores are rounded
