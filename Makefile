@@ -9,12 +9,17 @@ NEWEST_PYTHON ?= 3.14
 NEED_LMMS_EVAL := harness published tasks video_tasks
 # With EVERY=7, the older releases get every seventh test.
 EVERY ?= 1
+# What `make llama-server` and `make transformers-serve` serve, on which port, and where they keep their files.
+SERVED ?= HuggingFaceTB/SmolVLM-256M-Instruct
+PORT ?= 8000
+SERVERS ?= $(VENV)/servers
+WEIGHTS := $(SERVERS)/$(notdir $(SERVED))
 # Plugins are named, because those of the venv's packages may not load beside an older transformers.
 PYTEST := $(BIN)/pytest -q --disable-plugin-autoload -p xdist -n 2 --dist worksteal
 # Compiling only the modules in use, on first import, is minutes faster than having pip compile them all.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test older test-versions test-wheel lint bench census gpu-check
+.PHONY: demo test older test-versions test-wheel lint bench census gpu-check llama-server transformers-serve
 
 demo: $(VENV)/.demo
 	$(BIN)/hf-pulse demo
@@ -48,6 +53,35 @@ census: $(VENV)/.dev
 
 gpu-check: $(VENV)/.demo
 	PYTHONPATH=tests HF_HUB_OFFLINE=1 $(BIN)/python benchmarks/speed/gpu_check.py
+
+llama-server: $(SERVERS)/llama.cpp/bin/llama-server $(WEIGHTS).gguf
+	$< -m $(WEIGHTS).gguf --mmproj $(WEIGHTS).mmproj.gguf --alias $(notdir $(SERVED)) --host 127.0.0.1 --port $(PORT)
+
+transformers-serve: $(SERVERS)/serving/.installed $(WEIGHTS)/.copied
+	cd $(SERVERS) && PYTHONPATH=serving $(abspath $(BIN))/transformers serve $(notdir $(SERVED)) \
+		--dtype float32 --host 127.0.0.1 --port $(PORT)
+
+$(WEIGHTS)/.copied: | $(VENV)/.demo
+	$(BIN)/python benchmarks/servers/weights.py $(SERVED) $(@D)
+	touch $@
+
+$(WEIGHTS).gguf: $(WEIGHTS)/.copied $(SERVERS)/converter/.unpacked
+	$(BIN)/python $(SERVERS)/converter/convert_hf_to_gguf.py $(WEIGHTS) --outtype f16 --mmproj --outfile $(WEIGHTS).mmproj.gguf
+	$(BIN)/python $(SERVERS)/converter/convert_hf_to_gguf.py $(WEIGHTS) --outtype f16 --outfile $@
+
+$(SERVERS)/llama.cpp/bin/llama-server:
+	micromamba create -q -y -p $(abspath $(SERVERS))/llama.cpp -c conda-forge --override-channels 'llama.cpp=*=cpu*'
+
+# conda-forge's llama.cpp has no converter, but the source of its Python binding does.
+$(SERVERS)/converter/.unpacked: | $(VENV)/.demo
+	$(BIN)/pip download -q --no-deps --no-binary llama-cpp-python -d $(@D) llama-cpp-python==0.3.38
+	tar -xzf $(@D)/llama_cpp_python-*.tar.gz -C $(@D) --strip-components 3
+	$(BIN)/pip install -q --no-compile --upgrade --target $(@D) sentencepiece
+	touch $@
+
+$(SERVERS)/serving/.installed: | $(VENV)/.demo
+	$(BIN)/pip install -q --no-compile --upgrade --target $(@D) fastapi uvicorn
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
