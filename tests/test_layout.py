@@ -22,6 +22,7 @@ LAYERS = [
     "baselines",
     "jobs",
     "measuring planning",
+    "reading",
     "engines",
     "tracing",
     "decoding",

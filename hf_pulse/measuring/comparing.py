@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from ..questions.checks import Check
 from ..questions.choices import Option
 from ..questions.plan import Plan, image_names
+from ..reading.measurement import Measurement
 from . import findings
 from .evidence import Evidence
 from .findings import Chances, Finding
-from .measurement import Measurement
 
 _SUBJECT = "What is the main subject of this image, in one or two words?"
 _OBJECT = "Name the largest object in this image."

@@ -6,9 +6,9 @@ from decimal import Decimal
 from ..questions.amounts import converted
 from ..questions.checks import COMPARISONS, Check, Clause, Condition
 from ..questions.plan import Plan
+from ..reading.grounding import holds_words
+from ..reading.measurement import Measurement, Unit
 from .evidence import Evidence, is_read
-from .grounding import holds_words
-from .measurement import Measurement, Unit
 
 UNKNOWN = 0.49  # the chance given where a value is missing: neither a condition nor its negation holds
 

@@ -3,11 +3,11 @@
 from ..questions.cells import Cell
 from ..questions.checks import Check
 from ..questions.plan import image_names
+from ..reading.measurement import Measurement
 from . import findings
 from .conditions import why_unknown
 from .evidence import is_read
 from .findings import CANNOT_TELL, MOST_NAMED
-from .measurement import Measurement
 from .outcome import Outcome, Task
 from .rows import confidence_of, plain_value
 from .running import Run

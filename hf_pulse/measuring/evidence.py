@@ -10,10 +10,10 @@ from typing import Any
 from ..questions.amounts import Quantity
 from ..questions.checks import OF_FILES, Check
 from ..questions.dates import WrittenDate, settled
+from ..reading.grounding import line_holding
+from ..reading.measurement import Measurement, Unit, unread
+from ..reading.reader import Reader
 from ..sources.names import split_source
-from .grounding import line_holding
-from .measurement import Measurement, Unit, unread
-from .reading import Reader
 
 _NO_OBJECTS = Measurement(0, "0", quantity=Quantity(Decimal(0)), odds={0: 1.0}, is_estimate=True)
 _MOST_VOTES = 50  # dates that show whether the day or the month comes first

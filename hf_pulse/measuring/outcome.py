@@ -8,8 +8,8 @@ from ..questions.asked import Asked
 from ..questions.cells import Cell
 from ..questions.choices import Option
 from ..questions.plan import Planned
+from ..reading.measurement import Measurement
 from .findings import CANNOT_TELL, Finding
-from .measurement import Measurement
 
 
 class Task(NamedTuple):

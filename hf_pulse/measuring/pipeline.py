@@ -13,12 +13,12 @@ from ..questions.asked import Asked
 from ..questions.cells import Cell
 from ..questions.checks import Check
 from ..questions.plan import Plan, Planned
+from ..reading.measurement import Unit, unread
+from ..reading.reader import Reader
 from ..sources.images import ImageError
 from .doubts import cell_of, with_doubts
 from .evidence import Evidence
-from .measurement import Unit, unread
 from .outcome import Outcome, Task
-from .reading import Reader
 from .running import Run
 from .search import Index, Search
 

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from ..questions.amounts import Quantity, converted, totals
 from ..questions.checks import Check
 from ..questions.plan import Plan, image_names
+from ..reading.grounding import same_name
+from ..reading.measurement import Measurement
 from .findings import CANNOT_TELL, MOST_NAMED, NONE, Chances, Finding, all_right, by_number, likeliest_text, ranked
-from .grounding import same_name
-from .measurement import Measurement
 
 _PERIOD_LENGTHS = {"year": 4, "month": 7, "day": 10, "": 10}
 _UNKNOWN_GROUP = "unknown"

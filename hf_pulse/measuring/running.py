@@ -8,14 +8,15 @@ from ..questions.checks import Check
 from ..questions.choices import Option
 from ..questions.clips import clips_of
 from ..questions.plan import OF_CLIPS, Plan
+from ..reading.finding import found_in
+from ..reading.measurement import Measurement, Unit
+from ..reading.summary import summary_of
 from ..sources.images import ImageError, split_source
 from . import findings
 from .comparing import Comparing
 from .conditions import fits, holds, in_scope, passes
 from .evidence import Evidence, is_read, needs_pixels
-from .finding_pages import found_in, summary_of
 from .findings import Chances, Finding
-from .measurement import Measurement, Unit
 from .rows import Row, from_rows
 from .times import Times
 
@@ -115,7 +116,8 @@ class Run:
         adds_up = plan.operator == "lookup" or (
             plan.is_table and (plan.in_full().aggregate or plan.in_full().gives == "values")
         )
-        if plan.per == "page" or plan.operator in _OF_PICTURES or not (plan.per or adds_up or len(files) > 1):
+        by_file = plan.per or adds_up or self.is_whole or len(files) > 1
+        if plan.per == "page" or plan.operator in _OF_PICTURES or not by_file:
             return [(number,) for number in self.wanted]
         return list(map(tuple, files.values()))
 
@@ -218,20 +220,35 @@ class Run:
         return Finding(f"In Image {read.page}: {text}.", text, [read.page or 0], read.certainty)
 
     def _of_all_pages(self) -> Finding:
-        numbers, reader, value = list(self.wanted), self.evidence.reader, self.plan.value
+        documents, reader, value = list(self.units.values()), self.evidence.reader, self.plan.value
         if self.plan.operator == "summary" or value is None:
-            found = summary_of(reader, numbers)
-        elif (read := found_in(reader, value.question, numbers)).page is None:
-            found = Finding("The pages do not hold the answer.", findings.NONE, [], None, notes=[read.note])
-        elif offered := [option for option in self._options if not option.nothing]:
-            found = self._chosen_on((read.page,), offered)
-        elif read.value is None:
-            found = Finding("The answer was not found.", findings.CANNOT_TELL, [], None, notes=[read.note])
+            found = self._summarised(summary_of(reader, documents))
         else:
-            self.evidence.taken[read.page][value.question] = read
-            found = self._told(value, read)
-        self.chances = {one: float(one in (found.images or ())) for one in numbers if one not in self._skipped}
+            choices = [option.text for option in self._options if not option.nothing]
+            found = self._found(value, found_in(reader, value.question, documents, choices))
+        self.chances = {one: float(one in (found.images or ())) for one in self.wanted if one not in self._skipped}
         return found
+
+    def _found(self, check: Check, read: Measurement) -> Finding:
+        notes = [read.note] if read.note else []
+        if read.absent:
+            return Finding("The pages do not hold the answer.", findings.NONE, [], None, notes=notes)
+        if read.value is None or read.page is None:
+            return Finding("The answer was not found.", findings.CANNOT_TELL, None, None, notes=notes)
+        self.evidence.taken[read.page][check.question] = read
+        found = self._told(check, read)
+        return found._replace(agrees=lambda option: float(option.text == read.shown), notes=notes)
+
+    def _summarised(self, quotes: Sequence[Measurement]) -> Finding:
+        if not quotes:
+            return Finding("No page could be read.", findings.CANNOT_TELL, None, None, notes=["no page has any text"])
+        self._extra += [(Check("Summary", "text"), quote) for quote in quotes]
+        places = (split_source(self.evidence.sources.get(quote.page or 0) or "") for quote in quotes)
+        names = (f"page {page}" if page else os.path.basename(path) for path, page, _ in places)
+        lines = (f"{one.shown} ({name or f'Image {one.page}'})" for one, name in zip(quotes, names, strict=True))
+        images = list(dict.fromkeys(quote.page or 0 for quote in quotes))
+        note = f"the summary gives a typical passage or picture from each of {len(quotes)} parts of the whole"
+        return Finding(f"{len(self.wanted)} pages were summarised.", "\n".join(lines), images, None, notes=[note])
 
 
 def _is_answer(value: Check, option: Option) -> Check:

@@ -139,10 +139,13 @@ def test_a_choice_that_does_not_fit_is_taken_with_a_note_and_no_confidence():
     assert "no choice fits what was found (5)" in result.notes[0]
 
 
-@pytest.mark.parametrize(("second", "note"), [("€3.00", "different units"), ("smudged", "no number could be read")])
-def test_a_sum_that_cannot_be_trusted_says_so(second, note):
+@pytest.mark.parametrize(
+    ("second", "answer", "doubtful", "note"),
+    [("€3.00", "$2.00 and 3.00 €", [], "different units"), ("smudged", "$2.00", [2], "no value could be read")],
+)
+def test_a_sum_says_what_it_could_not_add(second, answer, doubtful, note):
     result = answered("How much did I spend altogether?", "ab", contents=[{"total": "$2.00"}, {"total": second}])
-    assert result.confidence == 0
+    assert (result.answer, result.doubtful) == (answer, doubtful)
     assert note in result.notes[0]
 
 
@@ -184,7 +187,7 @@ def test_operators_agree_with_sets_on_random_worlds():
             for operator in ("list", "count", "best", "any", "all")
         )
         listed, count, best, some, every = (
-            answered("?", "x" * len(contents), plan=one, contents=contents) for one in plans
+            answered("?", "uvwxyz"[: len(contents)], plan=one, contents=contents) for one in plans
         )
         assert (listed.images, count.answer) == (sorted(fitting), str(len(fitting)))
         assert (len(best.images), set(best.images) <= fitting) == (min(len(fitting), 1), True)

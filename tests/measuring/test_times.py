@@ -155,7 +155,7 @@ def test_several_choices_and_a_nearest_one():
     ],
 )
 def test_of_two_choices_that_fit_the_surer_is_taken(monkeypatch, logits, answer):
-    monkeypatch.setattr(Script, "yes_against_no", lambda _, __, numbers: [logits.get(one, -6.0) for one in numbers])
+    monkeypatch.setattr(Script, "check", lambda _, __, numbers: [logits.get(one, -6.0) for one in numbers])
     assert answered("When does a cat appear?", A, ["0-2 s", "3-5 s"]).answer == answer
 
 

@@ -1,6 +1,6 @@
 """The start of a turn that shows the model one subject."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from PIL import Image
@@ -21,7 +21,7 @@ class Shown(NamedTuple):
 
     opening: str
     images: list[Image.Image]
-    keywords: dict[str, Any] = {}
+    keywords: Mapping[str, Any] = {}
 
     def inputs(self, backend: Backend, text: str = "") -> BatchFeature:
         inputs = backend.prompts.tokenize([self.opening + text], [self.images], **self.keywords)

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
+from tqdm.auto import tqdm
+
 from ..engines.protocol import Engine, Excerpt, Subject, Written
 from ..engines.texts import Pages
 from ..questions.amounts import read_quantity
@@ -32,6 +34,16 @@ class Reader:
 
     def lines(self, number: int) -> list[Line]:
         return [] if self.detail == "low" else self._lines(number)
+
+    def texts(self, numbers: Sequence[int]) -> dict[int, list[Line]]:
+        """Of the pages that can be read."""
+        waiting = tqdm(numbers, "Reading", unit="page", disable=not self.progress, leave=False, delay=2)
+        return {
+            number: lines for number in waiting for lines in [self.lines(number)] if number not in self.pages.skipped
+        }
+
+    def readable(self, numbers: Sequence[int]) -> list[int]:
+        return [number for chunk in self.engine.chunks(numbers, (), lambda _: None) for number in chunk]
 
     def pictures(self, numbers: Sequence[int]) -> Sequence[Subject]:
         return [Excerpt(number=number) for number in numbers] if self.detail == "high" else numbers

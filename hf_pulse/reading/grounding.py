@@ -46,9 +46,9 @@ def holds_words(words: str, text: str) -> bool:
                 word == wanted[-1] or not word.isdecimal() or not wanted[-1].isdecimal()
             ):
                 return True
-            if len(joined) >= _LEAST_FUZZY and len(run) == len(joined) and re.sub(r"\D", "", run) == digits:
-                if sum(map(str.__ne__, run, joined)) <= len(joined) // _LEAST_FUZZY:
-                    return True
+            is_near = len(run) == len(joined) >= _LEAST_FUZZY and re.sub(r"\D", "", run) == digits
+            if is_near and sum(map(str.__ne__, run, joined)) <= len(joined) // _LEAST_FUZZY:
+                return True
     return False
 
 
