@@ -1,21 +1,20 @@
-"""A model with the command's defaults, ready for questions and tables."""
+"""A model with the command's defaults, ready for questions and tables. Only a local one needs torch."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from transformers import PreTrainedModel, ProcessorMixin
-
-from .asking import ask
-from .engines.indexing import Indexed, index_images
-from .engines.local.engine import LocalEngine
+from .engines.pictures import Pictures
+from .engines.protocol import Engine
+from .engines.served.engine import ServedEngine
+from .engines.served.server import CONCURRENCY, Server
 from .engines.texts import Texts
 from .measuring.pipeline import table_rows
 from .methods.focus.config import PulseFocusConfig
 from .methods.options import with_detail
+from .methods.served.asking import ask_server
 from .methods.table import DEFAULT_METHOD
-from .models.backend import Backend
-from .models.loading import DEFAULT_MODEL, load_for_command
+from .models import DEFAULT_MODEL
 from .planning.columns import plan_of_table
 from .questions.asked import Asked
 from .questions.cells import Cell
@@ -25,6 +24,9 @@ from .sources.listing import list_with_unreadable
 from .storage.cache import ImageCache, user_cache
 from .tables.table import Table
 
+if TYPE_CHECKING:
+    from .engines.indexing import Indexed
+
 Sources = ImageSource | Iterable[ImageSource]
 Columns = str | Iterable[str | Column]
 
@@ -33,21 +35,29 @@ Columns = str | Iterable[str | Column]
 class Pulse:
     """What `load` returns. Make one yourself for a model that you have loaded.
 
+    model, processor: from transformers, or else a `Server` and None.
     detail: what values are read from: a page's "text", the picture at "low" or "high" detail, or "auto".
     """
 
-    model: PreTrainedModel
-    processor: ProcessorMixin
+    model: Any
+    processor: Any
     cache: ImageCache
     detail: str = "auto"
 
     def __repr__(self) -> str:
+        if isinstance(self.model, Server):
+            return f"Pulse({self.model.model!r}, server={self.model.url!r}, detail={self.detail!r})"
         return f"Pulse({self.model.name_or_path!r}, detail={self.detail!r})"
 
     def ask(self, sources: Sources, question: str | Sequence[str], method: str = DEFAULT_METHOD, **options: Any) -> Any:
         """A `Result`, or one for each of a list of questions. The options are those of `hf_pulse.ask`."""
         options["config"] = with_detail(method, options.get("config"), self.detail)
-        return ask(self.model, self.processor, sources, question, method, **{"cache": self.cache, **options})
+        options.setdefault("cache", self.cache)
+        if isinstance(self.model, Server):
+            return ask_server(self.model, sources, question, method, **options)
+        from .asking import ask
+
+        return ask(self.model, self.processor, sources, question, method, **options)
 
     def table(
         self, sources: Sources, columns: Columns, *, per: str = "file", fps: float = 1.0, progress: bool = False
@@ -65,26 +75,43 @@ class Pulse:
         """As `table`, but each file's name and cells come as soon as they are read."""
         plan, listing = plan_of_table(parse_columns(columns), per), list_with_unreadable(sources, fps)
         images, names = dict(enumerate(listing, 1)), list(map(source_name, listing))
-        engine = LocalEngine(Backend(self.model, self.processor, self.cache), images)
-        pages, config = Texts(images, self.cache, engine.pictures), PulseFocusConfig.measured(detail=self.detail)
+        engine, pictures = self._engine(images)
+        pages, config = Texts(images, self.cache, pictures), PulseFocusConfig.measured(detail=self.detail)
 
         def rows() -> Iterator[tuple[str | None, list[Cell]]]:
             asked = Asked(list(images), sources=names)
-            for unit, cells in table_rows(asked, plan, engine.cached(), pages, config, progress) if images else ():
-                name = names[unit[0] - 1]
-                self.cache.flush()  # so that a run which is killed resumes after this row
-                yield split_source(name)[0] if name and per == "file" else name, cells
+            try:
+                for unit, cells in table_rows(asked, plan, engine, pages, config, progress) if images else ():
+                    name = names[unit[0] - 1]
+                    self.cache.flush()  # so that a run which is killed resumes after this row
+                    yield split_source(name)[0] if name and per == "file" else name, cells
+            finally:
+                self.cache.flush()
 
         return rows()
 
-    def index(self, sources: Sources, *, fps: float = 1.0, progress: bool = False) -> Indexed:
+    def index(self, sources: Sources, *, fps: float = 1.0, progress: bool = False) -> "Indexed":
         """Index a folder now, so that no later search has to."""
+        from .engines.indexing import index_images
+
+        if isinstance(self.model, Server):
+            raise ValueError("an index needs the model's weights, which a server does not share")
         return index_images(self.model, self.processor, sources, self.cache, fps=fps, progress=progress)
+
+    def _engine(self, images: dict[int, ImageSource]) -> tuple[Engine, Pictures]:
+        if isinstance(self.model, Server):
+            return (served := ServedEngine(self.model, images, self.cache)), served.pictures
+        from .engines.local.engine import LocalEngine
+        from .models.backend import Backend
+
+        return (local := LocalEngine(Backend(self.model, self.processor, self.cache), images)).cached(), local.pictures
 
 
 def load(
     name: str = DEFAULT_MODEL,
     *,
+    server: str | None = None,
+    concurrency: int | None = None,
     device: str | None = None,
     dtype: str | None = None,
     detail: str = "auto",
@@ -92,8 +119,29 @@ def load(
 ) -> Pulse:
     """Load a model as the `hf-pulse` command does, and share the command's cache on disk unless one is given.
 
+    Args:
+        server: the URL of an OpenAI-compatible API that serves the model `name`. No weights are loaded then.
+            `HF_PULSE_SERVER_KEY` holds any key.
+        concurrency: the most requests that the server is sent at once; 16 unless given.
+
     Example:
         load().table("receipts", ["shop", "date:date", "total:number"]).rows
     """
     PulseFocusConfig(detail=detail)  # refused before the model loads
-    return Pulse(*load_for_command(name, device, dtype), user_cache() if cache is None else cache, detail)
+    require_one_place(server, concurrency, device, dtype)
+    cache = user_cache() if cache is None else cache
+    if server is not None:
+        return Pulse(
+            Server(server, name, cache, CONCURRENCY if concurrency is None else concurrency), None, cache, detail
+        )
+    from .models.loading import load_for_command
+
+    return Pulse(*load_for_command(name, device, dtype), cache, detail)
+
+
+def require_one_place(server: str | None, concurrency: int | None, device: str | None, dtype: str | None) -> None:
+    """A model runs either here or on a server."""
+    if server is None and concurrency is not None:
+        raise ValueError("concurrency needs a server")
+    if server is not None and (device or dtype):
+        raise ValueError(f"{'device' if device else 'dtype'} does not go with a server, which has its own")

@@ -4,8 +4,8 @@ from ..attention.hook import ForwardPass
 from ..jobs.job import Job
 from ..jobs.result import Result
 from .free import free_reply
+from .instructions import step_by_step
 from .prefill import OwnPrefill
-from .stock import step_by_step
 
 
 class _BothWays(OwnPrefill):

@@ -9,8 +9,8 @@ from ..jobs.job import Job
 from ..jobs.result import Result
 from ..prompting.prompts import Inputs
 from .free import free_reply
+from .instructions import step_by_step
 from .prefill import OwnPrefill
-from .stock import step_by_step
 
 
 def delimiter_scaling(job: Job) -> list[Result]:

@@ -2,16 +2,8 @@
 
 from ..jobs.job import Job
 from ..jobs.result import Result
-from ..questions.question import Question
 from .free import free_reply
-
-
-def briefly(question: Question) -> str:
-    return f"Answer with {question.wanted}." if question.choices else "Give a very brief answer."
-
-
-def step_by_step(question: Question) -> str:
-    return f"Think step by step, then give {question.wanted} in <answer></answer>."
+from .instructions import briefly, step_by_step
 
 
 def direct(job: Job) -> list[Result]:

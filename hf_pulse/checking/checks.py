@@ -9,7 +9,7 @@ import torch
 from PIL import ImageOps
 
 from ..asking import ask
-from ..baselines.stock import step_by_step
+from ..baselines.instructions import step_by_step
 from ..decoding.branches import branch
 from ..decoding.stepper import Stepper
 from ..engines.local.reuse import with_cached_images

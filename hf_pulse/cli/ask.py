@@ -9,7 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..methods.options import configure, with_detail
+from ..methods.options import configure
+from ..methods.served.method import require_served
 from ..methods.table import DEFAULT_METHOD, METHODS
 from ..questions.asked import refers_by_position
 from ..questions.question import Question
@@ -23,11 +24,11 @@ from .common import (
     add_config_arguments,
     add_model_arguments,
     add_reading_arguments,
-    cache_from,
+    add_server_arguments,
     config_from,
     finish_import,
-    load,
     progress,
+    pulse_from,
     require_model_arguments,
     streamer_to,
 )
@@ -65,6 +66,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--trace", metavar="FILE", help="save the trace, for `hf-pulse analyze`; numbered if there are several"
     )
     add_model_arguments(parser)
+    add_server_arguments(parser)
     add_cache_argument(parser)
     add_config_arguments(parser)
 
@@ -77,6 +79,8 @@ def run(arguments: argparse.Namespace) -> None:
     config, questions, trace_files = config_from(arguments), arguments.question, _trace_files(arguments)
     method = configure(arguments.method, config)
     require_model_arguments(arguments)
+    if is_served := arguments.server is not None:
+        require_served(method, arguments.trace)
     for path in (arguments.trace, *trace_files):
         require_writable(report=arguments.html, trace=path, table=arguments.csv)
     require_present(arguments.images)
@@ -84,36 +88,34 @@ def run(arguments: argparse.Namespace) -> None:
     for question in questions:
         Question.create(images, question, arguments.choice, arguments.several)
 
-    finish_import()
-    from ..asking import ask
-    from ..prompting.prompts import require_image_count
-
     measures = getattr((method.inner or method).config, "measures", False)
-    if arguments.method != "scan" and not measures:
+    if not is_served and arguments.method != "scan" and not measures:
+        finish_import()
+        from ..prompting.prompts import require_image_count
+
         require_image_count(len(images))
-    cache = cache_from(arguments)
     for note in images.notes:
         progress(f"note: {on_one_line(note)}")
-    model, processor = load(arguments)
+    pulse, stream = pulse_from(arguments), sys.stderr if arguments.json or arguments.paths else sys.stdout
     progress(f"Running {arguments.method}; images: {len(images)} ...")
-    results = ask(
-        model,
-        processor,
+    results = pulse.ask(
         images,
         questions,
         arguments.method,
-        arguments.choice,
-        trace=bool(arguments.trace or (arguments.html and not measures)),  # a measured answer's trace costs a replay
-        config=with_detail(arguments.method, config, arguments.detail),
-        streamer=streamer_to(sys.stderr if arguments.json or arguments.paths else sys.stdout, processor),
+        choices=arguments.choice,
+        # A measured answer's trace costs a replay.
+        trace=bool(arguments.trace or (arguments.html and not measures and not is_served)),
+        config=config,
+        streamer=None if is_served else streamer_to(stream, pulse.processor),
         progress=True,
-        cache=cache,
         several=arguments.several,
         exhaustive=arguments.exhaustive,
         max_new_tokens=arguments.max_new_tokens,
     )
     try:
         for question, result in zip(questions, results, strict=True):
+            if is_served:
+                print("\n".join(map(on_one_line, result.text.split("\n"))), file=stream)
             _print(result, question if questions[1:] else None, images, arguments)
         if arguments.paths:
             _print_paths(results, arguments.null)

@@ -7,9 +7,13 @@ import os
 import sys
 from typing import TYPE_CHECKING, Any, TextIO
 
+from ..engines.served.server import CONCURRENCY
 from ..methods.focus.config import DETAILS
+from ..models import DEFAULT_MODEL
+from ..pulse import Pulse, require_one_place
+from ..pulse import load as load_pulse
 from ..settings import read_json, read_value, refuse_unknown
-from .names import DEFAULT_MODEL, DTYPES
+from .names import DTYPES
 
 if TYPE_CHECKING:
     from transformers import PreTrainedModel, ProcessorMixin, TextStreamer
@@ -29,6 +33,17 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
 def add_placement_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", help="default: cuda, else mps, else cpu")
     parser.add_argument("--dtype", help="default: float32 on a CPU, half precision elsewhere")
+
+
+def add_server_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--server",
+        metavar="URL",
+        help="an OpenAI-compatible API that serves --model; HF_PULSE_SERVER_KEY holds any key",
+    )
+    parser.add_argument(
+        "--concurrency", type=int, metavar="N", help=f"the most requests to it at once (default: {CONCURRENCY})"
+    )
 
 
 def add_cache_argument(parser: argparse.ArgumentParser) -> None:
@@ -65,8 +80,15 @@ def require_paths(*paths: str | None) -> None:
 
 def require_model_arguments(arguments: argparse.Namespace) -> None:
     refuse_unknown([arguments.dtype or "auto"], DTYPES, "dtype")
-    if arguments.model.startswith(("/", "./", "../")):
+    if "server" in arguments:
+        require_server_arguments(arguments)
+    if arguments.model.startswith(("/", "./", "../")) and not getattr(arguments, "server", None):
         require_paths(arguments.model)
+
+
+def require_server_arguments(arguments: argparse.Namespace) -> None:
+    options = vars(arguments)
+    require_one_place(arguments.server, arguments.concurrency, options.get("device"), options.get("dtype"))
 
 
 def config_from(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -110,6 +132,15 @@ def load(arguments: argparse.Namespace) -> "tuple[PreTrainedModel, ProcessorMixi
     model, processor = load_for_command(arguments.model, arguments.device, arguments.dtype)
     progress(f"Running {describe_placement(model, processor)}.")
     return model, processor
+
+
+def pulse_from(arguments: argparse.Namespace) -> Pulse:
+    cache, detail = cache_from(arguments), arguments.detail
+    if arguments.server is None:
+        return Pulse(*load(arguments), cache, detail)
+    return load_pulse(
+        arguments.model, server=arguments.server, concurrency=arguments.concurrency, detail=detail, cache=cache
+    )
 
 
 def streamer_to(file: TextIO, processor: "ProcessorMixin") -> "TextStreamer":

@@ -21,9 +21,9 @@ from .common import (
     add_cache_argument,
     add_model_arguments,
     add_reading_arguments,
-    cache_from,
-    load,
+    add_server_arguments,
     progress,
+    pulse_from,
     require_model_arguments,
 )
 from .outputs import is_stream, replacing, require_writable
@@ -46,6 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print a line of JSON for each row")
     add_reading_arguments(parser)
     add_model_arguments(parser)
+    add_server_arguments(parser)
     add_cache_argument(parser)
 
 
@@ -70,14 +71,10 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _stream(arguments: argparse.Namespace, columns: Sequence[Column]) -> Iterable[tuple[str | None, Sequence[Cell]]]:
-    listing, cache = list_with_unreadable(arguments.sources, arguments.fps), cache_from(arguments)
+    listing = list_with_unreadable(arguments.sources, arguments.fps)
     for note in listing.notes:
         progress(f"note: {on_one_line(note)}")
-    model, processor = load(arguments)
-    from ..pulse import Pulse
-
-    pulse = Pulse(model, processor, cache, arguments.detail)
-    return pulse.stream_table(listing, columns, per=arguments.per, progress=True)
+    return pulse_from(arguments).stream_table(listing, columns, per=arguments.per, progress=True)
 
 
 def _print(line: str) -> None:

@@ -25,6 +25,10 @@ class Cached:
     def gives_probabilities(self) -> bool:
         return self.engine.gives_probabilities
 
+    @property
+    def read_at_once(self) -> int:
+        return self.engine.read_at_once
+
     def chunks(self, numbers: Sequence[int], questions: Sequence[str], done: Progress) -> Iterator[list[int]]:
         return self.engine.chunks(numbers, questions, done)
 

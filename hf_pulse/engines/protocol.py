@@ -36,6 +36,10 @@ class Engine(Protocol):
     def gives_probabilities(self) -> bool:
         """Otherwise its values only decide, and no confidence is made of them."""
 
+    @property
+    def read_at_once(self) -> int:
+        """How many pages are best read together, where no picture has to be shown."""
+
     def chunks(self, numbers: Sequence[int], questions: Sequence[str], done: Progress) -> Iterator[list[int]]:
         """The pictures that can be read, as many at a time as are best asked together.
 

@@ -11,9 +11,12 @@ from typing import Any, NamedTuple
 import torch
 from tqdm.auto import tqdm
 
+from ..engines.served.connection import ServerError
+from ..engines.served.server import Server
 from ..jobs.configured import Configured
 from ..jobs.job import Budgets, Job
 from ..jobs.result import Result
+from ..methods.served.method import ServedJob
 from ..models.backend import Backend
 from ..models.description import describe, fingerprint
 from ..models.published import tiles_each, with_tiles
@@ -21,6 +24,7 @@ from ..questions.question import Question
 from ..sources.downloads import Downloads
 from ..sources.images import ImageError
 from ..sources.listing import list_within
+from ..storage.cache import ImageCache
 from ..versioning import __version__
 from .digests import Digests
 from .identity import changed_fields, recorded
@@ -86,7 +90,7 @@ class Runner:
     partial: as in `Manifest`.
     """
 
-    backend: Backend
+    backend: Backend | Server
     method: Configured
     journal: str = "pulse_journal"
     batch_size: int = 1
@@ -97,6 +101,8 @@ class Runner:
     processes: int = 1
     started: str | None = None
     partial: Sequence[str] = ()
+    # So that a server is not asked twice when a batch fails and its samples are run one at a time.
+    _replies: ImageCache = field(default_factory=ImageCache, init=False, repr=False)
 
     def run(self, samples: Sequence[Sample]) -> list[Record]:
         """A record for each sample. Those that the journal holds are not run again, unless they failed."""
@@ -127,7 +133,7 @@ class Runner:
     def _settings(self) -> dict[str, Any]:
         """Everything that a reply depends on, other than its sample."""
         return {
-            **describe(self.backend),
+            **(self.backend.description if isinstance(self.backend, Server) else describe(self.backend)),
             "method": self.method.name,
             "configs": list(map(recorded, self.method.configs)),
             "generation": dict(self.options),
@@ -136,6 +142,8 @@ class Runner:
         }
 
     def _tiles(self, work: _Work) -> int | None:
+        if isinstance(self.backend, Server):
+            return None
         return tiles_each(self.backend, work.images, self.protocol.total_patches)
 
     def _batches(self, waiting: Sequence[_Work]) -> Iterator[Sequence[_Work]]:
@@ -150,6 +158,8 @@ class Runner:
         try:
             results = [] if problem else self._results(batch)
         except Exception as error:
+            if isinstance(error, ServerError) and error.status in (None, 401, 429, 502, 503):
+                raise  # every later sample would fail too, and the journal lets the run resume
             problem = f"{type(error).__name__}: {error}"
         if problem is not None:  # handled out here, where the traceback no longer holds the failed pass's tensors
             torch.cuda.empty_cache()
@@ -166,17 +176,19 @@ class Runner:
 
     def _results(self, batch: Sequence[_Work]) -> list[Result]:
         options, protocol = dict(self.options), self.protocol
-        torch.manual_seed(int(batch[0].sample.key[:8], 16) + options.pop("seed", 0))  # so that a restart samples alike
-        results = Job.create(
-            with_tiles(self.backend, self._tiles(batch[0])),
-            self.method,
-            [protocol.question(one.sample) for one in batch],
-            trace={} if self.trace else None,
-            options=options,
-            plan=batch[0].sample.plan if protocol.given_plans else None,
-            budgets=Budgets(protocol.brief_budget, protocol.reasoning_budget),
-            wraps_up=protocol.wraps_up,
-        ).run()
+        questions = [protocol.question(one.sample) for one in batch]
+        wishes: dict[str, Any] = {
+            "options": options,
+            "plan": batch[0].sample.plan if protocol.given_plans else None,
+            "budgets": Budgets(protocol.brief_budget, protocol.reasoning_budget),
+            "wraps_up": protocol.wraps_up,
+        }
+        if isinstance(self.backend, Server):
+            results = ServedJob(self.backend, self._replies, self.method, **wishes).run(questions)
+        else:
+            torch.manual_seed(int(batch[0].sample.key[:8], 16) + options.pop("seed", 0))  # a restart samples alike
+            backend = with_tiles(self.backend, self._tiles(batch[0]))
+            results = Job.create(backend, self.method, questions, trace={} if self.trace else None, **wishes).run()
         # A method may pass over an unreadable image, but then it has answered another question.
         if skipped := [note for one in results if one.skipped for note in one.notes if note.startswith("skipped")]:
             raise ImageError(skipped[0])

@@ -4,8 +4,10 @@ import logging
 from collections.abc import Mapping
 from typing import Any
 
+from ..engines.served.server import CONCURRENCY, Server
 from ..evaluation.runner import Protocol, Runner
 from ..methods.options import configure, option_names
+from ..methods.served.method import require_served
 from ..methods.table import METHODS
 from ..models.backend import Backend
 from ..models.loading import IMAGE_SETTINGS, describe_placement, leave_whole_on_cpu, load_model, set_images
@@ -13,11 +15,12 @@ from ..models.published import Published
 from ..prompting.chat_videos import MOST_FRAMES
 from ..settings import read_json, read_value, refuse_unknown
 from ..sources.frames import require_fps
+from ..storage.cache import ImageCache
 
 _LOADING = ("device", "dtype", "device_map", "revision", "attn_implementation")
-_COUNTS = ("batch_size", "max_new_tokens", "total_patches", "max_frames")
+_COUNTS = ("batch_size", "max_new_tokens", "total_patches", "max_frames", "concurrency")
 _SWITCHES = ("trace", "published", "labels", "stock_replies")
-_OTHERS = ("pretrained", "method", "config", "journal", "max_batch_size", "system_prompt", "fps")
+_OTHERS = ("pretrained", "method", "config", "journal", "max_batch_size", "system_prompt", "fps", "server")
 
 
 def config_fields() -> set[str]:
@@ -36,9 +39,15 @@ class ModelArguments:
         }
         if not given.get("pretrained"):
             raise ValueError("model_args needs pretrained=<a model's name or folder>")
+        server = given.get("server")
         saved = read_json(str(given["config"])) if given.get("config") else {}
         changes = {name: value for name, value in given.items() if name in fields}
-        self.method = configure(given.get("method") or "pulse", saved | changes)
+        self.method = configure(given.get("method") or ("pulse_measured" if server else "pulse"), saved | changes)
+        if server:
+            require_served(self.method, given.get("trace"))
+        for name in (*_LOADING, *IMAGE_SETTINGS, "total_patches") if server else ("concurrency",):
+            if given.get(name) not in (None, "auto") and name != "device":  # a harness sets that by itself
+                raise ValueError(f"{name} does not go with a server" if server else f"{name} needs a server")
         for name in _COUNTS:
             if given.get(name) is not None and (not str(given[name]).isdecimal() or int(given[name]) < 1):
                 raise ValueError(f"{name} must be a whole number from 1 up, got {given[name]!r}")
@@ -47,10 +56,28 @@ class ModelArguments:
                 raise ValueError(f"{name} must be true or false, got {given[name]!r}")
         self.sampling = {"fps": given.get("fps", 1.0), "num_frames": int(given.get("max_frames") or MOST_FRAMES)}
         require_fps(self.sampling["fps"])
-        self.published = published if published and given.get("published") is not False else Published()
+        self.published = published if published and given.get("published") is not False and not server else Published()
 
     def runner(self) -> Runner:
-        """Loads the model."""
+        """Loads the model, or reaches its server."""
+        given, concurrency = self.given, int(self.given.get("concurrency") or CONCURRENCY)
+        server = given.get("server") and Server(
+            str(given["server"]), str(given["pretrained"]), ImageCache(), concurrency
+        )
+        backend, published = server or self._loaded(), self.published
+        protocol = Protocol(
+            system_prompt=str(given.get("system_prompt") or ""),
+            default_system_prompt="" if "system_prompt" in given else published.system_prompt,
+            total_patches=given.get("total_patches", published.total_patches),
+            labels=bool(given.get("labels")),
+            wraps_up=not given.get("stock_replies"),
+        )
+        journal, batch_size = str(given.get("journal") or "pulse_journal"), int(given.get("batch_size") or 1)
+        batch_size = max(batch_size, 4 * concurrency) if server else batch_size  # to keep it busy
+        options = {"max_new_tokens": given["max_new_tokens"]} if given.get("max_new_tokens") else {}
+        return Runner(backend, self.method, journal, batch_size, bool(given.get("trace")), options, protocol)
+
+    def _loaded(self) -> Backend:
         given, loading = self.given, {name: self.given[name] for name in _LOADING if self.given.get(name) is not None}
         backend = Backend(*load_model(str(given["pretrained"]), **loading))
         self.published = published = self.published.for_model(backend)
@@ -60,13 +87,4 @@ class ModelArguments:
             leave_whole_on_cpu(backend.model, backend.processor)
         set_images(backend.processor, published.images_beside(images))
         logging.getLogger(__name__).warning("Running %s.", describe_placement(backend.model, backend.processor))
-        protocol = Protocol(
-            system_prompt=str(given.get("system_prompt") or ""),
-            default_system_prompt="" if "system_prompt" in given else published.system_prompt,
-            total_patches=given.get("total_patches", published.total_patches),
-            labels=bool(given.get("labels")),
-            wraps_up=not given.get("stock_replies"),
-        )
-        journal, batch_size = str(given.get("journal") or "pulse_journal"), int(given.get("batch_size") or 1)
-        options = {"max_new_tokens": given["max_new_tokens"]} if given.get("max_new_tokens") else {}
-        return Runner(backend, self.method, journal, batch_size, bool(given.get("trace")), options, protocol)
+        return backend

@@ -6,7 +6,7 @@ from typing import Any
 import datasets
 from lmms_eval.api.task import ConfigurableMessagesTask
 
-from ..baselines.stock import briefly
+from ..baselines.instructions import briefly
 from ..evaluation.comparison import macro_accuracy
 from ..evaluation.records import Record
 from ..evaluation.rescoring import is_right, points, said_in

@@ -57,7 +57,7 @@ class Evidence:
         pages = [self._of_page(check, number) for number in unit]
         if check.kind == "count" and pages[1:]:
             total, sure = sum(int(page.value or 0) for page in pages), math.prod(page.certainty for page in pages)
-            return _count({total: sure})
+            return self._count({total: sure})
         if check.kind == "yes_no":
             return max(pages, key=lambda page: page.value or 0.0)
         return pages[0] if check.kind in OF_FILES else max(pages, key=lambda page: page.certainty)
@@ -97,7 +97,9 @@ class Evidence:
 
     def _take(self, check: Check, numbers: Sequence[int]) -> list[Measurement]:
         if check.kind == "count":
-            return list(map(_count, self.reader.engine.count(check.question, self.reader.pictures(numbers))))
+            return [
+                self._count(odds) for odds in self.reader.engine.count(check.question, self.reader.pictures(numbers))
+            ]
         if check.kind == "yes_no":
             return self._yes_or_no(check, numbers)
         if check.kind == "choice":
@@ -113,7 +115,7 @@ class Evidence:
         return [
             Measurement(
                 chance := _sigmoid(logits[number]),
-                f"{'yes' if logits[number] > self._threshold else 'no'} ({chance:.2f})",
+                self._shown("yes" if logits[number] > self._threshold else "no", chance),
                 line=getattr(found.get(number), "line", None),
             )
             for number in numbers
@@ -137,6 +139,14 @@ class Evidence:
             option, sure = (option, chances[option]) if chances[option] > 0.5 else (OTHER, 1 - chances[option])
             chosen.append(Measurement(option, option, sure))
         return chosen
+
+    def _count(self, odds: Mapping[int, float]) -> Measurement:
+        count = max(odds, key=odds.__getitem__)
+        shown = self._shown(count, odds[count])
+        return Measurement(count, shown, odds[count], Quantity(Decimal(count)), odds, is_estimate=True)
+
+    def _shown(self, value: object, chance: float) -> str:
+        return f"{value} ({chance:.2f})" if self.reader.engine.gives_probabilities else str(value)
 
     def _of_file(self, kind: str, number: int) -> Measurement:
         if kind == "taken":
@@ -188,13 +198,7 @@ def _apart(numbers: Iterable[int]) -> list[Unit]:
     return [(number,) for number in numbers]
 
 
-def _count(odds: Mapping[int, float]) -> Measurement:
-    count = max(odds, key=odds.__getitem__)
-    shown = f"{count} ({odds[count]:.2f})"
-    return Measurement(count, shown, odds[count], Quantity(Decimal(count)), odds, is_estimate=True)
-
-
 def _sigmoid(logit: float) -> float:
     if math.isnan(logit):
         raise ValueError("the model's logits are not numbers; in float16, try bfloat16 or float32")
-    return 1 / (1 + math.exp(-max(logit, -700)))
+    return 1 / (1 + math.exp(-logit)) if logit > -700 else 0.0

@@ -23,7 +23,6 @@ from .running import Run
 from .search import Index, Search
 
 _LONGEST_VALUE = 256
-_READ_AT_ONCE = 4
 _ENOUGH_VOTES = 3  # dates that agree on whether the day comes first
 
 
@@ -127,6 +126,6 @@ def _chunks(
     """Pictures that are only read need not be encoded."""
     if seen:
         yield from engine.chunks(seen, questions, done)
-    for start in range(0, len(read), _READ_AT_ONCE):
-        yield (chunk := read[start : start + _READ_AT_ONCE])
+    for start in range(0, len(read), engine.read_at_once):
+        yield (chunk := read[start : start + engine.read_at_once])
         done(len(chunk))

@@ -8,9 +8,9 @@ import torch
 from transformers import AutoModelForImageTextToText, AutoProcessor, PretrainedConfig, PreTrainedModel, ProcessorMixin
 
 from ..settings import refuse_unknown
+from . import DEFAULT_MODEL as DEFAULT_MODEL
 from .families import refuse_remote_internvl
 
-DEFAULT_MODEL = "HuggingFaceTB/SmolVLM-500M-Instruct"
 IMAGE_SETTINGS = ("min_pixels", "max_pixels", "min_patches", "max_patches", "longest_edge", "do_image_splitting")
 _DTYPES = ("float32", "bfloat16", "float16")
 

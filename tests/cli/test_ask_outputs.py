@@ -12,6 +12,7 @@ import pytest
 import tiny
 from hf_pulse import Result, asking
 from hf_pulse.cli import ask as command
+from hf_pulse.cli import common
 from hf_pulse.cli.main import build_parser, main
 from hf_pulse.methods.measured import method
 from hf_pulse.questions.cells import Cell
@@ -34,7 +35,7 @@ def spent(**changes):
 def run(tmp_path, monkeypatch):
     """Runs the command as if the model had given `results`, and calls `during` while it works."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(command, "load", lambda _: (None, None))
+    monkeypatch.setattr(common, "load", lambda _: (None, None))
     monkeypatch.setattr(command, "streamer_to", lambda *_: None)
     for seed, name in enumerate(NAMES):
         tiny.picture(seed).save(name)

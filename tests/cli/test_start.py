@@ -12,7 +12,7 @@ import tiny
 from hf_pulse.cli import names
 from hf_pulse.cli.main import build_parser
 from hf_pulse.methods.table import METHODS
-from hf_pulse.models.loading import DEFAULT_MODEL, pick_dtype
+from hf_pulse.models.loading import pick_dtype
 
 REFUSED = {
     "ask dog.jpg -q Why? --colour": "unrecognized arguments",
@@ -33,6 +33,8 @@ REFUSED = {
     "ask dog.jpg -q Why? --max-new-tokens 0": "at least 1",
     "ask -q <image>?": "there are 0 images",
     "ask dog.jpg -q Why? -0 --json": "does not go with --json",
+    "ask dog.jpg -q Why? --server localhost:8000": "must look like http://",
+    "ask dog.jpg -q Why? --concurrency 4": "needs a server",
     "table dog.jpg": "required: -c",
     "table dog.jpg -c total:money": "unknown type 'money'",
     "table dog.jpg -c shop -c shop": "given twice",
@@ -93,7 +95,6 @@ def test_running_the_package_as_a_module_needs_no_torch_either():
 
 
 def test_the_names_that_help_shows_are_the_real_ones(monkeypatch):
-    assert names.DEFAULT_MODEL == DEFAULT_MODEL
     assert all(pick_dtype(torch.device("cpu"), name) for name in names.DTYPES)
     monkeypatch.setitem(METHODS, "mine", METHODS["direct"])
     assert build_parser().parse_args(["ask", "-q", "Why?", "--method", "mine"]).method == "mine"

@@ -7,6 +7,7 @@ import pytest
 
 from hf_pulse import Result
 from hf_pulse.cli.main import main
+from hf_pulse.engines.served import connection
 from hf_pulse.evaluation.scoring import judge
 from hf_pulse.jobs.job import Job
 from local_server import serving
@@ -21,7 +22,7 @@ def completion(text):
 @pytest.fixture
 def command(runner, samples, monkeypatch):
     monkeypatch.setattr(Job, "run", lambda job: [Result(text := REPLIES[job.questions[0].text], text)])
-    monkeypatch.setattr(judge, "_RETRIES", 1)
+    monkeypatch.setattr(connection, "_RETRIES", 1)
     replace(runner, batch_size=1).run([replace(samples[0], text=gold, gold=gold, choices=()) for gold in REPLIES])
     return lambda url: main(["compare", runner.journal, "--json", "--judge", url, "--judge-model", "marker"])
 
@@ -81,7 +82,7 @@ def test_the_servers_message_is_shown_and_the_key_is_not(monkeypatch, body):
         sent.append(request.headers["Authorization"])
         return 400, body.replace("SAID", f"no model marker for {key}").encode()
 
-    with serving(respond) as url, pytest.raises(judge.JudgeError, match="400: no model marker for") as raised:
+    with serving(respond) as url, pytest.raises(connection.ServerError, match="400: no model marker for") as raised:
         judge.Judge(url, "marker").accepts("Why?", "so", "so")
     assert sent == [f"Bearer {key}"]
     assert key not in "".join(traceback.format_exception(raised.value))

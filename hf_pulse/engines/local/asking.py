@@ -20,6 +20,7 @@ class OnLooks(ABC):
     """The subjects of one call are all pictures, or all excerpts."""
 
     gives_probabilities = True
+    read_at_once = 4
 
     def __init__(self, backend: Backend, system: str = "") -> None:
         self.backend, self.system = backend, system

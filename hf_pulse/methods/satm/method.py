@@ -1,7 +1,7 @@
 """The method `satm`."""
 
 from ...baselines.free import generate_freely
-from ...baselines.stock import step_by_step
+from ...baselines.instructions import step_by_step
 from ...jobs.job import Job
 from ...jobs.result import Result
 from ...questions.chat import images_in

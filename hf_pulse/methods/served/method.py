@@ -1,0 +1,113 @@
+"""Questions for a served model, all at once."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...baselines.instructions import briefly, step_by_step
+from ...engines.served.engine import ServedEngine
+from ...engines.served.server import Server
+from ...engines.texts import Texts
+from ...jobs.configured import Configured
+from ...jobs.replies import Reply
+from ...jobs.result import Result, build_result
+from ...measuring.outcome import Outcome
+from ...measuring.pipeline import measure
+from ...questions.plan import Plan
+from ...questions.question import Question
+from ...storage.cache import ImageCache
+from .replies import Replier, sampling_for
+from .transcript import transcript
+
+SERVED_METHODS = ("pulse_measured", "direct", "cot")
+NO_PROBABILITIES = "the server gives no probabilities, so there is no confidence and no match ranks above another"
+
+
+def require_served(method: Configured, trace: object = False) -> None:
+    """Raises unless a server can do this."""
+    config, local = method.config, "needs the model's attention or weights, which a server does not share"
+    if method.name not in SERVED_METHODS:
+        raise ValueError(f"the method {method.name!r} {local}; with a server, use {', '.join(SERVED_METHODS)}")
+    if trace or isinstance(trace, Mapping):
+        raise ValueError(f"a trace {local}")
+    if not getattr(config, "measures", True):
+        raise ValueError(f"a config that does not measure {local}")
+    if getattr(config, "shared_prefill", False):
+        raise ValueError(f"shared_prefill {local}")
+
+
+@dataclass(frozen=True)
+class ServedJob:
+    """The fields are those of `Job`. budgets: the tokens for a brief reply, and for one that reasons."""
+
+    server: Server
+    cache: ImageCache
+    method: Configured
+    options: Mapping[str, Any] = field(default_factory=dict)
+    plan: Plan | None = None
+    progress: bool = False
+    exhaustive: bool = False
+    budgets: tuple[int, int] = (64, 1024)
+    wraps_up: bool = True
+
+    def run(self, questions: Sequence[Question]) -> list[Result]:
+        require_served(self.method)
+        if self.plan is not None and self.method.name != "pulse_measured":
+            raise ValueError(f"a plan needs the method pulse_measured; the method is {self.method.name!r}")
+        replier = Replier(self.server, self.cache, *sampling_for(self.options), self.wraps_up)
+        try:
+            if self.method.name == "pulse_measured":
+                replies = self._measured(questions, replier)
+            else:
+                replies = self.server.each(lambda question: self._stock(question, replier), questions)
+        finally:
+            self.cache.flush()
+        pairs = zip(questions, replies, strict=True)
+        return [build_result(reply.after(question.notes), question.asked()) for question, reply in pairs]
+
+    def _stock(self, question: Question, replier: Replier) -> Reply:
+        if self.method.name == "cot":
+            return replier.answer(question, question.chat(step_by_step(question)), self.budgets[1])
+        chat = question.written_chat() if question.written else question.chat(briefly(question))
+        return replier.answer(question, chat, self.budgets[0])
+
+    def _measured(self, questions: Sequence[Question], replier: Replier) -> list[Reply]:
+        """Questions about one listing share a pass over it, and different listings go side by side."""
+        groups: dict[tuple[int, str], list[Question]] = {}
+        for question in questions:
+            groups.setdefault((id(question.images), question.system), []).append(question)
+        with ThreadPoolExecutor(self.server.concurrency) as pool:
+            # In the caller's own thread, an interrupt stops a long pass at once.
+            done = (pool.map if len(groups) > 1 else map)(self._of_listing, groups.values(), [replier] * len(groups))
+            replies = dict(zip(groups, map(iter, done), strict=True))
+        return [next(replies[id(question.images), question.system]) for question in questions]
+
+    def _of_listing(self, questions: Sequence[Question], replier: Replier) -> list[Reply]:
+        from ...planning.reader import read
+        from ..measured.tasks import task_for
+
+        engine = ServedEngine(self.server, questions[0].images, self.cache, questions[0].system)
+        pages = Texts(engine.sources, self.cache, engine.pictures)
+        tasks = [task_for(question.asked(), read, self.plan, pages) for question in questions]
+        outcomes = measure(tasks, engine, pages, self.method.config, None, self.progress)
+        if any(outcome.finding is None for outcome in outcomes):
+            engine.require_readable()
+        pairs = zip(questions, outcomes, strict=True)
+        return self.server.each(lambda pair: self._told(pair[0], pair[1], engine, replier), pairs)
+
+    def _told(self, question: Question, outcome: Outcome, engine: ServedEngine, replier: Replier) -> Reply:
+        """Where no answer was computed the model gives one, with the images that fit in view or else all."""
+        notes = list(outcome.notes)
+        if outcome.finding is not None and not engine.gives_probabilities:
+            notes.append(NO_PROBABILITIES)
+        if outcome.is_computed:
+            reply = Reply([], transcript(outcome, self.method.config.max_cycles), outcome.answer)
+        else:
+            if outcome.finding is not None:
+                question = question.with_files_numbered().narrowed(outcome.finding.images or ())
+            elif engine.pictures.skipped:
+                question = question.narrowed(question.images.keys() - engine.pictures.skipped.keys())
+            is_prose = outcome.planned.prose
+            reply = replier.prose(question.chat(), self.budgets[1]) if is_prose else self._stock(question, replier)
+        return reply.after(notes, **outcome.found).after(**engine.pictures.found)
