@@ -54,8 +54,10 @@ census: $(VENV)/.dev
 gpu-check: $(VENV)/.demo
 	PYTHONPATH=tests HF_HUB_OFFLINE=1 $(BIN)/python benchmarks/speed/gpu_check.py
 
+# conda-forge's build uses no recent CPU instructions, so the matrix products are left to BLAS.
 llama-server: $(SERVERS)/llama.cpp/bin/llama-server $(WEIGHTS).gguf
-	$< -m $(WEIGHTS).gguf --mmproj $(WEIGHTS).mmproj.gguf --alias $(notdir $(SERVED)) --host 127.0.0.1 --port $(PORT)
+	MTMD_BACKEND_DEVICE=BLAS $< -m $(WEIGHTS).gguf --mmproj $(WEIGHTS).mmproj.gguf --flash-attn off \
+		--alias $(notdir $(SERVED)) --host 127.0.0.1 --port $(PORT)
 
 transformers-serve: $(SERVERS)/serving/.installed $(WEIGHTS)/.copied
 	cd $(SERVERS) && PYTHONPATH=serving $(abspath $(BIN))/transformers serve $(notdir $(SERVED)) \
@@ -65,9 +67,12 @@ $(WEIGHTS)/.copied: | $(VENV)/.demo
 	$(BIN)/python benchmarks/servers/weights.py $(SERVED) $(@D)
 	touch $@
 
+# A size of 0 makes llama.cpp show a picture in one tile.
 $(WEIGHTS).gguf: $(WEIGHTS)/.copied $(SERVERS)/converter/.unpacked
-	$(BIN)/python $(SERVERS)/converter/convert_hf_to_gguf.py $(WEIGHTS) --outtype f16 --mmproj --outfile $(WEIGHTS).mmproj.gguf
-	$(BIN)/python $(SERVERS)/converter/convert_hf_to_gguf.py $(WEIGHTS) --outtype f16 --outfile $@
+	$(BIN)/python $(SERVERS)/converter/convert_hf_to_gguf.py $(WEIGHTS) --outtype f32 --mmproj --outfile $(WEIGHTS).mmproj.gguf
+	$(BIN)/python $(SERVERS)/converter/gguf-py/gguf/scripts/gguf_set_metadata.py --force $(WEIGHTS).mmproj.gguf \
+		clip.vision.preproc_image_size 0
+	$(BIN)/python $(SERVERS)/converter/convert_hf_to_gguf.py $(WEIGHTS) --outtype f32 --outfile $@
 
 $(SERVERS)/llama.cpp/bin/llama-server:
 	micromamba create -q -y -p $(abspath $(SERVERS))/llama.cpp -c conda-forge --override-channels 'llama.cpp=*=cpu*'

@@ -14,6 +14,4 @@ if __name__ == "__main__":
     name, folder = sys.argv[1:]
     shutil.copytree(snapshot_download(name, ignore_patterns=["onnx/*"]), folder, dirs_exist_ok=True)
     path = Path(folder, "preprocessor_config.json")
-    settings = json.loads(path.read_text())
-    # transformers reads the first setting, and llama.cpp's converter the second.
-    path.write_text(json.dumps(settings | {"do_image_splitting": False, "size": settings["max_image_size"]}, indent=2))
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"do_image_splitting": False}, indent=2))

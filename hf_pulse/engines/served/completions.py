@@ -112,7 +112,7 @@ def written_in(value: Completion) -> tuple[Written, bool]:
     return written, bool(value.tokens) or not value.text
 
 
-def _tokens(entries: Sequence[Any]) -> list[Token]:
+def _tokens(entries: Sequence[Any]) -> Sequence[Token]:
     """None are kept if the server measured them after greedy sampling, which makes every token certain."""
     tokens = []
     for entry in entries:

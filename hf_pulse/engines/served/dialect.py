@@ -50,8 +50,8 @@ def probe(send: Callable[[Chat, Fields], Completion], blind: Callable[[str], Ser
 
     words = user_chat(text_part(_QUESTION))
     budget = "max_tokens"
-    if not (bare := attempt(words, {budget: _BUDGET})):
-        bare = send(words, {(budget := "max_completion_tokens"): _BUDGET})
+    if not attempt(words, {budget: _BUDGET}):
+        send(words, {(budget := "max_completion_tokens"): _BUDGET})
     always = accepted({"chat_template_kwargs": {"enable_thinking": False}})
     greedy = accepted({"temperature": 0})
     logprobs = accepted(*({"logprobs": True, "top_logprobs": most} for most in (20, 5)))
@@ -67,9 +67,9 @@ def probe(send: Callable[[Chat, Fields], Completion], blind: Callable[[str], Ser
         raise blind(f"it {error.problem}") from None
     # A server may drop the picture and answer. Its count of tokens shows that, unless it is always the same.
     plain = send(words, fields)
-    if seen.prompt_tokens in (bare.prompt_tokens, plain.prompt_tokens):
-        if send(user_chat(text_part(3 * _QUESTION)), fields).prompt_tokens != plain.prompt_tokens:
-            raise blind("it leaves them out of the prompt")
+    longer = user_chat(text_part(3 * _QUESTION))
+    if seen.prompt_tokens == plain.prompt_tokens != send(longer, fields).prompt_tokens:
+        raise blind("it leaves them out of the prompt")
     if not plain.ended and not plain.thought:  # a template may have opened the thinking
         plain = attempt(words, fields | {budget: THINKING_BUDGET}) or plain
     if plain.thought and (effort := accepted({"reasoning_effort": "none"})):

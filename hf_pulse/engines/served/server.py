@@ -19,7 +19,8 @@ from .messages import messages_of
 CONCURRENCY = 16
 REPLIES = facts("measurements")
 _MOST_NAMED, _MOST_CONCURRENCY, _PLAN_BUDGET = 10, 512, 1024
-_T, _V = TypeVar("_T"), TypeVar("_V")
+_T = TypeVar("_T")
+_V = TypeVar("_V")
 
 
 class Server:
@@ -60,7 +61,7 @@ class Server:
         logprobs: bool = False,
         sampling: Mapping[str, Any] | None = None,
     ) -> Completion:
-        """Call it within `each`. It is greedy unless `sampling` says otherwise, and thinking does not use the budget."""
+        """Call it within `each`. It is greedy unless `sampling` says otherwise. Thinking has its own budget."""
         dialect = self.dialect
         fields = dialect.always | dialect.greedy | dict(sampling or {}) | (dialect.logprobs if logprobs else {})
         fields |= schema_field(schema) if schema and dialect.takes_schema else {}

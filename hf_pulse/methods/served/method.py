@@ -66,6 +66,10 @@ class ServedJob:
         pairs = zip(questions, replies, strict=True)
         return [build_result(reply.after(question.notes), question.asked()) for question, reply in pairs]
 
+    @property
+    def _config(self) -> Any:
+        return self.method.config
+
     def _stock(self, question: Question, replier: Replier) -> Reply:
         if self.method.name == "cot":
             return replier.answer(question, question.chat(step_by_step(question)), self.budgets[1])
@@ -90,7 +94,7 @@ class ServedJob:
         engine = ServedEngine(self.server, questions[0].images, self.cache, questions[0].system)
         pages = Texts(engine.sources, self.cache, engine.pictures)
         tasks = [task_for(question.asked(), read, self.plan, pages) for question in questions]
-        outcomes = measure(tasks, engine, pages, self.method.config, None, self.progress)
+        outcomes = measure(tasks, engine, pages, self._config, None, self.progress)
         if any(outcome.finding is None for outcome in outcomes):
             engine.require_readable()
         pairs = zip(questions, outcomes, strict=True)
@@ -102,7 +106,7 @@ class ServedJob:
         if outcome.finding is not None and not engine.gives_probabilities:
             notes.append(NO_PROBABILITIES)
         if outcome.is_computed:
-            reply = Reply([], transcript(outcome, self.method.config.max_cycles), outcome.answer)
+            reply = Reply([], transcript(outcome, self._config.max_cycles), outcome.answer)
         else:
             if outcome.finding is not None:
                 question = question.with_files_numbered().narrowed(outcome.finding.images or ())
