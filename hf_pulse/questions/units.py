@@ -47,7 +47,7 @@ def _currency_names() -> dict[str, str]:
 
     used = get_global("territory_currencies").values()
     codes = {code for history in used for code, _, end, tender in history if tender and (not end or end[0] >= 2020)}
-    symbols, names = Locale("en").currency_symbols, {}
+    symbols, names = Locale("en").currency_symbols, dict[str, str]()
     for code in codes:
         written = [symbols.get(code, code), *(get_currency_name(code, count, "en") for count in (1, 2))]
         unit = {"EUR": "€", "GBP": "£"}.get(code, code)

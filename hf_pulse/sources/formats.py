@@ -86,8 +86,8 @@ class _Tiff(TiffImagePlugin.TiffImageFile):
             if self.is_negative:
                 tags[photometric] = _BLACK_IS_ZERO
             super()._setup()
-            if self.use_load_libtiff and (native := _NATIVE.get((tile := self.tile[0]).args[0])):
-                self.tile = [tile._replace(args=(native, *tile.args[1:]))]
+            if self.use_load_libtiff and isinstance(args := self.tile[0].args, tuple) and args[0] in _NATIVE:
+                self.tile = [self.tile[0]._replace(args=(_NATIVE[args[0]], *args[1:]))]
         except Exception as error:
             self.fault = f"unknown code {error}" if isinstance(error, KeyError) else str(error) or type(error).__name__
             self._mode, self._size, self.tile = "L", (1, 1), []

@@ -44,11 +44,12 @@ def _conversion(frame: Any) -> dict[str, int]:
 
 
 def _is_mirrored(frame: Any) -> bool:
-    from av.sidedata.sidedata import SideDataContainer
+    from av.sidedata import sidedata
 
+    side_data_of: Any = sidedata.SideDataContainer  # its stub lacks the constructor
     # `frame.side_data` would tie the frame's memory into a reference cycle.
     with contextlib.suppress(ValueError):  # PyAV refuses a kind of side data that is newer than itself
-        if (matrix := SideDataContainer(frame).get("DISPLAYMATRIX")) is not None:
+        if (matrix := side_data_of(frame).get("DISPLAYMATRIX")) is not None:
             a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
             return a * d < b * c
     return False

@@ -56,7 +56,8 @@ def _of_one_stream(container: Any, is_first: bool) -> Iterator[Any]:
 def _until_the_clock_breaks(packets: Iterator[Any]) -> tuple[int, int, int | None, float, float]:
     """The stream's id, the places of its last packet and of any that follows the break, and its span in time."""
     last, place, following, begin, end = None, 0, None, math.inf, -math.inf
-    for packet, after in itertools.pairwise(itertools.chain(packets, [None])):
+    padded: Iterator[Any] = itertools.chain(packets, [None])
+    for packet, after in itertools.pairwise(padded):
         if last is not None and not _continues(last, packet, after):
             if after is not None and _continues(last, after, None):  # one damaged timestamp
                 continue
