@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from ..evaluation.records import journal_files, read_records
 from ..versioning import has_format
 from .common import finish_import, progress, require_paths
-from .outputs import FIGURE_MAKER, require_writable, require_writable_folder, write_report
+from .outputs import FIGURE_MAKER, replacing, require_writable, require_writable_folder, write_report
 
 if TYPE_CHECKING:
     from ..tracing.trace import Trace
@@ -58,7 +58,8 @@ def run(arguments: argparse.Namespace) -> None:
     shown = [trace for traces in rows.values() for trace in traces[: arguments.shown]]
     write_report(page(shown), folder / "report.html")
     for name, plot in figures.items():
-        plot().savefig(folder / name, dpi=120, metadata={"Software": FIGURE_MAKER})
+        with replacing("figure", folder / name) as draft:
+            plot().savefig(draft, format="png", dpi=120, metadata={"Software": FIGURE_MAKER})
     progress(f"Wrote report.html and the figures to {folder}.")
 
 

@@ -54,9 +54,9 @@ def _objection(kind: str, path: Path) -> str:
         return ""
     if not _is_a(kind, path):
         return f"is not an hf-pulse {kind}"
-    if kind == "table" and not is_sealed(path.resolve()):
-        return "was edited, or was not written there by hf-pulse"
-    return "was edited" if kind == "report" and is_edited(path.read_bytes()) else ""
+    if kind == "report":  # it holds its own digest
+        return "was edited" if is_edited(path.read_bytes()) else ""
+    return "" if is_sealed(path.resolve()) else "was edited, or was not written there by hf-pulse"
 
 
 def _is_a(kind: str, path: Path) -> bool:
@@ -104,7 +104,7 @@ def replacing(kind: str, name: str | os.PathLike[str]) -> Iterator[Path]:
 
 
 def _move(kind: str, draft: Path, path: Path) -> None:
-    with seal(draft, path) if kind == "table" else contextlib.nullcontext():
+    with contextlib.nullcontext() if kind == "report" else seal(draft, path):
         os.replace(draft, path)
 
 

@@ -3,6 +3,7 @@
 import argparse
 import json
 import re
+from typing import Any
 
 from ..extras import require
 from ..methods.options import configure, option_names, reconfigure
@@ -21,7 +22,7 @@ from .common import (
     require_model_arguments,
     require_paths,
 )
-from .outputs import require_writable, require_writable_folder
+from .outputs import replacing, require_writable, require_writable_folder
 
 _COMMA = re.compile(r',(?=(?:[^"]*"[^"]*")*[^"]*$)')  # outside quotes
 
@@ -60,7 +61,6 @@ def run(arguments: argparse.Namespace) -> None:
     finish_import()
     from ..evaluation.question_file import read_questions
     from ..evaluation.runner import Runner
-    from ..evaluation.tables import markdown_table
     from ..evaluation.tuning import candidates_for, split, tune
     from ..models.backend import Backend
 
@@ -71,13 +71,19 @@ def run(arguments: argparse.Namespace) -> None:
     options = {"max_new_tokens": arguments.max_new_tokens} if arguments.max_new_tokens else {}
     runner = Runner(Backend(*load(arguments), cache_from(arguments)), method, arguments.journal, options=options)
     best, report = tune(runner, search, held_out, candidates)
-    best.config.save(arguments.output)
+    try:
+        print(json.dumps(report) if arguments.json else _summary(report))
+    finally:  # a closed pipe loses no file
+        with replacing("config", arguments.output) as draft:
+            best.config.save(draft)
     progress(f"Saved {arguments.output}; use it with --method {arguments.method} --config {arguments.output}")
-    if arguments.json:
-        print(json.dumps(report))
-        return
+
+
+def _summary(report: dict[str, Any]) -> str:
+    from ..evaluation.tables import markdown_table
+
     rows = [[trial["change"], f"{trial['accuracy']:.1f}", f"{trial['truncated']:.1f}"] for trial in report["trials"]]
-    print(markdown_table(["change to the best so far", f"accuracy on {len(search)} questions", "truncated %"], rows))
-    summary = "\nOn {samples} held-out questions: {start:.1f} before, {tuned:.1f} tuned; "
+    head = ["change to the best so far", f"accuracy on {report['searched_on']} questions", "truncated %"]
+    summary = "\n\nOn {samples} held-out questions: {start:.1f} before, {tuned:.1f} tuned; "
     summary += "{gain:+.1f} [{low:+.1f}, {high:+.1f}], p={p:.2g}"
-    print(summary.format(**report["held_out"]))
+    return markdown_table(head, rows) + summary.format(**report["held_out"])

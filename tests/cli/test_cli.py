@@ -123,6 +123,13 @@ def test_tune_saves_a_config_that_ask_loads(tune, ask, tmp_path, capsys):
     assert main([*ask, "--config", str(tmp_path / "tuned.json")]) == 0
     assert main([*ask, "--config", str(tmp_path / "tuned.json"), "--method", "scan"]) == 1
 
+    assert main([*tune, "--try", "gate_strength=0.5"]) == 0
+    assert "On 6 held-out questions" in capsys.readouterr().out
+    (edited := hf_pulse.PulseFocusConfig(focus_budget=7)).save(tmp_path / "tuned.json")
+    assert main([*tune, "--try", "gate_strength=0.5"]) == 1
+    assert "was edited" in capsys.readouterr().err
+    assert hf_pulse.PulseFocusConfig.load(tmp_path / "tuned.json") == edited
+
 
 @pytest.mark.slow
 @pytest.mark.parametrize("finished", [0, 3])
