@@ -26,9 +26,10 @@ from .names import (
     split_source,
     suffix_of,
 )
-from .pages import TIFF_SUFFIXES, count_pdf_pages, count_tiff_pages
+from .pages import TIFF_SUFFIXES, count_pdf_pages, count_tiff_pages, is_pdf
 from .repeats import File, each_once, note_on_copies, without_live_videos
 from .video.animation import ANIMATION_SUFFIXES, length_of, may_be_animated
+from .video.container import open_video
 
 # What Synology, QNAP, Windows, macOS and Linux leave among a user's files, besides names that start with a dot.
 _SYSTEM_NAMES = frozenset(
@@ -81,6 +82,21 @@ def is_image_name(text: str) -> bool:
 
 def _is_read(suffix: str) -> bool:
     return suffix == ".pdf" or suffix in VIDEO_SUFFIXES or suffix in picture_suffixes()
+
+
+def _suffix_by_content(path: str) -> str:
+    """For a name that does not say what it is, such as the URL of a paper or of a download script."""
+    if not is_url(path) and not os.path.isfile(os.path.expanduser(path)):  # a pipe can be read only once
+        return ""
+    with contextlib.suppress(ImageError), naming_failures(path), open_file(path) as file:  # reading it will say why
+        if is_pdf(file):
+            return ".pdf"
+        with contextlib.suppress(ValueError):
+            return ".tif" if open_picture(file).format == "TIFF" else ""
+        file.seek(0)
+        with open_video(file):
+            return ".mp4"
+    return ""
 
 
 class _Lister:
@@ -136,7 +152,7 @@ class _Lister:
 
     def _file(self, path: str, source: ImageSource) -> File:
         """With its pages or frames, or with `source` if it is one picture."""
-        suffix, pages = suffix_of(path), 0
+        suffix, pages = suffix_of(path) if _is_read(suffix_of(path)) else _suffix_by_content(path), 0
         if suffix in VIDEO_SUFFIXES:
             with naming_failures(path, "video"):
                 return self._clip(path, duration_of(path))

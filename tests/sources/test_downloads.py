@@ -75,3 +75,13 @@ def test_a_listing_fetches_each_url_once_and_the_next_listing_sees_a_change(tmp_
         assert fetched == dict.fromkeys(["/gone.png", *served], 1)
         served["/a.png"] = png(6)
         assert number_in(load_image(list_images(sources[1])[0])) == 6
+
+
+@pytest.mark.parametrize("suffix", ["pdf", "tif", "mp4"])
+def test_a_name_with_no_telling_suffix_stands_for_every_page_or_frame(suffix, tmp_path):
+    path, pictures = tmp_path / f"a.{suffix}", [numbered(1), numbered(2)]
+    write_video(path, pictures, rate=1) if suffix == "mp4" else write_pages(path, pictures)
+    path = path.rename(tmp_path / "2603.04676")
+    with serving(lambda request: (200, png(3) if "png" in request.path else path.read_bytes())) as base:
+        sources = list_images([path, f"{base}/pdf/2603.04676", f"{base}/get.php?as=png"])
+        assert list(map(number_in, read_ahead(sources))) == [1, 2, 1, 2, 3]
