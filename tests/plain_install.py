@@ -6,7 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+from PIL import Image, ImageDraw
+
 import tiny
+from hf_pulse.sources.ocr import recognise
 from media import numbered, write_pages, write_video
 
 
@@ -19,15 +22,20 @@ def main():
 
     command = [Path(sys.executable).with_name("hf-pulse"), "ask", "photo.jpg", "scan.pdf", "clip.mp4"]
     command += ["-q", "Which images show a cat?", "-q", "What is the total on each receipt?"]
-    command += ["--model", "model", "--set", "threshold=-99", "--json"]  # at that threshold, every image fits
+    command += ["--model", "model", "--exhaustive", "--json"]
     printed = subprocess.check_output(command, env=os.environ | {"HF_PULSE_CACHE": "cache"}, timeout=900)
     found, read = map(json.loads, printed.splitlines())
 
-    assert found["sources"] == ["photo.jpg", "scan.pdf#page=1", "scan.pdf#page=2", "clip.mp4#t=0", "clip.mp4#t=1"], (
-        found
-    )
-    assert found["images"] == [1, 2, 3, 4, 5], found
+    sources = ["photo.jpg", "scan.pdf#page=1", "scan.pdf#page=2", "clip.mp4#t=0", "clip.mp4#t=1"]
+    assert found["sources"] == sources, found
+    assert [bool(measured) for measured in found["evidence"]] == [True] * 5, found
     assert not found["skipped"] and not read["skipped"], (found, read)
+
+    # The tiny model reads nothing right, so OCR is tried apart.
+    ImageDraw.Draw(receipt := Image.new("RGB", (400, 200), "white")).text(
+        (30, 70), "TOTAL 12.50", "black", font_size=48
+    )
+    assert "12.50" in (lines := str(recognise(receipt))), lines
     print(f"The wheel works alone on Python {sys.version.split()[0]}.")
 
 
