@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from .dates import find_dates
-from .numerals import SCALES, in_words
+from .numerals import SCALES, as_digits
 from .units import SHARED_SIGNS, WORD_CODES, groups_with_dots, in_measure, is_currency, read_currency, read_measure
 
 _NUMBER = re.compile(
@@ -14,13 +14,15 @@ _NUMBER = re.compile(
     r"|(?<!\d )[1-9]\d{0,2}(?: \d{3})++(?:[.,]\d+)?+(?! ?\d)"  # but "2 125.00 250.00" is a row of a table
     r"|\d+(?:[.,]\d{3})*\. \d\d(?=$|  |\.?\s*$| ?[€$£])"  # OCR puts a space after the decimal mark
     r"|(?:(?<=[$€£])|(?<=[$€£] ))\d+(?:[.,]\d{3})*[.,] \d\d(?![\d.,]| [a-z])"
+    r"|(?:(?<=[$€£])|(?<=[$€£] ))\d+ \. ?\d\d(?![\d.,])|\d+ , ?\d\d(?= ?€)"  # or before it
     r"|(?:(?<![\w.,])\.)?\d+(?:[.,]\d+)*"
 )
 _WELL_FORMED = re.compile(r"\d*(?:[.,]\d+)?|\d{1,3}(?:(?:,\d\d)*(?:,\d{3})+(?:\.\d+)?|(?:\.\d{3})+(?:,\d+|\.\d\d)?)")
 _TIME = re.compile(r"\d\d?(?::\d\d){1,2}(?!\d|[.,]\d\d\b)|\b\d\d?(?:\.\d\d)? ?(?:[ap]\.?m|uhr)\b", re.IGNORECASE)
+_WIDE = str.maketrans("．，－（）٫٬", ".,-().,")  # as Chinese, Japanese and Arabic have them
 _SIGN = r"[$¢-¥\u20a0-\u20c0฿＄￠-￦]"
 _SPACE = r"[ \u00a0\u202f]"
-_MINUS = r"(?:(?<![\w.,%)-])[-−–]|(?:^|(?<=  ))[-−–] )"  # not the dash of "Total - 12.50"
+_MINUS = r"(?:(?<![\w.,%)-])[-−–]|(?i:\b(?:minus|negative) )|(?:^|(?<=  ))[-−–] )"  # not the dash of "Total - 12.50"
 _CURRENCY_BEFORE = re.compile(
     rf"(?P<name>[A-Za-z]*{_SIGN}|S/|[^\W\d_]+)\.?\)?(?: ?:)?{_SPACE}{{0,2}}(?P<minus>[-−–])?(?P<open>\()?$"
 )
@@ -28,8 +30,19 @@ _UNIT_AFTER = re.compile(
     rf"{_SPACE}?(?P<name>[A-Za-z]{{0,3}}{_SIGN}(?:[A-Z]{{2}}\b)?|[%℃℉円元원]|°[CF]?|k?m/[hs]\b|[ck]?m[23]\b|[^\W\d_]+)"
 )
 _LONG_NAME = re.compile(r"(?: [A-Za-z.]+){1,2} [A-Za-z]+")
-_SHORT_SCALES = {"k": 1000, "m": 10**6, "b": 10**9, "bn": 10**9}
-_SCALE = re.compile(rf"(?a:{_SPACE}?(?:{'|'.join(SCALES)})|{'|'.join(_SHORT_SCALES)})\b", re.IGNORECASE)
+_SHORT_SCALES = {"k": 1000, "m": 10**6, "b": 10**9, "bn": 10**9, "万": 10**4, "만": 10**4, "億": 10**8, "亿": 10**8}
+_SCALE = re.compile(rf"{_SPACE}?(?:(?:mio|mrd)\.|(?:{'|'.join(SCALES)})\b)|(?:[kmb]|bn)\b|[万만億亿]", re.IGNORECASE)
+_CREDIT = re.compile(r"[-−](?![\w$€£-])| ?CR\b(?! ?\d)")  # "Cr" may be crores
+# One amount that a sentence gives in two parts, and how to write it as one.
+_IN_PARTS = {
+    r"(\d+) and a half\b": lambda parts: f"{parts[1]}.5",
+    r"(\d+) (?:point|komma|coma) (\d+(?: \d\b)*)": lambda parts: f"{parts[1]}.{parts[2].replace(' ', '')}",
+    r"(\d+)( (?:dollar|euro)s?)(?: and| und)? (\d\d?) cents?": lambda parts: f"{parts[1]}.{parts[3]:0>2}{parts[2]}",
+    r"(\d+)€(\d\d)\b": lambda parts: f"{parts[1]}.{parts[2]} €",
+    r"(?<![\d/])(?:(\d+) )?([13])/([248])(?= [a-z]+$)": (
+        lambda parts: f"{int(parts[1] or 0) + int(parts[2]) / int(parts[3])}"
+    ),
+}
 _REFUND = re.compile(
     r"(?<!no )\b(?:refund(?:ed)?|credit note|gutschrift|(?:rück)?erstattung|reembolso|remboursement)"
     r"(?: of| total| amount| due)?[\s:-]*$",
@@ -68,11 +81,12 @@ def read_quantity(text: str) -> Quantity | None:
         label = _RESULT.search(text[:start])
         return not is_code, is_money, bool(label and label[1]), bool(label), bool(unit)
 
-    numbers = list(_numbers(text))
-    if not numbers and (spelt := in_words(text)):
-        value, start, end = spelt
-        numbers = list(_numbers(f"{re.sub('(?i)minus $', '-', text[:start])}{value}{text[end:]}"))
-    if not numbers:
+    if not any(_numbers(text)):
+        whole, half, scale = text.partition(" and a half")  # "million" after it is no number of its own
+        text = as_digits(whole) + half + scale
+    for pattern, joined in _IN_PARTS.items():
+        text = re.sub(pattern, joined, text, flags=re.IGNORECASE)
+    if not (numbers := list(_numbers(text))):
         return None
     quantity, start, end = max(numbers, key=rank)[0]
     rest = (text[:start] + text[end:]).strip(" .\u00a0")
@@ -115,6 +129,7 @@ def _numbers(line: str) -> Iterator[tuple[Found, bool]]:
     """Each number that is not in a date or time, and whether it looks like part of a code."""
     if not re.search(r"\d", line):
         return
+    line = line.translate(_WIDE)
     for written in find_dates(line):
         line = line[: written.start] + "|" * (written.end - written.start) + line[written.end :]
     line = _TIME.sub(lambda time: "|" * len(time[0]), line)
@@ -134,7 +149,7 @@ def _around(line: str, number: re.Match[str], digits: str, taken: int) -> Found:
     if before and (currency := _currency_before(before["name"])):
         unit, negative, start = currency[0], bool(before["minus"]), before.end("name") - currency[1]
     if scaled := _SCALE.match(line, end):
-        name = scaled[0].strip().lower()
+        name = scaled[0].strip().rstrip(".").lower()
         if unit or name not in ("m", "b"):  # $5m, but not 5m or 221B
             scale, end = Decimal((SCALES | _SHORT_SCALES)[name]), scaled.end()
     if whole := re.match(r"[.,][-–]{1,2}(?!\d)|/-", line[end : end + 4]):  # "12,-" has no cents, and is positive
@@ -150,8 +165,10 @@ def _around(line: str, number: re.Match[str], digits: str, taken: int) -> Found:
     amount = Decimal(f"{(amount * scale).normalize():f}") if scale > 1 else amount * scale
     is_money = is_currency(unit) or (not unit and not digits.isdecimal())
     lead = line[max(taken, start - 40) : start]
-    if minus := re.compile(rf"{_MINUS}$").search(line, max(taken, start - 2), start):
+    if minus := re.compile(rf"{_MINUS}$").search(line, max(taken, start - 9), start):
         negative, start = True, minus.start()
+    elif is_money and (credit := _CREDIT.match(line, end)):
+        negative, end = True, credit.end()
     elif is_money and line[end : end + 1] == ")" and (lead.endswith("(") or "(" in line[start : number.start()]):
         # In a sentence, brackets are only brackets.
         if not re.search(r"[a-z]+ [a-z]+ \($|^ \($", lead):

@@ -12,6 +12,7 @@ Order = Literal["day", "month", ""]
 
 # Where two languages give one name to different months, the earlier wins.
 _LANGUAGES = "en de de_AT fr es it pt nl sv da nb pl cs ro tr ru uk el fi hu ca id ms".split()
+_WIDE = str.maketrans("０１２３４５６７８９／．－", "0123456789/.-")
 # OCR may glue a time to the end of a date.
 _END = r"(?:(?=\d\d?:\d\d)|(?<=\d{4})(?=:\d\d?:\d\d)|(?!:?\d))"
 _FULL_YEAR = r"(?:1[89]|20)\d\d"
@@ -56,6 +57,7 @@ def find_dates(line: str) -> list[WrittenDate]:
     """The whole dates, with day, month and year, from left to right."""
     found: list[WrittenDate] = []
     if re.search(r"\d\D+\d", line):
+        line = line.translate(_WIDE)
         # "7 May 30, 2008" is in 2008, so a year that is written in full comes first.
         for one in sorted(_candidates(line), key=lambda one: not re.search(r"\d{4}", line[one.start : one.end])):
             if all(one.end <= other.start or other.end <= one.start for other in found):

@@ -7,18 +7,31 @@ from typing import NamedTuple
 _CARDINALS = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen "
     "eighteen nineteen twenty",
-    "null eins zwei drei vier fünf sechs sieben acht neun zehn elf zwölf",
-    "cero uno dos tres cuatro cinco seis siete ocho nueve diez once doce",
+    "null eins zwei drei vier fünf sechs sieben acht neun zehn elf zwölf dreizehn vierzehn fünfzehn sechzehn "
+    "siebzehn achtzehn neunzehn zwanzig",
+    "cero uno dos tres cuatro cinco seis siete ocho nueve diez once doce trece catorce quince dieciséis diecisiete "
+    "dieciocho diecinueve veinte",
 )
-_TENS = "thirty forty fifty sixty seventy eighty ninety".split()
+_TENS = (
+    "thirty forty fifty sixty seventy eighty ninety",
+    "dreißig vierzig fünfzig sechzig siebzig achtzig neunzig",
+    "treinta cuarenta cincuenta sesenta setenta ochenta noventa",
+)
 SCALES = {
-    **dict.fromkeys(["hundred", "hundert"], 100),
-    **dict.fromkeys(["thousand", "tausend"], 1000),
+    **dict.fromkeys(["hundred", "hundert", "cien", "ciento"], 100),
+    **dict.fromkeys(["thousand", "tausend", "mil"], 1000),
+    **dict.fromkeys(["lakh", "lakhs"], 10**5),
+    **dict.fromkeys(["crore", "crores"], 10**7),
     **dict.fromkeys(["million", "millionen", "mio", "millón", "millones"], 10**6),
     **dict.fromkeys(["billion", "milliarde", "milliarden", "mrd"], 10**9),
 }
 _NAMED = {word: value for words in _CARDINALS for value, word in enumerate(words.split())}
-_NAMED |= {word: 10 * value for value, word in enumerate(_TENS, 3)}
+_NAMED |= {word: 10 * value for words in _TENS for value, word in enumerate(words.split(), 3)}
+_NAMED |= {"quinientos": 500, "setecientos": 700, "novecientos": 900}
+# German and Spanish join several numbers in one word, in which some change their form.
+_IN_COMPOUNDS = {"ein": "eins", "veinti": "veinte", "dós": "dos", "trés": "tres", "séis": "seis", "cientos": "cien"}
+_PART = "|".join(sorted([*_NAMED, *SCALES, *_IN_COMPOUNDS], key=len, reverse=True))
+_COMPOUND = re.compile(rf"(?:{_PART})(?:(?:und)?(?:{_PART}))+")
 # Stems, which German and Spanish inflect.
 _ORDINALS = (
     "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth",
@@ -27,7 +40,7 @@ _ORDINALS = (
 )
 _PLACES = [(stem, place) for stems in _ORDINALS for place, stem in enumerate(stems.split(), 1)]
 _FROM_THE_END = [("second.(?:to.)?last|penultimate|vorletzt|pen[uú]ltim", 2), ("last|final|letzt|[uú]ltim", 1)]
-_ENGLISH = "|".join([*_CARDINALS[0].split(), *_TENS])
+_ENGLISH = "|".join([*_CARDINALS[0].split(), *_TENS[0].split()])
 _SPELT = re.compile(rf"\b(?:{_ENGLISH})\b(?:[ -](?:{_ENGLISH}|hundred|thousand|million)\b)*", re.IGNORECASE)
 _PICTURE = r"(?:image|picture|photo|photograph|pic|img|figure|frame|bild|foto|imagen|receipt|page)s?"
 _ONE_IMAGE = re.compile(
@@ -45,8 +58,7 @@ class Spelt(NamedTuple):
 def in_words(text: str) -> Spelt | None:
     """The first number that is spelt out, such as "two thousand five hundred"."""
     done, group, span = 0, 0, None
-    for match in re.finditer(r"\w+", text):
-        word = match[0].lower()
+    for word, match in ((part, one) for one in re.finditer(r"\w+", text) for part in _parts(one[0].lower())):
         if word in _NAMED and (span is None or _continues(group, _NAMED[word])):
             group += _NAMED[word]
         elif SCALES.get(word) == 100:
@@ -54,7 +66,7 @@ def in_words(text: str) -> Spelt | None:
         elif word in SCALES:
             scale = SCALES[word]
             done, group = ((done + group or 1) * scale if done < scale else done + group * scale), 0
-        elif span is None or (word == "and" and group % 100 == 0):
+        elif span is None or (word == "and" and group % 100 == 0) or (word == "y" and group % 100 >= 30):
             continue
         else:
             break
@@ -62,19 +74,30 @@ def in_words(text: str) -> Spelt | None:
     return span and Spelt(done + group, *span)
 
 
+def _parts(word: str) -> list[str]:
+    """ "einundzwanzig" gives "zwanzig" and "eins"."""
+    if word in _NAMED or not _COMPOUND.fullmatch(word):
+        return [word]
+    parts = re.findall(rf"({_PART})(?:(?<!ert)(?<!end)und({_PART}))?", word)
+    return [_IN_COMPOUNDS.get(part, part) for pair in parts for part in reversed(pair) if part]
+
+
 def _continues(group: int, value: int) -> bool:
     """As "five" does after "twenty", but not after "three"."""
     return group % 100 == 0 or (group % 10 == 0 and group % 100 >= 20 and value < 10)
 
 
-def _as_digits(text: str) -> str:
-    spelt = in_words(text)
-    return text if spelt is None else f"{text[: spelt.start]}{spelt.value}{_as_digits(text[spelt.end :])}"
+def as_digits(text: str) -> str:
+    """With every number that is spelt out, in any of the languages, written as digits."""
+    done = ""
+    while spelt := in_words(text):
+        done, text = f"{done}{text[: spelt.start]}{spelt.value}", text[spelt.end :]
+    return done + text
 
 
 def in_digits(text: str) -> str:
     """With English numbers and places written as digits: "twenty-one" as 21, and "the third" as "the 3"."""
-    text = _SPELT.sub(lambda words: _as_digits(words[0]), text)
+    text = _SPELT.sub(lambda words: as_digits(words[0]), text)
     places = {word: str(place) for place, word in enumerate(_ORDINALS[0].split(), 1)}
     return re.sub(rf"(?<!\d[ -])\b(?:{'|'.join(places)})\b", lambda word: places[word[0].lower()], text, flags=re.I)
 

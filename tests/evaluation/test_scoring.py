@@ -162,3 +162,8 @@ def test_each_mathverse_gold_is_right_as_it_stands_and_as_a_reply(public_data):
     golds = [row["answer"] for row in json.loads((public_data / "mathverse/testmini_text_only.json").read_bytes())]
     assert [gold for gold in golds if not is_correct(gold, gold)] == []
     assert [gold for gold in golds if not is_correct(extract_answer(f"<answer>{gold}</answer>"), gold)] == []
+
+
+def test_an_accent_counts_the_same_however_it_is_stored():
+    assert is_correct("It is a café", "cafe\N{COMBINING ACUTE ACCENT}")
+    assert not is_correct("cafe", "cafe\N{COMBINING ACUTE ACCENT}")

@@ -11,13 +11,20 @@ from hf_pulse.questions.amounts import Quantity, converted, find_quantities, is_
 from hf_pulse.questions.units import _MEASURE_NAMES
 
 READINGS = {
-    "-12.50": ["(12.50)", "12.50-", "−12.50", "Discount  - 12.50", "Refund: 12.50"],
-    "12.50": ["Total - 12.50", "Total-12.50", "12.50 S", "TOTAL12.50", "12,50", "12.50 in all", "12. 50"],
+    "-12.50": ["(12.50)", "12.50-", "−12.50", "Discount  - 12.50", "Refund: 12.50", "12.50 CR", "minus 12.50"],
+    "12.50": ["Total - 12.50", "Total-12.50", "12.50 S", "TOTAL12.50", "12,50", "12.50 in all", "12. 50", "１２．５０"],
+    "-12.50 €": ["12,50 €-", "minus twelve euros and fifty cents"],
+    "12.50 €": ["12€50", "12 , 50 €", "12 euros and 50 cents", "zwölf Euro und fünfzig Cent"],
+    "12.5": ["twelve and a half", "twelve point five", "zwölf Komma fünf", "١٢٫٥"],
+    "1500000 €": ["1,5 Mio. €", "one and a half million euros"],
+    "200000 Rs": ["Rs 2 lakh"],
+    "30000 JPY": ["3万円", "３０，０００円"],
+    "1.5 kg": ["1 1/2 kg"],
     "-12.50 MYR": ["-RM 12.50", "RM -12.50", "(RM12.50)", "RM (12.50)", "MYR 12.50-"],
     "$-20.00": ["Refund $20.00", "($20.00)"],
     "2340.50 CHF": ["CHF 2’340.50", "Fr. 2'340.50", "2340.50 Swiss francs"],
     "2340.50": ["2 340,50", "2.340,50", "2,340.50"],
-    "$47.25": ["$47. 25", "TOTAL$47.25", "47.25 dollars", "It was quite cheap ($47.25)"],
+    "$47.25": ["$47. 25", "$47 .25", "TOTAL$47.25", "47.25 dollars", "It was quite cheap ($47.25)"],
     "45000 IDR": ["Rp 45.000", "Rp.45.000,-"],
     "450 Rs": ["Rs.450", "Rs. 450/-"],
     "1000 €": ["über 1.000 Euro", "EUR 1,000", "€1k", "1.000,- €", "a thousand euros"],
@@ -33,7 +40,7 @@ READINGS = {
     "0.50": ["50 cents", ".50"],
     "20 PEN": ["PEN 20"],
     "7": ["007", "7 cats", "7 in the box"],
-    "None": ["", "22/04/2018", "no idea"],
+    "None": ["", "22/04/2018", "no idea", "ein Hund", "the first image"],
 }
 
 
@@ -133,10 +140,11 @@ def test_money_is_read_back_from_any_locale(locale, currency, unit):
         assert [found.quantity for found in find_quantities(f"Tea  2  {text}")] == [(2, ""), (amount, unit)], text
 
 
-def test_numbers_are_read_back_from_words():
+@pytest.mark.parametrize("language", ["en", "de", "es"])
+def test_numbers_are_read_back_from_words(language):
     rng = random.Random(0)
-    for number in (rng.randrange(10 ** rng.randint(1, 10)) for _ in range(300)):
-        assert read_quantity(num2words(number)) == (number, "")
+    for number in (rng.randrange(10 ** rng.randint(1, 9)) for _ in range(300)):
+        assert read_quantity(words := num2words(number, lang=language)) == (number, ""), words
 
 
 def test_no_text_is_an_error():

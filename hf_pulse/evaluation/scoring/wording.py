@@ -1,6 +1,7 @@
 """The words around an answer."""
 
 import re
+import unicodedata
 
 # Words and signs that make a value a bound, a denial or one of several. Unlike nouns, these are a closed class.
 _HEDGE = re.compile(
@@ -20,6 +21,7 @@ _SAYINGS = {
 
 def plain(text: str) -> str:
     """Without typesetting. A dollar sign stays only as a currency's."""
+    text = unicodedata.normalize("NFC", text)  # a file saved on a Mac may spell "é" as "e" and a mark
     text = re.sub(r"\\[()\[\],;! ]|\\(?:left|right|displaystyle|quad)\b", " ", text.translate(_SIGNS))
     text = text.replace("\\approx", "=").replace("\\%", "%")
     if text.count("$") - text.count("\\$") > 1 and not re.search(r"\$\d[\d.,]*\W+(?:and )?\$\d", text):
