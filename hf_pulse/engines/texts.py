@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from datetime import datetime
-from importlib.metadata import version
 from typing import Protocol
 
 from PIL import Image
@@ -11,7 +10,7 @@ from ..sources.captured import capture_time
 from ..sources.images import ImageError, ImageSource
 from ..sources.lines import Line
 from ..sources.names import naming_failures, open_file, split_source
-from ..sources.ocr import recognise
+from ..sources.ocr import ocr_version, recognise
 from ..sources.pages import is_pdf
 from ..sources.text_layer import read_text_layer
 from ..storage.cache import ImageCache, PassingCache
@@ -42,7 +41,7 @@ class Texts:
     def __init__(
         self, sources: Mapping[int, ImageSource], cache: ImageCache | None, seen: Pictures | None = None
     ) -> None:
-        self._sources, self._recall = sources, Recall(cache or PassingCache(), f"{__version__} {version('rapidocr')}")
+        self._sources, self._recall = sources, Recall(cache or PassingCache(), f"{__version__} {ocr_version()}")
         self._pictures = Pictures(sources, self._recall, lambda: None)
         self.skipped = self._pictures.skipped = {} if seen is None else seen.skipped
 

@@ -1,6 +1,7 @@
 """Recognising the text in a picture, with RapidOCR and the PaddleOCR models that its wheel holds."""
 
 import functools
+import importlib.metadata
 import importlib.util
 import math
 import os
@@ -17,6 +18,11 @@ _READ_AT, _FOUND_AT = 2400, 1280  # the longest side at which letters are read, 
 _LEAST_SIDE, _MOST_STRETCH = 64, 40
 _LEGIBLE, _UPRIGHT = 0.5, 0.85  # the recogniser's score for a piece, and its mean score for a page
 _ONE_AT_A_TIME = threading.Lock()
+
+
+def ocr_version() -> str:
+    """Empty where OCR is not installed."""
+    return importlib.metadata.version("rapidocr") if importlib.util.find_spec("rapidocr") else ""
 
 
 @functools.cache
