@@ -1,4 +1,4 @@
-"""What is known about two fields that most bills have: the total, and who issued it."""
+"""What marks a bill's total: its label, and the sums that it takes part in."""
 
 import itertools
 import re
@@ -16,31 +16,18 @@ _TOTAL = frozenset(
 _ASKS_TOTAL = _TOTAL | set(
     "amount sum cost price grand final overall paid pay spend spent bill receipt invoice".split()
 )
+_TOTAL_PHRASE = re.compile(r"(?i)\bto (?:pay|be paid)\b|合计|合計|总计|總計|합계")
 _PARTIAL = re.compile(
     r"\b(?:sub ?tota|sous tota|zwischen|excl|exkl|before|ht\b|netto|hors)|"
     r"\btotal (?:qty|quantity|items?|tax|vat|gst|tva|iva|discounts?|savings?|points|paid|tender)|\b(?:qty|tax) total"
 )
-_ISSUER = frozenset(
-    """shop store merchant vendor seller supplier company business restaurant retailer issuer laden geschaft firma
-    handler lieferant tienda comercio empresa proveedor magasin fournisseur""".split()
-)
-_LEGAL_FORM = re.compile(
-    r"\b(?:ltd|limited|llc|llp|inc|corp|plc|gmbh|ag|kg|ug|ohg|sarl|sas|srl|s r l|spa|s p a|s a|s l|b v|bv|n v|ab|oy|"
-    r"aps|pty|pte|pvt|bhd|sdn|lda|ltda|z o o|s r o|kft)\b"
-)
 _NEAR = 6  # amounts
-HEAD = 8  # lines; the issuer's name stands at the top
-ISSUER_QUESTION = "What is the name of the company?"
+_ROUNDING = Decimal("0.1")
 
 
 def asks_total(question: str) -> bool:
     words = content_words(question)
     return bool(words) and _ASKS_TOTAL.issuperset(words)
-
-
-def asks_issuer(question: str) -> bool:
-    words = set(content_words(question)) - {"receipt", "invoice", "bill"}
-    return bool(words) and words <= _ISSUER
 
 
 def labels_of(question: str) -> list[str]:
@@ -50,13 +37,8 @@ def labels_of(question: str) -> list[str]:
 
 def names_total(line: str) -> bool:
     words = [re.sub(r"^t[o0][tl]a[li1]?$", "total", word) for word in words_of(line)]
-    return (not _TOTAL.isdisjoint(words) or bool(re.search("合计|合計|总计|總計|합계", line))) and not _PARTIAL.search(
-        " ".join(words)
-    )
-
-
-def has_legal_form(line: str) -> bool:
-    return bool(_LEGAL_FORM.search(" ".join(words_of(line))))
+    is_named = not _TOTAL.isdisjoint(words) or _TOTAL_PHRASE.search(line)
+    return bool(is_named) and not _PARTIAL.search(" ".join(words))
 
 
 def is_paid(amounts: Sequence[Decimal], at: int) -> bool:
@@ -70,3 +52,13 @@ def is_sum(amounts: Sequence[Decimal], at: int) -> bool:
     before = [amount for amount in amounts[:at] if amount]
     runs = (sum(before[start:]) for start in range(max(0, len(before) - 30), len(before) - 1))
     return amounts[at] in runs
+
+
+def adjusted_to(amounts: Sequence[Decimal], at: int) -> list[int]:
+    """The places of later amounts that are this one with something added, such as a tip, or rounded either way."""
+    return [
+        later
+        for later in range(at + 2, min(at + _NEAR, len(amounts)))
+        for added in [sum(amounts[at + 1 : later])]
+        if added and amounts[later] - amounts[at] in (added, -added if abs(added) < _ROUNDING else added)
+    ]

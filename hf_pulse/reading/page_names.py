@@ -9,10 +9,9 @@ from ..questions.numerals import in_words, read_place
 from ..sources.lines import Line
 
 _PAGE = r"(?:pages?|slides?|pp?\.|seiten?|folien?|p[aá]ginas?|diapositivas?)"
+_MORE = r"(?:(?: ?[-–] ?|, | (?:and|or|to|bis|und|y|a) )\d{1,6}\b)*"
 _NUMBER = r"(?:\d{1,6}\b|[^\W\d]+(?:-[^\W\d]+)?\b)"
-_AFTER = re.compile(
-    rf"\b{_PAGE} ?(?:no\.? ?|number |#)?({_NUMBER}(?:(?: ?[-–] ?|, | (?:and|or|to|bis|und|y|a) )\d+\b)*)", re.I
-)
+_AFTER = re.compile(rf"\b{_PAGE} ?(?:no\.? ?|number |#)?({_NUMBER}{_MORE})", re.I)
 _BEFORE = re.compile(rf"\b(\w+(?:-\w+)?) {_PAGE}(?!\w)", re.I)
 _COVER = re.compile(
     r"\b(?:(?:the|its) (?:front )?cover(?: page)?|(?:cover|title|front) (?:page|slide)|titelseite|portada)\b", re.I

@@ -27,7 +27,7 @@ def text_of(lines: Sequence[Placed]) -> str:
 
 def ranked_passages(pages: Mapping[int, Sequence[Line]], words: Sequence[str]) -> list[Passage]:
     """Those that hold any of the words, the best first. They overlap by half, and stay within a page."""
-    passages = [passage for page, lines in pages.items() for passage in _windows([Placed(page, one) for one in lines])]
+    passages = [passage for page, lines in pages.items() for passage in windows(page, lines)]
     scores = bm25(list(map(text_of, passages)), words)
     whole = bm25([" ".join(line.text for line in lines) for lines in pages.values()], words)
     of_page = {page: whole.get(at, 0.0) for at, page in enumerate(pages)}
@@ -68,10 +68,10 @@ def bm25(texts: Sequence[str], words: Sequence[str]) -> dict[int, float]:
         return dict(index.execute("SELECT rowid, -bm25(texts) FROM texts WHERE texts MATCH ?", [query]))
 
 
-def _windows(lines: Sequence[Placed]) -> list[Passage]:
+def windows(page: int, lines: Sequence[Line]) -> list[Passage]:
     halves: list[list[Placed]] = [[]]
-    for placed in lines:
+    for line in lines:
         if len(text_of(halves[-1]).split()) >= _PASSAGE_WORDS // 2:
             halves.append([])
-        halves[-1].append(placed)
+        halves[-1].append(Placed(page, line))
     return [first + second for first, second in zip(halves, halves[1:] or [[]], strict=False) if first]

@@ -11,7 +11,7 @@ from ..questions.amounts import read_quantity
 from ..questions.checks import Check
 from ..questions.dates import find_dates
 from ..sources.lines import Line, around, widened
-from . import fields, values
+from . import fields, issuer, values
 from .measurement import Measurement, Unit, unread
 from .passages import Placed, in_reading_order, ranked_passages, taken_within, text_of
 
@@ -38,9 +38,8 @@ class Reader:
     def texts(self, numbers: Sequence[int]) -> dict[int, list[Line]]:
         """Of the pages that can be read."""
         waiting = tqdm(numbers, "Reading", unit="page", disable=not self.progress, leave=False, delay=2)
-        return {
-            number: lines for number in waiting for lines in [self.lines(number)] if number not in self.pages.skipped
-        }
+        texts = {number: self.lines(number) for number in waiting}
+        return {number: lines for number, lines in texts.items() if number not in self.pages.skipped}
 
     def readable(self, numbers: Sequence[int]) -> list[int]:
         return [number for chunk in self.engine.chunks(numbers, (), lambda _: None) for number in chunk]
@@ -86,12 +85,12 @@ class Reader:
     def _excerpt(self, check: Check, unit: Unit) -> list[Placed]:
         pages = {number: self.lines(number) for number in unit}
         lines = [Placed(number, line) for number, own in pages.items() for line in own]
-        if check.kind == "text" and fields.asks_issuer(check.question):
-            return lines[: fields.HEAD]
+        if check.kind == "text" and issuer.is_asked(check.question):
+            return lines[: issuer.HEAD]
         if len(text_of(lines)) <= _ROOM:
             return lines
         best = ranked_passages(pages, fields.labels_of(check.question))
-        chosen = taken_within([*best[:2], lines[: 2 * fields.HEAD], *best[2:]], _ROOM)
+        chosen = taken_within([*best[:2], lines[: 2 * issuer.HEAD], *best[2:]], _ROOM)
         return sorted(
             in_reading_order([[one] for passage in chosen for one in passage], pages), key=lambda one: one.page
         )
@@ -100,13 +99,14 @@ class Reader:
         question, found = check.question, dict[Unit, Measurement]()
         if check.kind == "date":
             found = {unit: only for unit, lines in texts.items() if (only := values.only_date(question, lines))}
-        is_issuer = check.kind == "text" and fields.asks_issuer(question)
+        if is_issuer := check.kind == "text" and issuer.is_asked(question):
+            found = {unit: only for unit, lines in texts.items() if (only := issuer.only_company(lines))}
         asked = [unit for unit in texts if unit not in found]
         subjects = [self._subject(texts[unit]) for unit in asked]
-        replies = self.ask(fields.ISSUER_QUESTION if is_issuer else question, subjects, [unit[0] for unit in asked])
+        replies = self.ask(issuer.QUESTION if is_issuer else question, subjects, [unit[0] for unit in asked])
         for unit, reply in zip(asked, replies, strict=True):
             if check.kind == "text":
-                value = (values.issuer_in if is_issuer else values.text_in)(reply, texts[unit])
+                value = (issuer.issuer_in if is_issuer else values.text_in)(reply, texts[unit])
             else:
                 value = (values.number_in if check.kind == "number" else values.date_in)(question, reply, texts[unit])
             found |= {} if value is None else {unit: value}

@@ -12,12 +12,13 @@ from ..questions.amounts import Quantity, find_quantities, read_quantity
 from ..questions.dates import WrittenDate, find_dates
 from ..questions.units import is_currency
 from . import fields
-from .grounding import content_words, holds_words, source_of, words_of
+from .grounding import content_words, holds_words, source_of
 from .measurement import Measurement, unread
 from .passages import Placed
 
 # What each sign adds to the log odds of an amount, against none of them being right. Set on 40 receipts.
 _SAID, _NEARLY_SAID, _LABELLED, _PAID, _SUMMED, _NO_SIGN = 2.0, 1.0, 3.0, 2.5, 1.0, -3.5
+_SUPERSEDED = -4.0
 _GENERIC_DATE = frozenset("date dated day datum fecha data receipt invoice bill purchase issued issue".split())
 
 
@@ -43,6 +44,8 @@ def number_in(question: str, reply: Written, lines: Sequence[Placed]) -> Measure
         if is_total and _is_money(one.quantity) and figures[at]:
             own |= {"paid": _PAID} if fields.is_paid(figures, at) else {}
             own |= {"sum": _SUMMED} if fields.is_sum(figures, at) else {}
+            if one.is_labelled and any(amounts[later].is_labelled for later in fields.adjusted_to(figures, at)):
+                own["superseded"] = _SUPERSEDED
     odds = {amount: math.exp(sum(own.values()) + _NO_SIGN) for amount, own in signs.items() if own}
     best = max(odds, key=odds.__getitem__, default=None)
     if best is None or not ("said" in signs[best] or (is_total and len(signs[best]) > 1)):
@@ -88,7 +91,17 @@ def _amounts(question: str, lines: Sequence[Placed]) -> list[_Amount]:
             own = [one for one in own if _is_money(one)] or own
         found += [_Amount(one, placed, is_labelled or above) for one in own]
         above = is_labelled and not own
-    return found
+    # OCR may lose a decimal mark, and find it where the amount stands again.
+    with_cents = {one.quantity.amount * 100: one.quantity.amount for one in found if one.quantity.amount % 1}
+    return [
+        one._replace(quantity=one.quantity._replace(amount=with_cents[amount]))
+        if (amount := one.quantity.amount) > 100
+        and amount in with_cents
+        and not amount.as_tuple().exponent
+        and fields.asks_total(question)
+        else one
+        for one in found
+    ]
 
 
 def _is_money(quantity: Quantity) -> bool:
@@ -143,30 +156,3 @@ def text_in(reply: Written, lines: Sequence[Placed]) -> Measurement | None:
         return None
     page, line = lines[at]
     return Measurement(reply.text, reply.text, reply.certainty, read_quantity(reply.text), page=page, line=line)
-
-
-def issuer_in(reply: Written, head: Sequence[Placed]) -> Measurement | None:
-    """A name has its line to itself, so it is taken as printed there. A legal form, such as Ltd, marks one."""
-    said = source_of(reply.text, [placed.line for placed in head])
-    named = [at for at, placed in enumerate(head) if fields.has_legal_form(placed.line.text) and _name_on(placed)]
-    at = (
-        named[0]
-        if named and said not in named and (said is None or abs(named[0] - said) > 1 or named[0] < said)
-        else said
-    )
-    if at is None or not (name := _name_on(head[at], reply.text)):
-        return None
-    certainty = (
-        (1 + reply.certainty) / 2 if at == said and named[:1] == [at] else reply.certainty if at == said else 0.6
-    )
-    return Measurement(name, name, certainty, page=head[at].page, line=head[at].line)
-
-
-def _name_on(placed: Placed, hint: str = "") -> str:
-    """Of a line's pieces, the one with the hint; without a registration number or an address after it."""
-    pieces = placed.line.text.split("  ")
-    piece = max(
-        pieces, key=lambda one: (len(set(words_of(one)) & set(words_of(hint))), fields.has_legal_form(one), len(one))
-    )
-    name = re.sub(r"\s*(?:\(?\b[A-Z]{0,2}\d{5,}|[·|•]).*", "", piece).strip(" ,*-")
-    return name if len("".join(words_of(name))) > 1 and (hint or len(words_of(name)) > 2) else ""

@@ -1,0 +1,39 @@
+"""Where in many pages the answer to a question is likeliest to stand."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from ..sources.lines import Line
+from .grounding import content_words
+from .mentions import asking_part, parts_named
+from .passages import Passage, ranked_passages, text_of, windows
+
+# These say where to look, and do not stand there.
+_POINTERS = frozenset("figure fig picture photo chart graph diagram table brochure slides pages pdf file".split())
+_AT_THE_START = re.compile(r"(?i)\b(?:title|authors?|wrote|written by|publish\w+|issued|prepared|titel|autor\w*)\b")
+_AT_THE_END = re.compile(r"(?i)\b(?:sign(?:ed|s|ature\w*|ator\w+)|at the end|unterschri\w+|unterzeichn\w+|firm[oó])\b")
+_SIGNING_OFF = re.compile(
+    r"(?im)^\W*(?:/s/|signed\b|signature|sincerely|yours\b|(?:kind|best) regards|respectfully|very truly|"
+    r"mit freundlichen|atentamente|(?:it is )?so ordered)"
+)
+_CONTENTS = re.compile(r"(?:\. ?){5,}")
+
+
+def search_words(question: str) -> list[str]:
+    return [word for word in content_words(asking_part(question)) if word not in _POINTERS]
+
+
+def likeliest_passages(question: str, pages: Mapping[int, Sequence[Line]], firsts: Sequence[int]) -> list[Passage]:
+    """The best first. firsts: each document's first page, which says who, what and when more often than any other."""
+    ranked = [one for one in ranked_passages(pages, search_words(question)) if not _CONTENTS.search(text_of(one))]
+    every = [passage for page, lines in pages.items() for passage in windows(page, lines)]
+    patterns = parts_named(question).values()
+    ahead = [one for one in every if any(pattern.match(one[0].line.text) for pattern in patterns)]
+    ahead += [one for one in every if any(at.match(line.text) for at in patterns for _, line in one)][::-1]
+    ahead += [one for one in every if any(pattern.search(text_of(one)) for pattern in patterns)]
+    if _AT_THE_END.search(question):
+        ahead += [one for one in every if _SIGNING_OFF.search(text_of(one))][::-1] or every[-1:]
+    if _AT_THE_START.search(question) and len(search_words(question)) <= 2:
+        ahead += every[:1]
+    opening = [one for one in ranked if one[0].page in firsts]
+    return [*ahead[:2], *ranked[:2], *opening[:1], *ranked[2:]]
