@@ -89,6 +89,9 @@ def read_quantity(text: str) -> Quantity | None:
     if not (numbers := list(_numbers(text))):
         return None
     quantity, start, end = max(numbers, key=rank)[0]
+    for (smaller, at, _), _ in numbers:  # "2 lb 4 oz", but not "500 g 17.6 oz", which says one weight twice
+        if at == end + 1 and smaller.unit != quantity.unit and 0 < (in_measure(*smaller, quantity.unit) or 0) < 1:
+            return totals([quantity, smaller])[0]
     rest = (text[:start] + text[end:]).strip(" .\u00a0")
     return quantity._replace(unit=rest) if rest in WORD_CODES and not quantity.unit else quantity
 

@@ -156,6 +156,8 @@ class _Lister:
         if suffix in VIDEO_SUFFIXES:
             with naming_failures(path, "video"):
                 return self._clip(path, duration_of(path))
+        if suffix == ".png" and is_url(path):  # few are animated, and listing would fetch them one by one
+            return File.at(path, [source])
         if suffix == ".pdf":
             with naming_failures(path, "PDF"), open_file(path) as file:
                 pages = count_pdf_pages(file)

@@ -194,7 +194,7 @@ def test_a_name_is_found_however_its_accents_are_stored(here, stored, typed):
     assert number_in(load_image(f"{name}#page=2")) == 2
 
 
-@pytest.mark.parametrize("name", ["a.gif", "a.webp", "a.apng"])
+@pytest.mark.parametrize("name", ["a.gif", "a.webp", "a.apng", "a.png"])
 def test_an_animation_is_a_video(here, name):
     write_pages(name, PAGES, duration=[1500, 200, 1300])
     sources = list_images(".", fps=2)

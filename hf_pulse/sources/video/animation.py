@@ -7,14 +7,16 @@ from PIL import Image, ImageSequence
 
 from .recording import SLACK
 
-ANIMATION_SUFFIXES = frozenset({".apng", ".gif", ".webp"})
+ANIMATION_SUFFIXES = frozenset({".apng", ".gif", ".png", ".webp"})
 _TOO_SHORT, _INSTEAD = 10, 100  # milliseconds: how browsers show a frame that asks for next to no time
 
 
 def may_be_animated(file: BinaryIO) -> bool:
-    """Opening a WebP reads all of it, so its header is asked first."""
-    start = file.read(21)
+    """Opening a WebP reads all of it, and a PNG all of its metadata, so the header is asked first."""
+    start = file.read(4096)
     file.seek(0)
+    if start.startswith(b"\x89PNG"):
+        return b"acTL" in start or b"IDAT" not in start  # an animation is announced before the first pixels
     return start[8:12] != b"WEBP" or (start[12:16] == b"VP8X" and bool(start[20] & 2))
 
 
