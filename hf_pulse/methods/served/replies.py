@@ -19,7 +19,7 @@ from ...storage.cache import ImageCache
 
 _SAMPLING = ("temperature", "top_p", "top_k", "min_p")
 _ALWAYS = ("seed", "presence_penalty", "frequency_penalty")
-_MOST_IMAGES, _LETTER_BUDGET = 256, 32
+_MOST_IMAGES, _ANSWER_BUDGET = 256, 64
 
 
 def sampling_for(options: Mapping[str, Any]) -> tuple[int | None, dict[str, Any]]:
@@ -35,7 +35,7 @@ def sampling_for(options: Mapping[str, Any]) -> tuple[int | None, dict[str, Any]
 
 @dataclass(frozen=True)
 class Replier:
-    """budget: the caller's own, if any. wraps_up: whether a reply that picks no choice is asked for one."""
+    """budget: the caller's own, if any. wraps_up: whether a reply with no usable answer is asked for one."""
 
     server: Server
     cache: ImageCache
@@ -47,12 +47,12 @@ class Replier:
         asked, reply = question.asked(), self._complete(chat := _with_pixels(chat), self.budget or budget)
         choices, notes = by_position(asked.choices), []
         answer = extract_answer(reply.text, choices, asked.several)
-        if self.wraps_up and choices and not (answer and set(answer) <= set(asked.choices)):
+        if self.wraps_up and not (answer and (not choices or set(answer) <= set(asked.choices))):
             chat = [*chat, {"role": "assistant", "content": [text_part(reply.text)]}]
-            chat += user_chat(text_part(f"Answer with {question.wanted} only."))
-            schema = None if asked.several else answer_schema(type="string", enum=list(asked.choices))
-            picked = self._complete(chat, _LETTER_BUDGET, schema).value()
-            answer = picked and extract_answer(picked.text, choices, asked.several)
+            chat += user_chat(text_part(f"Give {question.wanted} only."))
+            letters = {"enum": list(asked.choices)} if choices and not asked.several else {}
+            value = self._complete(chat, _ANSWER_BUDGET, answer_schema(type="string", **letters)).value()
+            answer = value and extract_answer(f"<answer>{value.text}</answer>", choices, asked.several)
             notes.append("the reply had no usable answer, so the model was asked for one")
         notes += [] if reply.ended else ["the reply was cut short"]
         return Reply([], reply.text, answer, notes if answer else [*notes, UNREAD], {"truncated": not reply.ended})
