@@ -15,12 +15,14 @@ import media
 import tiny
 from hf_pulse.cli import evaluate
 from hf_pulse.cli.main import main
+from mock_server import MODEL, Mock
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 STAND_INS = {"HuggingFaceTB/": "idefics3", "OpenGVLab/": "internvl", "Qwen/": "qwen3_vl"}
 # test_harness.py runs the whole groups.
 ONE_OF_EACH_GROUP = {"pulse_blink": "pulse_blink_art_style", "pulse_mathverse": "pulse_mathverse_text_lite"}
+SERVED = "Qwen/Qwen3-VL-8B-Instruct"  # the model that the docs ask of a server
 pytestmark = pytest.mark.slow
 
 
@@ -68,6 +70,12 @@ def benchmarks(tmp_path, monkeypatch):
     monkeypatch.setattr(TaskManager, "initialize_tasks", lambda *_, **__: index)
 
 
+@pytest.fixture
+def server():
+    with Mock().running() as mock:
+        yield mock
+
+
 def run_command(line, request):
     for group, task in ONE_OF_EACH_GROUP.items():
         line = re.sub(rf"\b{group}\b", task, line)
@@ -95,8 +103,10 @@ def run_command(line, request):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_snippets_run_and_links_lead_somewhere(page, request):
+def test_snippets_run_and_links_lead_somewhere(page, server, request):
     text, (model, processor) = page.read_text(encoding="utf-8"), tiny.build("idefics3")
+    text = re.sub(r"http://localhost:\d+/v1", server.url, text)
+    text = re.sub(rf"(?m)^(.*){SERVED}(?=.*server)", rf"\1{MODEL}", text)
     names = (
         {}
         if page.name == "README.md"

@@ -54,7 +54,9 @@ if __name__ == "__main__":
     local.cache.flush()
     differing = [one for one, other in zip(ours, theirs, strict=True) if (one > 0) != (other > 0)]
     print(f"checks that agree: {len(ours) - len(differing)} of {len(ours)}, on {len(cases)} photographs")
-    print(f"local yeses: {sum(one > 0 for one in ours)}; local logits of the others: {[round(x, 2) for x in differing]}")
+    print(
+        f"local yeses: {sum(one > 0 for one in ours)}; local logits of the others: {[round(x, 2) for x in differing]}"
+    )
     print(f"counts that agree: {sum(map(int.__eq__, our_counts, their_counts))} of {len(cases)}")
     print(f"left out: {list(engine.pictures.skipped.values())}")
     if engine.gives_probabilities:

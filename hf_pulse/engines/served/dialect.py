@@ -41,7 +41,7 @@ def probe(send: Callable[[Chat, Fields], Completion], blind: Callable[[str], Ser
         try:
             return send(chat, fields)
         except ServerError as error:
-            if not error.is_about_request:
+            if not _is_refusal(error):
                 raise
             return None
 
@@ -62,7 +62,7 @@ def probe(send: Callable[[Chat, Fields], Completion], blind: Callable[[str], Ser
     try:
         seen = send(picture, fields)
     except ServerError as error:
-        if not error.is_about_request and error.status not in (500, 501):
+        if not _is_refusal(error):
             raise
         raise blind(f"it {error.problem}") from None
     # A server may drop the picture and answer. Its count of tokens shows that, unless it is always the same.
@@ -76,3 +76,8 @@ def probe(send: Callable[[Chat, Fields], Completion], blind: Callable[[str], Ser
         always, plain = always | effort, send(words, fields | effort | {budget: THINKING_BUDGET})
     has_odds = bool(seen.tokens) if not plain.thought else bool(logprobs)
     return Dialect(budget, always, greedy, logprobs, takes_schema, plain.thought, has_odds)
+
+
+def _is_refusal(error: ServerError) -> bool:
+    """llama.cpp answers 500 to what it does not support."""
+    return error.is_about_request or error.status in (500, 501)

@@ -1,7 +1,6 @@
 """A served model as an engine. It words each question as the local engine does."""
 
 import threading
-from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
@@ -45,13 +44,17 @@ class ServedEngine:
 
     def __init__(self, server: Server, sources: Mapping[int, ImageSource], cache: ImageCache, system: str = "") -> None:
         self.server, self.sources, self.system = server, sources, system
-        self.gives_probabilities = server.gives_probabilities
+        self._all_had_odds = True
         # Enough to keep the server busy, and few enough that it still holds a picture when its next check comes.
         self.chunk_size = self.read_at_once = 2 * server.concurrency
         self._recall = server.recall(cache)
         self.pictures = Pictures(sources, self._recall, lambda: GLANCE)
         self._urls: dict[int, str] = {}
         self._loading = threading.Semaphore(4)  # a scan in full detail takes tens of megabytes
+
+    @property
+    def gives_probabilities(self) -> bool:
+        return self.server.gives_probabilities and self._all_had_odds
 
     def chunks(self, numbers: Sequence[int], questions: Sequence[str], done: Progress) -> Iterator[list[int]]:
         """The next chunk is decoded while the server works on this one."""
@@ -65,10 +68,10 @@ class ServedEngine:
                     yield present
                 done(len(part))
 
-    def require_readable(self) -> None:
-        """Finds the pictures that cannot be read, and raises if that is all of them."""
-        deque(self.chunks(numbers := list(self.sources), (), lambda _: None), maxlen=0)
+    def readable(self, numbers: Sequence[int]) -> list[int]:
+        readable = [number for chunk in self.chunks(numbers, (), lambda _: None) for number in chunk]
         self.pictures.require_one(numbers)
+        return readable
 
     def check(self, question: str, subjects: Sequence[Subject]) -> list[float]:
         return self._values(f"{question} Answer yes or no.", _CHECK, subjects)
@@ -112,7 +115,7 @@ class ServedEngine:
             if isinstance(found, str) and (number := _number(subject)):
                 pictures.skip(number, f"{describe(self.sources[number])}: {found}")
             value, has_odds = (form.blank, True) if isinstance(found, str) else found
-            self.gives_probabilities &= has_odds
+            self._all_had_odds &= has_odds
             values.append(value)
         return values
 

@@ -18,6 +18,7 @@ from .messages import messages_of
 
 CONCURRENCY = 16
 REPLIES = facts("measurements")
+_PASSED = (__version__, "passed, with probabilities or without")
 _MOST_NAMED, _MOST_CONCURRENCY, _PLAN_BUDGET = 10, 512, 1024
 _T = TypeVar("_T")
 _V = TypeVar("_V")
@@ -37,14 +38,14 @@ class Server:
             self._connection.url += "/v1"
         self.url, self.model, self.concurrency = self._connection.url, model, concurrency
         self._pool, self._lock = ThreadPoolExecutor(concurrency), threading.Lock()
-        self._dialect: Dialect | None = None
+        self._dialect: Dialect | ServerError | None = None
         self._listed = self._models()
         # A name may stand for other weights after a restart. vLLM and llama.cpp say which.
         weights = [self._listed.get(model, {}).get(name) for name in ("root", "meta")]
         self.description = {"model": model, "server": self.url, "weights": sha256(repr(weights).encode()).hexdigest()}
-        self.gives_probabilities: bool = self.recall(cache).remember(
-            REPLIES, (__version__, "probabilities"), lambda: self.dialect.gives_probabilities
-        )
+        self._memory = self.recall(cache)
+        known = self._memory.get(REPLIES, _PASSED)
+        self.gives_probabilities: bool = self._probed().gives_probabilities if known is None else known
 
     def recall(self, cache: ImageCache) -> Recall:
         return Recall(cache, repr(self.description))
@@ -62,7 +63,7 @@ class Server:
         sampling: Mapping[str, Any] | None = None,
     ) -> Completion:
         """Call it within `each`. It is greedy unless `sampling` says otherwise. Thinking has its own budget."""
-        dialect = self.dialect
+        dialect = self._probed()
         fields = dialect.always | dialect.greedy | dict(sampling or {}) | (dialect.logprobs if logprobs else {})
         fields |= schema_field(schema) if schema and dialect.takes_schema else {}
         if not dialect.thinks:
@@ -75,12 +76,21 @@ class Server:
         """A reply in JSON where the server honours the schema. The caller validates it."""
         return self.each(lambda text: self.complete(user_chat(text_part(text)), _PLAN_BUDGET, schema), [prompt])[0].text
 
-    @property
-    def dialect(self) -> Dialect:
+    def _probed(self) -> Dialect:
+        """Threads that waited for a probe share its failure, and a later call tries again."""
+        before = self._dialect
         with self._lock:
-            if self._dialect is None:
-                self._require_model()
-                self._dialect = probe(self._send, self._blind)
+            if self._dialect is before and not isinstance(before, Dialect):
+                try:
+                    self._require_model()
+                    self._dialect = probe(self._send, self._blind)
+                    self.gives_probabilities = self._dialect.gives_probabilities
+                    self._memory.put(REPLIES, _PASSED, self.gives_probabilities)
+                except ServerError as error:
+                    self._dialect = error
+            if isinstance(self._dialect, ServerError):
+                raise self._dialect
+            assert self._dialect is not None
             return self._dialect
 
     def _send(self, chat: Chat, fields: Fields) -> Completion:

@@ -16,6 +16,7 @@ from ...measuring.outcome import Outcome
 from ...measuring.pipeline import measure
 from ...questions.plan import Plan
 from ...questions.question import Question
+from ...sources.images import ImageError
 from ...storage.cache import ImageCache
 from .replies import Replier, sampling_for
 from .transcript import transcript
@@ -95,23 +96,26 @@ class ServedJob:
         pages = Texts(engine.sources, self.cache, engine.pictures)
         tasks = [task_for(question.asked(), read, self.plan, pages) for question in questions]
         outcomes = measure(tasks, engine, pages, self._config, None, self.progress)
-        if any(outcome.finding is None for outcome in outcomes):
-            engine.require_readable()
         pairs = zip(questions, outcomes, strict=True)
         return self.server.each(lambda pair: self._told(pair[0], pair[1], engine, replier), pairs)
 
     def _told(self, question: Question, outcome: Outcome, engine: ServedEngine, replier: Replier) -> Reply:
-        """Where no answer was computed the model gives one, with the images that fit in view or else all."""
-        notes = list(outcome.notes)
-        if outcome.finding is not None and not engine.gives_probabilities:
-            notes.append(NO_PROBABILITIES)
         if outcome.is_computed:
             reply = Reply([], transcript(outcome, self._config.max_cycles), outcome.answer)
         else:
-            if outcome.finding is not None:
-                question = question.with_files_numbered().narrowed(outcome.finding.images or ())
-            elif engine.pictures.skipped:
-                question = question.narrowed(question.images.keys() - engine.pictures.skipped.keys())
-            is_prose = outcome.planned.prose
-            reply = replier.prose(question.chat(), self.budgets[1]) if is_prose else self._stock(question, replier)
-        return reply.after(notes, **outcome.found).after(**engine.pictures.found)
+            reply = self._by_the_model(question, outcome, engine, replier)
+        notes = [] if outcome.finding is None or engine.gives_probabilities else [NO_PROBABILITIES]
+        return reply.after([*outcome.notes, *notes], **outcome.found).after(**engine.pictures.found)
+
+    def _by_the_model(self, question: Question, outcome: Outcome, engine: ServedEngine, replier: Replier) -> Reply:
+        """With the images that fit in view, or else all that can be read."""
+
+        def answered(one: Question) -> Reply:
+            return replier.prose(one.chat(), self.budgets[1]) if outcome.planned.prose else self._stock(one, replier)
+
+        if outcome.finding is not None:
+            return answered(question.with_files_numbered().narrowed(outcome.finding.images or ()))
+        try:
+            return answered(question)
+        except ImageError:
+            return answered(question.narrowed(engine.readable(list(question.images))))
