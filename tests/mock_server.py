@@ -51,6 +51,7 @@ class Mock:
     """
     logprobs, schema: whether it honours those fields. rejects: fields that it answers with 422.
     vision: True, or what it does with a picture: "refuses" or "drops". any_name: it answers to any model's name.
+    lists: it gives a list of its models.
     thinks: where its thoughts go: in "tags", after a tag that the template "opened", or in a "field".
     fault: takes a request's body, and may give a status or a reply's text in place of the usual.
     """
@@ -60,6 +61,7 @@ class Mock:
     rejects: tuple[str, ...] = ()
     vision: bool | str = True
     any_name: bool = False
+    lists: bool = True
     thinks: str = ""
     fault: Callable = lambda body: None
     url: str = ""
@@ -81,7 +83,7 @@ class Mock:
             self._at_once += 1
             self.most_at_once = max(self.most_at_once, self._at_once)
         if request.path == "/v1/models":
-            status, reply = 200, {"data": [{"id": MODEL}]}
+            status, reply = (200, {"data": [{"id": MODEL}]}) if self.lists else (404, "Not Found")
         else:
             self.bodies.append(body := json.loads(request.body))
             status, reply = self._completion(body) if request.path == "/v1/chat/completions" else (404, "Not Found")

@@ -15,14 +15,13 @@ import media
 import tiny
 from hf_pulse.cli import evaluate
 from hf_pulse.cli.main import main
-from mock_server import MODEL, Mock
+from mock_server import Mock
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 STAND_INS = {"HuggingFaceTB/": "idefics3", "OpenGVLab/": "internvl", "Qwen/": "qwen3_vl"}
 # test_harness.py runs the whole groups.
 ONE_OF_EACH_GROUP = {"pulse_blink": "pulse_blink_art_style", "pulse_mathverse": "pulse_mathverse_text_lite"}
-SERVED = "Qwen/Qwen3-VL-8B-Instruct"  # the model that the docs ask of a server
 pytestmark = pytest.mark.slow
 
 
@@ -72,7 +71,7 @@ def benchmarks(tmp_path, monkeypatch):
 
 @pytest.fixture
 def server():
-    with Mock().running() as mock:
+    with Mock(any_name=True, lists=False).running() as mock:
         yield mock
 
 
@@ -106,7 +105,6 @@ def run_command(line, request):
 def test_snippets_run_and_links_lead_somewhere(page, server, request):
     text, (model, processor) = page.read_text(encoding="utf-8"), tiny.build("idefics3")
     text = re.sub(r"http://localhost:\d+/v1", server.url, text)
-    text = re.sub(rf"(?m)^(.*){SERVED}(?=.*server)", rf"\1{MODEL}", text)
     names = (
         {}
         if page.name == "README.md"

@@ -15,7 +15,7 @@ from mock_server import COLOURS, MODEL, SURE, colour_of, parts_of, pictures_of
 RED = Plan("list", [Check("Is it red?")])
 HABITS = [
     {},
-    {"schema": False},
+    {"schema": False, "lists": False},
     {"rejects": ("chat_template_kwargs", "temperature", "max_tokens", "response_format")},
     {"thinks": "tags"},
     {"thinks": "opened"},

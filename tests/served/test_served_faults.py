@@ -8,7 +8,6 @@ import pytest
 
 import hf_pulse
 from hf_pulse.cli.main import main
-from hf_pulse.engines.served import connection
 from local_server import serving
 from mock_server import MODEL
 
@@ -76,7 +75,7 @@ def test_a_key_in_the_url_is_refused_and_not_shown(start, refusal, form):
 @pytest.mark.parametrize("status", [429, 500, 503])
 def test_a_busy_server_is_asked_again(served, photos, status):
     mock, pulse = served()
-    faults = [status] * connection._RETRIES
+    faults = [status] * 4
     mock.fault = lambda body: faults.pop() if faults else None
     assert (pulse.ask(f"{photos}/1.png", "Colour?", "direct").answer, faults) == ("blue", [])
 
