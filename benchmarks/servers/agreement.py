@@ -43,6 +43,9 @@ if __name__ == "__main__":
     parser.add_argument("--server", required=True)
     parser.add_argument("--model", default="HuggingFaceTB/SmolVLM-256M-Instruct", help="served under its last part")
     parser.add_argument("--count", type=int, default=20, help="photographs")
+    parser.add_argument(
+        "--line-breaks", action="store_true", help="locally too, put two before each picture, as llama.cpp does"
+    )
     arguments = parser.parse_args()
     cases = list(questions(arguments.photos, arguments.count))
     sources = {number: case[0] for number, case in enumerate(cases, 1)}
@@ -50,13 +53,14 @@ if __name__ == "__main__":
     theirs, their_counts = values(engine := ServedEngine(served.model, sources, served.cache), cases)
     served.cache.flush()
     local = hf_pulse.load(arguments.model, device="cpu", dtype="float32")
+    if arguments.line_breaks:
+        local.processor.chat_template = local.processor.chat_template.replace("'<image>'", r"'\n\n<image>'")
     ours, our_counts = values(LocalEngine(Backend(local.model, local.processor, local.cache), sources).cached(), cases)
     local.cache.flush()
     differing = [one for one, other in zip(ours, theirs, strict=True) if (one > 0) != (other > 0)]
     print(f"checks that agree: {len(ours) - len(differing)} of {len(ours)}, on {len(cases)} photographs")
-    print(
-        f"local yeses: {sum(one > 0 for one in ours)}; local logits of the others: {[round(x, 2) for x in differing]}"
-    )
+    print(f"the local engine says yes to {sum(one > 0 for one in ours)}")
+    print(f"its logits where the server differs: {[round(one, 2) for one in differing]}")
     print(f"counts that agree: {sum(map(int.__eq__, our_counts, their_counts))} of {len(cases)}")
     print(f"left out: {list(engine.pictures.skipped.values())}")
     if engine.gives_probabilities:
