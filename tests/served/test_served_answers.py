@@ -76,10 +76,11 @@ def test_sampled_replies_are_not_cached(served, photos):
     assert [(body["temperature"], body["max_tokens"]) for body in mock.bodies] == [(0, 2), (0.7, 2), (0.7, 2)]
 
 
-def test_a_value_is_read_under_a_schema_and_again_without_if_that_breaks(served, photos):
-    mock, pulse = served(fault=lambda body: '{"other": 1}' if "response_format" in body else None)
+@pytest.mark.parametrize(("in_json", "requests"), [("blue", 1), ('{"other": 1}', 2), ('{"answer": "b', 2), ("123", 2)])
+def test_a_value_is_read_under_a_schema_and_again_without_if_broken_or_unsure(served, photos, in_json, requests):
+    mock, pulse = served(fault=lambda body: in_json if "response_format" in body else None)
     assert engine_of(pulse, photos).read("Colour?", [1], 8)[0].text == "blue"
-    assert ["response_format" in body for body in mock.bodies] == [True, False]
+    assert ["response_format" in body for body in mock.bodies] == [True, False][:requests]
 
 
 def test_a_table_has_no_confidence_that_the_server_did_not_give(served, photos):

@@ -49,11 +49,18 @@ class Completion(NamedTuple):
         ended, usage = choice.get("finish_reason") != "length", reply.get("usage") or {}
         return cls(text, ended, thought, tokens, usage.get("prompt_tokens"))
 
+    @property
+    def is_json(self) -> bool:
+        return self.text.startswith("{")
+
+    def first_line(self) -> "Completion":
+        line, more, _ = self.text.partition("\n")
+        return self._replace(text=line.strip(), ended=self.ended or bool(more), tokens=_line(self.tokens))
+
     def value(self) -> "Completion | None":
-        """The first line, or the answer in a JSON reply. None if the JSON is cut short or has another shape."""
-        if not self.text.startswith("{"):
-            line, more, _ = self.text.partition("\n")
-            return self._replace(text=line.strip(), ended=self.ended or bool(more), tokens=_line(self.tokens))
+        """Of a reply under `answer_schema`, which a server may ignore. None if it is cut short or has another shape."""
+        if not self.is_json:
+            return self.first_line()
         try:
             answer = json.loads(self.text)["answer"]
         except (ValueError, KeyError):

@@ -18,6 +18,8 @@ from .messages import CLOSE, GLANCE, data_url
 from .server import REPLIES, Server
 
 _WORD, _SENTENCE, _JSON = 8, 96, 24  # tokens
+# A schema can push a small model off its answer. Where it is less sure than this, it is asked again without.
+_SURE_IN_JSON = 0.8
 _ALIKE = "How alike are these two images, from 0 for unrelated to 9 for the same scene?"
 
 
@@ -127,7 +129,11 @@ class ServedEngine:
                 last = text_part(parts.pop()["text"] + text)
             for budget, schema in form.attempts:
                 reply = self.server.complete(user_chat(*parts, last, system=self.system), budget, schema, True)
-                if (value := reply.value()) is not None and (found := form.read(value)) is not None:
+                value = reply.value() if schema else reply.first_line()
+                is_forced = schema and reply.is_json and (budget, schema) != form.attempts[-1]
+                if value is None or (is_forced and written_in(value)[0].certainty < _SURE_IN_JSON):
+                    continue
+                if (found := form.read(value)) is not None:
                     return found
         except ImageError as error:
             return str(error)
