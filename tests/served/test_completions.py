@@ -36,6 +36,7 @@ def test_probabilities_that_greedy_sampling_flattened_are_not_used():
 
 def test_a_word_in_passing_is_no_verdict():
     assert verdict_in(reply({"A": 0.9}, {" no": 0.9}, {" entry": 0.9}, {" sign": 0.9})) is None
+    assert verdict_in(reply({"A": 0.9}, {" no": 0.9})._replace(ended=False)) is None
 
 
 def test_a_count_is_found_in_a_sentence_or_as_a_word():

@@ -8,6 +8,7 @@ from PIL import Image
 import hf_pulse
 from hf_pulse import Check, Plan
 from hf_pulse.engines.protocol import Excerpt
+from hf_pulse.engines.served import server
 from hf_pulse.engines.served.connection import ServerError
 from hf_pulse.engines.served.engine import ServedEngine
 from mock_server import COLOURS, MODEL, SURE, colour_of, parts_of, pictures_of
@@ -81,6 +82,14 @@ def test_a_value_is_read_under_a_schema_and_again_without_if_broken_or_unsure(se
     mock, pulse = served(fault=lambda body: in_json if "response_format" in body else None)
     assert engine_of(pulse, photos).read("Colour?", [1], 8)[0].text == "blue"
     assert ["response_format" in body for body in mock.bodies] == [True, False][:requests]
+
+
+@pytest.mark.parametrize("thinks", ["tags", "opened", "field"])
+def test_thinking_that_does_not_end_is_no_answer(served, photos, monkeypatch, thinks):
+    _, pulse = served(thinks=thinks)
+    monkeypatch.setattr(server, "THINKING_BUDGET", 1)
+    result = pulse.ask(photos, "Is it red?", "direct")
+    assert (result.text, result.answer, result.truncated) == ("", None, True)
 
 
 def test_a_table_has_no_confidence_that_the_server_did_not_give(served, photos):

@@ -13,7 +13,8 @@ from ..protocol import Written
 
 _LEAST_CHANCE = 1e-12
 _VALUE_OPENS = re.compile(r'\{\s*"answer"\s*:\s*"?')
-_VERDICT = re.compile(r"^\W*(?:(?:the )?answer(?: is)?\W+)?(yes|no)\b|\b(yes|no)\W*$", re.IGNORECASE)
+_OPENING_VERDICT = re.compile(r"^\W*(?:(?:the )?answer(?: is)?\W+)?(yes|no)\b")
+_CLOSING_VERDICT = re.compile(r"\b(yes|no)\W*$")
 
 
 class Token(NamedTuple):
@@ -79,17 +80,18 @@ def answer_schema(**answer: Any) -> dict[str, Any]:
 
 def verdict_in(value: Completion) -> tuple[float, bool] | None:
     """The logit of Yes less that of No. Without probabilities it is infinite, and only decides."""
-    said = _VERDICT.search(value.text)
+    text = value.text.lower()
+    said = _OPENING_VERDICT.search(text) or (_CLOSING_VERDICT.search(text) if value.ended else None)
     words = [token for token in value.tokens if _word(token.text)] or value.tokens
-    spoken = [token for token in words if said and _word(token.text) == (said[1] or said[2]).lower()]
+    spoken = [token for token in words if said and _word(token.text) == said[1]]
     for token in (spoken or words)[:1]:
-        yes, no = (sum(chance for text, chance in token.rivals if _word(text) == word) for word in ("yes", "no"))
+        yes, no = (sum(chance for one, chance in token.rivals if _word(one) == word) for word in ("yes", "no"))
         # A token that is not listed is no likelier than the last one that is, nor than all that is left.
         chances = [chance for _, chance in token.rivals]
         unlisted = max(min(*chances, 1 - sum(chances)), _LEAST_CHANCE)
         if spoken or (yes and no):
             return math.log((yes or unlisted) / (no or unlisted)), True
-    return said and (math.inf if (said[1] or said[2]).lower() == "yes" else -math.inf, False)
+    return said and (math.inf if said[1] == "yes" else -math.inf, False)
 
 
 def count_in(value: Completion) -> tuple[list[tuple[int, float]], bool] | None:

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from hashlib import sha256
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -70,11 +71,15 @@ class Server:
             reply = self._send(chat, fields | {dialect.budget: budget})
             if reply.text or reply.ended:  # otherwise the model thought after all
                 return reply
-        return self._send(chat, fields | {dialect.budget: budget + THINKING_BUDGET})
+        reply = self._send(chat, fields | {dialect.budget: budget + THINKING_BUDGET})
+        # Where the template opens the thinking, only its end marks it.
+        return reply if reply.ended or reply.thought else reply._replace(text="", tokens=())
 
     def write(self, prompt: str, schema: Fields) -> str:
         """A reply in JSON where the server honours the schema. The caller validates it."""
-        return self.each(lambda text: self.complete(user_chat(text_part(text)), _PLAN_BUDGET, schema), [prompt])[0].text
+        chat = user_chat(text_part(prompt))
+        ask = partial(self.each, lambda one: self.complete(one, _PLAN_BUDGET, schema).text, [chat])
+        return self._memory.remember(REPLIES, (chat, schema), ask)[0]
 
     def _probed(self) -> Dialect:
         """Threads that waited for a probe share its failure, and a later call tries again."""
