@@ -1,6 +1,6 @@
 """A search of a folder with 16 requests at once against one at a time, on a mock that takes a fixed time for each.
 
-PYTHONPATH=tests python benchmarks/servers/concurrency.py PHOTOS
+PYTHONPATH=tests python benchmarks/servers/concurrency.py PHOTOS/images
 """
 
 import argparse
