@@ -65,7 +65,7 @@ def ask(  # type: ignore[misc]
         cache: keeps encoded images and measurements for later questions, and holds any index. `scan` always has one.
         plan: for `pulse_measured`, your own `Plan` in place of the one inferred from the question.
         several: more than one choice may be right. The answer is then their letters, as in "AC".
-        exhaustive: check every image, even where the cache holds an index to search by.
+        exhaustive: check every image, where a search of a large folder would check only the likeliest.
         fps: the frames taken from each second of a video.
         generate_kwargs: passed to `generate`, which is greedy unless told otherwise. `presence_penalty` and
             `frequency_penalty` work too.

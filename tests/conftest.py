@@ -9,6 +9,8 @@ from PIL import ImageFile
 import hf_pulse  # noqa: F401
 import tiny
 
+os.environ["HF_PULSE_ENCODER"] = "none"  # or else a large folder would download the real one
+os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX512_CORE_VNNI"  # the commands then choose float32 on every CPU
 if os.environ.get("PYTEST_XDIST_WORKER"):
     os.environ["OMP_NUM_THREADS"] = "1"  # for the programs that tests start, too
     torch.set_num_threads(1)
@@ -61,6 +63,20 @@ def saved(tmp_path_factory):
         return str(folder)
 
     return save
+
+
+@pytest.fixture(scope="session")
+def saved_encoder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("encoder")
+    for part in tiny.siglip():
+        part.save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.fixture
+def encoder(saved_encoder, monkeypatch):
+    """Large folders are ranked, by a tiny SigLIP."""
+    monkeypatch.setenv("HF_PULSE_ENCODER", saved_encoder)
 
 
 @pytest.fixture(scope="session")

@@ -28,6 +28,8 @@ class FakePages:
         rows = self.texts.get(number, "").splitlines()
         return [Line(row.strip(), (0.1, at / len(rows), 0.9, (at + 1) / len(rows))) for at, row in enumerate(rows)]
 
+    printed = lines
+
     def taken(self, number):
         return self.dates.get(number)
 

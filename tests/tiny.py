@@ -259,6 +259,18 @@ def build(family, attention="pulse_gated", **options):
 shared = functools.cache(build)
 
 
+@functools.cache
+def siglip():
+    """(model, image processor, tokenizer) of an encoder for the index."""
+    tok = tokenizer()
+    config = tf.SiglipConfig(
+        text_config={**VISION, "vocab_size": len(tok), "bos_token_id": None, "eos_token_id": None},
+        vision_config={**VISION, "image_size": 16, "patch_size": 4},
+    )
+    torch.manual_seed(0)
+    return tf.SiglipModel(config).eval(), tf.SiglipImageProcessor(size={"height": 16, "width": 16}), tok
+
+
 def picture(seed):
     height, width = [(16, 32), (32, 32), (32, 16), (24, 24)][seed % 4]
     return Image.fromarray(np.random.default_rng(seed).integers(0, 256, (height, width, 3), dtype=np.uint8))

@@ -52,7 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--several", action="store_true", help="more than one option may be right")
     add_reading_arguments(parser)
-    parser.add_argument("--exhaustive", action="store_true", help="check every image, even of an indexed folder")
+    parser.add_argument("--exhaustive", action="store_true", help="check every image, even of a large folder")
     printed = parser.add_mutually_exclusive_group()
     printed.add_argument(
         "--json", action="store_true", help="print a line of JSON for each question, and stream to standard error"

@@ -28,7 +28,7 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_placement_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", help="default: cuda, else mps, else cpu")
-    parser.add_argument("--dtype", help="default: float32 on a CPU, half precision elsewhere")
+    parser.add_argument("--dtype", help="default: half precision where the device has it, else float32; or int8")
 
 
 def add_cache_argument(parser: argparse.ArgumentParser) -> None:

@@ -1,16 +1,17 @@
-"""Index folders, so that a search checks only the likeliest images. It resumes, and runs under torchrun."""
+"""Index folders now, so that their first search need not. It resumes, and runs under torchrun."""
 
 import argparse
 
 from ..sources.images import list_images, require_present
 from ..storage.cache import user_cache
-from .common import add_model_arguments, finish_import, load, progress, require_model_arguments
+from .common import add_placement_arguments, finish_import, progress, require_model_arguments
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("images", nargs="+", metavar="FOLDER", help="a folder or a file")
     parser.add_argument("--fps", type=float, default=1.0, help="frames taken from a second of video (default: 1)")
-    add_model_arguments(parser)
+    parser.add_argument("--model", default="", help="has no effect, since one index serves every model")
+    add_placement_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -21,12 +22,14 @@ def run(arguments: argparse.Namespace) -> None:
         raise ValueError("HF_PULSE_CACHE_GB is 0, so there is no cache on disk to hold an index")
 
     finish_import()
+    from transformers.utils import logging
+
     from ..engines.indexing import build_index
     from ..engines.processes import launched
-    from ..models.backend import Backend
 
+    logging.disable_progress_bar()
     with launched() as crew:
-        indexed = build_index(Backend(*load(arguments), cache), listing, crew, progress=True)
+        indexed = build_index(listing, cache, crew, True, arguments.device, arguments.dtype)
     if crew.rank == 0:
         for note in indexed.notes:
             progress(f"note: {note}")

@@ -31,6 +31,13 @@ class Cached:
     def check(self, question: str, subjects: Sequence[Subject]) -> list[float]:
         return self._recalled(("yes", question), subjects, lambda new: self.engine.check(question, new))
 
+    def checked(self, question: str, numbers: Sequence[int]) -> set[int]:
+        """Those for which `check` would cost nothing. No file is opened to find out."""
+        self.pictures.unknown(numbers)
+        known = [number for number in numbers if number in self.pictures.digests]
+        values = self.recall.get_all(_MEASUREMENTS, self._names(("yes", question), known))
+        return {number for number, value in zip(known, values, strict=True) if value is not None}
+
     def count(self, question: str, subjects: Sequence[Subject]) -> list[dict[int, float]]:
         def pairs(new: Sequence[Subject]) -> list[Any]:
             return [list(odds.items()) for odds in self.engine.count(question, new)]
@@ -48,14 +55,18 @@ class Cached:
         return self._recalled(what, numbers, lambda new: self.engine.compare(reference, new))
 
     def _recalled(self, what: Any, subjects: Sequence[Subject], compute: Callable[[Any], list[Any]]) -> list[Any]:
-        # A release may word a check differently. Subjects with one name, as a still scene's frames, are asked once.
-        names = [(__version__, self.frame, what, self._content(subject)) for subject in subjects]
+        # Subjects with one name, as a still scene's frames, are asked once.
+        names = self._names(what, subjects)
         values = self.recall.get_all(_MEASUREMENTS, names)
         new = {name[-1]: subject for name, subject, kept in zip(names, subjects, values, strict=True) if kept is None}
         computed = dict(zip(new, compute(list(new.values())) if new else (), strict=True))
         for content, value in computed.items():
             self.recall.put(_MEASUREMENTS, (*names[0][:-1], content), value)
         return [computed.get(name[-1], kept) for name, kept in zip(names, values, strict=True)]
+
+    def _names(self, what: Any, subjects: Sequence[Subject]) -> list[tuple[Any, ...]]:
+        """A release may word a check differently."""
+        return [(__version__, self.frame, what, self._content(subject)) for subject in subjects]
 
     def _content(self, subject: Subject) -> Hashable:
         if not isinstance(subject, Excerpt):

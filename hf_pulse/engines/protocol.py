@@ -1,6 +1,6 @@
 """What stands between a plan and a model. A local model, a server and the cache each meet it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from ..sources.lines import Box
@@ -53,3 +53,14 @@ class Engine(Protocol):
 
     def compare(self, reference: int, numbers: Sequence[int]) -> list[float]:
         """How like the reference each picture is. Only the order of the values means anything."""
+
+
+class Index(Protocol):
+    """Ranks pictures by their look, at a fraction of the cost of a check."""
+
+    @property
+    def failure(self) -> str:
+        """Why the latest call ranked nothing, or ""."""
+
+    def __call__(self, phrases: Sequence[str], numbers: Sequence[int]) -> Mapping[int, Sequence[float]]:
+        """For each picture that can be read, how like each phrase it is. Only the order of the scores means much."""

@@ -33,6 +33,9 @@ class Pages(Protocol):
 
     def lines(self, number: int) -> list[Line]: ...
 
+    def printed(self, number: int) -> list[Line]:
+        """A PDF page's own text, which needs no OCR."""
+
     def taken(self, number: int) -> datetime | None: ...
 
 
@@ -60,6 +63,13 @@ class Texts:
             return []
         recognised = [Line(text, tuple(box)) for text, box in kept]
         return recognised if _length(recognised) > 1.2 * _length(layer) else layer
+
+    def printed(self, number: int) -> list[Line]:
+        source = self._sources.get(number, "")
+        try:
+            return [] if isinstance(source, Image.Image) or not split_source(source)[1] else self._layer(source)[0]
+        except ImageError:
+            return []
 
     def taken(self, number: int) -> datetime | None:
         return capture_time(self._sources[number]) if number in self._sources else None

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from tqdm.auto import tqdm
 
-from ..engines.protocol import Engine, Progress
+from ..engines.protocol import Engine, Index, Progress
 from ..engines.texts import Pages
 from ..questions.asked import Asked
 from ..questions.cells import Cell
@@ -20,7 +20,7 @@ from .doubts import cell_of, with_doubts
 from .evidence import Evidence
 from .outcome import Outcome, Task
 from .running import Run
-from .search import Index, Search
+from .search import Search, may_stop_early
 
 _LONGEST_VALUE = 256
 _READ_AT_ONCE = 4
@@ -46,8 +46,9 @@ def require_images(plan: Plan, numbers: Collection[int]) -> None:
         raise ValueError("the plan has no image to check")
 
 
-def progress_bar(total: int, shown: bool) -> Any:
-    return tqdm(total=total, desc="Checking", unit="image", disable=not shown or total < 2, leave=False)
+def progress_bar(total: int | None, shown: bool) -> Any:
+    """A search does not know its total."""
+    return tqdm(total=total, desc="Checking", unit="image", disable=not shown or total in (0, 1), leave=False)
 
 
 def measure(
@@ -59,17 +60,22 @@ def measure(
     progress: bool = False,
 ) -> list[Outcome]:
     """The tasks are about the same pictures. They share one pass, so each picture is encoded once."""
-    runs = {at: _run(task, engine, pages, config, progress) for at, task in enumerate(tasks) if task.planned.plan}
-    searches = {at: Search(tasks[at], run, index) for at, run in runs.items()}
+    runs = {
+        at: _run(task, engine, pages, config, progress, index) for at, task in enumerate(tasks) if task.planned.plan
+    }
+    # Once one question has every picture encoded, another's checks cost little.
+    ranks = all(may_stop_early(tasks[at]) for at, run in runs.items() if run.questions)
+    searches = {at: Search(run, ranks and may_stop_early(tasks[at])) for at, run in runs.items()}
     seen = {number for at, run in runs.items() if run.questions for number in searches[at].always}
     read = {number for run in runs.values() if not run.questions and not run.is_whole for number in run.wanted} - seen
     questions = [question for run in runs.values() for question in run.questions]
-    with progress_bar(len(seen) + len(read), progress) as bar:
+    is_ranked = any(len(searches[at].always) < len(run.wanted) for at, run in runs.items())
+    with progress_bar(None if is_ranked else len(seen) + len(read), progress) as bar:
         for chunk in _chunks(engine, sorted(seen), sorted(read), questions, bar.update):
             for at, run in runs.items():
                 run.take([number for number in chunk if number in searches[at].always])
         for search in searches.values():
-            search.descend(engine, bar.update)
+            search.descend(bar.update)
     outcomes = [Outcome(task.asked, task.planned) for task in tasks]
     for at, run in runs.items():
         outcome = with_doubts(run, tasks[at])
@@ -112,12 +118,14 @@ def table_rows(
     yield from ((unit, [cell(column, unit) for column in plan.values]) for unit in waiting)
 
 
-def _run(task: Task, engine: Engine, pages: Pages, config: Options, progress: bool = False) -> Run:
+def _run(
+    task: Task, engine: Engine, pages: Pages, config: Options, progress: bool = False, index: Index | None = None
+) -> Run:
     asked, plan = task.asked, task.planned.plan
     assert plan is not None
     require_images(plan, set(asked.numbers))
     sources = dict(zip(asked.numbers, asked.sources, strict=False))
-    reader = Reader(engine, pages, config.focus_budget or _LONGEST_VALUE, config.detail, progress)
+    reader = Reader(engine, pages, config.focus_budget or _LONGEST_VALUE, config.detail, progress, index)
     return Run(plan, asked.numbers, task.options, Evidence(reader, config.threshold + plan.threshold, sources))
 
 

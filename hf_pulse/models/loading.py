@@ -8,11 +8,13 @@ import torch
 from transformers import AutoModelForImageTextToText, AutoProcessor, PretrainedConfig, PreTrainedModel, ProcessorMixin
 
 from ..settings import refuse_unknown
+from .cpu.abilities import has_bfloat16, has_int8
+from .cpu.linear import Int8Linear, quantise, speed_up
 from .families import refuse_remote_internvl
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolVLM-500M-Instruct"
 IMAGE_SETTINGS = ("min_pixels", "max_pixels", "min_patches", "max_patches", "longest_edge", "do_image_splitting")
-_DTYPES = ("float32", "bfloat16", "float16")
+_DTYPES = ("float32", "bfloat16", "float16", "int8")
 
 
 def pick_device(requested: str | None = None) -> torch.device:
@@ -22,11 +24,16 @@ def pick_device(requested: str | None = None) -> torch.device:
 
 
 def pick_dtype(device: torch.device, requested: str | None = None) -> torch.dtype:
+    """For "int8", that of all but the large linear layers."""
+    if requested == "int8":
+        if device.type != "cpu" or not has_int8():
+            raise ValueError("the dtype int8 needs the device cpu, and a CPU with AVX-512 VNNI")
+        return torch.float32
     if requested not in (None, "auto"):
         refuse_unknown([str(requested)], _DTYPES, "dtype")
         return getattr(torch, str(requested))
     if device.type == "cpu":
-        return torch.float32
+        return torch.bfloat16 if has_bfloat16() else torch.float32
     if device.type != "cuda":
         return torch.float16
     with torch.cuda.device(device) if device.index else nullcontext():
@@ -46,7 +53,14 @@ def load_model(
     place = pick_device(device)
     processor = AutoProcessor.from_pretrained(name, **revision)
     model = AutoModelForImageTextToText.from_pretrained(name, dtype=pick_dtype(place, dtype), **keywords | revision)
-    return (model if keywords.get("device_map") else model.to(place)), processor
+    return (model if keywords.get("device_map") else placed(model, place, dtype)), processor
+
+
+def placed(model: Any, device: torch.device, dtype: str | None) -> Any:
+    """On a CPU, with the linear layers that are fastest there."""
+    if device.type == "cpu":
+        (quantise if dtype == "int8" else speed_up)(model)
+    return model.to(device)
 
 
 def load_for_command(
@@ -69,7 +83,8 @@ def set_images(processor: ProcessorMixin, settings: Mapping[str, Any]) -> None:
 
 
 def describe_placement(model: PreTrainedModel, processor: ProcessorMixin) -> str:
-    placement = f"on {model.device} in {str(model.dtype).removeprefix('torch.')}"
+    is_int8 = any(isinstance(layer, Int8Linear) for layer in model.modules())
+    placement = f"on {model.device} in {'int8' if is_int8 else str(model.dtype).removeprefix('torch.')}"
     if getattr(processor.image_processor, "do_image_splitting", None) is False:
         return f"{placement}, with images not split into tiles"
     return placement

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from tqdm.auto import tqdm
 
-from ..engines.protocol import Engine, Excerpt, Subject, Written
+from ..engines.protocol import Engine, Excerpt, Index, Subject, Written
 from ..engines.texts import Pages
 from ..questions.amounts import read_quantity
 from ..questions.checks import Check
@@ -25,10 +25,13 @@ Presence = Callable[[Sequence[Unit]], list[float]]
 
 
 class Reader:
-    """budget: the most tokens in a value. detail: as in `PulseFocusConfig`."""
+    """budget: the most tokens in a value. detail: as in `PulseFocusConfig`. index: None where there is none."""
 
-    def __init__(self, engine: Engine, pages: Pages, budget: int, detail: str, progress: bool = False) -> None:
+    def __init__(
+        self, engine: Engine, pages: Pages, budget: int, detail: str, progress: bool = False, index: Index | None = None
+    ) -> None:
         self.engine, self.pages, self.budget, self.detail, self.progress = engine, pages, budget, detail, progress
+        self.index = index
         self.cut_short: set[int] = set()  # images with a text that the budget ended
         self._lines = lru_cache(64)(pages.lines)
 

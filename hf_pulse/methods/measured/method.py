@@ -1,11 +1,10 @@
 """Measured focus for `ask`, which streams the images rather than putting them all in one prompt."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from ...baselines.free import in_sentences
 from ...baselines.stock import direct
-from ...engines.indexing import ranked_by_index
+from ...engines.indexing import index_for
 from ...engines.local.engine import LocalEngine
 from ...engines.texts import Texts
 from ...jobs.job import Entry, Job
@@ -57,8 +56,8 @@ def _outcomes(job: Job, engine: LocalEngine) -> list[Outcome]:
         if task.planned.plan is not None:
             inputs = _fitted(job, entry, [])[2]  # what would be refused after the work is refused before it
             room_in(job.backend.vocabulary, job.budget(inputs, _MOST_TOKENS), False)
-    index = None if job.exhaustive else partial(ranked_by_index, engine)
-    return measure(tasks, engine.cached(), pages, job.config, index, job.progress)
+    index = index_for(engine.sources, job.backend.cache, engine.pictures, str(job.backend.device), job.progress)
+    return measure(tasks, engine.cached(), pages, job.config, None if job.exhaustive else index, job.progress)
 
 
 def _by_the_model(job: Job, entry: Entry, outcome: Outcome, engine: LocalEngine) -> Result:

@@ -1,0 +1,79 @@
+"""Linear layers that are faster on a CPU. Only models that this package loads are given them."""
+
+import functools
+
+import torch
+from torch import nn
+
+from .abilities import has
+
+_LEAST_WEIGHTS = 2**18  # a smaller layer gains less than the extra calls cost
+_MOST_ROWS = 512
+_BLOCK = 64
+
+
+class FewRowsLinear(nn.Linear):
+    """MKL takes up to twice oneDNN's time for a few rows, such as a question's tokens or a batch's next ones."""
+
+    least_rows = 2 if has("sse4a") else 4  # MKL's kernels for two or three rows are used only on Intel's CPUs
+
+    def forward(self, input: torch.Tensor) -> torch.Tensor:
+        is_plain = input.is_cpu and input.dtype == self.weight.dtype == torch.float32
+        is_traced = torch.is_grad_enabled() or torch.is_autocast_enabled("cpu") or torch.compiler.is_compiling()
+        if is_plain and not is_traced and self.least_rows <= input.numel() // self.in_features <= _MOST_ROWS:
+            return nn.functional.linear(input.to_mkldnn(), self.weight, self.bias).to_dense()
+        return super().forward(input)
+
+
+class Int8Linear(nn.Module):
+    """Weights and inputs in eight bits, with a scale for each row, so that no token depends on its batch.
+
+    A few channels of a transformer are far larger than the rest, which would be rounded to nothing. So inputs and
+    weights are first rotated alike, which spreads those channels out and leaves the product as it was.
+    """
+
+    weight: torch.Tensor
+    scales: torch.Tensor
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        self.in_features, self.out_features, self.bias = layer.in_features, layer.out_features, layer.bias
+        weight, scales = _rounded(layer.weight.detach())
+        self.register_buffer("weight", weight)
+        self.register_buffer("scales", scales.flatten())
+
+    def forward(self, input: torch.Tensor) -> torch.Tensor:
+        rows, scales = _rounded(input.detach().reshape(-1, self.in_features))
+        output = torch._int_mm(rows, self.weight.T).float().mul_(scales).mul_(self.scales)  # noqa: SLF001
+        return (output if self.bias is None else output.add_(self.bias)).view(*input.shape[:-1], self.out_features)
+
+
+def speed_up(model: nn.Module) -> None:
+    """The results stay the same, but for the order of additions."""
+    for _, layer in _large_layers(model) if has("avx2") else ():
+        layer.__class__ = FewRowsLinear
+
+
+def quantise(model: nn.Module) -> None:
+    """Of a model in float32. Its output layer stays, since a check is the difference of two large logits."""
+    for name, layer in _large_layers(model):
+        if layer.in_features % _BLOCK == 0 and not name.endswith("lm_head"):
+            model.set_submodule(name, Int8Linear(layer))
+
+
+def _large_layers(model: nn.Module) -> list[tuple[str, nn.Linear]]:
+    layers = ((name, layer) for name, layer in model.named_modules() if type(layer) is nn.Linear)
+    return [(name, layer) for name, layer in layers if layer.weight.numel() >= _LEAST_WEIGHTS]
+
+
+def _rounded(rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """[rows, width], rotated and in int8, and the scales, [rows, 1]."""
+    turned = (rows.reshape(-1, _BLOCK) @ _hadamard()).view(rows.shape)
+    scales = torch.maximum(turned.amax(-1, keepdim=True), -turned.amin(-1, keepdim=True)).clamp_(min=1e-20) / 127
+    return turned.mul_(1 / scales).round_().to(torch.int8), scales
+
+
+@functools.cache
+def _hadamard() -> torch.Tensor:
+    pair = torch.tensor([[1.0, 1.0], [1.0, -1.0]], dtype=torch.float32, device="cpu") / 2**0.5
+    return functools.reduce(torch.kron, [pair] * (_BLOCK.bit_length() - 1))

@@ -1,0 +1,76 @@
+"""A small image-text encoder. It puts pictures and phrases in one space, where a picture is near its description."""
+
+import functools
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+from transformers import AutoImageProcessor, AutoTokenizer, PretrainedConfig, SiglipModel
+from transformers.utils import logging
+
+from .cpu.abilities import has_bfloat16, has_int8
+from .loading import pick_device, pick_dtype, placed
+from .weights import weights_digest
+
+DEFAULT_ENCODER = "google/siglip2-base-patch16-224"
+
+
+def encoder_name() -> str | None:
+    """None if the user wants no index."""
+    name = os.environ.get("HF_PULSE_ENCODER") or DEFAULT_ENCODER
+    return None if name.lower() == "none" else name
+
+
+class Encoder:
+    """Every vector has length 1. Device and dtype hardly move one, so `identity` is that of the weights alone."""
+
+    def __init__(self, name: str, device: str | None = None, dtype: str | None = None) -> None:
+        try:  # so that a search waits for the network only the first time
+            model, self._pixels, self._tokenizer = _parts(name, local_files_only=True)
+        except (OSError, ValueError):
+            model, self._pixels, self._tokenizer = _parts(name)
+        self.identity, self.side = weights_digest(model.vision_model), model.config.vision_config.image_size
+        self._device = place = pick_device(device)
+        if dtype in (None, "auto") and place.type == "cpu" and has_int8() and not has_bfloat16():
+            dtype = "int8"  # it only orders the checks
+        self._dtype = pick_dtype(place, dtype)
+        self._vision = placed(model.vision_model.to(self._dtype), place, dtype)
+        self._text = model.text_model  # on the CPU, where only the rows of its large vocabulary in use are read
+        self._length = model.config.text_config.max_position_embeddings
+
+    @torch.no_grad()
+    def pictures(self, images: Sequence[Image.Image]) -> np.ndarray:
+        pixels = self._pixels(list(images), return_tensors="pt")["pixel_values"]
+        return _of_length_one(self._vision(pixels.to(self._device, self._dtype)))
+
+    @torch.no_grad()
+    def phrases(self, texts: Sequence[str]) -> np.ndarray:
+        """In lower case and padded in full, as the encoder was trained."""
+        lowered = [text.lower() for text in texts]
+        ids = self._tokenizer(lowered, padding="max_length", truncation=True, max_length=self._length)["input_ids"]
+        return _of_length_one(self._text(torch.tensor(ids)))
+
+
+load_encoder = functools.lru_cache(1)(Encoder)
+
+
+def _parts(name: str, **keywords: Any) -> tuple[Any, Any, Any]:
+    if not (config := PretrainedConfig.get_config_dict(name, **keywords)[0]):
+        raise OSError("it has no config")
+    if config.get("model_type") != "siglip":
+        raise ValueError("it is not a SigLIP model of fixed resolution")
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()  # transformers warns of SigLIP's default token ids, which nothing uses
+    try:
+        # The weights come last, so that a download which was cut off is never taken for a whole one.
+        tokenizer, pixels = (kind.from_pretrained(name, **keywords) for kind in (AutoTokenizer, AutoImageProcessor))
+        return SiglipModel.from_pretrained(name, **keywords).float(), pixels, tokenizer
+    finally:
+        logging.set_verbosity(verbosity)
+
+
+def _of_length_one(output: Any) -> np.ndarray:
+    return torch.nn.functional.normalize(output.pooler_output.float()).cpu().numpy()
