@@ -25,7 +25,7 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(autouse=True)
-def workplace(saved, tmp_path, monkeypatch):
+def workplace(saved, encoder, tmp_path, monkeypatch):
     def redirect(load, name, *rest, **keywords):
         return load(
             next((saved(family) for owner, family in STAND_INS.items() if str(name).startswith(owner)), name),

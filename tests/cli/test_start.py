@@ -12,6 +12,7 @@ import tiny
 from hf_pulse.cli import names
 from hf_pulse.cli.main import build_parser
 from hf_pulse.methods.table import METHODS
+from hf_pulse.models.cpu.abilities import has_int8
 from hf_pulse.models.loading import DEFAULT_MODEL, pick_dtype
 
 REFUSED = {
@@ -94,6 +95,6 @@ def test_running_the_package_as_a_module_needs_no_torch_either():
 
 def test_the_names_that_help_shows_are_the_real_ones(monkeypatch):
     assert names.DEFAULT_MODEL == DEFAULT_MODEL
-    assert all(pick_dtype(torch.device("cpu"), name) for name in names.DTYPES)
+    assert all(pick_dtype(torch.device("cpu"), name) for name in names.DTYPES if name != "int8" or has_int8())
     monkeypatch.setitem(METHODS, "mine", METHODS["direct"])
     assert build_parser().parse_args(["ask", "-q", "Why?", "--method", "mine"]).method == "mine"

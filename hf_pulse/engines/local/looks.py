@@ -13,10 +13,14 @@ from ...decoding.stepper import Stepper, together
 from ...models.backend import Backend
 from ...models.devices import send
 from ...models.kv import whole_values
+from ...prompting.vocabulary import CLOSE_THINKING
 from ..protocol import Subject, Written
+from .scores import number_tokens, verdicts
 
 # Yields next-token logits, [images, vocabulary], and is sent one token for each image.
 Steps = Generator[torch.Tensor, list[int], None]
+_THINK = "<think>"
+_MOST_MARKS = 2
 
 
 class Prefilled(NamedTuple):
@@ -41,34 +45,50 @@ class Look(ABC):
         """[tokens, width]: the image's attention values at half depth, centred and of length 1."""
 
     def _ask(self, question: str, subjects: Sequence[Subject]) -> Steps:
-        return self._steps(self.backend.vocabulary.defuse(question) + self.backend.prompts.to_answer, subjects)
+        """A model that sets out to think is asked again, with its thinking opened and closed for it."""
+        prompts = self.backend.prompts
+        text = self.backend.vocabulary.defuse(question) + prompts.to_answer
+        logits = next(steps := self._steps(text, subjects))
+        if (logits.softmax(-1)[:, prompts.tokens(_THINK)[0]] > 0.5).any():
+            logits = next(steps := self._steps(text + _THINK + CLOSE_THINKING, subjects))
+        while True:
+            logits = steps.send((yield logits))
 
     def yes_against_no(self, question: str, subjects: Sequence[Subject]) -> list[float]:
-        """The logit of Yes less that of No."""
-        logits, spell = next(self._ask(f"{question} Answer yes or no.", subjects)), self.backend.vocabulary.spell
-        yes, no = (
-            {spell(space + word)[0] for space in ("", " ") for word in (verdict, verdict.lower())}
-            for verdict in ("Yes", "No")
-        )
-        return (logits[:, sorted(yes - no)].logsumexp(-1) - logits[:, sorted(no - yes)].logsumexp(-1)).tolist()
+        """The logit of Yes less that of No. A mark that the model puts first, as for bold text, is passed over."""
+        steps, vocabulary = self._ask(f"{question} Answer yes or no.", subjects), self.backend.vocabulary
+        rows = first = verdicts(vocabulary, next(steps))
+        found = {at: row.logit for at, row in enumerate(rows) if not row.is_other}
+        for _ in range(_MOST_MARKS):
+            if len(found) < len(rows):
+                rows = verdicts(vocabulary, steps.send([row.likeliest for row in rows]))
+                found = {at: row.logit for at, row in enumerate(rows) if row.mass > 0.5} | found
+        if not found:
+            raise ValueError(
+                f"this model answers a check with {vocabulary.pieces[first[0].likeliest]!r}, and not with yes or no: "
+                "use an instruction-tuned model, or the method direct"
+            )
+        return [found.get(at, row.logit) for at, row in enumerate(first)]
 
     def counts(self, question: str, subjects: Sequence[Subject]) -> list[dict[int, float]]:
-        """The probability of each count. Only the likeliest first digit is followed to a second."""
+        """The probability of each count. Only the likeliest first token is followed to a second digit."""
         # A template that ends in a colon leaves a space to write, which some tokenizers join to the digit.
-        space = "" if self.backend.prompts.to_answer[-1:].isspace() else " "
-        spelt = [self.backend.vocabulary.spell(f"{space}{digit}") for digit in range(10)]
+        vocabulary, space = self.backend.vocabulary, "" if self.backend.prompts.to_answer[-1:].isspace() else " "
+        spelt = [vocabulary.spell(f"{space}{digit}") for digit in range(10)]
         steps = self._ask(f"{question} Answer with a number.", subjects)
         logits = next(steps)
         for token in spelt[0][:-1] if len({tokens[:-1] for tokens in spelt}) == 1 else ():
             logits = steps.send([token] * len(subjects))
-        first = logits[:, [tokens[-1] for tokens in spelt]].softmax(-1)
-        leading = first.argmax(-1).tolist()
-        digits = [self.backend.vocabulary.spell(str(digit))[-1] for digit in range(10)]
-        second = steps.send([spelt[digit][-1] for digit in leading]).softmax(-1)[:, digits]
-        found = [dict(enumerate(row)) for row in first.tolist()]
+        tokens = number_tokens(vocabulary, [tokens[-1] for tokens in spelt])
+        first = [dict(zip(tokens, row, strict=True)) for row in logits[:, list(tokens.values())].softmax(-1).tolist()]
+        leading = [max(odds, key=odds.__getitem__) for odds in first]
+        digits = [vocabulary.spell(str(digit))[-1] for digit in range(10)]
+        second = steps.send([tokens[number] for number in leading]).softmax(-1)[:, digits]
+        found = [{count: share for count, share in odds.items() if count < 10 or share > 1e-4} for odds in first]
         for odds, tens, units in zip(found, leading, second.tolist(), strict=True):
             if tens:
-                odds |= {10 * tens + unit: odds[tens] * chance for unit, chance in enumerate(units)}
+                for count, chance in enumerate(units, 10 * tens):
+                    odds[count] = odds.get(count, 0.0) + odds[tens] * chance
                 odds[tens] *= max(0.0, 1 - sum(units))
         return found
 
