@@ -8,11 +8,11 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+from queries import queries
 
 import hf_pulse
 from albums import originals, written
 from hf_pulse.models.loading import DEFAULT_MODEL, load_for_command
-from queries import queries
 
 
 def compared(loaded, cache, files, query):

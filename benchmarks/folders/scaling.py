@@ -15,12 +15,12 @@ import time
 from pathlib import Path
 
 import numpy as np
+from hf_pulse.engines.words import INDEX, Words
 
 import hf_pulse
 import tiny
 from hf_pulse.engines.local.reuse import recall_of
 from hf_pulse.engines.pictures import FILES, digest
-from hf_pulse.engines.words import INDEX, Words
 from hf_pulse.models.backend import Backend
 
 COUNTS = (10_000, 100_000)

@@ -10,10 +10,11 @@ import time
 from pathlib import Path
 from statistics import median
 
+from queries import queries
+
 import hf_pulse
 from albums import crops
 from hf_pulse.models.loading import DEFAULT_MODEL, load_for_command
-from queries import queries
 
 
 def timed(loaded, work, images, operator, check, exhaustive=False):

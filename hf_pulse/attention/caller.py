@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Iterator, Mapping
+from types import FrameType
 from typing import Any
 
 import torch
@@ -16,11 +17,23 @@ def generate_arguments(model: PreTrainedModel) -> Mapping[str, Any] | None:
 
     They are read from its frame, since no hook sees them: `generate` may encode the pixels before its first pass.
     """
+    if (frame := _generate_frame(model)) is None:
+        return None
+    named, _, keywords, values = inspect.getargvalues(frame)
+    return {name: values[name] for name in named} | values.get(keywords or "", {})
+
+
+def generate_keywords(model: PreTrainedModel) -> Mapping[str, Any]:
+    """What this thread's `model.generate` has prepared for the model, with the images that it has encoded."""
+    frame = _generate_frame(model)
+    return {} if frame is None else frame.f_locals.get("model_kwargs", {})
+
+
+def _generate_frame(model: PreTrainedModel) -> FrameType | None:
     frame = inspect.currentframe()
     while frame := frame and frame.f_back:
         if frame.f_code.co_name == "generate" and frame.f_locals.get("self") is model:
-            named, _, keywords, values = inspect.getargvalues(frame)
-            return {name: values[name] for name in named} | values.get(keywords or "", {})
+            return frame
     return None
 
 

@@ -35,6 +35,10 @@ class Follower:
         self.scored, self._assumed, self._length = input_ids, None, self._length + 1
         return ranked
 
+    def skipped(self, count: int) -> None:
+        """So many tokens were added, in place, to the scripts and to the sequences of the latest `read`."""
+        self._length += count
+
     def close(self, sequences: torch.Tensor) -> None:
         """Check the last tokens, which no scores followed."""
         if self._assumed and sequences.shape == (len(self._scripts), self._length):

@@ -82,6 +82,13 @@ class Script:
         self._tail = (self._tail + (pieces[token] if token < len(pieces) else ""))[-32:]
         self._resume(token)
 
+    def write_forced(self, most: int) -> list[int]:
+        """Take the tokens that the format has decided, and return them."""
+        start = self.used
+        while not self.done and self.used < start + most and (token := self.forced) is not None:
+            self.advance(token)
+        return self.tokens[start:]
+
     def confirm(self, token: int) -> None:
         """The latest token was a forced one, taken on trust. `token` is the one that came."""
         if token != self.tokens[-1]:

@@ -10,7 +10,9 @@ from transformers import TextIteratorStreamer
 import hf_pulse
 import reference
 import tiny
+from counting import work
 from hf_pulse import Check, Plan, PulseFocus, PulseFocusConfig, PulseFocusLogitsProcessor
+from hf_pulse.models.versions import accepts_features
 from running import by_processor, by_strategy
 
 CONFIG = PulseFocusConfig.measured(focus_budget=3, answer_budget=4, threshold=-99.0)
@@ -118,6 +120,23 @@ def test_the_strategy_and_ask_run_no_pass_over_a_reply_that_nobody_watches(vlm):
         rows.clear()
         hf_pulse.ask(model, processor, tiny.pictures(3), CATS)
     assert rows == [1, 1, 1, 3]
+
+
+@pytest.mark.parametrize("stops", [True, False])
+@pytest.mark.parametrize("name", ["internvl", "qwen3_vl"])
+def test_the_processor_encodes_once_and_spends_few_passes_on_replies_that_nobody_watches(name, stops):
+    model, processor = tiny.shared(name)
+    chats = [tiny.chat(images, CATS) for images in (tiny.pictures(2), tiny.pictures(1, first=5) * 3)]
+    inputs = hf_pulse.prepare_inputs(processor, chats, CONFIG)
+    pulse, prompt = PulseFocusLogitsProcessor(model, processor, inputs, CONFIG), inputs["input_ids"].clone()
+    keywords = {"logits_processor": [pulse], "stopping_criteria": [hf_pulse.PlanFocusStoppingCriteria(pulse)] * stops}
+    with work(model) as done:
+        output = model.generate(**inputs, **keywords, **ROOMY)
+    results = pulse.results(output)
+    assert done["passes"] < 12 and done["tower"] == (1 if accepts_features(model) else 2)
+    watched = model.generate(**inputs, **keywords, **ROOMY, return_dict_in_generate=True)
+    assert torch.equal(output, watched.sequences) and torch.equal(prompt, inputs["input_ids"])
+    assert results == pulse.results(watched)
 
 
 def test_a_streamer_and_a_trace_get_the_reply_unchanged(vlm, tmp_path):

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from transformers import LogitsProcessor, PreTrainedModel, ProcessorMixin, StoppingCriteria
 
-from ...attention.caller import generate_arguments, generate_budget, image_digests
+from ...attention.caller import generate_arguments, generate_budget, generate_keywords, image_digests
 from ...attention.hook import ForwardPass, before_forward
 from ...attention.steering import Steering
 from ...decoding.constraints import Constraints
@@ -19,6 +19,7 @@ from ...models.spans import Spans
 from ..focus.config import PulseFocusConfig
 from ..focus.drafts import Drafts, constrained, each_alone
 from .opening import Choices, Plans, open_session, require_own_images
+from .skipping import is_unobserved, skip_ahead
 
 _NOT_ONE_STEP = (
     "PulseFocus needs one new token a step, after the inputs that it was made with. Either the inputs differ, or this "
@@ -71,6 +72,7 @@ class PulseFocusLogitsProcessor(LogitsProcessor):
         self._cache: Callable[[], object] = lambda: None  # a weak reference to that of the generation
         self._ticket: int | None = None  # the thread whose next forward pass is ours
         self._steering: Steering | None = None
+        self._lengths: list[int] = []  # of the replies, if they are decided and need no forward passes
         self._unhook: Callable[[], object] | None = None
 
     def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> Any:
@@ -80,7 +82,11 @@ class PulseFocusLogitsProcessor(LogitsProcessor):
         if self._follower is None:
             raise ValueError(_NOT_ONE_STEP)
         ranked = self._follower.read(input_ids, scores)
-        if not is_first:
+        if not is_first and self._lengths:
+            self._follower.skipped(
+                skip_ahead(self._session.backend.model, input_ids, self._session.grammars, self._lengths)
+            )
+        elif not is_first:
             self._require_gated()
         self._steering, self._ticket = None, threading.get_ident()
         return constrained(self._session, self._drafts, self._constraints, scores, ranked)
@@ -111,19 +117,24 @@ class PulseFocusLogitsProcessor(LogitsProcessor):
         self.close()
 
     def _start(self, input_ids: torch.Tensor) -> None:
-        session, self._ticket, self._cache = self._session, None, lambda: None
+        self.close()
+        session, model, self._cache = self._session, self._session.backend.model, lambda: None
         require_own_images(session, self._digests)
         reads_images = session.config.measures or session.drafts_alone
-        if self._follower is not None and reads_images and generate_arguments(session.backend.model) is None:
+        if self._follower is not None and reads_images and generate_arguments(model) is None:
             raise ValueError(
                 "outside model.generate, this processor cannot tell whether the images are still the same: "
                 "make a new one for each reply"
             )
-        session.start(input_ids, self._budget or self._budget_of_generate())
+        session.start(input_ids, self._budget or self._budget_of_generate(), generate_keywords(model))
         self._drafts = each_alone(session, None) if session.drafts_alone else {}
         self._follower = Follower(session.grammars, input_ids.shape[1], _NOT_ONE_STEP)
-        if session.config.steers and self._unhook is None:
-            self._unhook = before_forward(session.backend.model, self._gate)
+        skips = session.is_decided and is_unobserved(
+            model, lambda one: one is self or isinstance(one, PlanFocusStoppingCriteria)
+        )
+        self._lengths = session.decided_lengths() if skips else []
+        if session.config.steers and not skips:
+            self._unhook = before_forward(model, self._gate)
 
     def _budget_of_generate(self) -> int | None:
         """None if no whole reply fits in it. The reply is then cut short, as any other would be."""

@@ -1,5 +1,6 @@
 """What the two ways of decoding PulseFocus share: the prompt's layout, a grammar for each row, and the gate."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -68,6 +69,10 @@ class Session:
 
     def row(self, index: int) -> Asked:
         return self._rows[index // self.copies]
+
+    def decided_lengths(self) -> list[int]:
+        """Of each row's reply, where `is_decided`."""
+        return [len(self._script(row).write_forced(sys.maxsize)) for row in range(len(self.grammars))]
 
     def new_grammar(self, index: int, only: int | None = None) -> Grammar:
         row, thinking = self.row(index), self._thinks(index)
