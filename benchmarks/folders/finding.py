@@ -1,58 +1,57 @@
-"""What a search by the index finds, against checking every image. A rerun reuses the cache in WORK.
+"""What a search finds, against checking every photograph. A rerun reuses the cache in WORK.
 
-python benchmarks/folders/finding.py COCO WORK --split report
+python benchmarks/folders/finding.py DATA WORK
 """
 
 import argparse
-from collections import defaultdict
+from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-from queries import queries
-
 import hf_pulse
-from albums import originals, written
+from albums import check_for, labelled, objects
+from hf_pulse.engines.indexing import index_for
+from hf_pulse.engines.local.engine import LocalEngine
+from hf_pulse.engines.texts import Texts
+from hf_pulse.measuring.outcome import Task
+from hf_pulse.measuring.pipeline import measure
+from hf_pulse.models.backend import Backend
 from hf_pulse.models.loading import DEFAULT_MODEL, load_for_command
+from hf_pulse.questions.asked import Asked
+from hf_pulse.questions.plan import Planned
 
 
-def compared(loaded, cache, files, query):
-    def ask(operator, exhaustive):
-        plan = hf_pulse.Plan(operator, [query.check])
-        return hf_pulse.ask(*loaded, files, query.check.question, plan=plan, cache=cache, exhaustive=exhaustive)
+@dataclass
+class Hidden:
+    """An engine whose cache the search cannot see, or else it would use every check that is in it."""
 
-    def right(result):
-        return {number for number in result.images if files[number - 1].stem in query.right}
+    engine: object
 
-    everything, found, best = ask("list", True), ask("list", False), ask("best", False)
-    return {
-        "queries": 1,
-        "first right, exhaustive": len(right(ask("best", True))),
-        "first right, indexed": len(right(best)),
-        "matches": len(everything.images),
-        "matches found": len(found.images),
-        "right matches": len(right(everything)),
-        "right matches found": len(right(found)),
-        "images": len(files),
-        "checked for a list": found.checked,
-        "checked for the best": best.checked,
-    }
+    def __getattr__(self, name):
+        return getattr(self.engine, name)
+
+
+def searched(sources, engine, index, operator, names):
+    plans = [hf_pulse.Plan(operator, [check_for(name)]) for name in names]
+    tasks = [Task(Asked(list(sources)), Planned(plan)) for plan in plans]
+    return measure(tasks, engine, Texts(sources, None), hf_pulse.PulseFocusConfig.measured(), index, progress=not index)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("coco", type=Path)
+    parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("--split", choices=("dev", "report"), default="report")
     arguments = parser.parse_args()
-    loaded, cache = load_for_command(DEFAULT_MODEL), hf_pulse.ImageCache(2**31, arguments.work / "cache")
-    photographs, drawn = originals(arguments.coco), arguments.work / "written"
-    pairs = (written(arguments.coco, drawn, split) for split in ("dev", "report"))
-    with_text = [path for pair in pairs for files in pair for path in files.values()]
-    hf_pulse.index_images(*loaded, photographs + with_text, cache, progress=True)
-    rows = defaultdict(list)
-    for query in queries(arguments.coco, drawn, arguments.split):
-        row = compared(loaded, cache, with_text if query.kind == "text" else photographs, query)
-        rows[query.kind].append(list(row.values()))
-        print(query.check.question, *row.values(), flush=True)
-    for kind, values in rows.items():
-        print(f"{kind}, in all:", dict(zip(row, np.sum(values, 0).tolist(), strict=True)))
+    photographs, cache = labelled(arguments.data), hf_pulse.ImageCache(folder=arguments.work / "cache")
+    sources, names = dict(enumerate(photographs, 1)), objects(photographs, arguments.split)
+    engine = Hidden(LocalEngine(Backend(*load_for_command(DEFAULT_MODEL, dtype="float32"), cache), sources).cached())
+    for operator in ("list", "best", "any"):
+        for way, index in (("exhaustive", None), ("search", index_for(sources, cache))):
+            totals = Counter()
+            for name, outcome in zip(names, searched(sources, engine, index, operator, names), strict=True):
+                found = outcome.finding.images or []
+                right = sum(name in photographs[sources[number]] for number in found)
+                totals.update(answered=bool(found), named=len(found), right=right, checked=len(outcome.chances))
+            cache.flush()
+            print(f"{len(names)} objects, {len(sources)} photographs, {operator}, {way}: {dict(totals)}", flush=True)
