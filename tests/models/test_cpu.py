@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from hf_pulse.models.cpu.abilities import has, has_int8
-from hf_pulse.models.cpu.linear import FewRowsLinear, Int8Linear, quantise, speed_up
+from hf_pulse.models.cpu.linear import OneDnnLinear, Int8Linear, quantise, speed_up
 from hf_pulse.models.loading import pick_dtype
 from hf_pulse.models.weights import weights_digest
 
@@ -42,7 +42,7 @@ def test_bfloat16_is_the_default_only_in_hardware(native, allowed, expected, mon
 def test_the_faster_layer_changes_no_result_and_still_trains(layers):
     speed_up(fast := copy.deepcopy(layers))
     assert ([type(layer) for layer in fast], weights_digest(fast)) == (
-        [FewRowsLinear, nn.Linear],
+        [OneDnnLinear, nn.Linear],
         weights_digest(layers),
     )
     for rows in (torch.randn(1, 1, 512), torch.randn(2, 9, 512)[:, 2:], torch.randn(600, 512)):

@@ -1,6 +1,7 @@
 """Linear layers that are faster on a CPU. Only models that this package loads are given them."""
 
 import functools
+import sys
 
 import torch
 from torch import nn
@@ -8,19 +9,18 @@ from torch import nn
 from .abilities import has
 
 _LEAST_WEIGHTS = 2**18  # a smaller layer gains less than the extra calls cost
-_MOST_ROWS = 512
+# The batches that go to oneDNN. MKL uses its fast kernels only on Intel's CPUs, and SSE4a marks one of AMD's.
+_ROWS = range(2, sys.maxsize) if has("sse4a") else range(4, 256)
 _BLOCK = 64
 
 
-class FewRowsLinear(nn.Linear):
+class OneDnnLinear(nn.Linear):
     """MKL takes up to twice oneDNN's time for a few rows, such as a question's tokens or a batch's next ones."""
-
-    least_rows = 2 if has("sse4a") else 4  # MKL's kernels for two or three rows are used only on Intel's CPUs
 
     def forward(self, input: torch.Tensor) -> torch.Tensor:
         is_plain = input.is_cpu and input.dtype == self.weight.dtype == torch.float32
         is_traced = torch.is_grad_enabled() or torch.is_autocast_enabled("cpu") or torch.compiler.is_compiling()
-        if is_plain and not is_traced and self.least_rows <= input.numel() // self.in_features <= _MOST_ROWS:
+        if is_plain and not is_traced and input.numel() // self.in_features in _ROWS:
             return nn.functional.linear(input.to_mkldnn(), self.weight, self.bias).to_dense()
         return super().forward(input)
 
@@ -51,7 +51,7 @@ class Int8Linear(nn.Module):
 def speed_up(model: nn.Module) -> None:
     """The results stay the same, but for the order of additions."""
     for _, layer in _large_layers(model) if has("avx2") else ():
-        layer.__class__ = FewRowsLinear
+        layer.__class__ = OneDnnLinear
 
 
 def quantise(model: nn.Module) -> None:
