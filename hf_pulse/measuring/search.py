@@ -20,7 +20,7 @@ _FIND_ONE, _FIND_ALL = ("best", "any", "lookup"), ("list", "answer")
 _EVERY = re.compile(r"\b(?:every|all|each|alle[mnrs]?|jede[mnrs]?|sämtliche[mnrs]?|tod[oa]s|cada)\b", re.IGNORECASE)
 _WORDING = re.compile(r'^(?:does|is) (?:this|the) (?:image|photo|picture|page)(?: show| contain| have)? |["?]', re.I)
 _AT_ONCE, _LEAST_DEPTH, _SAMPLE = 8, 24, 16
-_FURTHER = 2  # a list goes on to this many times the rank of its last match
+_FURTHER = 3  # times the rank of its last match, that a list goes on for
 
 
 def may_stop_early(task: Task) -> bool:
