@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import torch
-from transformers import AutoImageProcessor, SiglipVisionModel
+from transformers import AutoImageProcessor, SiglipModel
 
 import hf_pulse
 from albums import labelled
@@ -27,8 +27,8 @@ def seconds(run, *arguments, **keywords):
 @torch.no_grad()
 def bare(files):
     """Stock transformers in float32, decoding included."""
-    model, pixels = (kind.from_pretrained(DEFAULT_ENCODER) for kind in (SiglipVisionModel, AutoImageProcessor))
-    return seconds(lambda: model(**pixels(list(map(hf_pulse.load_image, files)), return_tensors="pt")))[0]
+    model, pixels = (kind.from_pretrained(DEFAULT_ENCODER) for kind in (SiglipModel, AutoImageProcessor))
+    return seconds(lambda: model.vision_model(**pixels(list(map(hf_pulse.load_image, files)), return_tensors="pt")))[0]
 
 
 if __name__ == "__main__":

@@ -76,7 +76,7 @@ if __name__ == "__main__":
     parser.add_argument("work", type=Path)
     parser.add_argument("--dtypes", nargs="+", default=["int8"])
     parser.add_argument("--photographs", type=int, default=30)
-    parser.add_argument("--receipts", type=int, default=10)
+    parser.add_argument("--receipts", type=int, default=8)
     parser.add_argument("--timed", type=int, default=5, help="the photographs that float32 is timed on")
     arguments = parser.parse_args()
     photographs, cache = labelled(arguments.data), hf_pulse.ImageCache(folder=arguments.work / "cache")
