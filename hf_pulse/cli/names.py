@@ -1,3 +1,3 @@
 """Names that `--help` shows, repeated here because their home imports torch. A test keeps them equal."""
 
-DTYPES = ("auto", "float32", "bfloat16", "float16")
+DTYPES = ("auto", "float32", "bfloat16", "float16", "int8")
