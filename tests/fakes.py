@@ -19,10 +19,10 @@ class FakeEngine:
 
 
 class FakePages:
-    """`texts` and `dates` are by image number."""
+    """`texts`, `dates` and `images` are by image number."""
 
-    def __init__(self, texts=None, dates=None):
-        self.texts, self.dates, self.skipped = texts or {}, dates or {}, {}
+    def __init__(self, texts=None, dates=None, images=None):
+        self.texts, self.dates, self.images, self.skipped = texts or {}, dates or {}, images or {}, {}
 
     def lines(self, number):
         rows = self.texts.get(number, "").splitlines()
@@ -30,6 +30,9 @@ class FakePages:
 
     def taken(self, number):
         return self.dates.get(number)
+
+    def small(self, numbers):
+        return ((number, self.images[number]) for number in numbers if number in self.images)
 
 
 def outcome_of(asked, engine, plan=None, pages=None, **config):

@@ -1,6 +1,6 @@
 """The text on each page: a PDF's own, or else what OCR reads. It is cached, whatever the model."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from importlib.metadata import version
 from typing import Protocol
@@ -13,6 +13,7 @@ from ..sources.lines import Line
 from ..sources.names import naming_failures, open_file, split_source
 from ..sources.ocr import recognise
 from ..sources.pages import is_pdf
+from ..sources.qualities import SIDE
 from ..sources.text_layer import read_text_layer
 from ..storage.cache import ImageCache, PassingCache
 from ..storage.recall import Recall, facts
@@ -34,6 +35,9 @@ class Pages(Protocol):
     def lines(self, number: int) -> list[Line]: ...
 
     def taken(self, number: int) -> datetime | None: ...
+
+    def small(self, numbers: Sequence[int]) -> Iterator[tuple[int, Image.Image]]:
+        """Those that can be read, at no more than the size that their qualities are judged at."""
 
 
 class Texts:
@@ -63,6 +67,12 @@ class Texts:
 
     def taken(self, number: int) -> datetime | None:
         return capture_time(self._sources[number]) if number in self._sources else None
+
+    def small(self, numbers: Sequence[int]) -> Iterator[tuple[int, Image.Image]]:
+        pictures = Pictures(self._sources, self._recall, lambda: SIDE)
+        pictures.skipped = self.skipped
+        known = [number for number in numbers if number in self._sources and number not in self.skipped]
+        return ((one, image) for one, image in zip(known, pictures.read(known), strict=True) if image is not None)
 
     def _layer(self, source: ImageSource) -> tuple[list[Line], bool]:
         if isinstance(source, Image.Image):

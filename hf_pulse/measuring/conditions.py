@@ -62,7 +62,7 @@ def _compared(check: Check, measured: Measurement) -> float | None:
         return None
     compare, sure = COMPARISONS[check.compare], max(measured.certainty, 0.51)
     if isinstance(check.bound, str):
-        text = str(measured.value)
+        text = f"-{str(measured.value)[4:]}" if check.is_date and check.bound[0] == "-" else str(measured.value)
         is_met = compare(text[: len(check.bound)], check.bound) if check.is_date else holds_words(check.bound, text)
     elif measured.quantity is None or (quantity := converted(measured.quantity, check.unit)) is None:
         return None

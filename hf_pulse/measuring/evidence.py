@@ -2,23 +2,26 @@
 
 import math
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
 from ..questions.amounts import Quantity
-from ..questions.checks import OF_FILES, Check
+from ..questions.checks import OF_FILES, OF_PIXELS, Check
 from ..questions.dates import WrittenDate, settled
 from ..reading.grounding import line_holding
 from ..reading.measurement import Measurement, Unit, unread
 from ..reading.reader import Reader
 from ..sources.names import split_source
+from ..sources.qualities import quality_of
 
 _NO_OBJECTS = Measurement(0, "0", quantity=Quantity(Decimal(0)), odds={0: 1.0}, is_estimate=True)
 _MOST_VOTES = 50  # dates that show whether the day or the month comes first
 _LEAST_TEXT = 3  # lines, on a picture whose text is taken to be all there
 _IN_PRINT = 8.0  # the logit of words that stand in the text
+_CAPTION_TOKENS = 40
 OTHER = "other"
 
 
@@ -102,6 +105,12 @@ class Evidence:
             return self._yes_or_no(check, numbers)
         if check.kind == "choice":
             return self._chosen(check, numbers)
+        if check.kind == "caption":
+            replies = self.reader.engine.read(check.question, self.reader.pictures(numbers), _CAPTION_TOKENS)
+            return [_caption(reply.text) for reply in replies]
+        if check.kind in OF_PIXELS:
+            amounts = {one: quality_of(image, check.kind) for one, image in self.reader.pages.small(numbers)}
+            return [_computed(amounts.get(number)) for number in numbers]
         return [self._of_file(check.kind, number) for number in numbers]
 
     def _yes_or_no(self, check: Check, numbers: Sequence[int]) -> list[Measurement]:
@@ -177,7 +186,7 @@ def is_read(check: Check) -> bool:
 
 def needs_pixels(check: Check) -> bool:
     """Whether every picture will be put to the model."""
-    return check.kind in ("yes_no", "count", "choice") and not check.words
+    return check.kind in ("yes_no", "count", "choice", "caption") and not check.words
 
 
 def _key(check: Check) -> Any:
@@ -192,6 +201,18 @@ def _count(odds: Mapping[int, float]) -> Measurement:
     count = max(odds, key=odds.__getitem__)
     shown = f"{count} ({odds[count]:.2f})"
     return Measurement(count, shown, odds[count], Quantity(Decimal(count)), odds, is_estimate=True)
+
+
+def _caption(reply: str) -> Measurement:
+    """A small model runs on after its first sentence."""
+    text = re.split(r"(?<=[a-z]{3}[.!?])\s", reply.strip())[0]
+    return Measurement(text, text, is_estimate=True) if text else unread("the model wrote nothing")
+
+
+def _computed(amount: float | None) -> Measurement:
+    if amount is None:
+        return unread("its pixels could not be read")
+    return Measurement(amount, f"{amount:.3f}", quantity=Quantity(Decimal(f"{amount:.6f}")))
 
 
 def _sigmoid(logit: float) -> float:

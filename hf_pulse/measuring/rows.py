@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 from typing import Any, NamedTuple
 
 from ..questions.amounts import Quantity, converted, totals
 from ..questions.checks import Check
-from ..questions.plan import Plan, image_names
+from ..questions.plan import AGGREGATES, Plan, image_names
 from ..reading.grounding import same_name
 from ..reading.measurement import Measurement
 from .findings import CANNOT_TELL, MOST_NAMED, NONE, Chances, Finding, all_right, by_number, likeliest_text, ranked
@@ -18,11 +19,16 @@ _UNKNOWN_GROUP = "unknown"
 
 
 class Row(NamedTuple):
-    """images: one for each file in it. values: one for each column. group: its value of `group_by`."""
+    """images: one for each file in it. values: one for each column. group, key: its `group_by` and `order_by`."""
 
     images: tuple[int, ...]
     values: Sequence[Measurement]
     group: Measurement | None = None
+    key: Measurement | None = None
+
+    @property
+    def rank(self) -> Measurement:
+        return self.key or self.values[0]
 
     @property
     def name(self) -> str:
@@ -36,12 +42,12 @@ class _Incomparable(Exception):
 def from_rows(plan: Plan, chances: Chances, rows: Sequence[Row], sources: Mapping[int, str | None]) -> Finding:
     """`plan` is written in full. `rows` are those of the files that fit."""
     rows = [row for row in rows if not row.values or not all(value.absent for value in row.values)]
-    used = [value for row in rows for value in (*row.values, row.group) if value is not None]
+    used = [value for row in rows for value in (*row.values, row.group, row.key) if value is not None]
     sure = all_right(chances) * math.prod(value.certainty for value in used)
     if not rows or (plan.order == "descending" and plan.limit and used and all(map(_is_no_object, used))):
         return Finding(f"None of {len(chances)} images has such a value.", NONE, [], sure)
     is_computed = plan.order or (plan.aggregate and plan.aggregate != "count")
-    if is_computed and plan.values and not (rows := [row for row in rows if row.values[0].value is not None]):
+    if is_computed and plan.values and not (rows := [row for row in rows if _can_be_used(plan, row)]):
         return Finding("No value could be read.", CANNOT_TELL, None, None)
     if plan.group_by:
         rows = _grouped(plan, rows)
@@ -49,12 +55,20 @@ def from_rows(plan: Plan, chances: Chances, rows: Sequence[Row], sources: Mappin
         ordered = _ordered(rows, plan.order == "descending") if plan.order else list(rows)
         if not (kept := ordered[plan.offset :][: plan.limit or None]):
             return Finding(f"There are only {len(rows)} values.", NONE, [], sure)
-        found = _aggregated(plan, kept) if plan.aggregate and not plan.group_by else _given(plan, kept, ordered)
+        if plan.gives in AGGREGATES:
+            found = _of_groups(plan, kept)
+        else:
+            found = _aggregated(plan, kept) if plan.aggregate and not plan.group_by else _given(plan, kept, ordered)
     except _Incomparable as units:
         return Finding("The values cannot be compared.", CANNOT_TELL, None, None, notes=[str(units)])
     is_table = plan.group_by or (not plan.aggregate and (plan.gives == "rows" or plan.limit != 1))
     as_dicts = [_as_dict(plan, row, sources) for row in kept] if is_table else None
     return found._replace(confidence=sure * (found.confidence or 1.0), rows=as_dicts)
+
+
+def _can_be_used(plan: Plan, row: Row) -> bool:
+    """The latest bill stays the latest when its total is illegible."""
+    return row.rank.value is not None and (not plan.aggregate or row.values[0].value is not None)
 
 
 def _is_no_object(value: Measurement) -> bool:
@@ -135,8 +149,8 @@ def _comparable(values: Sequence[Measurement]) -> list[Any]:
 
 def _ordered(rows: Sequence[Row], descending: bool) -> list[Row]:
     # Among equal counts, the expected count says which is likelier to be the greater.
-    keys = _comparable([row.values[0] for row in rows])
-    expected = [sum(count * chance for count, chance in row.values[0].odds.items()) for row in rows]
+    keys = _comparable([row.rank for row in rows])
+    expected = [sum(count * chance for count, chance in row.rank.odds.items()) for row in rows]
     return [rows[at] for at in sorted(range(len(rows)), key=lambda at: (keys[at], expected[at]), reverse=descending)]
 
 
@@ -158,6 +172,18 @@ def _aggregated(plan: Plan, rows: Sequence[Row]) -> Finding:
     found = Finding(f"The {plan.aggregate} of {terms} is {answer}.", answer, None, None, notes=notes)
     found = found._replace(images=images if plan.checks or plan.limit else None)
     return found if amounts[1:] else found._replace(agrees=by_number(amounts[0].amount))
+
+
+def _of_groups(plan: Plan, groups: Sequence[Row]) -> Finding:
+    """One figure, whose summary says what each group came to."""
+    known = [row for row in groups if row.name != _UNKNOWN_GROUP]
+    if plan.gives == "count":
+        known = list({row.name: row for row in known}.values())  # a group has a row for each currency
+    if not known:
+        return Finding("No group could be read.", CANNOT_TELL, None, None)
+    found = _aggregated(replace(plan, aggregate=plan.gives, value=plan.values[0] if plan.values else None, columns=()), known)
+    terms = ", ".join(f"{row.name}: {row.values[0].shown}" for row in known[:MOST_NAMED])
+    return found._replace(summary=f"{terms}. {found.summary}", images=sorted(one for row in known for one in row.images))
 
 
 def _given(plan: Plan, kept: Sequence[Row], ordered: Sequence[Row]) -> Finding:
@@ -184,7 +210,7 @@ def _given(plan: Plan, kept: Sequence[Row], ordered: Sequence[Row]) -> Finding:
 
 
 def _ties(row: Row, other: Row) -> bool:
-    return row.values[0].value == other.values[0].value
+    return row.rank.value == other.rank.value
 
 
 def _told(column: Check | None, value: Measurement) -> str:

@@ -15,13 +15,15 @@ from ..sources.images import ImageError, split_source
 from . import findings
 from .comparing import Comparing
 from .conditions import fits, holds, in_scope, passes
+from .duplicates import duplicates
 from .evidence import Evidence, is_read, needs_pixels
 from .findings import Chances, Finding
 from .rows import Row, from_rows
+from .scenes import scenes
 from .times import Times
 
 _OF_PICTURES = ("like", "common", "odd", "answer", *OF_CLIPS)
-_OF_ALL_PAGES = ("find", "summary")
+_OF_ALL_PAGES = ("find", "summary", "duplicates", "scenes")
 
 
 class Run:
@@ -46,11 +48,11 @@ class Run:
         self._extra: list[tuple[Check, Measurement]] = []
         self._speakers: dict[int, int] = {}
         self.chances: dict[int, float] = {}
-        self._columns = [*plan.values, *filter(None, [plan.group_by])] if plan.is_table else []
+        self._columns = list(plan.measured) if plan.is_table else []
         self._comparing = Comparing(plan, options, evidence)
         sure = [*plan.conditions, *([] if plan.conditions else self._columns)]
         self.questions = [check.question for check in sure if needs_pixels(check)]
-        if plan.operator in _OF_PICTURES:
+        if plan.operator in _OF_PICTURES and not self.is_whole:
             self.questions.append("")
 
     def take(self, numbers: Collection[int]) -> None:
@@ -105,12 +107,16 @@ class Run:
             yield from ((check, self.evidence.value(check, unit)) for check in checks.values())
         yield from self._extra
 
+    @property
+    def _takes_clips_whole(self) -> bool:
+        return self.plan.per == "file" and (self.plan.is_table or self.plan.operator == "duplicates")
+
     def _grouped(self) -> list[Unit]:
         """A document's pages stay together. Frames are grouped by `Times`, unless a table goes by file."""
         files: dict[object, list[int]] = {}
         for number in self.wanted:
             path, page, time = split_source(self.evidence.sources.get(number) or "")
-            is_part = page is not None or (time is not None and self.plan.is_table and self.plan.per == "file")
+            is_part = page is not None or (time is not None and self._takes_clips_whole)
             files.setdefault(path if is_part else number, []).append(number)
         plan = self.plan
         adds_up = plan.operator == "lookup" or (
@@ -183,6 +189,7 @@ class Run:
                 (number,),
                 [value(one, unit) for one in plan.values],
                 value(plan.group_by, unit) if plan.group_by else None,
+                value(plan.order_by, unit) if plan.order_by else None,
             )
             for number, unit in units.items()
         ]
@@ -221,7 +228,11 @@ class Run:
 
     def _of_all_pages(self) -> Finding:
         documents, reader, value = list(self.units.values()), self.evidence.reader, self.plan.value
-        if self.plan.operator == "summary" or value is None:
+        if self.plan.operator == "duplicates":
+            found = duplicates(reader.pages, documents, self.evidence.sources)
+        elif self.plan.operator == "scenes":
+            found = scenes(self.evidence, self._clips, list(self.wanted))
+        elif self.plan.operator == "summary" or value is None:
             found = self._summarised(summary_of(reader, documents))
         else:
             choices = [option.text for option in self._options if not option.nothing]

@@ -9,10 +9,11 @@ from decimal import Decimal
 from ..questions.checks import Check, Condition
 from ..questions.choices import Option
 from ..questions.clips import Clip, clock
-from ..questions.plan import OF_CLIPS, Plan, image_names
+from ..questions.plan import IN_SEQUENCE, OF_CLIPS, Plan, image_names
+from ..reading.grounding import content_words
 from .conditions import holds
 from .evidence import Evidence
-from .findings import NONE, Chances, Finding, all_right, by_number, counted, matches
+from .findings import CANNOT_TELL, NONE, Chances, Finding, all_right, by_number, counted, matches
 
 Rating = Callable[[Option], float]
 _NEARLY_CERTAIN = 3.0  # as a logit
@@ -34,6 +35,8 @@ class Times:
             return self._moments()
         if operator in ("duration", "times"):
             return self._amount()
+        if operator in IN_SEQUENCE:
+            return self._sequence()
         if operator in OF_CLIPS:
             return self._whole_clips()
         if self._clip_of.keys().isdisjoint(self._chances):
@@ -94,6 +97,34 @@ class Times:
                     deciding.pop(number, None)
             found = matches(deciding)
         return Finding(summary, self._told(found), sorted(found), all_right(deciding), self._overlap(found))
+
+    def _sequence(self) -> Finding:
+        """From the time at which each check first holds."""
+        plan = self._plan
+        if len(clips := self._checked) != 1:
+            return Finding("There are several videos.", CANNOT_TELL, None, None, notes=["name one of the videos"])
+        times, names = clips[0].times, [one.heading if isinstance(one, Check) else str(one) for one in plan.checks]
+        frames = [number for number in times if number in self._chances]
+        chances = [{one: holds(self._evidence, check, (one,)) for one in frames} for check in plan.checks]
+        onsets = [_onset(one) for one in chances]
+        if unseen := [name for name, onset in zip(names, onsets, strict=True) if not onset]:
+            return Finding("Not all of them were seen.", NONE, [], None, notes=[f"never seen: {', '.join(unseen)}"])
+        starts = [times[onset] for onset in onsets]
+        summary = "; ".join(f"{name} from {clock(start)}" for name, start in zip(names, starts, strict=True)) + "."
+        deciding = (max if plan.operator == "later" else min)(starts)
+        if starts.count(deciding) > 1:
+            note = f"they are first seen in the same frame, at {clock(deciding)}; a higher fps may part them"
+            return Finding(summary, CANNOT_TELL, None, None, notes=[note])
+        in_order = starts == sorted(set(starts))
+        answer = ("yes" if in_order else "no") if plan.operator == "before" else names[starts.index(deciding)]
+
+        def agrees(option: Option) -> float:
+            if option.verdict is not None:
+                return float(plan.operator == "before" and option.verdict == in_order)
+            return float(set(content_words(option.text)) == set(content_words(answer)))
+
+        sure = math.prod(own[onset] for own, onset in zip(chances, onsets, strict=True))
+        return Finding(summary, answer, sorted(onsets), sure, agrees, [summary.removesuffix(".")])
 
     def _overlap(self, numbers: Collection[int]) -> Rating:
         """A choice that holds some of the frames agrees, the more so the surer they are and the less else it holds.
@@ -209,6 +240,13 @@ class Times:
     def _moment(self, number: int) -> str:
         clip = self._clip_of[number]
         return f"{clock(clip.times[number])} of {clip.name}"
+
+
+def _onset(chances: Chances) -> int:
+    """The first frame of the first run that has a clear one, or 0. A doubtful frame alone is often a false alarm."""
+    clear = _clear({number: chances[number] for number in matches(chances)})
+    runs = (list(run) for fits, run in itertools.groupby(chances, lambda number: chances[number] > 0.5) if fits)
+    return next((run[0] for run in runs if clear.intersection(run)), 0)
 
 
 def _clear(sureness: Chances) -> set[int]:

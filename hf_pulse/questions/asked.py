@@ -75,6 +75,11 @@ class Asked(NamedTuple):
             choices={letter: files.numbered(text) for letter, text in self.choices.items()},
         )
 
+    def files_named(self) -> list[tuple[int, int, list[int]]]:
+        """Where each file's name starts and ends in the question, which must be in NFC, and that file's images."""
+        files = _Files(self.numbers, self.sources, _folded(self.question))
+        return [(*match.span(), numbers) for match, numbers in files.found_in(self.question)]
+
 
 class _Files:
     """The files that some words may name."""
@@ -92,19 +97,18 @@ class _Files:
 
     def numbered(self, text: str, everything: str | None = None) -> str:
         """everything: stands for a document that holds all the images."""
-
-        def label(match: re.Match[str]) -> str:
-            if not (numbers := self._named(match)):
-                return match[0]
-            if everything and len(numbers) == self._count > 1:
-                return everything
+        text = unicodedata.normalize("NFC", text) if self._paths else text
+        for match, numbers in reversed(self.found_in(text)):
             *others, last = (f"Image {number}" for number in numbers)
-            return f"{', '.join(others)} and {last}" if others else last
+            label = f"{', '.join(others)} and {last}" if others else last
+            label = everything if everything and len(numbers) == self._count > 1 else label
+            text = text[: match.start()] + label + text[match.end() :]
+        return text
 
+    def found_in(self, text: str) -> list[tuple[re.Match[str], list[int]]]:
         names = "|".join(map(re.escape, sorted(self._paths, key=len, reverse=True)))
-        if not names:
-            return text
-        return re.sub(_NAMED.replace("NAMES", names), label, unicodedata.normalize("NFC", text), flags=re.IGNORECASE)
+        matches = re.finditer(_NAMED.replace("NAMES", names), text, re.IGNORECASE) if names else ()
+        return [(match, numbers) for match in matches if (numbers := self._named(match))]
 
     def _named(self, match: re.Match[str]) -> list[int]:
         page = next((int(digits) for digits in match.group("before", "after", "page") if digits), None)

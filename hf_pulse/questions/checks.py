@@ -1,5 +1,6 @@
 """What a plan asks of one image, and conditions made of several such questions."""
 
+import contextlib
 import math
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -17,7 +18,8 @@ COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "=": operator.eq,
 }
 OF_FILES = ("file", "page", "time", "taken")
-KINDS = ("yes_no", "count", "number", "text", "date", "choice", *OF_FILES)
+OF_PIXELS = ("brightness", "sharpness", "colourfulness", "contrast", "warmth")
+KINDS = ("yes_no", "count", "number", "text", "date", "choice", "caption", *OF_FILES, *OF_PIXELS)
 PERIODS = ("year", "month", "day")
 
 
@@ -26,10 +28,12 @@ class Check:
     """One question, put to one image at a time. It is a condition, or a column of values.
 
     kind: "yes_no" or "count", judged from the picture; "number", "date" or "text", read from the page; "choice", one
-        of `options`; or a fact of the file: its name ("file"), "page", "time" in a clip, or the date it was "taken".
+        of `options`; "caption", a sentence of the model's; a fact of the file: its name ("file"), "page", "time" in a
+        clip, or the date it was "taken"; or one of `OF_PIXELS`, such as "brightness", computed without the model.
     negated: as a condition, it holds where it otherwise would not.
     compare, bound: make a value a condition, such as `">", 20` or `">=", "2018-04-01"`. A date is compared as far as
-        the bound is written, so `"=", "2018-04"` is all of April. A text is `"="` to any words that it holds.
+        the bound is written, so `"=", "2018-04"` is all of April, and `"=", "--04"` is April of any year. A text is
+        `"="` to any words that it holds.
     requires: a yes-or-no question asked first. After a no, a count is 0 and nothing is read.
     name: the column's heading, if not the question.
     unit: the currency or unit of `bound`. For a date that is grouped: "year", "month" or "day".
@@ -68,7 +72,7 @@ class Check:
 
     @property
     def is_numeric(self) -> bool:
-        return self.kind in ("count", "number", "page", "time")
+        return self.kind in ("count", "number", "page", "time", *OF_PIXELS)
 
     @property
     def is_date(self) -> bool:
@@ -108,6 +112,7 @@ class Clause:
 
 
 Condition = Check | Clause
+CAPTION = Check("Describe this image in one short sentence.", "caption", name="caption")
 
 
 def leaves(conditions: Iterable[Condition]) -> Iterator[Check]:
@@ -145,9 +150,9 @@ def from_fields(kind: Any, given: Any) -> Any:
 
 
 def _require_date(bound: object) -> None:
-    try:
-        if date.fromisoformat(f"{bound}-01-01"[:10]).isoformat().startswith(bound):  # type: ignore[arg-type]
-            return
-    except (TypeError, ValueError):
-        pass
-    raise ValueError(f"a date's bound must be written as 2018, 2018-04 or 2018-04-22, got {bound!r}")
+    if isinstance(bound, str):
+        written = f"2000{bound[1:]}" if bound.startswith("--") else bound  # a leap year
+        with contextlib.suppress(ValueError):
+            if date.fromisoformat(f"{written}-01-01"[:10]).isoformat().startswith(written):
+                return
+    raise ValueError(f"a date's bound must be written as 2018, 2018-04, 2018-04-22 or --04, got {bound!r}")

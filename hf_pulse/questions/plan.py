@@ -1,7 +1,7 @@
 """A plan: which images a question is about, what to read in them, and how to combine that."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any, NamedTuple
 
 from ..settings import refuse_unknown
@@ -20,7 +20,12 @@ OF_CLIPS = {
     "count_clips": "Count the videos that fit.",
     "any_clip": "Say whether any video fits.",
     "all_clips": "Say whether every video fits.",
+    "scenes": "Say what each scene shows.",
+    "sooner": "Name the check that holds first.",
+    "later": "Name the check that is the last to hold.",
+    "before": "Say whether the checks first hold in this order.",
 }
+IN_SEQUENCE = ("sooner", "later", "before")
 OPERATORS = {
     "best": "Name the image that fits best.",
     "list": "List the images that fit.",
@@ -43,6 +48,7 @@ OPERATORS = {
     "like": "Name the image most like the reference.",
     "common": "Name what every image shows.",
     "odd": "Name the image that lacks what the others show.",
+    "duplicates": "Name the images that are copies of each other.",
     "answer": "Answer with the images that fit in view.",
     **OF_CLIPS,
 }
@@ -79,10 +85,12 @@ class Plan:
     A table has a row for each file that fits. These fields shape it, in this order:
 
     group_by: a column whose equal values make one row, with the `aggregate` of the others (by default, their sum).
-    order: "ascending" or "descending", by the first column. A yes-or-no column is ordered by its probability.
+    order: "ascending" or "descending", by `order_by` or else the first column. A yes-or-no column is ordered by its
+        probability.
     offset, limit: the rows to pass over, and the most to keep; 0 keeps all.
     aggregate: without groups, one "sum", "mean", "count" or "difference" of the rows that are left.
-    gives: whether the answer is the "rows", or only their "images" or their "values".
+    gives: whether the answer is the "rows", or only their "images" or their "values"; or one figure made of the
+        groups: their "count", their "mean", or the "difference" between the largest and the smallest.
 
     A check may be given as its question alone, or as a dict.
 
@@ -109,6 +117,7 @@ class Plan:
     limit: int = 0
     aggregate: str = ""
     gives: str = ""
+    order_by: Check | None = None
 
     def __post_init__(self) -> None:
         refuse_unknown([self.operator], OPERATORS, "operator")
@@ -119,6 +128,7 @@ class Plan:
             "value": None if self.value is None else as_check(self.value, kind),
             "columns": tuple(as_check(column, "text") for column in self.columns),
             "group_by": None if self.group_by is None else as_check(self.group_by, "text"),
+            "order_by": None if self.order_by is None else as_check(self.order_by, "number"),
             "among": tuple(dict.fromkeys(self.among)),
         }
         for name, value in typed.items():
@@ -129,12 +139,20 @@ class Plan:
             raise ValueError(f"offset and limit must be whole numbers from 0, got {self.offset!r} and {self.limit!r}")
         if not self.is_table and (unused := [name for name in _OF_TABLES if getattr(self, name)]):
             raise ValueError(f"the operator {self.operator!r} takes no {unused[0]}")
+        if self.order_by and (self.group_by or not (self.order or "order" in TABLES[self.operator])):
+            raise ValueError("order_by needs an order, and does not go with group_by")
+        if self.gives in _OF_GROUPS and not self.group_by:
+            raise ValueError(f"gives={self.gives!r} needs group_by; without groups, use aggregate")
         if missing := self._missing():
             raise ValueError(f"the operator {self.operator!r} needs {missing}")
 
     def _missing(self) -> str:
         first = self.values[0] if self.values else None
         aggregate = self.aggregate or TABLES.get(self.operator, {}).get("aggregate", "count")
+        if self.operator in IN_SEQUENCE and not self.checks[1:]:
+            return "at least two checks"
+        if self.operator == "scenes":
+            return ""
         if self.operator in ("best", "list", "count", "any", "all", *OF_CLIPS) and not self.checks and not self.per:
             return "" if self.is_table else "at least one check"
         if aggregate != "count" and not (first and (first.is_numeric or (first.is_date and aggregate == "difference"))):
@@ -153,6 +171,11 @@ class Plan:
     @property
     def values(self) -> tuple[Check, ...]:
         return self.columns if self.value is None else (self.value, *self.columns)
+
+    @property
+    def measured(self) -> tuple[Check, ...]:
+        """The values, and what the rows are grouped or ordered by."""
+        return (*self.values, *filter(None, [self.group_by, self.order_by]))
 
     @property
     def is_table(self) -> bool:
@@ -174,22 +197,31 @@ class Plan:
         if self.scope:
             steps.append(f"Only where: {' and '.join(map(str, self.scope))}.")
         if self.checks:
-            steps.append(f"Check: {(' or ' if self.either else ' and ').join(map(str, self.checks))}.")
+            joint = ", then " if self.operator in IN_SEQUENCE else " or " if self.either else " and "
+            steps.append(f"Check: {joint.join(map(str, self.checks))}.")
         steps += [f"Value: {_with_options(value)}" for value in self.values]
         if self.group_by:
             period = f" ({self.group_by.unit})" if self.group_by.unit else ""
             steps.append(f"Group by: {_with_options(self.group_by)}{period}")
+        if self.order_by:
+            steps.append(f"Order by: {self.order_by.question}")
         steps += [text.format(value) for name, text in _STEPS.items() if (value := getattr(self, name))]
-        return " ".join([*steps, OPERATORS[self.operator]])
+        return " ".join([*steps, _GIVES[self.gives] if self.gives else OPERATORS[self.operator]])
 
 
+_OF_GROUPS = {
+    "count": "Count the groups.",
+    "mean": "Average the groups.",
+    "difference": "Take the smallest group from the largest.",
+}
+_GIVES = {"rows": "Give the rows.", "images": "Name the rows.", "values": "Give the values.", **_OF_GROUPS}
 _CHOICES = {
     "per": ("file", "page"),
     "order": ("ascending", "descending"),
     "aggregate": AGGREGATES,
-    "gives": ("rows", "images", "values"),
+    "gives": tuple(_GIVES),
 }
-_OF_TABLES = ("columns", "group_by", "order", "offset", "limit", "aggregate", "gives")
+_OF_TABLES = ("columns", "group_by", "order", "offset", "limit", "aggregate", "gives", "order_by")
 _STEPS = {
     "per": "Go by {}.",
     "order": "In {} order.",
@@ -215,6 +247,18 @@ def _with_options(check: Check) -> str:
 def as_plan(given: "Plan | Mapping[str, Any]") -> Plan:
     """A plan, or one as `Result.to_dict` writes it."""
     return given if isinstance(given, Plan) else from_fields(Plan, given)
+
+
+def plan_as_dict(part: Any) -> Any:
+    """A plan as plain data, without the fields that have their defaults.
+
+    >>> plan_as_dict(Plan("list", [Check("Is it red?", negated=True)]))
+    {'operator': 'list', 'checks': [{'question': 'Is it red?', 'negated': True}]}
+    """
+    if is_dataclass(part):
+        given = (one.name for one in fields(part) if getattr(part, one.name) != one.default)
+        return {name: plan_as_dict(getattr(part, name)) for name in given}
+    return list(map(plan_as_dict, part)) if isinstance(part, tuple) else part
 
 
 def image_names(numbers: Any) -> str:

@@ -1,0 +1,1 @@
+"""A question as tagged words: the lexicons, and patterns over their tags."""

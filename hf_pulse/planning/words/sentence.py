@@ -1,0 +1,112 @@
+"""Tagged words, and regular expressions over their tags."""
+
+import functools
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+_ELEMENT = re.compile(r"\((\w+):|(!?[a-z][a-z0-9]*(?:&!?[a-z][a-z0-9]*)*)|(\.)|\s+")
+
+
+class Word(NamedTuple):
+    """A word or a phrase. lead: the space or hyphen before it. value: of a number, a date or a file's name."""
+
+    text: str
+    tags: frozenset[str]
+    lead: str = " "
+    value: Any = None
+
+    def is_(self, *tags: str) -> bool:
+        return not self.tags.isdisjoint(tags)
+
+    def tagged(self, *tags: str, value: Any = None) -> "Word":
+        return self._replace(tags=frozenset(tags), value=value)
+
+
+def text_of(words: Iterable[Word]) -> str:
+    return "".join(word.lead + word.text for word in words).strip(" -")
+
+
+def any_is(words: Iterable[Word], *tags: str) -> bool:
+    return any(word.is_(*tags) for word in words)
+
+
+class Found(NamedTuple):
+    """`words` are `sentence[start:end]`. A group that took no part has no words."""
+
+    start: int
+    end: int
+    words: Sequence[Word]
+    groups: dict[str, Sequence[Word]]
+
+
+class Sentence:
+    """The words of a question that no rule has taken yet.
+
+    A pattern is a regular expression whose letters are words. `image` is a word with that tag, `image&!plural` one
+    with the first tag and not the second, and `.` any word. `(name: ...)` is a group. If there is a group called
+    `it`, then that is what was found, and the rest is its context.
+
+    >>> sentence = Sentence(Word(text, frozenset([tag])) for text, tag in [("top", "high"), ("3", "number")])
+    >>> text_of(sentence.take("high (it: number)").words), sentence.text
+    ('3', 'top')
+    """
+
+    def __init__(self, words: Iterable[Word]) -> None:
+        self.words = list(words)
+
+    def __iter__(self) -> Iterator[Word]:
+        return iter(self.words)
+
+    @property
+    def text(self) -> str:
+        return text_of(self.words)
+
+    def has(self, pattern: str) -> bool:
+        return self.find(pattern) is not None
+
+    def find(self, pattern: str, start: int = 0, anchored: bool = False) -> Found | None:
+        """anchored: it has to begin at `start`."""
+        written = [f"<,{','.join(word.tags)},>" for word in self.words]
+        text, compiled = "".join(written), _compiled(pattern)
+        match = (compiled.match if anchored else compiled.search)(text, sum(map(len, written[:start])))
+        if match is None:
+            return None
+
+        def span(group: str | int) -> list[int]:
+            return [text.count("<", 0, max(edge, 0)) for edge in match.span(group)]
+
+        first, last = span("it" if "it" in compiled.groupindex else 0)
+        groups: dict[str, Sequence[Word]] = {name: self.words[slice(*span(name))] for name in compiled.groupindex}
+        return Found(first, last, self.words[first:last], groups)
+
+    def take(self, pattern: str, *tags: str, value: Any = None) -> Found | None:
+        """Removes what it finds. With `tags`, one word with those tags stands in its place."""
+        if found := self.find(pattern):
+            self.replace(found, *tags, value=value)
+        return found
+
+    def replace(self, found: Found, *tags: str, value: Any = None) -> None:
+        self.words[found.start : found.end] = [Word(text_of(found.words), frozenset(tags), " ", value)] if tags else []
+
+    def take_all(self, pattern: str, *tags: str) -> Iterator[Found]:
+        while found := self.take(pattern, *tags):
+            yield found
+
+
+def fits(words: Iterable[Word], pattern: str) -> bool:
+    return Sentence(words).has(pattern)
+
+
+@functools.cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    def element(match: re.Match[str]) -> str:
+        if match[1]:
+            return f"(?P<{match[1]}>"
+        if match[2]:
+            tags = (f"(?{'!' if tag[0] == '!' else '='}[^>]*,{tag.lstrip('!')},)" for tag in match[2].split("&"))
+            return f"(?:<{''.join(tags)}[^>]*>)"
+        return "(?:<[^>]*>)" if match[3] else ""
+
+    # The "!" of a negative lookahead is not that of a tag.
+    return re.compile("(?!".join(_ELEMENT.sub(element, part) for part in pattern.split("(?!")))
