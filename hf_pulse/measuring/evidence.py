@@ -136,7 +136,9 @@ class Evidence:
 
     def _chosen(self, check: Check, numbers: Sequence[int]) -> list[Measurement]:
         wording = check.question if "{}" in check.question else "Does this image show {}?"
-        options = {option: Check(wording.replace("{}", option)) for option in check.options}
+        options = {
+            one: Check(wording.replace("{}", one), words=check.words.replace("{}", one)) for one in check.options
+        }
         for one in options.values():
             self.measure(one, _apart(numbers))
         chosen = []

@@ -5,10 +5,13 @@ from decimal import Decimal
 
 from ..questions.amounts import read_quantity
 from ..questions.choices import Option
-from ..questions.clips import Clip, is_only_times
-from ..questions.numerals import images_named
-from .periods import clip_at, clips_named, read_period, time_spans
-from .reader import read
+from ..questions.clips import Clip, Period, is_only_times, read_times
+from ..questions.numerals import images_named, read_place
+from .names import clips_named
+from .rules.videos import take_period
+from .words.lexicon import LANGUAGES
+from .words.sentence import text_of
+from .words.tagging import language_of, tagged
 
 _VERDICTS = {"yes": True, "true": True, "ja": True, "sí": True, "si": True, "no": False, "false": False, "nein": False}
 _REPEATS = {"once": 1, "twice": 2, "thrice": 3, "einmal": 1, "zweimal": 2, "dreimal": 3, "una vez": 1}
@@ -24,7 +27,7 @@ def _option(letter: str, text: str, numbers: Sequence[int]) -> Option:
     if verdict is not None:
         return Option(letter, text, verdict=verdict)
     images, quantity = images_named(text, numbers), read_quantity(text)
-    if not images and read(text).intents["nothing"] > 0.5:
+    if not images and _is_nothing(text):
         return Option(letter, text, nothing=True)
     is_number = quantity is not None and len(text.split()) <= 2 and (not images or text[0].isdigit())
     return Option(letter, text, images, quantity.amount if quantity and is_number else None)
@@ -38,14 +41,19 @@ def _of_clips(option: Option, clips: Sequence[Clip]) -> Option:
     if option.images and option.number is None:
         return option
     if is_only_times(option.text):
-        return option._replace(period=read_period(option.text, "at"), nothing=False)
-    named, text = clips_named(option.text, clips)
-    reading = read(text, of_clips=True)
-    for span in reading.spans:
-        if span.kind == "clip" and (clip := clip_at(span.text, clips)):
-            named, text = [*named, clip], text.replace(span.text, "")
-    timed = time_spans(reading.spans)
-    period = read_period(text, timed[0].kind) if timed else read_period(text, "at") if named else None
-    if named or period:
+        times = tuple(sorted(read_times(option.text)))
+        return option._replace(period=Period("between" if times[1:] else "at", times), nothing=False)
+    named = [clip for _, clip in clips_named(option.text, clips)]
+    sentence = tagged(option.text, language_of(option.text))
+    if found := sentence.take("video numberword? number | nth video"):
+        place = read_place(text_of(found.words), range(1, len(clips) + 1)) or 0
+        named += clips[place - 1 : place] if place else []
+    period = Period("whole") if sentence.has("always") else take_period(sentence)
+    if named or (period and not sentence.has("content")):
         return bare._replace(period=period, clips=tuple(named))
-    return bare._replace(nothing=True) if reading.intents["nothing"] > 0.5 else option
+    return option
+
+
+def _is_nothing(text: str) -> bool:
+    """Such as "None of the above" or "No image shows it", but not "no parking"."""
+    return any(tagged(text.lower(), language).has("^ (it|them|me|there|be|so)* nothing") for language in LANGUAGES)

@@ -38,6 +38,8 @@ class Check:
     name: the column's heading, if not the question.
     unit: the currency or unit of `bound`. For a date that is grouped: "year", "month" or "day".
     words: a yes-or-no check holds where these stand in the page's text. The model is asked only if there is no text.
+
+    In a choice's `question` and `words`, `{}` stands for each option.
     """
 
     question: str

@@ -133,7 +133,7 @@ class Plan:
         }
         for name, value in typed.items():
             object.__setattr__(self, name, value)
-        for name, allowed in _CHOICES.items():
+        for name, allowed in CHOICES.items():
             refuse_unknown(filter(None, [getattr(self, name)]), allowed, f"value of {name}")
         if not all(isinstance(count, int) and count >= 0 for count in (self.offset, self.limit)):
             raise ValueError(f"offset and limit must be whole numbers from 0, got {self.offset!r} and {self.limit!r}")
@@ -215,7 +215,7 @@ _OF_GROUPS = {
     "difference": "Take the smallest group from the largest.",
 }
 _GIVES = {"rows": "Give the rows.", "images": "Name the rows.", "values": "Give the values.", **_OF_GROUPS}
-_CHOICES = {
+CHOICES = {
     "per": ("file", "page"),
     "order": ("ascending", "descending"),
     "aggregate": AGGREGATES,

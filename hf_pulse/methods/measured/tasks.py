@@ -13,7 +13,7 @@ from ...questions.plan import Plan, Planned
 def task_for(asked: Asked, reader: Reader, plan: Plan | None, pages: Pages) -> Task:
     """plan: the caller's own, if any."""
     asked = asked.with_choices_apart()
-    planned = Planned(plan) if plan else plan_for(asked, reader)
+    planned = Planned(plan) if plan else plan_for(asked, reader, pages)
     if planned.plan is None:
         return Task(asked, planned)
     clips = clips_of(asked.numbers, asked.sources)

@@ -11,8 +11,7 @@ from transformers import PreTrainedModel, ProcessorMixin
 from ...engines.local.engine import LocalEngine
 from ...measuring.pipeline import progress_bar
 from ...models.backend import Backend
-from ...planning.planner import plan_for, subject_check, subjects
-from ...planning.reader import read
+from ...planning.planner import plan_for, subjects_of
 from ...questions.checks import Check
 from ...questions.plan import Plan
 from ...questions.question import Question
@@ -59,7 +58,7 @@ def filter_for(question: Question, config: ScanConfig) -> tuple[Plan, bool]:
         # A shortlist would drop the very images that a place, a totality or a negation is about.
         needs_all = plan.operator == "all" or 0 < len(plan.among) < len(asked.numbers)
         return Plan("list", checks, plan.either), not needs_all and not any(check.negated for check in checks)
-    checks = tuple(map(subject_check, subjects(read(asked.question))))
+    checks = subjects_of(asked)
     return Plan("list", checks or (Check(f"Does this image show {asked.question.rstrip('?.')}?"),)), False
 
 

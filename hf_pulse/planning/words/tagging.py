@@ -23,9 +23,10 @@ _PATTERNS = {
 }
 _NOT_UNITS = re.compile(r"(?i)\d ?(?:in|s|secs?|seconds?|mins?|minutes?|h|hours?|days?|a|at|st|nd|rd|th)$")
 _MARKS = {",": "comma", "(": "comma", ")": "comma", ":": "colon", **dict.fromkeys(".?!;¿¡…", "stop")}
+SEASONS = ("spring", "summer", "autumn", "winter")
 _CONTENT = frozenset(["content"])
 # These describe a picture, unless a rule takes them.
-_DESCRIBING = ("trait", "quality", "comparative", "card", "cash", "spring", "summer", "autumn", "winter")
+_DESCRIBING = ("trait", "quality", "comparative", "card", "cash", "field", "visual", "label", *SEASONS)
 # After "a", any other known word is an ordinary noun: "a can", "a shop", "a match".
 _AFTER_A = "image video number nth total sum mean high low over under quality field describe prose difference".split()
 
@@ -91,6 +92,7 @@ def _tokens(text: str, files: Sequence[Span]) -> Iterator[Word]:
             continue
         else:
             end = min([token.end(), *(start for start in spans if start > at)])
+            end += bool(re.match(r"(?:Mrs?|Ms|Dr|St|Co|Inc|Ltd|Bros|[A-Z])\.(?= \w|[A-Z]\.)", text[at:]))
             yield _token(text[at:end], lead)
         at, lead = end, ""
 
@@ -169,17 +171,26 @@ def _nouns_apart(sentence: Sentence) -> None:
     words = sentence.words
     for at, word in enumerate(words):
         before, after = words[max(at - 1, 0) : at], words[at + 1 : at + 2]
-        is_noun = any_is(before, "a") and " " not in word.text and word.text.isalpha()
-        is_noun = is_noun and not word.is_(*_AFTER_A, "of", "one", "mention", "caption", "duplicate", "so", "in", "the")
+        is_noun = any_is(before, "a") and before[0].text.lower() in ("a", "an") and " " not in word.text and word.text.isalpha()
+        is_noun = is_noun and not word.is_(*_AFTER_A, "of", "one", "mention", "caption", "duplicate", "in", "the", "differ", "odd", "common")
         joined = [*before * (word.lead == "-"), *(one for one in after if one.lead == "-")]
         in_compound = any_is(joined, "content") and not word.is_("absent", "high", "low", "nth")
+        is_noun = is_noun and not word.is_("place")
         if (is_noun or in_compound) and not word.is_("content"):
             words[at] = word.tagged("content")
     # "Which photo shows a receipt?", "a picture frame", "Which have signs?"
     for pattern in (
         "(image|which) .* (have&!ask|with) not? (a|any)? (it: image) (?! of|with|rel|number|content)",
         "(image|which|one) .* (have|with|there|not|and|or) a (it: image|video) (?= content|image)",
-        "image&!bill .* (have&!ask|with) not? (the|any)? (it: (shop|thing|leave|field|like|unit|ask&!seen)) (stop|$)",
+        "image&!bill .* (have&!ask|with) not? (the|any)? (it: (shop|thing|leave|spend|total|like|ask&!seen)) (stop|$)",
+        "(which|one|them) .* be not? a (it: image) (stop|$)",
+        "(howmany|have&!ask|with) (it: image&!plural) (?= content)",
+        "(and|or|over number|not) (it: (fit|thing|shop|leave)) (stop|$)",
     ):
         while found := sentence.find(pattern):
             words[found.start] = found.words[0].tagged("content")
+    while found := sentence.find("a (it: leave|video|image) (?= content)"):
+        words[found.start] = found.words[0].tagged("content")
+    while found := sentence.find("(image|them|content|seen) (it: comma right) (stop|$)"):  # a tag question
+        sentence.replace(found, "stop")
+        words.insert(0, Word("", frozenset(["whether"]), ""))
