@@ -25,7 +25,7 @@ def take_places(asking: Asking) -> None:
     sentence, setting = asking.sentence, asking.setting
     if missing := sentence.find("missingfile"):
         raise NoPlanError(f"no image is known by the name {text_of(missing.words)!r}")
-    while found := sentence.find("(all|the|of) (it: number&!one) (so? image&plural | stop | comma | $)"):  # "all 4 pictures"
+    while found := sentence.find(f"(all|the) (it: {_NUMBER}&!one) (so? image&plural | stop | comma | $)"):  # "all 4 pictures"
         sentence.replace(found, "the", "so")
     patterns = _BY_POSITION
     if len(setting.files) == 2 and setting.form == "verdict":  # "The bird on the left is facing right."
