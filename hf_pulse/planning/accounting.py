@@ -83,7 +83,8 @@ _NEEDS: dict[str, _Test] = {
     "howoften": lambda plan: plan.is_("times", "count") or plan.computes("count"),
     "often": lambda plan: plan.computes("count"),
     "mention": lambda plan: any(check.words for check in plan.checks),
-    **{tag: lambda plan, signs=signs: plan.compares(*signs) for tag, signs in {"over": (">",), "under": ("<",), "atleast": (">=",), "atmost": ("<=",), "ormore": (">=",), "orless": ("<=",)}.items()},  # type: ignore[misc]
+    **{tag: lambda plan, signs=signs: plan.compares(*signs) for tag, signs in {"under": ("<",), "atleast": (">=",), "atmost": ("<=",), "ormore": (">=",), "orless": ("<=",)}.items()},  # type: ignore[misc]
+    "over": lambda plan: plan.compares(">") or plan.computes("difference"),
     "high": lambda plan: plan.goes("descending") or plan.is_("like", "odd") or plan.computes("count") and plan.orders,
     "low": lambda plan: plan.goes("ascending"),
     "early": lambda plan: plan.is_("first", "sooner") or (plan.goes("ascending") and plan.has_kind("date", "taken")),
@@ -133,11 +134,15 @@ def left_over(sentence: Sentence, plan: Plan, among: Sequence[int], count: int) 
     # "None is missing a cat" asks for the cat.
     is_even = negations % 2 == (1 if sentence.has("none") else 0)
 
+    exact = {id(word) for at, word in enumerate(sentence) if sentence.find("exactly number content", at, anchored=True)}
+
     def is_used(word: Word) -> bool:
         if word.is_("place", "timed", "excluded"):
             return not among or {*plan.among, *filter(None, [plan.reference])} == set(among) or plan.reference is not None
         if _is_quoted(word, facts) or _has_value(word, facts, count):
             return True
+        if id(word) in exact:
+            return facts.compares("=")
         if word.is_("not"):
             return facts.negates or is_even
         tests = [_NEEDS[tag] for tag in word.tags if tag in _NEEDS]

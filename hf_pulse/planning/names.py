@@ -15,7 +15,10 @@ def sentence_of(text: str, setting: Setting) -> tuple[Sentence, str]:
     named = setting.asked._replace(question=text).files_named()
     files = [Span(start, end, ("place", "byname"), numbers) for start, end, numbers in named]
     language = language_of(text)
-    return tagged(text, language, [*clips, *files]), language
+    sentence = tagged(text, language, [*clips, *files])
+    if not setting.clips:  # a film is then something to see or read about
+        sentence.words = [word.tagged("content") if word.is_("video") else word for word in sentence]
+    return sentence, language
 
 
 def clips_named(text: str, clips: Sequence[Clip]) -> Iterator[tuple[tuple[int, int], Clip]]:

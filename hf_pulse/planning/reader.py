@@ -6,6 +6,7 @@ from ..questions.plan import Plan
 from .accounting import left_over
 from .rules.asking import Asking, NoPlanError, not_understood
 from .rules.bills import about_bills, is_about_bills
+from .rules.claims import as_claim
 from .rules.pictures import about_pictures
 from .rules.sets import about_the_set
 from .rules.verbatim import as_written
@@ -16,7 +17,7 @@ Reader = Callable[[Asking], Plan]  # raises NoPlanError
 
 def read(asking: Asking) -> Plan:
     """The first plan that accounts for every word."""
-    rules = [about_bills, about_the_set] if is_about_bills(asking) else [about_videos, about_the_set, about_pictures]
+    rules = [about_bills, about_the_set] if is_about_bills(asking) else [about_videos, about_the_set, about_pictures, as_claim]
     failures = []
     for rule in (*rules, as_written):
         try:

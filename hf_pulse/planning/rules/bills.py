@@ -20,6 +20,7 @@ _SIGNS = (
     f"bill&!content&!sort | ofbill | spend&!content | howmuch | {BOUND} (money|measure) | money (ormore|orless)"
     " | total&!content&!sum | total (?! (of|the)* (content&!name&!field|howmany)) | (mean|high|low|sum|per|each|by) the? field"
     f" | field (be|of|in|for|sum|mean)? {BOUND} | field .* (high|low|sum|mean) | ^ the? field (in|of|for) | (per|each|which|by|howmany distinct?) shop&!content | (when|howoften) (be|do) me .* (at|went) | ^ (the|what be the)? (sum|mean) (stop|$)"
+    " | ^ (so|do|me)* sum (all|them|the|of|image|except)* (place|name|except|stop|$) | (where|do) do? me so? (shop|went) | ask (me|all|the)* shop&plural"
 )
 _LONGEST_BILL = 4  # pages
 
@@ -39,7 +40,9 @@ def about_bills(asking: Asking) -> Plan | None:
     is_own = sentence.has("me&!them|bill|ofbill|(per|each) (shop|period)") or any(word.text.lower() == "my" for word in sentence)
     if asking.is_about_one_document and not is_own and not sentence.has("(each|per|which) page"):
         return None
-    if who := sentence.find("(it: who) (spend|do me spend)"):
+    while verb := sentence.find("me (first|last|so)? (it: shop&went)"):
+        sentence.replace(verb, "went")
+    if who := sentence.find("(it: who) (spend|went|do me spend)"):
         sentence.words[who.start : who.end] = [who.words[0].tagged("which"), Word("", frozenset(["shop"]), "")]
     dates, periods = take_dates(asking)
     take_fields(asking)
@@ -53,13 +56,16 @@ def about_bills(asking: Asking) -> Plan | None:
     frame = frame_of(sentence, found)
     # Each negation that the names have used is taken out, so that it does not also fall on a description.
     conditions = [*named, *dates, *bounds, *conditions_for(found, asking)]
-    while first := frame.find("(it: first|last&!dated) number? (visit|bill|moment|went)"):
+    while first := frame.find("(it: first|last) (and the? last)? number? (visit|bill|moment|went|spend)") or frame.find("which .* (be|enter) (it: first|last) stop? $"):
         frame.replace(first, "early" if first.words[0].is_("first") else "late")
     is_compared = frame.has("er .* (than|or) | difference") or asking.sentence.has("er .* dated")
     if is_compared and (sides := _sides(names, periods)) is not None:
         return _compared(asking, frame, sides, conditions)
     if frame.has("howmuch .* er .* than .* place | howmuch .* er .* place .* than"):
         return asking.plan("difference", value=_number_asked(frame), **as_fields(conditions))
+    more = frame.find("howmuch (it: er) .* (high|low) .* than .* (high|low)")
+    if more := more or frame.find("howmuch .* (high|low) .* (it: over) .* (high|low)"):
+        frame.replace(more, "difference")
     rank = take_rank(frame)
     if is_verdict(asking, frame):
         return _verdict(asking, frame, conditions, bounds)
@@ -107,7 +113,7 @@ def _compared(asking: Asking, frame: Sentence, sides: Check, conditions: Sequenc
 
 
 def _verdict(asking: Asking, frame: Sentence, conditions: Sequence[Condition], bounds: Sequence[Condition]) -> Plan | None:
-    if bounds and (frame.has("sum&!total|mean") or not frame.has("bill|any|all|them|one|place|image")):
+    if bounds and (frame.has("sum&!total|mean") or not frame.has("bill|any|all|them|one|place|image|^ be the? named")):
         raise NoPlanError("a bound on a sum cannot be planned; ask for the sum")
     if not conditions or frame.has("none | not all"):
         return None
@@ -127,8 +133,9 @@ def _verdict(asking: Asking, frame: Sentence, conditions: Sequence[Condition], b
 def _take_group(frame: Sentence, rank: Rank | None) -> Check | None:
     keys = "(shop|period|column|date&!sort)"
     by = "by" if rank is None or rank.limit or frame.has("group|per") else "per"
-    found = frame.find(f"(per|each|{by}) (each)? (it: {keys}) | (it2: period&per)".replace(" | (it2: period&per)", "")) or frame.find("period&per")
-    found = found or frame.find(f"howmany distinct? (it: shop|period) | (it: shop&plural)".replace(" | (it: shop&plural)", ""))
+    found = frame.find(f"(per|each|{by}) each? (it: {keys})") or frame.find("period&per")
+    if found is None and not (rank and rank.span):
+        found = frame.find("howmany distinct? (it: shop|period)")
     # "Which shop has the oldest bill?" picks one bill, and "Which shop got the most?" adds them up.
     picks_one = rank is not None and (rank.by_date or frame.has("ranked (bill&!plural|total)") and not frame.has("sum&!total|mean|spend"))
     if found is None and (rank is not None or frame.has("often")) and not picks_one:
@@ -157,7 +164,7 @@ def _grouped(asking: Asking, frame: Sentence, rank: Rank | None, fields: dict[st
     if rank is not None and rank.span:
         return asking.plan("table", gives="difference", **fields | {"aggregate": fields["aggregate"] or "sum"})
     if rank is not None:
-        gives = "images" if rank.limit == 1 and not frame.has("howmuch | ^ what be the ranked") else "rows"
+        gives = "images" if rank.limit == 1 and not frame.has("howmuch | ^ what be the ranked (total|spend)") else "rows"
         order = {"order": rank.order, "offset": rank.offset, "limit": rank.limit, "gives": gives}
         return asking.plan("table", **fields | {"aggregate": fields["aggregate"] or "sum"}, **order)
     if frame.has("mean") and fields["group_by"].is_date and not frame.has("mean (bill|total|column)"):
@@ -213,9 +220,9 @@ def _plain(asking: Asking, frame: Sentence, fields: dict[str, Any]) -> Plan | No
     if frame.has("mean"):
         return asking.plan("mean", value=_number_asked(frame), **fields)
     adds = frame.has("sum&!total | ^ sum | sum (of|for|in) (all|the|them)* (image&plural|them|all)")
-    is_each = frame.has("(per|in each|of each|for each|from each|at each|^ each|each .* spend)") and not frame.has("sum&!total")
+    is_each = frame.has("(per|in each|of each|for each|from each|at each|^ each|each .* spend|ask me? each .* (date|total|column|shop))") and not frame.has("sum&!total | across")
     lists = frame.has("which&!what | which image | ^ ask&plural .* bounded | where | (what|ask) (me|the|all|any|a|of)* (named? image|one) | ^ (the|all|any)* (named? image|one) | ^ ask&plural bounded")
-    if lists and not adds and not is_each and not frame.has("which shop | ^ where do (?! .* bounded) | (ask|what be) (me|the)* (total|date|column|shop) | howmuch | named image total"):
+    if lists and not adds and not is_each and not frame.has("which shop | ^ where do (?! .* bounded) | (ask|which be) (me|the)* (total|date|column|shop) | what be (me|the)* (total|date|column|shop) | howmuch | named image total"):
         return asking.plan("list", **fields) if has_checks else None
     if frame.has("^ column? bounded stop? $"):
         return asking.plan("list", **fields)
@@ -224,7 +231,7 @@ def _plain(asking: Asking, frame: Sentence, fields: dict[str, Any]) -> Plan | No
     if frame.has("thing | open") or (not columns and not frame.has("spend|sum")):
         return asking.plan("list", **fields) if has_checks and not frame.has("what|open|thing") else None
     first, *others = columns or [TOTAL]
-    if is_each or (frame.has("ask&plural | total&!sum&plural") and not adds):
+    if is_each or (frame.has("^ (so|do|me)* ask&plural | what be the (total&plural)") and not adds and not frame.has("howmuch")):
         return asking.plan("each", value=first, columns=tuple(others), **fields)
     if len(asking.among) == 1 and not others and not has_checks:
         return asking.plan("lookup", value=first)

@@ -8,21 +8,21 @@ from ..words.sentence import Sentence, Word, any_is, fits, text_of
 _IMAGES = "(image&!content|video&!content|set|place)"
 _QUANTITY = "(all|any|none|the|of|one|number|other|both|either)"
 _FRAME = (
-    "stop | colon | (do|have&own) me | comma? allbutone | (in|of|at|to|for)? (which&!rel|howmany|when|whether|place|set|dated|always|timed)"
-    f" | (in|of|from|at|for|to)? {_QUANTITY}* {_IMAGES} | (in|from) a {_IMAGES} | (in|of|from) {_QUANTITY}* them (?! content)"
+    "stop | colon | also a | (do|have&own) me | comma? allbutone | (in|of|at|to|for)? (which&!rel|howmany|when|whether|place|set|dated|always|timed)"
+    f" | (in|of|from|at|for|to|over)? {_QUANTITY}* {_IMAGES} | (in|from) a {_IMAGES} | (in|of|from) {_QUANTITY}* them (?! content)"
     " | (in|from) (all|any|none|one|both|either|the|number|of)* (all|any|none|one|both|either) (stop|comma|with|rel|$)"
     " | than (in|the|any|all)* (other|place) | comma? (and|or) (so|seen)* (not|have|with|be|do|one|rel) | comma? but"
-    " | (in|of|from) (all|the|any|of)+ content{1,2} (image&!content|one&plural) | comma? or&not | not&!with&!be&!do&!absent a | in? which (one|image|of) | comma? and (so|do|me)* ask"
+    " | (in|of|from) (all|the|any|of)+ content{1,2} (image&!content|one&plural) | one (stop|$) | comma? or&not | not&!with&!be&!do&!absent a | in? which (one|image|of) | comma? and (so|do|me)* ask"
 )
 _LIST_GOES_ON = "comma (and|or) | (comma (a|the)? content+)+ comma? (and|or)"
 _TRAILING = ("seen", "be", "do", "me", "not", "comma", "and", "or", "rel", "high", "low", "of", "from", "to", "the")
-_MODIFIERS = ("number", "nth", "left", "right", "thing", "other", "shop", "total", "distinct", "half")
+_MODIFIERS = ("so", "number", "nth", "left", "right", "thing", "other", "shop", "total", "distinct", "half")
 _RELATIONS = ("in", "at", "with", "be", "have", "rel", "to", "by", "from", "for", "not", "than")
-_ATTACHED = "(image|one|them|video|any|all) (not? (with|of) | rel (do? not)? (have|be)? not?) (any|both|either)? $"
+_ATTACHED = "(image|one|them|video|any|all) (not? (with|of) | comma? rel seen | comma? rel (do? not)? (have|be)? not?) (any|both|either)? $"
 _LEADS_IN = (
-    "(have|with|be|not&!do|not&do have|rel|seen|any|always|howmany|high|low|sum|colon|when|caption|mention|taken|howoften|howlong|whether"
-    "|over|under|atleast|atmost|exactly) (so|a|the|of|me|both|either|number|it)* $"
-    " | (^|stop|which) (be|do) .* (image|one|them|place) all? $ | (image|them) all $ | be not? (taken? (in|at|from|by)|of) $"
+    "colon .? $ | (have|with|be|not&!do|not&do have|rel|seen|any|always|howmany|high|low|sum|colon|when|caption|mention|taken|howoften|howlong|whether"
+    "|over|under|atleast|atmost|exactly) (so|a|the|of|me|both|either|number|it|all)* $"
+    " | (^|stop|which) (be|do|have) .* (image|one|them|place|all|any) (all|seen)? $ | (image|them) all $ | be not? (taken? (in|at|from|by)|of) $"
 )
 _FOLLOWS = "^ (seen|be|not|absent|sum|always|in (all|any|one|a|none|both|which|howmany|place)|(stop|comma|to|colon)* (in? which|howmany|place))"
 
@@ -47,12 +47,12 @@ class Description(NamedTuple):
     @property
     def is_attached(self) -> bool:
         """It says which images are meant: "the photo with a cat", "the cat photos"."""
-        return fits(self.before, f"{_ATTACHED} | wherever (there|a|the|image|have|me|seen)* $") or fits([*self.after, *self.next], "^ absent? image")
+        return fits(self.before, f"{_ATTACHED} | wherever (there|a|the|image|have|me|seen)* $") or fits([*self.after, *self.next], "^ absent? (image|one)")
 
     @property
     def is_firm(self) -> bool:
         """Beside another description, a loose word such as "is" does not show that this one is meant too."""
-        leads_in = "(^|!me) (have|with|there|mention|counting|howmany|over|under|atleast) (not|so|both|either|any|seen|number)* $ | do me seen $"
+        leads_in = "(^|!me) (have|with|there|mention|counting|howmany|over|under|atleast) (not|so|both|either|any|seen|number)* $ | (do me|stop|comma|^) seen $ | (also|any) $"
         is_predicate = fits(self.before, "^ comma? (and|rel|so)* (be|do) (not|seen|so|it|them)* $")
         return self.is_attached or is_predicate or fits(self.before, leads_in) or any_is(self.after, "seen", "absent")
 
@@ -72,7 +72,8 @@ def descriptions_in(sentence: Sentence, trailing: Sequence[str] = ()) -> list[De
         end = _trimmed(words, start, limit, (*_TRAILING, *trailing))
         parts = _parts(words, start, end)
         # A word that leads on to the next description belongs to that one.
-        tail = next((at for at in range(end, limit) if words[at].is_("and", "or", "comma")), limit)
+        leading = ("and", "or", "comma", *["do", "not"] * fits(words[limit:], "^ have"))
+        tail = next((at for at in range(end, limit) if words[at].is_(*leading)), limit)
         spans += [*((first, last, last) for first, last in parts[:-1]), (*parts[-1], tail)]
         floor = tail
     befores = [0, *(tail for _, _, tail in spans)]
@@ -96,9 +97,10 @@ def _start(words: Sequence[Word], first: int, floor: int) -> int:
     while start > floor and words[start - 1].is_(*_MODIFIERS) and not words[start - 1].is_("sum", "describe"):
         start -= 1
     if start > floor and not words[first].is_("quote") and words[start - 1].is_("a", "the") and not words[start - 1].is_("them", "rel"):
-        return start - 1
-    # "Which one cats" has no article, so only a number can belong to it.
-    return first - 1 if first > start and fits(words[first - 1 : first], "number&!one") else first
+        # "One of the dogs is asleep"
+        return start - 1 - (start - 1 > floor and fits(words[start - 2 : start], "oneof the"))
+    numbers = (at for at in range(start, first) if words[at].is_("number") and not fits(words[:at], "(which|any|all) $"))
+    return next(numbers, first)
 
 
 def _limit(sentence: Sentence, start: int, first: int, is_attached: bool) -> int:
@@ -108,6 +110,7 @@ def _limit(sentence: Sentence, start: int, first: int, is_attached: bool) -> int
     for at in range(first + 1, len(words)):
         word, so_far = words[at], words[start:at]
         is_its_noun = word.is_("image") and (words[at - 1].is_("a") or so_far[0].is_("a") and fits(words[:start], "(which|one) .* be not? $"))
+        is_its_noun = is_its_noun or fits(words[at - 1 : at + 3], "^ content (for|at&!in) the image") or fits(so_far, "content (for|at&!in) the? $") and word.is_("the", "image")
         if sentence.find(_FRAME, at, anchored=True) and not is_its_noun:
             return at
         if word.is_("comma") and not sentence.find(_LIST_GOES_ON, at, anchored=True):
@@ -124,7 +127,7 @@ def _limit(sentence: Sentence, start: int, first: int, is_attached: bool) -> int
 def _trimmed(words: Sequence[Word], start: int, end: int, tags: Sequence[str]) -> int:
     while end - 1 > start and not (word := words[end - 1]).is_("content"):
         is_dangling = word.is_("in") and (word.text.lower() != "on" or fits(words[:start], "which .* be $"))
-        is_tail = word.is_(*tags) or is_dangling or (word.is_("have") and words[end - 2].is_("me", "them", "it"))
+        is_tail = word.is_(*tags) or is_dangling or (word.is_("have") and (words[end - 2].is_("me", "them", "it") or fits(words[:start], "rel not? $")))
         # "A dog running away" is there, and "a cat on top" is no maximum.
         is_own = word.text == "can" and not fits(words[end:], "^ (be|seen|not|me)") or word.is_("absent") and words[end - 2].text.endswith("ing") and word.text in ("away", "free")
         if not is_tail or is_own or (word.is_("high", "low") and words[end - 2].is_("in", "at")):

@@ -10,7 +10,7 @@ from ...questions.checks import Check, Clause, Condition
 from ...questions.units import is_currency, read_currency
 from ...reading.grounding import holds_words
 from ..words.sentence import Found, Word, any_is, fits, text_of
-from .asking import Asking, not_understood
+from .asking import Asking, NoPlanError, not_understood
 from .calendar import DATE
 from .wording import BOUND, sign_of, written
 
@@ -19,13 +19,13 @@ SHOP = Check("What is the shop?", "text")
 _PAID_BY = {"card": ("card", "visa", "mastercard", "amex", "debit"), "cash": ("cash",)}
 _OWN = "content&!name&!quote&!card&!cash"
 _NAME = "(quote | content (content|number&!money|(of|amp) name)* shop&!plural?)"
-_SLOT = "(at|from|to|for|in|of|by|spend|went|except|not|than|between|and|or|comma|howmuch be|do|^) (the|a|me|all)* $"
+_SLOT = "(at|from|to|for|in|of|by|spend|went|except|not|than|between|and|or|comma|be|do|^) (the|a|me|all)* $"
 
 
 def number_field(name: str) -> Check:
     name = re.sub(r"(?<=x)es$|(?<![su])s$", "", name)
     article = "an" if name[0] in "aeiouAEIOU" else "a"
-    return Check(f"What is the {name}?", "number", requires=f"Is {article} {name} written in this image?")
+    return Check(f"What is the {name}?", "number", requires=f"Is {article} {name} written in this image?", name=name)
 
 
 def take_fields(asking: Asking) -> None:
@@ -40,7 +40,7 @@ def take_fields(asking: Asking) -> None:
     ):
         while found := sentence.find(pattern):
             name = text_of(word for word in found.words if kind != "number" or not word.is_("total"))
-            check = number_field(name) if kind == "number" else Check(f"What is the {name}?", kind)
+            check = number_field(name) if kind == "number" else Check(f"What is the {name}?", kind, name=name)
             sentence.replace(found, "column", value=check)
 
 
@@ -65,7 +65,7 @@ def take_bounds(asking: Asking) -> list[Condition]:
         sentence.words[found.start : found.end] = [*kept, Word(text_of(found.groups["bound"]), frozenset(["bounded"]))]
     for found in sentence.take_all("image .* (it: (no: do? not)? (with|have) not? (a|any)? column)", "bounded") if not sentence.has("(with|have) the? (high|low)") else ():
         check = found.words[-1].value
-        present = written(check.question.removeprefix("What is the ").rstrip("?"))
+        present = written(check.name)
         conditions.append(replace(present, negated=any_is(found.words, "not")))
     return conditions
 
@@ -88,11 +88,13 @@ def take_names(asking: Asking) -> tuple[list[Condition], list[str]]:
     while found := sentence.find(_NAME, at):
         at, before = found.start + 1, sentence.words[: found.start]
         if (item := _line_item(asking, found)) is not None:
-            sentence.replace(found, "column", value=item)
+            if sentence.has("item"):
+                raise NoPlanError("only one item of a bill can be added up at a time")
+            sentence.replace(found, "column", "item", value=item)
         elif (condition := _named(asking, found)) is None:
             at = found.end
         else:
-            if not lists or not fits(before, "named (comma|and|or|than|do|me|spend|at|from|to|for|in|the)+ $") or not fits(before, "(comma|and|or|than) (do|me|spend|at|from|to|for|in|the)* $"):
+            if not lists or not fits(before, "named (comma|and|or|than|do|me|spend|at|from|to|for|in|the|image|one|total)+ $") or not fits(before, "(comma|and|or|than) (do|me|spend|at|from|to|for|in|the)* $"):
                 lists.append((fits(before, "(not|except) (be|do|me|spend|at|from|to|for|in|the|with|by|image|one|rel|all|went)* $"), []))
             lists[-1][1].append(condition)
             names.append(_text(found.words))
@@ -107,7 +109,7 @@ def _text(words: Sequence[Word]) -> str:
 
 def _line_item(asking: Asking, found: Found) -> Check | None:
     """ "How much did I spend on coffee?" wants the coffee's price, if that stands on a line among others."""
-    if not fits(asking.sentence.words[: found.start], "(spend|howmuch be|sum) (in|for|of)? the? $") or any_is(found.words, "card", "cash"):
+    if not fits(asking.sentence.words[: found.start], "(spend|howmuch (be|do)|sum|total of|column (and|comma)) (in|for|of)? the? $") or any_is(found.words, "card", "cash"):
         return None
     lines = list((asking.lines_with(_text(found.words)) or {}).values())
     amounts = ([one.quantity for one in find_quantities(line.text)] for line in lines)
@@ -127,6 +129,8 @@ def _named(asking: Asking, found: Found) -> Condition | None:
     is_compound = fits(after, "^ (image|total|spend|went|one)")
     if not (any_is(words, "name", "quote") or is_compound or fits(before, _SLOT) or fits(before, "(mention|have|with) $")):
         return None
+    if fits(before, "(image|one|them|which) be not? $") and not any_is(words, "name", "quote") and not is_compound:
+        return None  # as in "Which bills are unpaid?"
     if words[-1].is_("shop") and not asking.lines_with(text):
         text = _text(words[:-1])
     spellings = [text, text.removesuffix("s")] if len(text) > 4 else [text]
@@ -136,7 +140,7 @@ def _named(asking: Asking, found: Found) -> Condition | None:
         return Check("What is the file's name?", "file", compare="=", bound=text)
     if standing or any_is(words, "name", "quote") or fits(before, "(at|from|mention|^) $"):
         return written(standing or text)
-    if fits(before, "(in|for|at a) $") or is_compound:
+    if fits(before, "(in|for|at a) $") or fits(after, "^ (image|spend)"):
         return Check(f"Is this a bill {'from a' if fits(before, 'a $') else 'for'} {text}?")
     return written(text) if fits(before, "(spend|howmuch be|to|do|except|than) the? $") and len(words) <= 2 else None
 
@@ -144,7 +148,7 @@ def _named(asking: Asking, found: Found) -> Condition | None:
 def columns_asked(words: Sequence[Word]) -> list[Check]:
     """In the order of asking."""
     known = {"date": DATE, "when": DATE, "shop": SHOP, "total": TOTAL, "howmuch": TOTAL}
-    checks = [word.value if word.is_("column") else next((known[tag] for tag in known if word.is_(tag)), None) for word in words if not word.is_("sort")]
+    checks = [word.value if word.is_("column") else next((known[tag] for tag in known if word.is_(tag)), None) for at, word in enumerate(words) if not word.is_("sort") and not fits(words[: at + 1], "(at|from) (all|the|any)* shop $")]
     columns = list(dict.fromkeys(filter(None, checks)))
     # "The total tax" and "how much tax" name one field.
     is_alone = not fits(words, "total (comma|and) | (comma|and) the? total")

@@ -8,13 +8,14 @@ from ...questions.plan import Plan
 from ..words.sentence import Sentence, Word, any_is, fits
 from .asking import Asking, NoPlanError, not_understood
 from .calendar import take_dates
+from .claims import is_claim
 from .descriptions import Description, descriptions_in, frame_of, is_simple
 from .ranks import take_rank
-from .wording import as_fields, conditions_for, counted, is_plural
+from .wording import as_fields, conditions_for, counted, is_plural, require_anchored
 
 _IMAGES = "(all|the|of|any|other|distinct)* (image|them|one|video)"
-_COUNTS_IMAGES = "howmany described (image|one&plural) | described image howmany | howmany (of|the|all|so|distinct)* (image&plural|them|one|each image) | howmany (so|seen)* (have|with|do not? have) | howmany be (?! there|seen) | howmany image | image&plural (with|of|rel) .* howmany (so|seen)* (have|stop|$)"
-_OPENS_VERDICT = "(^|stop|comma|colon) (so|and)* (be|do|have&!ask) (?! me so* (ask|howmany|so&!seen&!taken)) | whether | ^ stop? (any|none|wherever) | ^ stop (all|each) (the|image|them)* (have|be) | ^ seen me | ^ all (one|image&!plural)? have"
+_COUNTS_IMAGES = "howmany described (image|one&plural) | described image howmany | howmany (of|the|all|so|distinct)* (image&plural|them|one|each image) | in howmany | howmany (so|seen)* (have|with|do? not have) | howmany be (?! there|seen) | howmany image | image&plural (with|of|rel) .* howmany (so|seen)* (have|stop|$)"
+_OPENS_VERDICT = "(^|stop|comma|colon) (so|and)* (be|do|have&!ask) (?! me so* (ask|howmany|so&!seen&!taken)) | whether | ^ stop? (any|none|wherever) | ^ stop (all|each) (the|image|them)* (have|be) | ^ did me | ^ stop? me? seen&!ask | (stop|comma) stop? seen&!ask described | ^ stop the image (with|of|rel) .* described .* described | ^ all (one|image&!plural)? have"
 _PAGE = Check("Which page is it?", "page")
 # A small model knows a German or Spanish noun well enough to rank images by it, but says yes less readily.
 _FOREIGN_THRESHOLD = -1.5
@@ -27,6 +28,8 @@ def about_pictures(asking: Asking) -> Plan | None:
         return None
     if frame.has("open | prose&!caption | what (be|do) (?! me|ask|the? (sum|mean|high|low|howmany|image|one)|there)") and not frame.has("howmany"):
         return None
+    if frame.has("(what | (^|stop|colon|comma) (in|of|for)? which&!be) (described (?! image|one)|thing)"):
+        return None  # it asks for a name or a fact
     if not found and not dates:
         return _pages_counted(asking, frame)
     things = [one for one in found if _is_counted(one)]
@@ -36,9 +39,7 @@ def about_pictures(asking: Asking) -> Plan | None:
         return _of_counts(asking, frame, things, [*dates, *conditions_for([one for one in found if one not in things], asking)])
     if is_verdict(asking, frame):
         return _verdict(asking, frame, found, dates)
-    if frame.has("(what | (^|stop|colon|comma) (in|of|for)? which) (described (?! image|one)|thing)"):  # it asks for a name or a fact
-        return None
-    is_asked = frame.has("which&!where|where .* (seen|have|there|image)|howmany|ask|plural&!image") or any(one.is_attached for one in found)
+    is_asked = frame.has("which&!where|which&be|where .* (seen|have|there|image)|howmany|ask|plural&!image") or any(one.is_attached for one in found)
     is_asked = is_asked or frame.has("^ where (be|do|me)* described stop? $") and is_simple(found[0].words)
     if len(asking.among) == 1 or frame.has("timed") and frame.has("what|where") or not (is_asked or asking.setting.form == "images" or dates):
         return None
@@ -108,29 +109,33 @@ def _settle_ambiguous(asking: Asking) -> None:
 def is_verdict(asking: Asking, frame: Sentence) -> bool:
     if asking.setting.form:
         return asking.setting.form == "verdict"
-    if frame.has("which&!rel | which&!the (image|one|of|them|have|be|do|not) | ^ which | (stop|comma|me|so) which | howmany | when"):
+    if frame.has("which&!rel | which&!the (image|one|of|them|have|be|do|not) | ^ which | (stop|comma|me|so) which | howmany | howmuch | when"):
         return False
-    terse = "^ (seen|not)* described (seen|not|absent)* (in|from)? (all|any|always) | ^ described seen+ stop $ | ^ the? described? (image|them) (be|have)? all | ^ all described | do me .* in (all|any) | ^ the? image (with|of) described (stop|colon|have) seen? described"
+    terse = "^ (seen|not)* described (seen|not|absent)* (in|from)? (all|any|always) | ^ described seen+ stop $ | ^ the? described? (image|them) (be|have)? all | ^ all described | do me .* in (all|any|both) | ^ (the? image (with|of) described|described image) (stop|colon|have) (seen|any)? described"
     return frame.has(f"{_OPENS_VERDICT} | {terse}")
 
 
 def _verdict(asking: Asking, frame: Sentence, found: Sequence[Description], dates: Sequence[Condition]) -> Plan | None:
     has_images = frame.has("image|them|place|set|video|one|any|all|none")
-    has_images = has_images or frame.has("a image")
-    is_statement = not frame.has(_OPENS_VERDICT) and asking.setting.form == "verdict"
+    is_statement = is_claim(asking)
+    if is_statement and (found[1:] or fits(found[0].words, "comma and") if found else True):
+        return None  # it is checked as a whole
     if not has_images and not frame.has("there|seen|mention|it have|taken|both|always") and not is_statement:
         return None
     _require_pages_meant(asking, frame, found)
     # These are said of the images together, or say one thing of one image and another of the next.
-    is_numbered = any(word.is_("number") and not word.is_("one") for one in found for word in one.words[:1])
-    if (is_numbered and not has_images) or frame.has("(exactly|atmost|number&!one) (one|any|number)? (of the)? image&!content | place .* place | not all | all (of|the)* described (?! seen|image|one)"):
+    is_numbered = any(fits([*one.before[-1:], one.words[0]], "number&!one $ | (exactly|atmost) one") for one in found)
+    names_one = frame.has("place&!both | (each|any|one|a) (of|the)* (image|them) | always")
+    if (is_numbered and not names_one) or frame.has("sum | place .* (each|oneof|one) image | (each|oneof|one) image .* place | (exactly|atmost|number&!one) (one|any|number)? (of the)? image&!content | place .* place | not all | (^|be|do|stop) all (of|the)* described (?! seen|image|one)"):
         raise NoPlanError("it is said of the images together")
     if any(one.is_joined and any_is(one.before, "image", "place") for one in found) or frame.has("^ not described"):
         raise NoPlanError("it is said of the images together")
     scoping = [one for at, one in enumerate(found) if _chain_start(found, at).is_attached]
     scope = conditions_for(scoping, asking) if len(scoping) < len(found) else []
     checks = conditions_for([one for one in found if not scope or one not in scoping], asking)
-    is_all = frame.has("all|always|none|both (image|them|of|place|have|stop|$) | wherever | not&!absent (be|seen)* (in|from) any | not described seen* in any")
+    is_all = frame.has("all|always|none|place&both|both (image|them|of|place|have|fit|stop|$) | wherever | not&!absent (be|seen)* (in|from) any | not described seen* in any")
+    is_all = is_all and not frame.has("all .* described .* (do|be) any")
+    is_all = is_all or frame.has("^ (whether|colon)* not image")
     if frame.has("none") or (frame.has("there not described") and not frame.has("all|a image")):
         is_all, checks = True, [_opposite(checks)] if frame.has("none") else checks
     fields = as_fields(checks or dates)
@@ -156,10 +161,11 @@ def _wants_one(frame: Sentence) -> bool:
 
 
 def _is_counted(one: Description) -> bool:
-    return fits(one.before, "(howmany|counting|sum|mean) (of|the|all|one|with|so|distinct|sum)* $") and not fits(one.next, "^ (image|one&plural)") or fits([*one.after, *one.next], "^ (be|the|seen|colon|stop|comma)* (counting|howmany (stop|$))") and not one.is_attached
+    return fits(one.before, "(howmany|counting|sum|mean) (of|the|all|one|with|so|distinct|sum)* $") and not fits(one.next, "^ (image|one&plural)") or fits([*one.after, *one.next], "^ (be|the|seen|colon|stop|comma)* (counting|howmany (stop|in|sum|$))") and not one.is_attached
 
 
 def _of_counts(asking: Asking, frame: Sentence, things: list[Description], checks: list[Condition]) -> Plan | None:
+    require_anchored(things)
     for one in things:
         _require_pictured(asking, one)
     value, rank = counted(things[0].words), take_rank(frame)

@@ -16,7 +16,8 @@ _BY_POSITION = (
     f"the? (noun: {_NOUN}) (in|to) the (nths: left|right)",
     f"(?! one) (noun: {_NOUN}) (numberword stop?)? (numbers: {_NUMBER} ({_JOINT} {_NOUN}? {_NUMBER})*) (?! unit)",
     f"(in|to|like|or|with|from|^) (it: numberword&!not (numbers: {_NUMBER}))",
-    "(like|in|to|than|as|of|from|with) (it: the (nths: nth)) (stop|comma|$|high)",
+    "(like|in|to|than|be|of|from|with) (it: the (nths: nth&!last)) (stop|comma|$|like)",
+    "like (it: the (nths: nth)) the? high",
 )
 
 
@@ -25,8 +26,10 @@ def take_places(asking: Asking) -> None:
     sentence, setting = asking.sentence, asking.setting
     if missing := sentence.find("missingfile"):
         raise NoPlanError(f"no image is known by the name {text_of(missing.words)!r}")
-    while found := sentence.find(f"(all|the) (it: {_NUMBER}&!one) (so? image&plural | stop | comma | $)"):  # "all 4 pictures"
+    while found := sentence.find(f"(all|the) (it: {_NUMBER}&!one) ((so|name)* image&plural | colon | stop | comma | be | have | do | $)"):  # "all 4 pictures"
         sentence.replace(found, "the", "so")
+    if (found := sentence.find("^ (it: number&!one) of (them|the image)")) and sentence.has("stop which"):
+        sentence.replace(found, "so")  # "Three of these have a cat. Which does not?"
     patterns = _BY_POSITION
     if len(setting.files) == 2 and setting.form == "verdict":  # "The bird on the left is facing right."
         patterns += ("in (it: the (nths: left|right)) (?! of|content&!trait)",)
@@ -35,13 +38,14 @@ def take_places(asking: Asking) -> None:
         while found := sentence.find(pattern, at):
             at = found.start + 1
             if not _is_by_date(found):
-                sentence.replace(found, "place", *_noun_tags(found), value=_positions(asking, found))
+                sentence.replace(found, "place", *_tags_of(found), value=_positions(asking, found))
     while found := sentence.find("(first: place) (to|until) (last: place)"):
         ends = [*found.groups["first"][0].value, *found.groups["last"][0].value]
         between = [number for number in setting.asked.numbers if min(ends) <= number <= max(ends)]
         sentence.replace(found, "place", "several", value=between)
     while found := sentence.find("place (comma? (and|or) | comma) place"):
-        sentence.replace(found, "place", "several", value=[*found.words[0].value, *found.words[-1].value])
+        tags = found.words[0].tags | found.words[-1].tags | ({"both"} if any_is(found.words, "and") else set())
+        sentence.replace(found, "place", "several", *tags, value=[*found.words[0].value, *found.words[-1].value])
     left_out: set[int] = set()
     for found in sentence.take_all("comma? (except|but|not) (in|for|from|the|image)* place comma?", "excluded", "so"):
         left_out.update(number for word in found.words if word.is_("place") for number in word.value)
@@ -58,8 +62,9 @@ def _is_by_date(found: Found) -> bool:
     return found.words[0].text.lower() == "my" and any_is(found.words, "bill")
 
 
-def _noun_tags(found: Found) -> list[str]:
-    return [f"of{tag}" for tag in ("bill", "video") if any_is(found.groups.get("noun", ()), tag)]
+def _tags_of(found: Found) -> list[str]:
+    tags = [f"of{tag}" for tag in ("bill", "video") if any_is(found.groups.get("noun", ()), tag)]
+    return tags + ["several", "both"] * any_is(found.words, "and")
 
 
 def _positions(asking: Asking, found: Found) -> list[int]:

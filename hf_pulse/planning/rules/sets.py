@@ -11,20 +11,20 @@ from .descriptions import descriptions_in
 from .ranks import take_rank
 from .wording import as_fields, conditions_for, is_plural
 
-_ODD = "odd | (not|differ) .* (like|other) | differ (one|image&!plural) | the differ (stop|$) | which .* be (the|high)* differ"
-_COMMON = "common | (what|thing) .* (all&!each|in (all|both)|always) | all .* (what|thing)"
+_ODD = "odd | (not|differ) .* (like|other|set) | fit .* not | differ (one|image&!plural) | the differ (stop|$) | which .* be (the|high)* differ"
+_COMMON = "common | (what|thing|following) .* (all&!each|in (all|both)|always) | all .* (what|thing)"
 
 
 def about_the_set(asking: Asking) -> Plan | None:
     """None of these names anything to look for, but for the groups."""
     sentence, form = asking.sentence, asking.setting.form
-    if (plan := _in_groups(asking.copy()) or _in_order(asking.copy())) is not None or sentence.has("content"):
+    if (plan := _in_groups(asking.copy()) or _in_order(asking.copy())) is not None or sentence.has("content&!fit"):
         return plan
     if sentence.has("duplicate | (^ be (any|number)|which .* be) .* common stop? $") and not sentence.has("place&!several|what|thing"):
         return asking.plan("duplicates", per="page" if asking.is_about_one_document else "file")
     if form in ("", "images") and sentence.has(_ODD) and not sentence.has("what be? differ | open | difference | howmany | between"):
         return asking.plan("odd") if len(asking.numbers) > 2 else None
-    if form in ("", "images") and sentence.has("like|common|duplicate") and (sentence.has("place&!several|reference") or sentence.has("like") and (form or sentence.has("like the image | like fit"))) and not sentence.has("thing|^ what (be|do)") and not sentence.has("^ (be|do (?! me)|open)"):
+    if form in ("", "images") and sentence.has("like|common|duplicate") and (sentence.has("place&!several|reference") or sentence.has("like") and (form or sentence.has("like the image | like fit"))) and not sentence.has("thing|^ what (be|do)") and not sentence.has("^ (be&!which|do (?! me)|open)"):
         return _like(asking)
     is_each = sentence.has("describe .* (all|image&plural|them) | (each|per) .* describe | what .* each (image|one|them)? (have|stop|$)")
     if is_each and not form and not sentence.has("common | thing | what .* seen") and sentence.has("each|per|all|caption"):
@@ -62,7 +62,7 @@ def _in_groups(asking: Asking) -> Plan | None:
 def _in_order(asking: Asking) -> Plan | None:
     """By a quality of the pixels, by date, or by how readily the model grants a superlative."""
     sentence = asking.sentence
-    if not sentence.has("quality|early|late|date|when .* taken|taken (first|last)|comparative|counting content") or sentence.has("^ (be|do (?! me))"):
+    if not sentence.has("quality|early|late|date|when .* taken|taken (first|last)|comparative|counting content") or sentence.has("^ (be&!which|do (?! me))"):
         return None
     dates = take_dates(asking).conditions
     value = _take_quality(sentence)
@@ -77,7 +77,7 @@ def _in_order(asking: Asking) -> Plan | None:
     fields = as_fields([*dates, *conditions_for(found_all, asking)])
     rank, value = take_rank(sentence), value or date_check(asking)
     if rank is None:
-        return asking.plan("each", value=value, **fields) if value.is_date and sentence.has("when|what") else None
+        return asking.plan("each", value=value, gives="values" * (len(asking.among) == 1), **fields) if value.is_date and sentence.has("when|what") else None
     return asking.plan(rank.operator(value.is_date and sentence.has("when|what .* date")), value=value, **fields, **rank.fields)
 
 

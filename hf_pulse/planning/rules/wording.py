@@ -88,7 +88,7 @@ def _is_predicate(one: Description) -> bool:
         return fits(one.before, "be $")
     if fits([*one.after, *one.next], "^ (image|one)"):
         return is_trait
-    if any_is(one.before[-1:], "in", "at", "from", "by") and not any_is(one.before[-1:], "of"):
+    if any_is(one.before[-1:], "in", "at", "from", "by") and not any_is(one.before[-1:], "of", "rel"):
         return fits(one.before, _PREDICATE) or fits(one.before, "image . $")
     is_thing = one.words[0].is_("a", "the", "number") or is_plural(one.words[:1]) or any_is(one.after, "seen", "absent")
     is_thing = is_thing or any_is(one.before, "there") or fits(one.next, "^ in") or one.words[0].text.lower().startswith("some")
@@ -99,7 +99,7 @@ def conditions_for(descriptions: Sequence[Description], asking: Asking) -> list[
     """All of them have to hold. "Or" binds more tightly than "and", unless a comma or "both" says otherwise."""
     if not descriptions:
         return []
-    _require_anchored(descriptions)
+    require_anchored(descriptions)
     negated, either = _logic(descriptions)
     checks = [replace(check_for(one, asking), negated=no) for one, no in zip(descriptions, negated, strict=True)]
     loose = [either[at] and (any_is(one.before, "comma") or any_is(descriptions[0].before, "both")) for at, one in enumerate(descriptions)]
@@ -108,7 +108,7 @@ def conditions_for(descriptions: Sequence[Description], asking: Asking) -> list[
     return [_joined(part, True) for part in _runs(checks, [not one for one in either])]
 
 
-def _require_anchored(descriptions: Sequence[Description]) -> None:
+def require_anchored(descriptions: Sequence[Description]) -> None:
     """Those of one list share an anchor. "Find" is one only where there is no other."""
     lists: list[list[Description]] = []
     for one in descriptions:
@@ -119,10 +119,12 @@ def _require_anchored(descriptions: Sequence[Description]) -> None:
         raise not_understood(*asides)
     if lists[1:] and (asides := [own[0].words for own in lists if not any(one.is_firm for one in own)]):
         raise not_understood(*asides)
+    if asking_for := [one.words for one in descriptions if fits([*one.words, *one.after, *one.next[:2]], "(in|for|of|at|have) (which content|what)")]:
+        raise not_understood(*asking_for)
     if remarks := [one.words for one in descriptions if fits(one.words, "me&!them | ^ . do&not")]:
         raise not_understood(*remarks)
     # Such words set one image against another, which no check of a single image can judge.
-    if across := [one.words for one in descriptions if fits(one.words, "reference | common so? so | the other | between $")]:
+    if across := [one.words for one in descriptions if fits(one.words, "reference | common so? so | the other | between $ | image&!content (have|be)") or fits(one.next, "^ (and|or) the? image (stop|$)")]:
         raise not_understood(*across)
 
 
@@ -132,7 +134,7 @@ def _logic(descriptions: Sequence[Description]) -> tuple[list[bool], list[bool]]
     either = [any_is(one.before, "or") and one is not first for one in descriptions]
     for at in reversed(range(1, len(descriptions) - 1)):  # a list's commas mean what its last joint does
         either[at] |= either[at + 1] and fits(descriptions[at].before, "^ comma $")
-    if fits(first.before, "oneof $"):
+    if fits(first.before, "oneof (the colon)? $") or any_is([*last.after, *last.next], "orboth"):
         either = [one is not first for one in descriptions]
     negated = [_is_negative([*one.before, *one.after, *(one.next if one is last else ())]) for one in descriptions]
     is_bare = [one is not first and fits(one.before, "^ (comma|and&!but|or&!not|any|so|either)+ $") for one in descriptions]

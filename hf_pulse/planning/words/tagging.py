@@ -105,7 +105,7 @@ def _token(text: str, lead: str) -> Word:
         return word.tagged("number", *["yearnumber"] * bool(re.fullmatch(r"(?:19|20)\d\d", text)), value=quantity)
     if text in "-–":
         return word.tagged("to")
-    return word.tagged(_MARKS[text]) if text in _MARKS else word
+    return word.tagged(_MARKS[text], *["asks"] * (text == "?")) if text in _MARKS else word
 
 
 def _with_names(words: list[Word], language: str) -> list[Word]:
@@ -117,7 +117,7 @@ def _with_names(words: list[Word], language: str) -> list[Word]:
         return words
     for at in capitals:
         known = lexicon.get((plain(words[at].text),), frozenset())
-        is_own = known & {"image", "video", "monthname"} or words[at].text.isupper() or language != "en"
+        is_own = known & {"image", "video", "monthname", "weekday"} or words[at].text.isupper() or language != "en"
         beside = (words[near] for near in (at - 1, at + 1) if near in capitals)
         in_name = language == "en" and any((plain(one.text),) not in lexicon for one in beside)
         # German gives every noun a capital.
@@ -133,6 +133,8 @@ def _with_phrases(tokens: Sequence[Word], lexicon: Lexicon) -> list[Word]:
         for length in range(min(_LONGEST_PHRASE, len(tokens) - at), 0, -1):
             run = tokens[at : at + length]
             if not any(one.tags - {"number"} for one in run) and (tags := lexicon.get(tuple(plain(one.text) for one in run))):
+                if tags & {"ormore", "orless"} and any_is(tokens[at + length : at + length + 1], "number") and length > 1:
+                    continue  # "under 5 or over 9"
                 text = word.text + "".join(one.lead + one.text for one in run[1:])
                 word, size = Word(text, tags | _CONTENT if tags.intersection(_DESCRIBING) else tags, word.lead), length
                 break
@@ -172,9 +174,9 @@ def _nouns_apart(sentence: Sentence) -> None:
     for at, word in enumerate(words):
         before, after = words[max(at - 1, 0) : at], words[at + 1 : at + 2]
         is_noun = any_is(before, "a") and before[0].text.lower() in ("a", "an") and " " not in word.text and word.text.isalpha()
-        is_noun = is_noun and not word.is_(*_AFTER_A, "of", "one", "mention", "caption", "duplicate", "in", "the", "differ", "odd", "common")
+        is_noun = is_noun and not word.is_(*_AFTER_A, "of", "one", "mention", "caption", "duplicate", "in", "the", "differ", "odd", "common", "per")
         joined = [*before * (word.lead == "-"), *(one for one in after if one.lead == "-")]
-        in_compound = any_is(joined, "content") and not word.is_("absent", "high", "low", "nth")
+        in_compound = any_is(joined, "content") and not word.is_("absent", "high", "low", "nth") and word.text.lower() != "non"
         is_noun = is_noun and not word.is_("place")
         if (is_noun or in_compound) and not word.is_("content"):
             words[at] = word.tagged("content")
@@ -185,10 +187,17 @@ def _nouns_apart(sentence: Sentence) -> None:
         "image&!bill .* (have&!ask|with) not? (the|any)? (it: (shop|thing|leave|spend|total|like|ask&!seen)) (stop|$)",
         "(which|one|them) .* be not? a (it: image) (stop|$)",
         "(howmany|have&!ask|with) (it: image&!plural) (?= content)",
-        "(and|or|over number|not) (it: (fit|thing|shop|leave)) (stop|$)",
+        "content (and|or) (it: fit|thing|shop|leave) (stop|$)",
+        "over number (it: fit|thing|shop|leave) (stop|$)",
     ):
         while found := sentence.find(pattern):
             words[found.start] = found.words[0].tagged("content")
+    while found := sentence.find("(it: over) (all|the)+ (image|them|set)"):
+        words[found.start] = found.words[0].tagged("in", "across")
+    while found := sentence.find("(all|ask&plural) (it: but)"):
+        words[found.start] = found.words[0].tagged("not", "except")
+    while (found := sentence.find("bill&!plural (it: howmany)")) and found.words[0].text.lower() == "number of":
+        words[found.start : found.end] = [Word("number", frozenset(["numberword"])), Word("of", frozenset(["of"]))]
     while found := sentence.find("a (it: leave|video|image) (?= content)"):
         words[found.start] = found.words[0].tagged("content")
     while found := sentence.find("(image|them|content|seen) (it: comma right) (stop|$)"):  # a tag question
