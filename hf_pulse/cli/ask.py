@@ -32,6 +32,7 @@ from .common import (
     streamer_to,
 )
 from .outputs import replacing, require_writable, write_report
+from .plans import add_plan_arguments, plan_from, print_plans
 
 if TYPE_CHECKING:
     from ..jobs.result import Result
@@ -53,6 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--several", action="store_true", help="more than one option may be right")
     add_reading_arguments(parser)
     parser.add_argument("--exhaustive", action="store_true", help="check every image, even of an indexed folder")
+    add_plan_arguments(parser)
     printed = parser.add_mutually_exclusive_group()
     printed.add_argument(
         "--json", action="store_true", help="print a line of JSON for each question, and stream to standard error"
@@ -76,13 +78,16 @@ def run(arguments: argparse.Namespace) -> None:
     arguments.paths |= arguments.null
     config, questions, trace_files = config_from(arguments), arguments.question, _trace_files(arguments)
     method = configure(arguments.method, config)
+    plan = plan_from(arguments, method.config)
     require_model_arguments(arguments)
     for path in (arguments.trace, *trace_files):
         require_writable(report=arguments.html, trace=path, table=arguments.csv)
     require_present(arguments.images)
     images = list_images(arguments.images, arguments.fps, refers_by_position(questions, arguments.choice))
-    for question in questions:
-        Question.create(images, question, arguments.choice, arguments.several)
+    asked = [Question.create(images, question, arguments.choice, arguments.several) for question in questions]
+    if arguments.plan_only:
+        print_plans(asked, arguments)
+        return
 
     finish_import()
     from ..asking import ask
@@ -108,6 +113,7 @@ def run(arguments: argparse.Namespace) -> None:
         streamer=streamer_to(sys.stderr if arguments.json or arguments.paths else sys.stdout, processor),
         progress=True,
         cache=cache,
+        plan=plan,
         several=arguments.several,
         exhaustive=arguments.exhaustive,
         max_new_tokens=arguments.max_new_tokens,

@@ -1,5 +1,6 @@
 """Plans, run on an engine in one pass over the pictures."""
 
+import sys
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -59,6 +60,8 @@ def measure(
     progress: bool = False,
 ) -> list[Outcome]:
     """The tasks are about the same pictures. They share one pass, so each picture is encoded once."""
+    for task in tasks if progress else ():
+        print("".join(filter(str.isprintable, task.planned.line)), file=sys.stderr, flush=True)
     runs = {at: _run(task, engine, pages, config, progress) for at, task in enumerate(tasks) if task.planned.plan}
     searches = {at: Search(tasks[at], run, index) for at, run in runs.items()}
     seen = {number for at, run in runs.items() if run.questions for number in searches[at].always}

@@ -72,6 +72,7 @@ _NEEDS: dict[str, _Test] = {
     "allbutone": lambda plan: plan.negates,
     "none": lambda plan: plan.is_("all", "all_clips"),
     "or": lambda plan: plan.plan.either or plan.negates or plan.is_(*IN_SEQUENCE, "like") or plan.plan.group_by or any(isinstance(one, Clause) and one.either for one in plan.parts) or plan.compares(">=", "<=") or (plan.orders and plan.plan.among),
+    "orboth": lambda plan: plan.plan.either,
     "each": lambda plan: plan.plan.is_table or not plan.is_("any", "any_clip", "best", "lookup"),
     "always": lambda plan: plan.is_("all", "all_clips", "common"),
     "other": lambda plan: plan.is_("like", "odd", "list", "duplicates") or plan.orders or plan.negates or plan.plan.among,

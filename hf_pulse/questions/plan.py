@@ -239,6 +239,11 @@ class Planned(NamedTuple):
     prose: bool = False
     reason: str = ""
 
+    @property
+    def line(self) -> str:
+        """For the user, before the work starts."""
+        return f"Plan: {self.plan}" if self.plan else f"Plan: none, since {self.reason}."
+
 
 def _with_options(check: Check) -> str:
     return f"{check.question} ({', '.join(check.options)})" if check.options else check.question

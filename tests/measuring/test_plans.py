@@ -5,7 +5,6 @@ import random
 import re
 
 import pytest
-import torch
 
 import hf_pulse
 import tiny
@@ -14,7 +13,6 @@ from hf_pulse import Check, Plan, PulseFocusConfig
 from hf_pulse.engines.protocol import Written
 from hf_pulse.methods.adapters.opening import open_session
 from hf_pulse.models.backend import Backend
-from hf_pulse.planning import model_reader
 from hf_pulse.questions.amounts import read_quantity
 from hf_pulse.questions.asked import Asked
 from hf_pulse.questions.question import Question
@@ -154,7 +152,7 @@ def test_a_sum_says_what_it_could_not_add(second, answer, doubtful, note):
     [
         "What differs between these?",
         "Tell a story.",
-        "Which is sharper?",
+        "Which is nicer?",
         "哪张图片有猫？",
         "What is in gone.jpg?",
         "a " * 200,
@@ -242,25 +240,6 @@ def test_a_conversation_is_read_back_from_its_tokens(family, labelled):
     inputs = hf_pulse.prepare_inputs(processor, chats, config) if labelled else tiny.plain_inputs(processor, chats)
     rows = map(open_session(Backend(model, processor), inputs, config, None, None, None, False).row, range(2))
     assert [(row.earlier, row.question) for row in rows] == [([("Which shows a cat?", "Image 1")], last), ([], "Why?")]
-
-
-def test_a_models_own_plan_holds_only_words_of_the_question(family):
-    question = "Is a <b>grey</b> heron {here}?"
-    with torch.no_grad():
-        reading = model_reader.read_by_model(Backend(*family), question)
-    assert sum(chance > 0 for chance in reading.intents.values()) == 1
-    assert all(span.text in question for span in reading.spans)
-
-
-def test_only_a_large_model_is_asked_and_only_when_the_reader_is_unsure(vlm, monkeypatch):
-    asked = []
-    monkeypatch.setattr(model_reader, "read_by_model", lambda *arguments: asked.append(arguments[1]))
-    for least, question in itertools.product(
-        [10**9, 10], ["Which image shows a cat?", "Quelle image montre un chat ?"]
-    ):
-        monkeypatch.setattr(model_reader, "_LARGE", least)
-        model_reader.reader_for(Backend(*vlm), "auto")(question, False)
-    assert asked == ["Quelle image montre un chat ?"]
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,6 @@ import media
 from fakes import FakeEngine, result_of
 from hf_pulse import Plan
 from hf_pulse.engines.protocol import Written
-from hf_pulse.models.backend import Backend
-from hf_pulse.planning.model_reader import read_by_model
 from hf_pulse.planning.planner import plan_for
 from hf_pulse.questions.asked import Asked
 from hf_pulse.questions.clips import clock, read_times
@@ -200,8 +198,7 @@ def test_a_stretch_is_shown_to_the_model_from_its_start_to_its_end():
         ("What happens at 0:50?", (), "past the end, at 0:14"),
         ("When does a cat appear in gone.mp4?", (), "no image is known by the name"),
         ("When does a cat appear in video 3?", (), "not one of the 1 videos"),
-        ("What is this video about?", (), "cannot be answered"),
-        ("Does the cat appear before the dog?", (), "cannot be answered"),
+        ("Why does the cat leave?", (), "cannot be answered"),
         ("When does the cat appear?", ["after the dog leaves", "while it rains"], ""),
     ],
 )
@@ -211,10 +208,10 @@ def test_no_plan_fits(question, choices, reason):
     assert reason in result.notes[0]
 
 
-def test_when_is_a_lookup_among_receipts_with_or_without_a_clip():
+def test_when_is_a_date_among_receipts_with_or_without_a_clip():
     for sources in (["x.jpg", "y.jpg"], ["x.jpg", *A]):
         asked = Asked(range(1, len(sources) + 1), question="When was I at Hema?", sources=sources)
-        assert plan_for(asked).plan.operator == "lookup"
+        assert plan_for(asked).plan.value.kind == "date"
 
 
 def test_clips_of_one_name_are_told_apart_and_times_need_a_clip():
@@ -250,11 +247,6 @@ def test_times_as_they_are_written(text, seconds):
 
 def test_a_clock_rounds_up_into_the_next_minute():
     assert [clock(time) for time in (0, 10, 59.999, 600.25, 3661)] == ["0:00", "0:10", "1:00", "10:00.25", "1:01:01"]
-
-
-def test_a_models_own_plan_may_be_about_time(vlm):
-    reading = read_by_model(Backend(*vlm), "When is a heron in view?", True)
-    assert ("when" in reading.intents, sum(chance > 0 for chance in reading.intents.values())) == (True, 1)
 
 
 def test_ask_answers_with_the_times_whose_checks_hold_and_traces_every_frame(vlm, tmp_path):

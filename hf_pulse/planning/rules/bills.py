@@ -20,7 +20,7 @@ _SIGNS = (
     f"bill&!content&!sort | ofbill | spend&!content | howmuch | {BOUND} (money|measure) | money (ormore|orless)"
     " | total&!content&!sum | total (?! (of|the)* (content&!name&!field|howmany)) | (mean|high|low|sum|per|each|by) the? field"
     f" | field (be|of|in|for|sum|mean)? {BOUND} | field .* (high|low|sum|mean) | ^ the? field (in|of|for) | (per|each|which|by|howmany distinct?) shop&!content | (when|howoften) (be|do) me .* (at|went) | ^ (the|what be the)? (sum|mean) (stop|$)"
-    " | ^ (so|do|me)* sum (all|them|the|of|image|except)* (place|name|except|stop|$) | (where|do) do? me so? (shop|went) | ask (me|all|the)* shop&plural"
+    " | ^ (so|do|me)* sum (all|them|the|of|image|except|seen)* (place|name|except|stop|$) | (where|do) do? me so? (shop|went) | ask (me|all|the)* shop&plural"
 )
 _LONGEST_BILL = 4  # pages
 

@@ -139,7 +139,7 @@ def _trimmed(words: Sequence[Word], start: int, end: int, tags: Sequence[str]) -
 def _parts(words: Sequence[Word], start: int, end: int) -> list[tuple[int, int]]:
     """ "A cat and a dog" is two things. "A black and white cat" is one, and so is "a cat and a dog on a sofa"."""
     joints = [at for at in range(start, end) if words[at].is_("and", "or", "comma") and not words[at].is_("content")]
-    if not any(words[at].is_("and", "or") for at in joints):
+    if not any(words[at].is_("and", "or") for at in joints) and not any_is(words[end : end + 2], "orboth"):
         return [(start, end)]
     joints = [at for at in joints if not fits(words[at - 1 : at + 3], "^ trait and trait")]
     parts = []

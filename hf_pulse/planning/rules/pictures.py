@@ -15,7 +15,7 @@ from .wording import as_fields, conditions_for, counted, is_plural, require_anch
 
 _IMAGES = "(all|the|of|any|other|distinct)* (image|them|one|video)"
 _COUNTS_IMAGES = "howmany described (image|one&plural) | described image howmany | howmany (of|the|all|so|distinct)* (image&plural|them|one|each image) | in howmany | howmany (so|seen)* (have|with|do? not have) | howmany be (?! there|seen) | howmany image | image&plural (with|of|rel) .* howmany (so|seen)* (have|stop|$)"
-_OPENS_VERDICT = "(^|stop|comma|colon) (so|and)* (be|do|have&!ask) (?! me so* (ask|howmany|so&!seen&!taken)) | whether | ^ stop? (any|none|wherever) | ^ stop (all|each) (the|image|them)* (have|be) | ^ did me | ^ stop? me? seen&!ask | (stop|comma) stop? seen&!ask described | ^ stop the image (with|of|rel) .* described .* described | ^ all (one|image&!plural)? have"
+_OPENS_VERDICT = "(^|stop|comma|colon) (so|and)* (be|do|have&!ask) (?! me+ so* (ask|howmany|so&!seen&!taken)) | whether | ^ stop? (any|none|wherever) | ^ stop (all|each) (the|image|them)* (have|be) | ^ did me | (^|stop|comma) me? seen&!ask&!so described | ^ stop the image (with|of|rel) .* described .* described | ^ all (one|image&!plural)? have"
 _PAGE = Check("Which page is it?", "page")
 # A small model knows a German or Spanish noun well enough to rank images by it, but says yes less readily.
 _FOREIGN_THRESHOLD = -1.5

@@ -121,7 +121,7 @@ def require_anchored(descriptions: Sequence[Description]) -> None:
         raise not_understood(*asides)
     if asking_for := [one.words for one in descriptions if fits([*one.words, *one.after, *one.next[:2]], "(in|for|of|at|have) (which content|what)")]:
         raise not_understood(*asking_for)
-    if remarks := [one.words for one in descriptions if fits(one.words, "me&!them | ^ . do&not")]:
+    if remarks := [one.words for one in descriptions if fits(one.words, "me | ^ . do&not") and not any_is(one.before, "colon")]:
         raise not_understood(*remarks)
     # Such words set one image against another, which no check of a single image can judge.
     if across := [one.words for one in descriptions if fits(one.words, "reference | common so? so | the other | between $ | image&!content (have|be)") or fits(one.next, "^ (and|or) the? image (stop|$)")]:
@@ -134,7 +134,7 @@ def _logic(descriptions: Sequence[Description]) -> tuple[list[bool], list[bool]]
     either = [any_is(one.before, "or") and one is not first for one in descriptions]
     for at in reversed(range(1, len(descriptions) - 1)):  # a list's commas mean what its last joint does
         either[at] |= either[at + 1] and fits(descriptions[at].before, "^ comma $")
-    if fits(first.before, "oneof (the colon)? $") or any_is([*last.after, *last.next], "orboth"):
+    if fits(first.before, "oneof (the colon)? $") or any_is([*last.words, *last.after, *last.next], "orboth"):
         either = [one is not first for one in descriptions]
     negated = [_is_negative([*one.before, *one.after, *(one.next if one is last else ())]) for one in descriptions]
     is_bare = [one is not first and fits(one.before, "^ (comma|and&!but|or&!not|any|so|either)+ $") for one in descriptions]
