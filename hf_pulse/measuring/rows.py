@@ -181,9 +181,13 @@ def _of_groups(plan: Plan, groups: Sequence[Row]) -> Finding:
         known = list({row.name: row for row in known}.values())  # a group has a row for each currency
     if not known:
         return Finding("No group could be read.", CANNOT_TELL, None, None)
-    found = _aggregated(replace(plan, aggregate=plan.gives, value=plan.values[0] if plan.values else None, columns=()), known)
+    found = _aggregated(
+        replace(plan, aggregate=plan.gives, value=plan.values[0] if plan.values else None, columns=()), known
+    )
     terms = ", ".join(f"{row.name}: {row.values[0].shown}" for row in known[:MOST_NAMED])
-    return found._replace(summary=f"{terms}. {found.summary}", images=sorted(one for row in known for one in row.images))
+    return found._replace(
+        summary=f"{terms}. {found.summary}", images=sorted(one for row in known for one in row.images)
+    )
 
 
 def _given(plan: Plan, kept: Sequence[Row], ordered: Sequence[Row]) -> Finding:

@@ -41,7 +41,9 @@ class _Facts:
 
     @cached_property
     def words(self) -> set[str]:
-        texts = (text for check in self.checks for text in (check.question, check.words, str(check.bound), *check.options))
+        texts = (
+            text for check in self.checks for text in (check.question, check.words, str(check.bound), *check.options)
+        )
         return {_stem(word) for text in texts for word in words_of(text)}
 
     @cached_property
@@ -55,15 +57,19 @@ class _Facts:
 
     @property
     def negates(self) -> bool:
-        return any(part.negated for part in self.parts) or self.is_("odd") or bool(self.full.offset and not self.full.limit)
+        return (
+            any(part.negated for part in self.parts)
+            or self.is_("odd")
+            or bool(self.full.offset and not self.full.limit)
+        )
 
     @property
     def orders(self) -> bool:
         return bool(self.full.order) or self.computes("difference")
 
     def goes(self, order: str) -> bool:
-        """The other end may be named too, as in "from the darkest to the brightest"."""
-        return self.full.order == order or (self.orders and self.full.limit != 1)
+        """The other end may be named too, as in "from the darkest to the brightest". "More blurry" is less sharp."""
+        return self.full.order == order or (self.orders and (self.full.limit != 1 or self.has_kind(*OF_PIXELS)))
 
 
 _Test = Callable[[_Facts], object]
@@ -71,20 +77,44 @@ _Test = Callable[[_Facts], object]
 _NEEDS: dict[str, _Test] = {
     "allbutone": lambda plan: plan.negates,
     "none": lambda plan: plan.is_("all", "all_clips"),
-    "or": lambda plan: plan.plan.either or plan.negates or plan.is_(*IN_SEQUENCE, "like") or plan.plan.group_by or any(isinstance(one, Clause) and one.either for one in plan.parts) or plan.compares(">=", "<=") or (plan.orders and plan.plan.among),
+    "or": lambda plan: (
+        plan.plan.either
+        or plan.negates
+        or plan.is_(*IN_SEQUENCE, "like")
+        or plan.plan.group_by
+        or any(isinstance(one, Clause) and one.either for one in plan.parts)
+        or plan.compares(">=", "<=")
+        or (plan.orders and plan.plan.among)
+    ),
     "orboth": lambda plan: plan.plan.either,
     "each": lambda plan: plan.plan.is_table or not plan.is_("any", "any_clip", "best", "lookup"),
     "always": lambda plan: plan.is_("all", "all_clips", "common"),
-    "other": lambda plan: plan.is_("like", "odd", "list", "duplicates") or plan.orders or plan.negates or plan.plan.among,
+    "other": lambda plan: (
+        plan.is_("like", "odd", "list", "duplicates") or plan.orders or plan.negates or plan.plan.among
+    ),
     "open": lambda plan: plan.is_("sooner", "later"),
     "who": lambda plan: plan.has_kind("text"),
     "when": lambda plan: plan.is_(*OF_CLIPS, "largest", "smallest") or plan.has_kind("date", "taken"),
-    "howmany": lambda plan: plan.is_("count", "count_clips", "times") or plan.has_kind("count") or plan.computes("count", "difference") or plan.is_("best"),
+    "howmany": lambda plan: (
+        plan.is_("count", "count_clips", "times")
+        or plan.has_kind("count")
+        or plan.computes("count", "difference")
+        or plan.is_("best")
+    ),
     "howlong": lambda plan: plan.is_("duration") or (plan.computes("difference") and plan.has_kind("date", "taken")),
     "howoften": lambda plan: plan.is_("times", "count") or plan.computes("count"),
     "often": lambda plan: plan.computes("count"),
     "mention": lambda plan: any(check.words for check in plan.checks),
-    **{tag: lambda plan, signs=signs: plan.compares(*signs) for tag, signs in {"under": ("<",), "atleast": (">=",), "atmost": ("<=",), "ormore": (">=",), "orless": ("<=",)}.items()},  # type: ignore[misc]
+    **{
+        tag: lambda plan, signs=signs: plan.compares(*signs)
+        for tag, signs in {
+            "under": ("<",),
+            "atleast": (">=",),
+            "atmost": ("<=",),
+            "ormore": (">=",),
+            "orless": ("<=",),
+        }.items()
+    },  # type: ignore[misc]
     "over": lambda plan: plan.compares(">") or plan.computes("difference"),
     "high": lambda plan: plan.goes("descending") or plan.is_("like", "odd") or plan.computes("count") and plan.orders,
     "low": lambda plan: plan.goes("ascending"),
@@ -93,19 +123,33 @@ _NEEDS: dict[str, _Test] = {
     "first": lambda plan: plan.is_("first", "sooner") or plan.orders,
     "last": lambda plan: plan.is_("last", "later") or plan.orders or plan.dates,
     "sort": lambda plan: plan.orders or plan.plan.group_by,
-    "sum": lambda plan: plan.computes("sum", "count") or plan.is_("count", "count_clips", "duration", "times") or plan.orders,
+    "sum": lambda plan: (
+        plan.computes("sum", "count") or plan.is_("count", "count_clips", "duration", "times") or plan.orders
+    ),
     "mean": lambda plan: plan.computes("mean"),
     "difference": lambda plan: plan.computes("difference"),
     "wherever": lambda plan: plan.is_("all", "when", "list"),
     "per": lambda plan: plan.plan.group_by or plan.is_("each", "table", "mean", "all"),
     "group": lambda plan: plan.plan.group_by,
     "distinct": lambda plan: plan.plan.group_by,
-    **dict.fromkeys(["spend", "total", "howmuch", "gross"], lambda plan: plan.has_kind("number") or plan.is_("list", "count", "any", "all") or plan.has_kind("date", "text")),
+    **dict.fromkeys(
+        ["spend", "total", "howmuch", "gross"],
+        lambda plan: (
+            plan.has_kind("number") or plan.is_("list", "count", "any", "all") or plan.has_kind("date", "text")
+        ),
+    ),
     "shop": lambda plan: plan.has_kind("text", "choice") or any(check.words for check in plan.checks),
     "date": lambda plan: plan.has_kind("date", "taken"),
-    "period": lambda plan: plan.dates or (plan.plan.group_by and plan.plan.group_by.is_date) or (plan.computes("difference") and plan.has_kind("date", "taken")),
+    "period": lambda plan: (
+        plan.dates
+        or (plan.plan.group_by and plan.plan.group_by.is_date)
+        or (plan.computes("difference") and plan.has_kind("date", "taken"))
+    ),
     **dict.fromkeys(["today", "yesterday", "qn", "half", "onwards", *SEASONS], lambda plan: plan.dates),
-    **dict.fromkeys(["before", "after", "since"], lambda plan: plan.is_("before") or (plan.dates and plan.compares("<", ">", "<=", ">="))),
+    **dict.fromkeys(
+        ["before", "after", "since"],
+        lambda plan: plan.is_("before") or (plan.dates and plan.compares("<", ">", "<=", ">=")),
+    ),
     "leave": lambda plan: plan.is_("gone"),
     "like": lambda plan: plan.is_("like", "odd"),
     "fit": lambda plan: plan.is_("like", "odd") or plan.plan.conditions,
@@ -118,9 +162,24 @@ _NEEDS: dict[str, _Test] = {
     "caption": lambda plan: plan.checks,
     "prose": lambda plan: plan.has_kind("caption") or plan.is_("scenes"),
     **{kind: lambda plan, kind=kind: plan.has_kind(kind) for kind in OF_PIXELS},  # type: ignore[misc]
-    **dict.fromkeys(["content", "ambiguous", "weekday", "clock", "left", "right", "number", "nth", "fulldate", "isomonth", "monthname"], lambda plan: False),
+    **dict.fromkeys(
+        [
+            "content",
+            "ambiguous",
+            "weekday",
+            "clock",
+            "left",
+            "right",
+            "number",
+            "nth",
+            "fulldate",
+            "isomonth",
+            "monthname",
+        ],
+        lambda plan: False,
+    ),
 }
-_FILLER = ("so", "and", "a", "do", "ask", "be", "one", "in", "at", "image", "seen")
+_FILLER = ("so", "from", "and", "a", "do", "ask", "be", "one", "in", "at", "image", "seen")
 
 
 def left_over(sentence: Sentence, plan: Plan, among: Sequence[int], count: int) -> list[list[Word]]:
@@ -138,8 +197,12 @@ def left_over(sentence: Sentence, plan: Plan, among: Sequence[int], count: int) 
     exact = {id(word) for at, word in enumerate(sentence) if sentence.find("exactly number content", at, anchored=True)}
 
     def is_used(word: Word) -> bool:
-        if word.is_("place", "timed", "excluded"):
-            return not among or {*plan.among, *filter(None, [plan.reference])} == set(among) or plan.reference is not None
+        if word.is_("excluded"):
+            return bool(plan.among) and set(word.value).isdisjoint(plan.among)
+        if word.is_("place", "timed"):
+            return (
+                not among or {*plan.among, *filter(None, [plan.reference])} == set(among) or plan.reference is not None
+            )
         if _is_quoted(word, facts) or _has_value(word, facts, count):
             return True
         if id(word) in exact:
@@ -152,6 +215,11 @@ def left_over(sentence: Sentence, plan: Plan, among: Sequence[int], count: int) 
     return [list(run) for used, run in itertools.groupby(sentence, is_used) if not used]
 
 
+def adds_negation(sentence: Sentence, plan: Plan) -> bool:
+    """Whether the plan negates something, though no word of the question does."""
+    return any(part.negated for part in _Facts(plan).parts) and not sentence.has("not|none|allbutone")
+
+
 def _is_quoted(word: Word, facts: _Facts) -> bool:
     own = [one for one in words_of(word.text) if one != "s"]
     return bool(own) and facts.words.issuperset(map(_stem, own)) or (word.is_("card") and "card" in facts.words)
@@ -162,12 +230,16 @@ def _has_value(word: Word, facts: _Facts, count: int) -> bool:
     if word.is_("fulldate", "isomonth"):
         return word.value in facts.dates
     if word.is_("monthname"):
-        return any(word.is_(f"m{int(month)}") for one in facts.dates for month in one.replace("--", "0-").split("-")[1:2])
+        return any(
+            word.is_(f"m{int(month)}") for one in facts.dates for month in one.replace("--", "0-").split("-")[1:2]
+        )
     if word.is_("number"):
         amount = float(word.value.amount)
         in_date = any(word.text in one or not word.is_("yearnumber", "money", "measure") for one in facts.dates)
         return in_date or amount in facts.numbers or (amount == count and not word.value.unit)
-    return word.is_("nth") and bool(facts.dates or read_place(word.text, []) == facts.full.offset + 1 > 1 or facts.full.limit == 2)
+    return word.is_("nth") and bool(
+        facts.dates or read_place(word.text, []) == facts.full.offset + 1 > 1 or facts.full.limit == 2
+    )
 
 
 def _parts(conditions: Sequence[Condition]) -> Iterator[Condition]:

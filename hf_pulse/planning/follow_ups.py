@@ -29,7 +29,14 @@ def with_earlier_turns(asking: Asking) -> None:
     if found and found.words[0].text.lower() in _THAT and (len(found.words) > 1 or not sentence.has("image|one|them")):
         sentence.replace(found, "place", value=_last_meant(asking, found.words))
     if asking.setting.clips and not sentence.has("content") and (found := sentence.find("(do|be) (it: it|them)")):
-        subject = next((one[0].words for one in (descriptions_in(turn, ("enter", "leave", "first", "last")) for turn in turns) if one), found.words)
+        subject = next(
+            (
+                one[0].words
+                for one in (descriptions_in(turn, ("enter", "leave", "first", "last")) for turn in turns)
+                if one
+            ),
+            found.words,
+        )
         sentence.words[found.start : found.end] = subject
 
 
@@ -38,13 +45,18 @@ def _repeated(asking: Asking, whole: Sentence, new: Sequence[Word]) -> Sentence:
     new = [new[0]._replace(lead=" "), *new[1:]]
     if Sentence(new).has("monthname|yearnumber"):
         old = whole.find("(monthname|yearnumber)+")
+    elif Sentence(new).has("name") and whole.has("name"):
+        old = whole.find("name+")
     elif Sentence(new).has("image|one|place|nth"):
         old = whole.find("the? (nth (image|one)|image number|place)")
     else:
         found = descriptions_in(whole, ("enter", "leave", "first", "last"))
         start = next((at for at, word in enumerate(whole.words) if found and word is found[-1].words[0]), None)
         if start is not None:
-            return Sentence([*whole.words[:start], *new, *whole.words[start + len(found[-1].words) :]])
+            dated = Sentence(found[-1].words).find("(in|from|before|after|since) (monthname|yearnumber|fulldate|past)")
+            return Sentence(
+                [*whole.words[:start], *new, *whole.words[start + (dated.start if dated else len(found[-1].words)) :]]
+            )
         old = None
     end = len(whole.words) - whole.has("stop $")
     if old is None:

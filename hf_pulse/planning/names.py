@@ -11,7 +11,9 @@ from .words.tagging import Span, language_of, tagged
 
 def sentence_of(text: str, setting: Setting) -> tuple[Sentence, str]:
     """With its language."""
-    clips = [Span(*at, ("place", "byname", "ofvideo"), list(clip.times)) for at, clip in clips_named(text, setting.clips)]
+    clips = [
+        Span(*at, ("place", "byname", "ofvideo"), list(clip.times)) for at, clip in clips_named(text, setting.clips)
+    ]
     named = setting.asked._replace(question=text).files_named()
     files = [Span(start, end, ("place", "byname"), numbers) for start, end, numbers in named]
     language = language_of(text)

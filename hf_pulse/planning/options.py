@@ -56,4 +56,9 @@ def _of_clips(option: Option, clips: Sequence[Clip]) -> Option:
 
 def _is_nothing(text: str) -> bool:
     """Such as "None of the above" or "No image shows it", but not "no parking"."""
-    return any(tagged(text.lower(), language).has("^ (it|them|me|there|be|so)* (nothing|none|not be? (image|video|seen|fit|ask|so))") for language in LANGUAGES)
+    return any(
+        tagged(text.lower(), language).has(
+            "^ (it|them|me|there|be|so)* (nothing|none|not be? (image|video|seen|fit|ask|so))"
+        )
+        for language in LANGUAGES
+    )

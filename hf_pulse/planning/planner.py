@@ -40,7 +40,9 @@ def plan_for(asked: Asked, reader: Reader = read, pages: Pages | None = None) ->
     if len(asked.question.split()) > _MOST_WORDS:
         return Planned(None, reason="the question is too long to plan")
     sentence, language = sentence_of(asked.question, setting)
-    prose = not asked.choices and sentence.has("(^|stop) (so|do|me|to)* (prose | ask (me|a|so|content)* prose) | what be (the|them|image|video|set|place|it)+ so stop? $")
+    prose = not asked.choices and sentence.has(
+        "(^|stop) (so|do|me|to)* (prose | ask (me|a|so|content)* prose) | what be (the|them|image|video|set|place|it)+ so stop? $"
+    )
     try:
         if len(asked.numbers) < 2 and not setting.clips:
             raise NoPlanError("there are not several images")
@@ -65,10 +67,17 @@ def _fitted(plan: Plan, options: Sequence[Option], asked: Asked) -> Plan:
     """Choices that are single images are the only candidates, and any other image is the reference."""
     offered = [option for option in options if not option.nothing]
     forms = [form for form in _ANSWERS_WITH if all(getattr(option, form) not in (None, ()) for option in offered)]
-    takes_text = plan.operator in ("lookup", "answer", "find", "common", *IN_SEQUENCE) or (plan.is_table and not forms and (plan.group_by or plan.in_full().gives == "values"))
+    takes_text = plan.operator in ("lookup", "answer", "find", "common", *IN_SEQUENCE) or (
+        plan.is_table and not forms and (plan.group_by or plan.in_full().gives == "values")
+    )
     if offered and not takes_text and not any(plan.operator in _ANSWERS_WITH[form] for form in forms):
         raise NoPlanError("the choices are not of the kind that a plan could answer with")
-    if plan.operator not in _POINTING or plan.group_by or not offered or any(len(option.images) != 1 for option in offered):
+    if (
+        plan.operator not in _POINTING
+        or plan.group_by
+        or not offered
+        or any(len(option.images) != 1 for option in offered)
+    ):
         return plan
     if not (among := tuple(one.images[0] for one in offered if one.images[0] in asked.numbers)):
         raise NoPlanError("the choices name no image")
@@ -76,4 +85,6 @@ def _fitted(plan: Plan, options: Sequence[Option], asked: Asked) -> Plan:
     if plan.operator == "like" and plan.reference in among and others:
         plan = replace(plan, reference=others[0])
     among = tuple(number for number in among if number in plan.among or not plan.among) or among
-    return replace(plan, operator="best" if plan.operator == "list" and not asked.several else plan.operator, among=among)
+    return replace(
+        plan, operator="best" if plan.operator == "list" and not asked.several else plan.operator, among=among
+    )

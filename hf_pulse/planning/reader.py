@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ..questions.plan import Plan
-from .accounting import left_over
+from .accounting import adds_negation, left_over
 from .rules.asking import Asking, NoPlanError, not_understood
 from .rules.bills import about_bills, is_about_bills
 from .rules.claims import as_claim
@@ -17,7 +17,11 @@ Reader = Callable[[Asking], Plan]  # raises NoPlanError
 
 def read(asking: Asking) -> Plan:
     """The first plan that accounts for every word."""
-    rules = [about_bills, about_the_set] if is_about_bills(asking) else [about_videos, about_the_set, about_pictures, as_claim]
+    rules = (
+        [about_bills, about_the_set]
+        if is_about_bills(asking)
+        else [about_videos, about_the_set, about_pictures, as_claim]
+    )
     failures = []
     for rule in (*rules, as_written):
         try:
@@ -25,10 +29,14 @@ def read(asking: Asking) -> Plan:
                 return accounted(plan, asking)
         except NoPlanError as failure:
             failures.append(failure)
+        except ValueError as invalid:  # such as the 40th of March
+            failures.append(NoPlanError(str(invalid)))
     raise failures[0] if failures else NoPlanError("the question cannot be answered by checking each image apart")
 
 
 def accounted(plan: Plan, asking: Asking) -> Plan:
     if rest := left_over(asking.sentence, plan, asking.among, len(asking.setting.files)):
         raise not_understood(*rest)
+    if adds_negation(asking.sentence, plan):
+        raise NoPlanError("the plan negates what the question does not")
     return plan

@@ -76,7 +76,9 @@ def reader_with(write: Writer, planner: str = "auto") -> Reader:
 
 
 def written_plan(write: Writer, asking: Asking) -> Plan:
-    offered = [name for name in OPERATORS if name not in _NOT_OFFERED and (asking.setting.clips or name not in OF_CLIPS)]
+    offered = [
+        name for name in OPERATORS if name not in _NOT_OFFERED and (asking.setting.clips or name not in OF_CLIPS)
+    ]
     prompt = _TASK.format(
         operators="\n".join(f"{name}: {OPERATORS[name]}" for name in offered),
         today=asking.setting.today,

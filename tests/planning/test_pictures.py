@@ -17,7 +17,9 @@ TEXTS = {1: "Annual report", 2: "The service had 4,000 users in 2002.\nFigure 2:
 
 
 def planned(question, sources=(), choices=(), count=4):
-    asked = Asked(range(1, (len(sources) or count) + 1), dict(zip("ABCD", choices, strict=False)), question, sources=sources)
+    asked = Asked(
+        range(1, (len(sources) or count) + 1), dict(zip("ABCD", choices, strict=False)), question, sources=sources
+    )
     return plan_for(asked, pages=FakePages(TEXTS if sources == REPORT else {}))
 
 

@@ -24,7 +24,10 @@ class Seer(FakeEngine):
         self.contents, self.captioned = dict(enumerate(contents, 1)), []
 
     def check(self, question, numbers):
-        return [max((logit for name, logit in self.contents[one].items() if name in question), default=-6.0) for one in numbers]
+        return [
+            max((logit for name, logit in self.contents[one].items() if name in question), default=-6.0)
+            for one in numbers
+        ]
 
     def read(self, question, numbers, budget):
         self.captioned += numbers
@@ -43,7 +46,11 @@ def answered(question, images=(), contents=(), sources=(), choices=(), **pages):
         ("Which is brighter?", "darker one?", lambda image: ImageEnhance.Brightness(image).enhance(0.6)),
         ("Which photo is sharper?", "Which is more blurry?", lambda image: image.filter(ImageFilter.GaussianBlur(2))),
         ("Which is more colourful?", "Which is less saturated?", lambda image: ImageEnhance.Color(image).enhance(0.5)),
-        ("Which has more contrast?", "Which has the lower contrast?", lambda one: ImageEnhance.Contrast(one).enhance(0.5)),
+        (
+            "Which has more contrast?",
+            "Which has the lower contrast?",
+            lambda one: ImageEnhance.Contrast(one).enhance(0.5),
+        ),
     ],
 )
 def test_two_images_are_compared_by_a_score_for_each(more, less, spoil):
@@ -74,7 +81,9 @@ def test_bills_that_look_alike_are_copies_only_if_their_figures_are():
 
 
 def test_groups_that_the_user_names():
-    result = answered("Group these by animals, people and places", contents=[{"people": 4}, {"animals": 4}, {}, {"people": 3}])
+    result = answered(
+        "Group these by animals, people and places", contents=[{"people": 4}, {"animals": 4}, {}, {"people": 3}]
+    )
     assert result.answer == "people: Image 1, Image 4\nanimals: Image 2\nother: Image 3"
 
 
@@ -118,6 +127,10 @@ def test_which_comes_first_follows_from_the_two_times(question, answer):
 def test_a_clip_is_told_scene_by_scene_from_one_frame_each():
     images = dict(enumerate(map(photograph, (1, 1, 1, 2, 2, 1)), 1))
     engine = Seer([{}, {}, {}, {"taxi": 1}, {"taxi": 1}, {}])
-    result = result_of(Asked(range(1, 7), question="What happens in this video?", sources=FRAMES), engine, pages=FakePages(images=images))
+    result = result_of(
+        Asked(range(1, 7), question="What happens in this video?", sources=FRAMES),
+        engine,
+        pages=FakePages(images=images),
+    )
     assert result.answer == "0:00 to 0:02: A road.\n0:03 to 0:04: A taxi.\n0:05: A road."
     assert len(engine.captioned) == 3

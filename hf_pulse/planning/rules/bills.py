@@ -28,16 +28,26 @@ _LONGEST_BILL = 4  # pages
 def is_about_bills(asking: Asking) -> bool:
     """Not where the sign is part of a description, as in "a man paying a bill"."""
     words, found = asking.sentence.words, descriptions_in(asking.sentence)
-    pictured = [one for one in found if one.words[0].is_("a") or fits(one.before, "photo (have|with|of|rel) $ | howmany $")]
+    pictured = [
+        one for one in found if one.words[0].is_("a") or fits(one.before, "photo (have|with|of|rel) $ | howmany $")
+    ]
     hidden = {id(word) for one in pictured for word in one.words}
-    if any(one.text and fits(one.before, "(sum|howmany|counting) (of|the)* $") and is_plural(one.words) and not any_is(one.words, "field", "name") for one in found) and not fits(words, "spend|bill|howmuch"):
+    if any(
+        one.text
+        and fits(one.before, "(sum|howmany|counting) (of|the)* $")
+        and is_plural(one.words)
+        and not any_is(one.words, "field", "name")
+        for one in found
+    ) and not fits(words, "spend|bill|howmuch"):
         return False
     return fits([word.tagged("content") if id(word) in hidden else word for word in words], _SIGNS)
 
 
 def about_bills(asking: Asking) -> Plan | None:
     sentence = asking.sentence
-    is_own = sentence.has("me&!them|bill|ofbill|(per|each) (shop|period)") or any(word.text.lower() == "my" for word in sentence)
+    is_own = sentence.has("me&!them|bill|ofbill|(per|each) (shop|period)") or any(
+        word.text.lower() == "my" for word in sentence
+    )
     if asking.is_about_one_document and not is_own and not sentence.has("(each|per|which) page"):
         return None
     while verb := sentence.find("me (first|last|so)? (it: shop&went)"):
@@ -51,12 +61,19 @@ def about_bills(asking: Asking) -> Plan | None:
     if not is_own:
         _require_bills(asking, names)
     found = descriptions_in(sentence)
-    if asides := [one.words for one in found if not fits(one.before, "(image|one|them|which|rel) (do? not)? (have|with|be) not? $ | be .* (image|them) $") and not (one.is_joined and one is not found[0])]:
+    if asides := [
+        one.words
+        for one in found
+        if not fits(one.before, "(image|one|them|which|rel) (do? not)? (have|with|be) not? $ | be .* (image|them) $")
+        and not (one.is_joined and one is not found[0])
+    ]:
         raise not_understood(*asides)
     frame = frame_of(sentence, found)
     # Each negation that the names have used is taken out, so that it does not also fall on a description.
     conditions = [*named, *dates, *bounds, *conditions_for(found, asking)]
-    while first := frame.find("(it: first|last) (and the? last)? number? (visit|bill|moment|went|spend)") or frame.find("which .* (be|enter) (it: first|last) stop? $"):
+    while first := frame.find("(it: first|last) (and the? last)? number? (visit|bill|moment|went|spend)") or frame.find(
+        "which .* (be|enter) (it: first|last) stop? $"
+    ):
         frame.replace(first, "early" if first.words[0].is_("first") else "late")
     is_compared = frame.has("er .* (than|or) | difference") or asking.sentence.has("er .* dated")
     if is_compared and (sides := _sides(names, periods)) is not None:
@@ -86,7 +103,11 @@ def _require_bills(asking: Asking, names: Sequence[str]) -> None:
     holding = {number for name in names for number in asking.lines_with(name) or ()}
     are_bills = pages is None or all(any(names_total(line.text) for line in pages.lines(one)) for one in holding)
     is_terse = len(names) == 1 and len(names[0].split()) <= 3 and not asking.sentence.has("column|shop")
-    if is_long or not are_bills or not (is_terse or asking.sentence.has("(at|from|except) the? named | named (or|than) named")):
+    if (
+        is_long
+        or not are_bills
+        or not (is_terse or asking.sentence.has("(at|from|except) the? named | named (or|than) named"))
+    ):
         raise NoPlanError("it asks what a document says")
 
 
@@ -112,7 +133,9 @@ def _compared(asking: Asking, frame: Sentence, sides: Check, conditions: Sequenc
     return asking.plan("largest" if frame.has("er&high") else "smallest", **fields)
 
 
-def _verdict(asking: Asking, frame: Sentence, conditions: Sequence[Condition], bounds: Sequence[Condition]) -> Plan | None:
+def _verdict(
+    asking: Asking, frame: Sentence, conditions: Sequence[Condition], bounds: Sequence[Condition]
+) -> Plan | None:
     if bounds and (frame.has("sum&!total|mean") or not frame.has("bill|any|all|them|one|place|image|^ be the? named")):
         raise NoPlanError("a bound on a sum cannot be planned; ask for the sum")
     if not conditions or frame.has("none | not all"):
@@ -137,7 +160,9 @@ def _take_group(frame: Sentence, rank: Rank | None) -> Check | None:
     if found is None and not (rank and rank.span):
         found = frame.find("howmany distinct? (it: shop|period)")
     # "Which shop has the oldest bill?" picks one bill, and "Which shop got the most?" adds them up.
-    picks_one = rank is not None and (rank.by_date or frame.has("ranked (bill&!plural|total)") and not frame.has("sum&!total|mean|spend"))
+    picks_one = rank is not None and (
+        rank.by_date or frame.has("ranked (bill&!plural|total)") and not frame.has("sum&!total|mean|spend")
+    )
     if found is None and (rank is not None or frame.has("often")) and not picks_one:
         found = frame.find("(which|ranked|sort|ask) (of|the|be)* (it: shop|period)")
     if found is None and rank is None and not frame.has("each|and"):
@@ -155,16 +180,22 @@ def _take_group(frame: Sentence, rank: Rank | None) -> Check | None:
 def _grouped(asking: Asking, frame: Sentence, rank: Rank | None, fields: dict[str, Any]) -> Plan:
     if frame.has("howmany distinct? grouped"):
         return asking.plan("table", aggregate="count", gives="count", **fields)
-    counts = frame.has("howmany|howoften|often | ranked (bill&plural|went)") or (frame.has("went") and not frame.has("spend|total|howmuch"))
+    counts = frame.has("howmany|howoften|often | ranked (bill&plural|went)") or (
+        frame.has("went") and not frame.has("spend|total|howmuch")
+    )
     if frame.has("often") and rank is None:
         rank = Rank(True)
     if rank is None and not frame.has("spend|total|howmuch|sum|mean|column|howmany|howoften|per"):
         return asking.plan("table", **fields)
-    fields |= {"aggregate": "count"} if counts else {"value": _number_asked(frame), "aggregate": "mean" * frame.has("mean")}
+    fields |= (
+        {"aggregate": "count"} if counts else {"value": _number_asked(frame), "aggregate": "mean" * frame.has("mean")}
+    )
     if rank is not None and rank.span:
         return asking.plan("table", gives="difference", **fields | {"aggregate": fields["aggregate"] or "sum"})
     if rank is not None:
-        gives = "images" if rank.limit == 1 and not frame.has("howmuch | ^ what be the ranked (total|spend)") else "rows"
+        gives = (
+            "images" if rank.limit == 1 and not frame.has("howmuch | ^ what be the ranked (total|spend)") else "rows"
+        )
         order = {"order": rank.order, "offset": rank.offset, "limit": rank.limit, "gives": gives}
         return asking.plan("table", **fields | {"aggregate": fields["aggregate"] or "sum"}, **order)
     if frame.has("mean") and fields["group_by"].is_date and not frame.has("mean (bill|total|column)"):
@@ -175,7 +206,13 @@ def _grouped(asking: Asking, frame: Sentence, rank: Rank | None, fields: dict[st
 def _ranked(asking: Asking, frame: Sentence, rank: Rank, fields: dict[str, Any]) -> Plan | None:
     columns = columns_asked(frame.words)
     beside = frame.find("(ranked|by) (it: column|date|shop)") or frame.find("(it: column) be the? ranked")
-    key = columns_asked(beside.words)[0] if beside and not beside.words[0].is_("shop") else DATE if rank.by_date else TOTAL
+    key = (
+        columns_asked(beside.words)[0]
+        if beside and not beside.words[0].is_("shop")
+        else DATE
+        if rank.by_date
+        else TOTAL
+    )
     if frame.has("by shop") or (not rank.limit and frame.has("by column")):
         key = columns_asked(frame.find("by .").words)[0]  # type: ignore[union-attr]
     cut = {"order": rank.order, "offset": rank.offset, "limit": rank.limit}
@@ -184,10 +221,17 @@ def _ranked(asking: Asking, frame: Sentence, rank: Rank, fields: dict[str, Any])
         if value != key and not rank.limit:
             raise NoPlanError("a difference between two rows that another column picks cannot be planned")
         return asking.plan("difference", value=value, **fields, **(cut | _order_by(key, value) if rank.limit else {}))
-    adds = frame.has("sum&!total | mean | sum (of|for) the? ranked | ^ what do .* spend | ^ sum") or frame.has("howmuch|spend|sum") and rank.offset and not rank.limit
+    adds = (
+        frame.has("sum&!total | mean | sum (of|for) the? ranked | ^ what do .* spend | ^ sum")
+        or frame.has("howmuch|spend|sum")
+        and rank.offset
+        and not rank.limit
+    )
     if (adds or frame.has("howmuch .* ranked") and rank.limit > 1) and rank.limit != 1:
         value = _number_asked(frame)
-        return asking.plan("mean" if frame.has("mean") else "sum", value=value, **fields, **cut, **_order_by(key, value))
+        return asking.plan(
+            "mean" if frame.has("mean") else "sum", value=value, **fields, **cut, **_order_by(key, value)
+        )
     others = [column for column in columns if column != key]
     if frame.has("^ what do me spend") and not columns:
         others = [TOTAL] * (key != TOTAL)
@@ -199,7 +243,11 @@ def _ranked(asking: Asking, frame: Sentence, rank: Rank, fields: dict[str, Any])
         return asking.plan("table", columns=tuple(shown), gives=gives, **fields, **cut, **_order_by(key, shown[0]))
     names_bill = frame.has("which&!what | where | one | ranked (image|went) | what image | image&!plural")
     wants_value = frame.has("howmuch | when | what .* date") or (not names_bill and frame.has("what|total|column|date"))
-    wants_value = asking.setting.form == "number" or (wants_value and asking.setting.form != "images") or frame.has("^ what be the (total|column)")
+    wants_value = (
+        asking.setting.form == "number"
+        or (wants_value and asking.setting.form != "images")
+        or frame.has("^ what be the (total|column)")
+    )
     return asking.plan(rank.operator(wants_value), value=key, **fields, **rank.fields)
 
 
@@ -213,16 +261,31 @@ def _plain(asking: Asking, frame: Sentence, fields: dict[str, Any]) -> Plan | No
         if frame.has("howmany (thing|period)") or (frame.has("column") and not frame.has("bounded")):
             return None
         # A bill is known by its total, since a small model often denies that a receipt is one.
-        return asking.plan("count", **fields) if has_checks else asking.plan("table", value=TOTAL, aggregate="count", **fields)
+        return (
+            asking.plan("count", **fields)
+            if has_checks
+            else asking.plan("table", value=TOTAL, aggregate="count", **fields)
+        )
     if frame.has("difference"):
         is_amount = frame.has("total|spend|column") or asking.setting.form == "number" or not frame.has("place")
         return asking.plan("difference", value=_number_asked(frame), **fields) if is_amount else None
     if frame.has("mean"):
         return asking.plan("mean", value=_number_asked(frame), **fields)
     adds = frame.has("sum&!total | ^ sum | sum (of|for|in) (all|the|them)* (image&plural|them|all)")
-    is_each = frame.has("(per|in each|of each|for each|from each|at each|^ each|each .* spend|ask me? each .* (date|total|column|shop))") and not frame.has("sum&!total | across")
-    lists = frame.has("which&!what | which image | ^ ask&plural .* bounded | where | (what|ask) (me|the|all|any|a|of)* (named? image|one) | ^ (the|all|any)* (named? image|one) | ^ ask&plural bounded")
-    if lists and not adds and not is_each and not frame.has("which shop | ^ where do (?! .* bounded) | (ask|which be) (me|the)* (total|date|column|shop) | what be (me|the)* (total|date|column|shop) | howmuch | named image total"):
+    is_each = frame.has(
+        "(per|in each|of each|for each|from each|at each|^ each|each .* spend|ask me? each .* (date|total|column|shop))"
+    ) and not frame.has("sum&!total | across")
+    lists = frame.has(
+        "which&!what | which image | ^ ask&plural .* bounded | where | (what|ask) (me|the|all|any|a|of)* (named? image|one) | ^ (the|all|any)* (named? image|one) | ^ ask&plural bounded"
+    )
+    if (
+        lists
+        and not adds
+        and not is_each
+        and not frame.has(
+            "which shop | ^ where do (?! .* bounded) | (ask|which be) (me|the)* (total|date|column|shop) | what be (me|the)* (total|date|column|shop) | howmuch | named image total"
+        )
+    ):
         return asking.plan("list", **fields) if has_checks else None
     if frame.has("^ column? bounded stop? $"):
         return asking.plan("list", **fields)
@@ -231,7 +294,9 @@ def _plain(asking: Asking, frame: Sentence, fields: dict[str, Any]) -> Plan | No
     if frame.has("thing | open") or (not columns and not frame.has("spend|sum")):
         return asking.plan("list", **fields) if has_checks and not frame.has("what|open|thing") else None
     first, *others = columns or [TOTAL]
-    if is_each or (frame.has("^ (so|do|me)* ask&plural | what be the (total&plural)") and not adds and not frame.has("howmuch")):
+    if is_each or (
+        frame.has("^ (so|do|me)* ask&plural | what be the (total&plural)") and not adds and not frame.has("howmuch")
+    ):
         return asking.plan("each", value=first, columns=tuple(others), **fields)
     if len(asking.among) == 1 and not others and not has_checks:
         return asking.plan("lookup", value=first)

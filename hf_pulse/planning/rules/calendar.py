@@ -68,7 +68,9 @@ def take_dates(asking: Asking) -> Dated:
             year = int(last.last[:4]) - (first.first[2:] > last.last[5:])
             first = Days(f"{year}{first.first[1:]}", "")
         conditions.append(_within(check, Days(first.first, last.last), bool(found.groups["no"])))
-    for found in sentence.take_all(f"{lead} (in or)? (before|after|since|until) days | {lead.replace('(no:', '(')} days onwards", "dated"):
+    for found in sentence.take_all(
+        f"{lead} (in or)? (before|after|since|until) days | {lead.replace('(no:', '(')} days onwards", "dated"
+    ):
         days = next(word.value for word in found.words if word.is_("days"))
         compare = next((sign for tag, sign in _RELATIONS.items() if any_is(found.words[-2:], tag)), ">=")
         compare = compare[0] + "=" if any_is(found.words, "or") else compare
@@ -90,7 +92,9 @@ def _is_a_date(words: Sequence[Word], found: Found) -> bool:
         return False
     if len(found.words) == 1 and found.words[0].is_("yearnumber", "monthname"):
         is_name = any_is(before, "name") or any_is(before, "over", "under")
-        return fits(before, _LEAD) or any_is(after, "image", "total", "spend") or (any_is(before, "the") and not is_name)
+        return (
+            fits(before, _LEAD) or any_is(after, "image", "total", "spend") or (any_is(before, "the") and not is_name)
+        )
     is_bare = any_is(found.words, *SEASONS) and not any_is(found.words, "this", "past", "year", "yearnumber")
     return not is_bare or fits(words[: found.start], "(taken|spend|total|bill) (in|from) $ | image (be|in)? from $")
 
@@ -118,7 +122,9 @@ def _days(words: Sequence[Word], today: date) -> Days:
         return Days(day := f"{year}-{month:02}" + f"-{place:02}" * bool(place), day)
     if season := next((at for at, name in enumerate(SEASONS, 1) if any_is(words, name)), 0):
         return _season(season, year, words[0], today)
-    if (any_is(words, "qn", "half") or fits(words, "nth&!past quarter")) and (size := 6 if any_is(words, "half") else 3):
+    if (any_is(words, "qn", "half") or fits(words, "nth&!past quarter")) and (
+        size := 6 if any_is(words, "half") else 3
+    ):
         if not 0 < place * size <= 12:
             raise not_understood(words)
         return Days(f"{year}-{(place - 1) * size + 1:02}", f"{year}-{place * size:02}")
@@ -135,7 +141,9 @@ def _season(season: int, year: str, lead: Word, today: date) -> Days:
     if year == "-" and not lead.is_("this", "past"):
         return Days(f"--{first:02}", f"--{last:02}")
     if year == "-":
-        ends = today.year - (last >= today.month) if lead.is_("past") else today.year + (season == 4 and today.month > 2)
+        ends = (
+            today.year - (last >= today.month) if lead.is_("past") else today.year + (season == 4 and today.month > 2)
+        )
         year = str(ends - (season == 4))
     return Days(f"{year}-{first:02}", f"{int(year) + (season == 4)}-{last:02}")
 

@@ -14,7 +14,7 @@ _FRAME = (
     " | than (in|the|any|all)* (other|place) | comma? (and|or) (so|seen)* (not|have|with|be|do|one|rel) | comma? but"
     " | (in|of|from) (all|the|any|of)+ content{1,2} (image&!content|one&plural) | one (stop|$) | comma? or&not | not&!with&!be&!do&!absent a | in? which (one|image|of) | comma? and (so|do|me)* ask"
 )
-_LIST_GOES_ON = "comma (and|or) | (comma (a|the)? content+)+ comma? (and|or)"
+_LIST_GOES_ON = "comma (and|or) | comma one (?! of|image) !stop* other | (comma (a|the)? content+)+ comma? (and|or)"
 _TRAILING = ("seen", "be", "do", "me", "not", "comma", "and", "or", "rel", "high", "low", "of", "from", "to", "the")
 _MODIFIERS = ("so", "number", "nth", "left", "right", "thing", "other", "shop", "total", "distinct", "half")
 _RELATIONS = ("in", "at", "with", "be", "have", "rel", "to", "by", "from", "for", "not", "than")
@@ -34,6 +34,7 @@ class Description(NamedTuple):
     before: Sequence[Word]
     after: Sequence[Word]
     next: Sequence[Word]
+    is_last: bool
 
     @property
     def text(self) -> str:
@@ -47,7 +48,9 @@ class Description(NamedTuple):
     @property
     def is_attached(self) -> bool:
         """It says which images are meant: "the photo with a cat", "the cat photos"."""
-        return fits(self.before, f"{_ATTACHED} | wherever (there|a|the|image|have|me|seen)* $") or fits([*self.after, *self.next], "^ absent? (image|one)")
+        return fits(self.before, f"{_ATTACHED} | wherever (there|a|the|image|have|me|seen)* $") or fits(
+            [*self.after, *self.next], "^ absent? (image|one)"
+        )
 
     @property
     def is_firm(self) -> bool:
@@ -79,7 +82,9 @@ def descriptions_in(sentence: Sentence, trailing: Sequence[str] = ()) -> list[De
     befores = [0, *(tail for _, _, tail in spans)]
     nexts = [*(start for start, _, _ in spans[1:]), len(words)]
     return [
-        Description(words[start:end], words[before:start], words[end:tail], words[tail:following])
+        Description(
+            words[start:end], words[before:start], words[end:tail], words[tail:following], following == len(words)
+        )
         for (start, end, tail), before, following in zip(spans, befores, nexts, strict=False)
     ]
 
@@ -96,10 +101,17 @@ def _start(words: Sequence[Word], first: int, floor: int) -> int:
     start = first
     while start > floor and words[start - 1].is_(*_MODIFIERS) and not words[start - 1].is_("sum", "describe"):
         start -= 1
-    if start > floor and not words[first].is_("quote") and words[start - 1].is_("a", "the") and not words[start - 1].is_("them", "rel"):
+    if (
+        start > floor
+        and not words[first].is_("quote")
+        and words[start - 1].is_("a", "the")
+        and not words[start - 1].is_("them", "rel")
+    ):
         # "One of the dogs is asleep"
         return start - 1 - (start - 1 > floor and fits(words[start - 2 : start], "oneof the"))
-    numbers = (at for at in range(start, first) if words[at].is_("number") and not fits(words[:at], "(which|any|all) $"))
+    numbers = (
+        at for at in range(start, first) if words[at].is_("number") and not fits(words[:at], "(which|any|all) $")
+    )
     return next(numbers, first)
 
 
@@ -109,8 +121,15 @@ def _limit(sentence: Sentence, start: int, first: int, is_attached: bool) -> int
         return first + 1
     for at in range(first + 1, len(words)):
         word, so_far = words[at], words[start:at]
-        is_its_noun = word.is_("image") and (words[at - 1].is_("a") or so_far[0].is_("a") and fits(words[:start], "(which|one) .* be not? $"))
-        is_its_noun = is_its_noun or fits(words[at - 1 : at + 3], "^ content (for|at&!in) the image") or fits(so_far, "content (for|at&!in) the? $") and word.is_("the", "image")
+        is_its_noun = word.is_("image") and (
+            words[at - 1].is_("a") or so_far[0].is_("a") and fits(words[:start], "(which|one) .* be not? $")
+        )
+        is_its_noun = (
+            is_its_noun
+            or fits(words[at - 1 : at + 3], "^ content (for|at&!in) the image")
+            or fits(so_far, "content (for|at&!in) the? $")
+            and word.is_("the", "image")
+        )
         if sentence.find(_FRAME, at, anchored=True) and not is_its_noun:
             return at
         if word.is_("comma") and not sentence.find(_LIST_GOES_ON, at, anchored=True):
@@ -127,9 +146,19 @@ def _limit(sentence: Sentence, start: int, first: int, is_attached: bool) -> int
 def _trimmed(words: Sequence[Word], start: int, end: int, tags: Sequence[str]) -> int:
     while end - 1 > start and not (word := words[end - 1]).is_("content"):
         is_dangling = word.is_("in") and (word.text.lower() != "on" or fits(words[:start], "which .* be $"))
-        is_tail = word.is_(*tags) or is_dangling or (word.is_("have") and (words[end - 2].is_("me", "them", "it") or fits(words[:start], "rel not? $")))
+        is_tail = (
+            word.is_(*tags)
+            or is_dangling
+            or (word.is_("have") and (words[end - 2].is_("me", "them", "it") or fits(words[:start], "rel not? $")))
+        )
         # "A dog running away" is there, and "a cat on top" is no maximum.
-        is_own = word.text == "can" and not fits(words[end:], "^ (be|seen|not|me)") or word.is_("absent") and words[end - 2].text.endswith("ing") and word.text in ("away", "free")
+        is_own = (
+            word.text == "can"
+            and not fits(words[end:], "^ (be|seen|not|me)")
+            or word.is_("absent")
+            and words[end - 2].text.endswith("ing")
+            and word.text in ("away", "free")
+        )
         if not is_tail or is_own or (word.is_("high", "low") and words[end - 2].is_("in", "at")):
             break
         end -= 1

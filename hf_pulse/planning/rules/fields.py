@@ -36,7 +36,10 @@ def take_fields(asking: Asking) -> None:
         (f"({_OWN}{{1,2}}|bill) numberword&!not", "text"),
         (f"{_OWN}? field total?", "number"),
         (f"(mean|high|low) (it: {_OWN}{{1,2}}) (?! content|image|shop|spend|total)", "number"),
-        (f"(what be the|per|each|(group|sort|spend|total|image) (them|the|image)* by) (it: visit? {_OWN}{{1,2}}) (?! content|image|shop|spend|total)", "text"),
+        (
+            f"(what be the|per|each|(group|sort|spend|total|image) (them|the|image)* by) (it: visit? {_OWN}{{1,2}}) (?! content|image|shop|spend|total)",
+            "text",
+        ),
     ):
         while found := sentence.find(pattern):
             name = text_of(word for word in found.words if kind != "number" or not word.is_("total"))
@@ -63,7 +66,11 @@ def take_bounds(asking: Asking) -> list[Condition]:
         # In "the sum of the tips over $5" the field is also what is asked for.
         kept = [word for word in found.words if word.is_("spend") or (word in named and not found.groups["held"])]
         sentence.words[found.start : found.end] = [*kept, Word(text_of(found.groups["bound"]), frozenset(["bounded"]))]
-    for found in sentence.take_all("image .* (it: (no: do? not)? (with|have) not? (a|any)? column)", "bounded") if not sentence.has("(with|have) the? (high|low)") else ():
+    for found in (
+        sentence.take_all("image .* (it: (no: do? not)? (with|have) not? (a|any)? column)", "bounded")
+        if not sentence.has("(with|have) the? (high|low)")
+        else ()
+    ):
         check = found.words[-1].value
         present = written(check.name)
         conditions.append(replace(present, negated=any_is(found.words, "not")))
@@ -94,8 +101,20 @@ def take_names(asking: Asking) -> tuple[list[Condition], list[str]]:
         elif (condition := _named(asking, found)) is None:
             at = found.end
         else:
-            if not lists or not fits(before, "named (comma|and|or|than|do|me|spend|at|from|to|for|in|the|image|one|total)+ $") or not fits(before, "(comma|and|or|than) (do|me|spend|at|from|to|for|in|the)* $"):
-                lists.append((fits(before, "(not|except) (be|do|me|spend|at|from|to|for|in|the|with|by|image|one|rel|all|went)* $"), []))
+            if (
+                not lists
+                or not fits(before, "named (comma|and|or|than|do|me|spend|at|from|to|for|in|the|image|one|total)+ $")
+                or not fits(before, "(comma|and|or|than) (do|me|spend|at|from|to|for|in|the)* $")
+            ):
+                lists.append(
+                    (
+                        fits(
+                            before,
+                            "(not|except) (be|do|me|spend|at|from|to|for|in|the|with|by|image|one|rel|all|went)* $",
+                        ),
+                        [],
+                    )
+                )
             lists[-1][1].append(condition)
             names.append(_text(found.words))
             sentence.replace(found, "named")
@@ -109,7 +128,10 @@ def _text(words: Sequence[Word]) -> str:
 
 def _line_item(asking: Asking, found: Found) -> Check | None:
     """ "How much did I spend on coffee?" wants the coffee's price, if that stands on a line among others."""
-    if not fits(asking.sentence.words[: found.start], "(spend|howmuch (be|do)|sum|total of|column (and|comma)) (in|for|of)? the? $") or any_is(found.words, "card", "cash"):
+    if not fits(
+        asking.sentence.words[: found.start],
+        "(spend|howmuch (be|do)|sum|total of|column (and|comma)) (in|for|of)? the? $",
+    ) or any_is(found.words, "card", "cash"):
         return None
     lines = list((asking.lines_with(_text(found.words)) or {}).values())
     amounts = ([one.quantity for one in find_quantities(line.text)] for line in lines)
@@ -122,12 +144,23 @@ def _named(asking: Asking, found: Found) -> Condition | None:
     before, after = asking.sentence.words[: found.start], asking.sentence.words[found.end :]
     if method := next((tag for tag in _PAID_BY if len(words) == 1 and words[0].is_(tag)), None):
         return Clause(tuple(map(written, _PAID_BY[method])), either=True) if method == "card" else written(method)
-    if (read_currency(text) and fits(before, "in $")) or any_is(words, "visual", "trait", "comparative") and not any_is(words, "name"):
+    if (
+        (read_currency(text) and fits(before, "in $"))
+        or any_is(words, "visual", "trait", "comparative")
+        and not any_is(words, "name")
+    ):
         return None
-    if fits(before, "(image|one|them|which) .* (have|with) not? a content* . *$".replace("content* . *$", "((?! bill|total|spend) .)* $")) and not any_is(words, "name", "quote"):
+    if fits(
+        before,
+        "(image|one|them|which) .* (have|with) not? a content* . *$".replace(
+            "content* . *$", "((?! bill|total|spend) .)* $"
+        ),
+    ) and not any_is(words, "name", "quote"):
         return None  # a description, as in "receipts with a stain on the back"
     is_compound = fits(after, "^ (image|total|spend|went|one)")
-    if not (any_is(words, "name", "quote") or is_compound or fits(before, _SLOT) or fits(before, "(mention|have|with) $")):
+    if not (
+        any_is(words, "name", "quote") or is_compound or fits(before, _SLOT) or fits(before, "(mention|have|with) $")
+    ):
         return None
     if fits(before, "(image|one|them|which) be not? $") and not any_is(words, "name", "quote") and not is_compound:
         return None  # as in "Which bills are unpaid?"
@@ -148,8 +181,16 @@ def _named(asking: Asking, found: Found) -> Condition | None:
 def columns_asked(words: Sequence[Word]) -> list[Check]:
     """In the order of asking."""
     known = {"date": DATE, "when": DATE, "shop": SHOP, "total": TOTAL, "howmuch": TOTAL}
-    checks = [word.value if word.is_("column") else next((known[tag] for tag in known if word.is_(tag)), None) for at, word in enumerate(words) if not word.is_("sort") and not fits(words[: at + 1], "(at|from) (all|the|any)* shop $")]
+    checks = [
+        word.value if word.is_("column") else next((known[tag] for tag in known if word.is_(tag)), None)
+        for at, word in enumerate(words)
+        if not word.is_("sort") and not fits(words[: at + 1], "(at|from) (all|the|any)* shop $")
+    ]
     columns = list(dict.fromkeys(filter(None, checks)))
     # "The total tax" and "how much tax" name one field.
     is_alone = not fits(words, "total (comma|and) | (comma|and) the? total")
-    return [one for one in columns if one != TOTAL] if is_alone and any(one.is_numeric and one != TOTAL for one in columns) else columns
+    return (
+        [one for one in columns if one != TOTAL]
+        if is_alone and any(one.is_numeric and one != TOTAL for one in columns)
+        else columns
+    )

@@ -26,7 +26,9 @@ def about_pictures(asking: Asking) -> Plan | None:
     found, frame = described(asking)
     if asking.setting.form == "text":
         return None
-    if frame.has("open | prose&!caption | what (be|do) (?! me|ask|the? (sum|mean|high|low|howmany|image|one)|there)") and not frame.has("howmany"):
+    if frame.has(
+        "open | prose&!caption | what (be|do) (?! me|ask|the? (sum|mean|high|low|howmany|image|one|first|last)|there)"
+    ) and not frame.has("howmany"):
         return None
     if frame.has("(what | (^|stop|colon|comma) (in|of|for)? which&!be) (described (?! image|one)|thing)"):
         return None  # it asks for a name or a fact
@@ -36,15 +38,28 @@ def about_pictures(asking: Asking) -> Plan | None:
     if not things and len(found) == 1 and is_plural(found[0].words) and frame.has("described .* have the? counting"):
         things = found
     if things and not frame.has(_COUNTS_IMAGES):
-        return _of_counts(asking, frame, things, [*dates, *conditions_for([one for one in found if one not in things], asking)])
+        return _of_counts(
+            asking, frame, things, [*dates, *conditions_for([one for one in found if one not in things], asking)]
+        )
     if is_verdict(asking, frame):
         return _verdict(asking, frame, found, dates)
-    is_asked = frame.has("which&!where|which&be|where .* (seen|have|there|image)|howmany|ask|plural&!image") or any(one.is_attached for one in found)
+    is_asked = frame.has("which&!where|which&be|where .* (seen|have|there|image)|howmany|ask|plural&!image") or any(
+        one.is_attached for one in found
+    )
     is_asked = is_asked or frame.has("^ where (be|do|me)* described stop? $") and is_simple(found[0].words)
-    if len(asking.among) == 1 or frame.has("timed") and frame.has("what|where") or not (is_asked or asking.setting.form == "images" or dates):
+    if (
+        len(asking.among) == 1
+        or frame.has("timed")
+        and frame.has("what|where")
+        or not (is_asked or asking.setting.form == "images" or dates)
+    ):
         return None
     _require_pages_meant(asking, frame, found)
-    if judged := [one.words for one in found if any_is(one.words, "comparative", "counting") and not any_is(one.before, "have", "with")]:
+    if judged := [
+        one.words
+        for one in found
+        if any_is(one.words, "comparative", "counting") and not any_is(one.before, "have", "with")
+    ]:
         raise not_understood(*judged)
     fields = {**as_fields([*conditions_for(found, asking), *dates]), "per": asking.per}
     if frame.has(_COUNTS_IMAGES) and not frame.has("howmany the image&!plural"):
@@ -62,7 +77,9 @@ def described(asking: Asking, trailing: Sequence[str] = ()) -> tuple[list[Descri
     sentence = asking.sentence
     _settle_ambiguous(asking)
     # "The panda in one image is opening its mouth" is one description.
-    inside = "content (it: in (all|any|one|a|the|of)* (image&!content|them|place|video&!content)) (be|have|content&!name)"
+    inside = (
+        "content (it: in (all|any|one|a|the|of)* (image&!content|them|place|video&!content)) (be|have|content&!name)"
+    )
     if not sentence.has("image .* content .* image") and (moved := sentence.find(inside)):
         if not sentence.has("(howmany|high|low) .* content in"):
             sentence.replace(moved)
@@ -73,21 +90,28 @@ def described(asking: Asking, trailing: Sequence[str] = ()) -> tuple[list[Descri
         sign = "atleast" if found.words[1].is_("ormore") else "atmost"
         sentence.words[found.start : found.end] = [found.words[1].tagged(sign), found.words[0]]
     found_all = descriptions_in(sentence, trailing)
-    if len(asking.setting.files) == 2 and (compared := [one.words for one in found_all if any_is(one.words, "comparative", "er")]):
+    if len(asking.setting.files) == 2 and (
+        compared := [one.words for one in found_all if any_is(one.words, "comparative", "er")]
+    ):
         raise NoPlanError(f"{not_understood(*compared)}; the two images have to be seen together")
     return found_all, frame_of(sentence, found_all)
 
 
 def _settle_ambiguous(asking: Asking) -> None:
     sentence = asking.sentence
-    while found := sentence.find("(image|one|them|video|moment) comma? (it: in? which&rel) (?! be it|be them|number|one|image|stop|$)"):
+    while found := sentence.find(
+        "(image|one|them|video|moment) comma? (it: in? which&rel) (?! be it|be them|number|one|image|stop|$)"
+    ):
         sentence.replace(found, "rel")
     if found := sentence.find("^ (it: where) (a|the|there|content) .* comma (be|do)"):
         sentence.words[found.start : found.end] = [Word("", frozenset(["image"]), ""), found.words[0].tagged("rel")]
     if found := sentence.find("^ (it: numberword&!not) (content|image)"):
         sentence.replace(found, "howmany")
     if found := sentence.find("nobody"):
-        sentence.words[found.start : found.end] = [found.words[0].tagged("not"), Word("a person", frozenset(["content", "a"]))]
+        sentence.words[found.start : found.end] = [
+            found.words[0].tagged("not"),
+            Word("a person", frozenset(["content", "a"])),
+        ]
     # In "Which tickets mention a refund?", the tickets are the images.
     container = "(which&!what|all|any|howmany) (of|the)* (it: content&!name&!quote{1,2}) (do? not)? (have&!own&!content|mention)"
     if (found := sentence.find(container)) and not sentence.has("image&!content"):
@@ -96,20 +120,29 @@ def _settle_ambiguous(asking: Asking) -> None:
     at = 0
     while found := sentence.find("(it: high|low) content", at):
         at, rest = found.end, sentence.words[found.end : found.end + 3]
-        is_count = found.words[0].is_("counting") and (asking.language != "en" or is_plural([one for one in rest if one.is_("content")]))
+        is_count = found.words[0].is_("counting") and (
+            asking.language != "en" or is_plural([one for one in rest if one.is_("content")])
+        )
         is_count = is_count or fits(sentence.words[found.end :], "^ content+ howmany (stop|$)")
         if not is_count and not found.words[0].is_("content"):
             sentence.replace(found, "content", "comparative")
     # "Which dog is wearing a hat?" wants the picture of it.
-    if (found := sentence.find("^ which&!what (it: content&!name{1,2} (be|have)) (a|content)")) and not sentence.has("name|yearnumber|comparative|high|low|image"):
+    if (found := sentence.find("^ which&!what (it: content&!name{1,2} (be|have)) (a|content)")) and not sentence.has(
+        "name|yearnumber|comparative|high|low|image"
+    ):
         if not asking.is_about_documents and asking.setting.form in ("", "images"):
-            sentence.words[found.start : found.start] = [Word("", frozenset(["image", *["plural"] * is_plural(found.words[:-1])]), ""), Word("", frozenset(["have"]), "")]
+            sentence.words[found.start : found.start] = [
+                Word("", frozenset(["image", *["plural"] * is_plural(found.words[:-1])]), ""),
+                Word("", frozenset(["have"]), ""),
+            ]
 
 
 def is_verdict(asking: Asking, frame: Sentence) -> bool:
     if asking.setting.form:
         return asking.setting.form == "verdict"
-    if frame.has("which&!rel | which&!the (image|one|of|them|have|be|do|not) | ^ which | (stop|comma|me|so) which | howmany | howmuch | when"):
+    if frame.has(
+        "which&!rel | which&!the (image|one|of|them|have|be|do|not) | ^ which | (stop|comma|me|so) which | howmany | howmuch | when"
+    ):
         return False
     terse = "^ (seen|not)* described (seen|not|absent)* (in|from)? (all|any|always) | ^ described seen+ stop $ | ^ the? described? (image|them) (be|have)? all | ^ all described | do me .* in (all|any|both) | ^ (the? image (with|of) described|described image) (stop|colon|have) (seen|any)? described"
     return frame.has(f"{_OPENS_VERDICT} | {terse}")
@@ -126,14 +159,18 @@ def _verdict(asking: Asking, frame: Sentence, found: Sequence[Description], date
     # These are said of the images together, or say one thing of one image and another of the next.
     is_numbered = any(fits([*one.before[-1:], one.words[0]], "number&!one $ | (exactly|atmost) one") for one in found)
     names_one = frame.has("place&!both | (each|any|one|a) (of|the)* (image|them) | always")
-    if (is_numbered and not names_one) or frame.has("sum | place .* (each|oneof|one) image | (each|oneof|one) image .* place | (exactly|atmost|number&!one) (one|any|number)? (of the)? image&!content | place .* place | not all | (^|be|do|stop) all (of|the)* described (?! seen|image|one)"):
+    if (is_numbered and not names_one) or frame.has(
+        "sum | place .* (each|oneof|one) image | (each|oneof|one) image .* place | (exactly|atmost|number&!one) (one|any|number)? (of the)? image&!content | place .* place | not all | (^|be|do|stop) all (of|the)* described (?! seen|image|one)"
+    ):
         raise NoPlanError("it is said of the images together")
     if any(one.is_joined and any_is(one.before, "image", "place") for one in found) or frame.has("^ not described"):
         raise NoPlanError("it is said of the images together")
     scoping = [one for at, one in enumerate(found) if _chain_start(found, at).is_attached]
     scope = conditions_for(scoping, asking) if len(scoping) < len(found) else []
     checks = conditions_for([one for one in found if not scope or one not in scoping], asking)
-    is_all = frame.has("all|always|none|place&both|both (image|them|of|place|have|fit|stop|$) | wherever | not&!absent (be|seen)* (in|from) any | not described seen* in any")
+    is_all = frame.has(
+        "all|always|none|place&both|both (image|them|of|place|have|fit|stop|$) | wherever | not&!absent (be|seen)* (in|from) any | not described seen* in any"
+    )
     is_all = is_all and not frame.has("all .* described .* (do|be) any")
     is_all = is_all or frame.has("^ (whether|colon)* not image")
     if frame.has("none") or (frame.has("there not described") and not frame.has("all|a image")):
@@ -143,7 +180,11 @@ def _verdict(asking: Asking, frame: Sentence, found: Sequence[Description], date
 
 
 def _chain_start(found: Sequence[Description], at: int) -> Description:
-    return next(found[one] for one in range(at, -1, -1) if not one or not found[one].is_joined or any_is(found[one].before, "be", "do"))
+    return next(
+        found[one]
+        for one in range(at, -1, -1)
+        if not one or not found[one].is_joined or any_is(found[one].before, "be", "do")
+    )
 
 
 def _opposite(conditions: Sequence[Condition]) -> Condition:
@@ -153,15 +194,30 @@ def _opposite(conditions: Sequence[Condition]) -> Condition:
 
 def _wants_one(frame: Sentence) -> bool:
     """A question that does not say gets every match."""
-    if frame.has("allbutone | (which|the) (image&!plural|one&!plural) | which (of (the|all|number)* (image|them))? (so|not)* third"):
+    if frame.has(
+        "allbutone | (which|the) (image&!plural|one&!plural) | which (of (the|all|number)* (image|them))? (so|not)* third"
+    ):
         return not frame.has("(each|all) (image&!plural|one) | ask&plural (the|me)* (image&plural|one&plural)")
-    if frame.has("plural | (all|any) (the|of)* (image|one|them|with|rel) | which (of (the|all)* (image|them))? (have|be|do)&!third".replace("(have|be|do)&!third", "(have&!third|be&!third|do&!third not)")):
-        return frame.has("oneof | one&!plural | (stop|comma) which (be it|be them&!plural)? stop? $".replace("(be it|be them&!plural)?", "(be it)")) and not frame.has("ask&plural|one&plural")
+    if frame.has(
+        "plural | (all|any) (the|of)* (image|one|them|with|rel) | which (of (the|all)* (image|them))? (have|be|do)&!third".replace(
+            "(have|be|do)&!third", "(have&!third|be&!third|do&!third not)"
+        )
+    ):
+        return frame.has(
+            "oneof | one&!plural | (stop|comma) which (be it|be them&!plural)? stop? $".replace(
+                "(be it|be them&!plural)?", "(be it)"
+            )
+        ) and not frame.has("ask&plural|one&plural")
     return frame.has("image|one|where|third")
 
 
 def _is_counted(one: Description) -> bool:
-    return fits(one.before, "(howmany|counting|sum|mean) (of|the|all|one|with|so|distinct|sum)* $") and not fits(one.next, "^ (image|one&plural)") or fits([*one.after, *one.next], "^ (be|the|seen|colon|stop|comma)* (counting|howmany (stop|in|sum|$))") and not one.is_attached
+    return (
+        fits(one.before, "(howmany|counting|sum|mean) (of|the|all|one|with|so|distinct|sum)* $")
+        and not fits(one.next, "^ (image|one&plural)")
+        or fits([*one.after, *one.next], "^ (be|the|seen|colon|stop|comma)* (counting|howmany (stop|in|sum|$))")
+        and not one.is_attached
+    )
 
 
 def _of_counts(asking: Asking, frame: Sentence, things: list[Description], checks: list[Condition]) -> Plan | None:
@@ -175,7 +231,10 @@ def _of_counts(asking: Asking, frame: Sentence, things: list[Description], check
     if frame.has("difference"):
         return asking.plan("difference", **fields)
     if rank is not None:
-        wants_count = frame.has("^ (?! .* (image&!plural|one|where)) (what be|howmany|the? (high|low) howmany)") and asking.setting.form != "images"
+        wants_count = (
+            frame.has("^ (?! .* (image&!plural|one|where)) (what be|howmany|the? (high|low) howmany)")
+            and asking.setting.form != "images"
+        )
         return asking.plan(rank.operator(wants_count or asking.setting.form == "number"), **fields, **rank.fields)
     if frame.has("mean"):
         return asking.plan("mean", **fields)
@@ -187,9 +246,20 @@ def _of_counts(asking: Asking, frame: Sentence, things: list[Description], check
 def _require_pictured(asking: Asking, one: Description) -> None:
     """ "How many users did the service have?" asks for a number that is written. Where both are likely, the text decides."""
     words = one.words
-    is_past = any(word.text in ("was", "were", "had") or (word.text.endswith("ed") and word is words[-1]) for word in words[1:])
-    is_fact = is_past or any_is(words[1:], "do", "name", "yearnumber", "quote") or fits(words, ". content (in|by|for|to) the") and words[1].text.endswith("ed")
-    is_open = not any_is(words, "visual") and not any_is(one.after, "seen") and (asking.is_about_documents or not is_simple(words))
+    is_past = any(
+        word.text in ("was", "were", "had") or (word.text.endswith("ed") and word is words[-1]) for word in words[1:]
+    )
+    is_fact = (
+        is_past
+        or any_is(words[1:], "do", "name", "yearnumber", "quote")
+        or fits(words, ". content (in|by|for|to) the")
+        and words[1].text.endswith("ed")
+    )
+    is_open = (
+        not any_is(words, "visual")
+        and not any_is(one.after, "seen")
+        and (asking.is_about_documents or not is_simple(words))
+    )
     if is_open and not is_fact:
         lines = asking.lines_with(next(word.text for word in words if word.is_("content")))
         is_fact = bool(lines) or (asking.is_about_documents and (lines is None or not is_simple(words)))
@@ -202,7 +272,9 @@ def _require_pages_meant(asking: Asking, frame: Sentence, found: Sequence[Descri
     if not asking.is_about_documents:
         return
     is_visible = all(any_is(one.words, "visual", "label") for one in found) and found
-    if frame.has("caption") or not (is_visible or frame.has("mention | page | which .* image | (all|any|howmany) .* image")):
+    if frame.has("caption") or not (
+        is_visible or frame.has("mention | page | which .* image | (all|any|howmany) .* image")
+    ):
         raise NoPlanError("it asks what the document says")
 
 

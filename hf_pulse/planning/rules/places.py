@@ -19,6 +19,10 @@ _BY_POSITION = (
     "(like|in|to|than|be|of|from|with) (it: the (nths: nth&!last)) (stop|comma|$|like)",
     "like (it: the (nths: nth)) the? high",
 )
+# "All 4 pictures", "which of the two"
+_HOW_MANY = (
+    f"(all|the) (it: {_NUMBER}&!one) (so* (named: name+)? image&plural | colon | stop | comma | be | have | do | $)"
+)
 
 
 def take_places(asking: Asking) -> None:
@@ -26,8 +30,11 @@ def take_places(asking: Asking) -> None:
     sentence, setting = asking.sentence, asking.setting
     if missing := sentence.find("missingfile"):
         raise NoPlanError(f"no image is known by the name {text_of(missing.words)!r}")
-    while found := sentence.find(f"(all|the) (it: {_NUMBER}&!one) ((so|name)* image&plural | colon | stop | comma | be | have | do | $)"):  # "all 4 pictures"
-        sentence.replace(found, "the", "so")
+    at, counts = 0, (len(setting.files), len(setting.files) - 1, len(setting.clips))
+    while found := sentence.find(_HOW_MANY, at):
+        at = found.end
+        if found.words[0].value.amount in counts or found.groups["named"] or sentence.has("colon"):
+            sentence.replace(found, "the", "so")
     if (found := sentence.find("^ (it: number&!one) of (them|the image)")) and sentence.has("stop which"):
         sentence.replace(found, "so")  # "Three of these have a cat. Which does not?"
     patterns = _BY_POSITION
@@ -47,8 +54,9 @@ def take_places(asking: Asking) -> None:
         tags = found.words[0].tags | found.words[-1].tags | ({"both"} if any_is(found.words, "and") else set())
         sentence.replace(found, "place", "several", *tags, value=[*found.words[0].value, *found.words[-1].value])
     left_out: set[int] = set()
-    for found in sentence.take_all("comma? (except|but|not) (in|for|from|the|image)* place comma?", "excluded", "so"):
-        left_out.update(number for word in found.words if word.is_("place") for number in word.value)
+    while found := sentence.find("comma? (except|but|not) (in|for|from|the|image)* (files: place) comma?"):
+        left_out.update(numbers := found.groups["files"][0].value)
+        sentence.replace(found, "excluded", "so", value=numbers)
     named = [number for word in sentence if word.is_("place") for number in word.value]
     among = [number for number in dict.fromkeys(named or setting.asked.numbers) if number not in left_out]
     if sentence.has("photo&!content") and setting.clips and not named:

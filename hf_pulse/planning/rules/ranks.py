@@ -42,7 +42,9 @@ class Rank(NamedTuple):
 def take_rank(sentence: Sentence) -> Rank | None:
     """Each such phrase becomes one word, `ranked`."""
     ranks = [_rank(found) for found in sentence.take_all(_RANK, "ranked")]
-    is_sorted = sentence.has("sort&!visit | sort (the|them|image|all) | ranked to the? ranked | ranked first | ask .* by (date|total|field|quality|howmany)")
+    is_sorted = sentence.has(
+        "sort&!visit | sort (the|them|image|all) | ranked to the? ranked | ranked first | ask .* by (date|total|field|quality|howmany)"
+    )
     if is_sorted and not any(rank.limit > 1 for rank in ranks):
         is_down = sentence.has("down") or any(word.text.lower().startswith("rank") for word in sentence)
         first = ranks[0] if ranks else Rank(is_down and not sentence.has("up"), sentence.has("date"))
@@ -53,7 +55,10 @@ def take_rank(sentence: Sentence) -> Rank | None:
     if not others and sentence.has("difference | than | between") and first.by_date == second.by_date:
         if first._replace(descending=second.descending) == second == Rank(second.descending, second.by_date):
             return first._replace(limit=0, span=True)
-        if first.descending == second.descending and abs(first.offset - second.offset) == 1 == first.limit == second.limit:
+        if (
+            first.descending == second.descending
+            and abs(first.offset - second.offset) == 1 == first.limit == second.limit
+        ):
             return first._replace(offset=min(first.offset, second.offset), limit=2, span=True)
     raise not_understood(*([word] for word in sentence if word.is_("ranked")))
 

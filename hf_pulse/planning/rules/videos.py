@@ -24,7 +24,22 @@ _PERIODS = {
     "end": f"(at|in) the so? end {_OF_IT}",
     "at": f"(at|in) (so|moment|the)* {_TIME} (ask|in)? (?! content) {_OF_IT} | clock",
 }
-_TRAILING = ("any", "at", "enter", "leave", "first", "last", "start", "moment", "before", "after", "early", "late", "happens", "for")
+_TRAILING = (
+    "any",
+    "at",
+    "enter",
+    "leave",
+    "first",
+    "last",
+    "start",
+    "moment",
+    "before",
+    "after",
+    "early",
+    "late",
+    "happens",
+    "for",
+)
 
 
 def take_period(sentence: Sentence) -> Period | None:
@@ -77,7 +92,12 @@ def about_videos(asking: Asking) -> Plan | None:
     operator = _operator(asking, frame)
     if operator is None:
         return None
-    found = [one._replace(before=[*one.before, frame.words[0].tagged("seen")]) if not one.is_anchored and one is found[0] else one for one in found]
+    found = [
+        one._replace(before=[*one.before, frame.words[0].tagged("seen")])
+        if not one.is_anchored and one is found[0]
+        else one
+        for one in found
+    ]
     within = asking if operator in ("when", "any", "all") else of_frames
     return within.plan(operator, **as_fields(conditions_for(found, asking)))
 
@@ -91,7 +111,11 @@ def _operator(asking: Asking, frame: Sentence) -> str | None:
         return "count_clips"
     if frame.has("howmany"):
         return None
-    if frame.has("(which|ask|^) (of|the|all|one|any|me)* video (?! colon) | which be a video") and not is_verdict(asking, frame) and not frame.has("when|moment"):
+    if (
+        frame.has("(which|ask|^) (of|the|all|one|any|me)* video (?! colon) | which be a video")
+        and not is_verdict(asking, frame)
+        and not frame.has("when|moment")
+    ):
         return "clips"
     if frame.has("leave"):
         return "gone"
@@ -100,10 +124,22 @@ def _operator(asking: Asking, frame: Sentence) -> str | None:
             return "all_clips"
         if frame.has("always | all (the video|moment)"):
             return "all"
-        return None if frame.has("all|none|image") else "any_clip" if frame.has("video|ofvideo") and not frame.has("timed|not") else "any"
+        return (
+            None
+            if frame.has("all|none|image")
+            else "any_clip"
+            if frame.has("video|ofvideo") and not frame.has("timed|not")
+            else "any"
+        )
     if not frame.has("when|lastseen|moment|where|unit") and asking.setting.form != "period":
         return None
-    return "first" if frame.has("first|early|described start") and not frame.has("and (last|end)") else "last" if frame.has("last|late|lastseen") else "when"
+    return (
+        "first"
+        if frame.has("first|early|described start") and not frame.has("and (last|end)")
+        else "last"
+        if frame.has("last|late|lastseen")
+        else "when"
+    )
 
 
 def _in_sequence(asking: Asking) -> Plan | None:
@@ -114,7 +150,10 @@ def _in_sequence(asking: Asking) -> Plan | None:
     relation = sentence.find("content .* (it: before|after) .* content") if is_verdict(asking, sentence) else None
     end = sentence.find("(which|open) .* (it: first|last|early|late)")
     if relation:
-        sentence.words[relation.start : relation.end] = [relation.words[0].tagged("stop"), relation.words[0].tagged("seen")]
+        sentence.words[relation.start : relation.end] = [
+            relation.words[0].tagged("stop"),
+            relation.words[0].tagged("seen"),
+        ]
     elif not end or not (sentence.has("content .* or .* content")):
         return None
     found, _ = described(asking, _TRAILING)
@@ -128,4 +167,9 @@ def _in_sequence(asking: Asking) -> Plan | None:
 
 def _named_checks(found: Sequence[Description], asking: Asking) -> tuple[Check, ...]:
     alone = (one._replace(before=[one.words[0].tagged("have")], next=()) for one in found)
-    return tuple(replace(check, name=one.text) for one in alone for check in conditions_for([one], asking) if isinstance(check, Check))
+    return tuple(
+        replace(check, name=one.text)
+        for one in alone
+        for check in conditions_for([one], asking)
+        if isinstance(check, Check)
+    )

@@ -7,7 +7,7 @@ from dataclasses import replace
 from ...questions.checks import Check, Clause, Condition
 from ..words.sentence import Word, any_is, fits, text_of
 from .asking import Asking, NoPlanError, not_understood
-from .descriptions import Description, is_simple
+from .descriptions import Description
 
 BOUNDS = {"over": ">", "under": "<", "atleast": ">=", "atmost": "<=", "exactly": "=", "ormore": ">=", "orless": "<="}
 BOUND = "(over|under|atleast|atmost|exactly)"
@@ -43,7 +43,9 @@ def sign_of(words: Sequence[Word]) -> str:
 def check_for(one: Description, asking: Asking) -> Check:
     words, text = one.words, one.text
     is_mention = fits(one.before, "mention (so|a|the|of|not|colon)* $") or any_is(one.after, "mention")
-    is_mention = is_mention or (one.is_joined and not any_is(one.before, "have", "with") and asking.sentence.has("mention"))
+    is_mention = is_mention or (
+        one.is_joined and not any_is(one.before, "have", "with") and asking.sentence.has("mention")
+    )
     if words[0].is_("quote") and len(words) == 1:
         is_text = is_mention or asking.is_about_documents or asking.sentence.has("mention")
         return written(words[0].value) if is_text else shows(f'"{words[0].value}"')
@@ -59,14 +61,18 @@ def check_for(one: Description, asking: Asking) -> Check:
     if fits(one.before, "do $") and not one.after and len(words) > 2 and words[0].is_("a", "the"):
         return Check(f"{one.before[-1].text.capitalize()} {text}?")
     if _is_predicate(one):
-        return Check(f"Is this image {text_of([*(word for word in one.before[-1:] if word.is_('in', 'at', 'from', 'by')), *words])}?")
-    is_sentence = fits(words, "^ !rel* (be|have&!ask|do)") or fits(one.before, "colon $")
+        return Check(
+            f"Is this image {text_of([*(word for word in one.before[-1:] if word.is_('in', 'at', 'from', 'by')), *words])}?"
+        )
+    is_sentence = fits(words, "^ !rel* (be|have&!ask|do) .") or fits(one.before, "colon $")
     return shows(f'"{text}"' if is_sentence else text)
 
 
 def _mentioned(one: Description) -> Check:
     words = [word for at, word in enumerate(one.words) if at or not word.is_("a", "the")]
-    if not is_simple(words) and not all(word.is_("name", "number", "of", "and") for word in words):
+    if fits(words, ". . . . | be|have|rel|to|with") and not all(
+        word.is_("name", "number", "of", "and") for word in words
+    ):
         raise NoPlanError(f"{one.text!r} may be said in other words, so it cannot be looked up")
     return written(text_of(words))
 
@@ -91,7 +97,12 @@ def _is_predicate(one: Description) -> bool:
     if any_is(one.before[-1:], "in", "at", "from", "by") and not any_is(one.before[-1:], "of", "rel"):
         return fits(one.before, _PREDICATE) or fits(one.before, "image . $")
     is_thing = one.words[0].is_("a", "the", "number") or is_plural(one.words[:1]) or any_is(one.after, "seen", "absent")
-    is_thing = is_thing or any_is(one.before, "there") or fits(one.next, "^ in") or one.words[0].text.lower().startswith("some")
+    is_thing = (
+        is_thing
+        or any_is(one.before, "there")
+        or fits(one.next, "^ in")
+        or one.words[0].text.lower().startswith("some")
+    )
     return is_trait and not any_is(one.before, "have", "with") or (not is_thing and fits(one.before, _PREDICATE))
 
 
@@ -102,7 +113,10 @@ def conditions_for(descriptions: Sequence[Description], asking: Asking) -> list[
     require_anchored(descriptions)
     negated, either = _logic(descriptions)
     checks = [replace(check_for(one, asking), negated=no) for one, no in zip(descriptions, negated, strict=True)]
-    loose = [either[at] and (any_is(one.before, "comma") or any_is(descriptions[0].before, "both")) for at, one in enumerate(descriptions)]
+    loose = [
+        either[at] and (any_is(one.before, "comma") or any_is(descriptions[0].before, "both"))
+        for at, one in enumerate(descriptions)
+    ]
     if any(loose) and not all(either[1:]) and not any(either[1 : loose.index(True)]):
         return [Clause(tuple(_joined(part, False) for part in _runs(checks, either)), either=True)]
     return [_joined(part, True) for part in _runs(checks, [not one for one in either])]
@@ -114,17 +128,35 @@ def require_anchored(descriptions: Sequence[Description]) -> None:
     for one in descriptions:
         lists += [[]] * (not lists or not one.is_joined)
         lists[-1].append(one)
-    is_asked_for = not lists[1:] and fits(descriptions[0].before, "ask (so|me|all|any|the)* $") and not fits(descriptions[0].next, "^ for")
+    is_asked_for = (
+        not lists[1:]
+        and fits(descriptions[0].before, "ask (so|me|all|any|the)* $")
+        and not fits(descriptions[0].next, "^ for")
+    )
     if not is_asked_for and (asides := [own[0].words for own in lists if not any(one.is_anchored for one in own)]):
         raise not_understood(*asides)
     if lists[1:] and (asides := [own[0].words for own in lists if not any(one.is_firm for one in own)]):
         raise not_understood(*asides)
-    if asking_for := [one.words for one in descriptions if fits([*one.words, *one.after, *one.next[:2]], "(in|for|of|at|have) (which content|what)")]:
+    if asking_for := [
+        one.words
+        for one in descriptions
+        if fits([*one.words, *one.after, *one.next[:2]], "(in|for|of|at|have) (which content|what)")
+    ]:
         raise not_understood(*asking_for)
-    if remarks := [one.words for one in descriptions if fits(one.words, "me | ^ . do&not") and not any_is(one.before, "colon")]:
+    if remarks := [
+        one.words for one in descriptions if fits(one.words, "me | ^ . do&not") and not any_is(one.before, "colon")
+    ]:
         raise not_understood(*remarks)
     # Such words set one image against another, which no check of a single image can judge.
-    if across := [one.words for one in descriptions if fits(one.words, "reference | common so? so | the other | between $ | image&!content (have|be)") or fits(one.next, "^ (and|or) the? image (stop|$)")]:
+    if across := [
+        one.words
+        for one in descriptions
+        if fits(
+            one.words,
+            "reference | common so? so | ^ (?! .* one .* the other) .* the other | other (have|be) | between $ | image&!content (have|be)",
+        )
+        or fits(one.next, "^ (and|or) the? image (stop|$)")
+    ]:
         raise not_understood(*across)
 
 
@@ -136,8 +168,10 @@ def _logic(descriptions: Sequence[Description]) -> tuple[list[bool], list[bool]]
         either[at] |= either[at + 1] and fits(descriptions[at].before, "^ comma $")
     if fits(first.before, "oneof (the colon)? $") or any_is([*last.words, *last.after, *last.next], "orboth"):
         either = [one is not first for one in descriptions]
-    negated = [_is_negative([*one.before, *one.after, *(one.next if one is last else ())]) for one in descriptions]
-    is_bare = [one is not first and fits(one.before, "^ (comma|and&!but|or&!not|any|so|either)+ $") for one in descriptions]
+    negated = [_is_negative([*one.before, *one.after, *(one.next if one.is_last else ())]) for one in descriptions]
+    is_bare = [
+        one is not first and fits(one.before, "^ (comma|and&!but|or&!not|any|so|either)+ $") for one in descriptions
+    ]
     if _is_negative(last.after):  # "where a cat and a dog are missing"
         for at in reversed(range(1, len(descriptions))):
             negated[at - 1] |= negated[at] and is_bare[at]

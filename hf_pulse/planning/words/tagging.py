@@ -112,7 +112,9 @@ def _with_names(words: list[Word], language: str) -> list[Word]:
     """A capital inside a sentence marks a name, even one made of known words, as "Best Buy" is."""
     lexicon = lexicon_of(language)
     inner = [at for at in range(1, len(words)) if not words[at - 1].is_("stop", "colon") and not words[at].tags]
-    capitals = {at for at in inner if words[at].text[0].isupper() and not re.fullmatch(r"I(?:['’]\w+)?", words[at].text)}
+    capitals = {
+        at for at in inner if words[at].text[0].isupper() and not re.fullmatch(r"I(?:['’]\w+)?", words[at].text)
+    }
     if not any(word.text[0].islower() for word in words):
         return words
     for at in capitals:
@@ -132,8 +134,14 @@ def _with_phrases(tokens: Sequence[Word], lexicon: Lexicon) -> list[Word]:
         word, size = tokens[at], 1
         for length in range(min(_LONGEST_PHRASE, len(tokens) - at), 0, -1):
             run = tokens[at : at + length]
-            if not any(one.tags - {"number"} for one in run) and (tags := lexicon.get(tuple(plain(one.text) for one in run))):
-                if tags & {"ormore", "orless"} and any_is(tokens[at + length : at + length + 1], "number") and length > 1:
+            if not any(one.tags - {"number"} for one in run) and (
+                tags := lexicon.get(tuple(plain(one.text) for one in run))
+            ):
+                if (
+                    tags & {"ormore", "orless"}
+                    and any_is(tokens[at + length : at + length + 1], "number")
+                    and length > 1
+                ):
                     continue  # "under 5 or over 9"
                 text = word.text + "".join(one.lead + one.text for one in run[1:])
                 word, size = Word(text, tags | _CONTENT if tags.intersection(_DESCRIBING) else tags, word.lead), length
@@ -173,10 +181,19 @@ def _nouns_apart(sentence: Sentence) -> None:
     words = sentence.words
     for at, word in enumerate(words):
         before, after = words[max(at - 1, 0) : at], words[at + 1 : at + 2]
-        is_noun = any_is(before, "a") and before[0].text.lower() in ("a", "an") and " " not in word.text and word.text.isalpha()
-        is_noun = is_noun and not word.is_(*_AFTER_A, "of", "one", "mention", "caption", "duplicate", "in", "the", "differ", "odd", "common", "per")
+        is_noun = (
+            any_is(before, "a")
+            and before[0].text.lower() in ("a", "an")
+            and " " not in word.text
+            and word.text.isalpha()
+        )
+        is_noun = is_noun and not word.is_(
+            *_AFTER_A, "of", "one", "mention", "caption", "duplicate", "in", "the", "differ", "odd", "common", "per"
+        )
         joined = [*before * (word.lead == "-"), *(one for one in after if one.lead == "-")]
-        in_compound = any_is(joined, "content") and not word.is_("absent", "high", "low", "nth") and word.text.lower() != "non"
+        in_compound = (
+            any_is(joined, "content") and not word.is_("absent", "high", "low", "nth") and word.text.lower() != "non"
+        )
         is_noun = is_noun and not word.is_("place")
         if (is_noun or in_compound) and not word.is_("content"):
             words[at] = word.tagged("content")
