@@ -41,7 +41,8 @@ def dropped(question, plan):
     known = f"{plan} {OF_OPERATORS.get(plan.operator, '')} {OF_PLACES * bool(plan.among)} {'or' * plan.either}"
     for check in plan.conditions:
         is_small = check.compare and check.bound in range(len(NUMBERS))
-        known += f" {NEGATIONS * check.negated} {BOUNDS * bool(check.compare)} {NUMBERS[int(check.bound)] if is_small else ''}"
+        known += f" {NEGATIONS * check.negated} {BOUNDS * bool(check.compare)}"
+        known += f" {NUMBERS[int(check.bound)]}" if is_small else ""
     stems = {word.removesuffix("s") for word in [*re.findall(r"\w+", known.lower()), *COMMON]}
     return [word for word in re.findall(r"\w+", question.lower()) if word.removesuffix("s") not in stems]
 

@@ -10,7 +10,10 @@ from .rules.descriptions import descriptions_in
 from .rules.places import take_places
 from .words.sentence import Sentence, Word, text_of
 
-_AGAIN = "^ stop? (and|so)* (and|what so|open so|common (for|with)) so* (in|at|for|with)? (it: (?! which|howmany|be|do|when|open|ask|have) .+?) (so|seen)* stop? $"
+_AGAIN = (
+    "^ stop? (and|so)* (and|what so|open so|common (for|with)) so* (in|at|for|with)?"  # And, What about, The same for
+    " (it: (?! which|howmany|be|do|when|open|ask|have) .+?) (so|seen)* stop? $"
+)
 _THAT = ("that", "this", "it", "diesem", "dieses", "darauf", "esa", "esta")
 
 

@@ -35,7 +35,7 @@ def write_json(backend: Backend, prompt: str, schema: dict[str, Any]) -> str:
     chat = user_chat(text_part(backend.vocabulary.defuse(prompt)))
     inputs = backend.tokenize([without_thinking(backend.prompts.render([chat])[0])], [[]])
     room = min(_MOST_TOKENS, backend.context_length - inputs["input_ids"].shape[1])
-    stepper, form, constraints, fed = None, _Json(backend.vocabulary, schema), Constraints(), 0
+    stepper, form, constraints, fed = None, JsonForm(backend.vocabulary, schema), Constraints(), 0
     while not form.done:
         if form.used >= room:
             raise NoPlanError("the model's plan did not end")
@@ -47,7 +47,7 @@ def write_json(backend: Backend, prompt: str, schema: dict[str, Any]) -> str:
     return json.dumps(form.value)
 
 
-class _Json(Script):
+class JsonForm(Script):
     """A value is offered together with the mark that follows it, as a tokenizer would join them."""
 
     def __init__(self, vocabulary: Vocabulary, schema: dict[str, Any]) -> None:

@@ -20,6 +20,10 @@ from .rules.videos import keep_to_period
 from .rules.wording import shows
 
 _MOST_WORDS = 120
+_WANTS_SENTENCES = (
+    "(^|stop) (so|do|me|to)* (prose | ask (me|a|so|content)* prose)",  # Tell me a story
+    "what be (the|them|image|video|set|place|it)+ so stop? $",  # What is this report about?
+)
 _MOMENTS = ("when", "first", "last", "gone")
 _POINTING = ("best", "list", "largest", "smallest", "like")
 # The operators whose answer can be matched with choices of each form.
@@ -40,9 +44,7 @@ def plan_for(asked: Asked, reader: Reader = read, pages: Pages | None = None) ->
     if len(asked.question.split()) > _MOST_WORDS:
         return Planned(None, reason="the question is too long to plan")
     sentence, language = sentence_of(asked.question, setting)
-    prose = not asked.choices and sentence.has(
-        "(^|stop) (so|do|me|to)* (prose | ask (me|a|so|content)* prose) | what be (the|them|image|video|set|place|it)+ so stop? $"
-    )
+    prose = not asked.choices and sentence.has(*_WANTS_SENTENCES)
     try:
         if len(asked.numbers) < 2 and not setting.clips:
             raise NoPlanError("there are not several images")

@@ -6,10 +6,10 @@ from ..questions.plan import Plan
 from .accounting import adds_negation, left_over
 from .rules.asking import Asking, NoPlanError, not_understood
 from .rules.bills import about_bills, is_about_bills
-from .rules.claims import as_claim
 from .rules.pictures import about_pictures
 from .rules.sets import about_the_set
 from .rules.verbatim import as_written
+from .rules.verdicts import as_claim
 from .rules.videos import about_videos
 
 Reader = Callable[[Asking], Plan]  # raises NoPlanError

@@ -141,7 +141,7 @@ def test_every_path_through_the_schema_spells_its_value(vlm, monkeypatch):
     monkeypatch.setattr(model_reader, "_LONGEST_TEXT", 2)
     letter = vocabulary.spell("a")[0]
     for _ in range(30):
-        form = model_reader._Json(vocabulary, schema)
+        form = model_reader.JsonForm(vocabulary, schema)
         while not form.done:
             form.advance(chance.choice(form.rule.only or [letter]))
         assert fits(form.value, schema)

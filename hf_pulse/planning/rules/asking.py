@@ -14,7 +14,7 @@ from ...questions.plan import Plan
 from ...reading.grounding import line_holding
 from ...sources.lines import Line
 from ...sources.names import split_source
-from ..words.sentence import Sentence, Word, text_of
+from ..words.sentence import Sentence, Word, any_is, text_of
 
 _MOST_SEARCHED = 200  # pages, for a word that decides between two readings
 
@@ -103,6 +103,13 @@ class Asking:
             return None
         found = {number: line_holding(words, pages.lines(number)) for number in self.numbers[:_MOST_SEARCHED]}
         return {number: line for number, line in found.items() if line}
+
+    def require_pages_meant(self, frame: Sentence, descriptions: Sequence[Sequence[Word]]) -> None:
+        """Whether there is a refund for students is what a document says, and not how its pages look."""
+        is_visible = descriptions and all(any_is(words, "visual", "label") for words in descriptions)
+        names_pages = frame.has("mention | page | (which|all|any|howmany) .* image")
+        if self.is_about_documents and (frame.has("caption") or not (is_visible or names_pages)):
+            raise NoPlanError("it asks what the document says")
 
     def plan(self, operator: str, **fields: Any) -> Plan:
         return Plan(operator, **{"among": self.among, **fields})

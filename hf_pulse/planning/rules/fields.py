@@ -9,7 +9,7 @@ from ...questions.amounts import find_quantities
 from ...questions.checks import Check, Clause, Condition
 from ...questions.units import is_currency, read_currency
 from ...reading.grounding import holds_words
-from ..words.sentence import Found, Word, any_is, fits, text_of
+from ..words.sentence import Found, Sentence, Word, any_is, fits, one_of, text_of
 from .asking import Asking, NoPlanError, not_understood
 from .calendar import DATE
 from .wording import BOUND, sign_of, written
@@ -18,6 +18,23 @@ TOTAL = Check("What is the total?", "number", requires="Is a total amount writte
 SHOP = Check("What is the shop?", "text")
 _PAID_BY = {"card": ("card", "visa", "mastercard", "amex", "debit"), "cash": ("cash",)}
 _OWN = "content&!name&!quote&!card&!cash"
+_ALONE = "(?! content|image|shop|spend|total)"  # and so no name, as it is in "the highest electricity bill"
+_BY = "(group|sort|spend|total|image) (them|the|image)* by"
+_FIELDS = {
+    f"{_OWN}{{1,2}} date&!sort": "date",  # due date
+    f"({_OWN}{{1,2}}|bill) numberword&!not": "text",  # invoice number
+    f"{_OWN}? field total?": "number",  # city tax
+    f"(mean|high|low) (it: {_OWN}{{1,2}}) {_ALONE}": "number",
+    f"(what be the|per|each|{_BY}) (it: visit? {_OWN}{{1,2}}) {_ALONE}": "text",
+}
+_AMOUNTS = one_of(
+    f"{BOUND} number | number (ormore|orless) | (of|spend) money (stop|$)",
+    "between number and number | from? number to number",
+)
+_BOUNDED = (
+    "(either: or)? (held: (with|have|rel) (a|the)?)? (field: column|total)? (be|of|rel|spend|so)* (no: not&!with)?"
+    f" (be|spend)* (bound: {_AMOUNTS}) ((in|of)? (after: column))?"
+)
 _NAME = "(quote | content (content|number&!money|(of|amp) name)* shop&!plural?)"
 _SLOT = "(at|from|to|for|in|of|by|spend|went|except|not|than|between|and|or|comma|be|do|^) (the|a|me|all)* $"
 
@@ -31,16 +48,7 @@ def number_field(name: str) -> Check:
 def take_fields(asking: Asking) -> None:
     """Each field's name becomes one `column` word, whose value is its check."""
     sentence = asking.sentence
-    for pattern, kind in (
-        (f"{_OWN}{{1,2}} date&!sort", "date"),
-        (f"({_OWN}{{1,2}}|bill) numberword&!not", "text"),
-        (f"{_OWN}? field total?", "number"),
-        (f"(mean|high|low) (it: {_OWN}{{1,2}}) (?! content|image|shop|spend|total)", "number"),
-        (
-            f"(what be the|per|each|(group|sort|spend|total|image) (them|the|image)* by) (it: visit? {_OWN}{{1,2}}) (?! content|image|shop|spend|total)",
-            "text",
-        ),
-    ):
+    for pattern, kind in _FIELDS.items():
         while found := sentence.find(pattern):
             name = text_of(word for word in found.words if kind != "number" or not word.is_("total"))
             check = number_field(name) if kind == "number" else Check(f"What is the {name}?", kind, name=name)
@@ -50,12 +58,7 @@ def take_fields(asking: Asking) -> None:
 def take_bounds(asking: Asking) -> list[Condition]:
     """A bound is on the field beside it, and else on the total."""
     sentence, conditions = asking.sentence, list[Condition]()
-    amounts = f"{BOUND} number | between number and number | from? number to number | number (ormore|orless) | (of|spend) money (stop|$)"
-    pattern = (
-        "(either: or)? (held: (with|have|rel) (a|the)?)? (field: column|total)? (be|of|rel|spend|so)* (no: not&!with)?"
-        f" (be|spend)* (bound: {amounts}) ((in|of)? (after: column))?"
-    )
-    while found := sentence.find(pattern):
+    while found := sentence.find(_BOUNDED):
         named = [word for word in (*found.groups["after"], *found.groups["field"]) if word.is_("column")]
         if named and named[0].value.kind != "number":
             raise not_understood(found.words)
@@ -65,15 +68,9 @@ def take_bounds(asking: Asking) -> list[Condition]:
         conditions.append(condition)
         # In "the sum of the tips over $5" the field is also what is asked for.
         kept = [word for word in found.words if word.is_("spend") or (word in named and not found.groups["held"])]
-        sentence.words[found.start : found.end] = [*kept, Word(text_of(found.groups["bound"]), frozenset(["bounded"]))]
-    for found in (
-        sentence.take_all("image .* (it: (no: do? not)? (with|have) not? (a|any)? column)", "bounded")
-        if not sentence.has("(with|have) the? (high|low)")
-        else ()
-    ):
-        check = found.words[-1].value
-        present = written(check.name)
-        conditions.append(replace(present, negated=any_is(found.words, "not")))
+        sentence.put(found, *kept, Word(text_of(found.groups["bound"]), frozenset(["bounded"])))
+    for found in sentence.take_all("image .* (it: (do? not)? (with|have) not? (a|any)? column)", "bounded"):  # a tip
+        conditions.append(replace(written(found.words[-1].value.name), negated=any_is(found.words, "not")))
     return conditions
 
 
@@ -144,10 +141,8 @@ def _named(asking: Asking, found: Found) -> Condition | None:
     before, after = asking.sentence.words[: found.start], asking.sentence.words[found.end :]
     if method := next((tag for tag in _PAID_BY if len(words) == 1 and words[0].is_(tag)), None):
         return Clause(tuple(map(written, _PAID_BY[method])), either=True) if method == "card" else written(method)
-    if (
-        (read_currency(text) and fits(before, "in $"))
-        or any_is(words, "visual", "trait", "comparative")
-        and not any_is(words, "name")
+    if (read_currency(text) and fits(before, "in $")) or (
+        any_is(words, "visual", "trait", "comparative") and not any_is(words, "name")
     ):
         return None
     if fits(
@@ -194,3 +189,7 @@ def columns_asked(words: Sequence[Word]) -> list[Check]:
         if is_alone and any(one.is_numeric and one != TOTAL for one in columns)
         else columns
     )
+
+
+def number_asked(frame: Sentence) -> Check:
+    return next((column for column in columns_asked(frame.words) if column.is_numeric), TOTAL)

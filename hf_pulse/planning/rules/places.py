@@ -37,9 +37,9 @@ def take_places(asking: Asking) -> None:
             sentence.replace(found, "the", "so")
     if (found := sentence.find("^ (it: number&!one) of (them|the image)")) and sentence.has("stop which"):
         sentence.replace(found, "so")  # "Three of these have a cat. Which does not?"
-    patterns = _BY_POSITION
+    patterns = list(_BY_POSITION)
     if len(setting.files) == 2 and setting.form == "verdict":  # "The bird on the left is facing right."
-        patterns += ("in (it: the (nths: left|right)) (?! of|content&!trait)",)
+        patterns.append("in (it: the (nths: left|right)) (?! of|content&!trait)")
     for pattern in patterns:
         at = 0
         while found := sentence.find(pattern, at):

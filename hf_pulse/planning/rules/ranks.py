@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from ...questions.numerals import read_place
-from ..words.sentence import Found, Sentence, any_is
+from ..words.sentence import Found, Sentence, any_is, one_of
 from .asking import not_understood
 
 _EXTREME = "(high|low|early|late)"
@@ -11,6 +11,10 @@ _COUNT = "number&!money&!measure&!yearnumber"
 _RANK = (
     f"(but: except the?)? (nth: nth&!last)? (high (?= {_COUNT} {_EXTREME}))? (count: {_COUNT})? (end: {_EXTREME})"
     f" (more: {_COUNT} (?! content&!quality))?"
+)
+_SORTED = one_of(
+    "sort&!visit | sort (the|them|image|all) | ask .* by (date|total|field|quality|howmany)",
+    "ranked to the? ranked | ranked first",  # from the oldest to the newest; highest first
 )
 
 
@@ -33,6 +37,10 @@ class Rank(NamedTuple):
         return "descending" if self.descending else "ascending"
 
     @property
+    def cut(self) -> dict[str, Any]:
+        return {"order": self.order, "offset": self.offset, "limit": self.limit}
+
+    @property
     def fields(self) -> dict[str, Any]:
         """What `operator` does not say already."""
         order = {"order": self.order} if self.descending and not self.limit else {}
@@ -42,10 +50,7 @@ class Rank(NamedTuple):
 def take_rank(sentence: Sentence) -> Rank | None:
     """Each such phrase becomes one word, `ranked`."""
     ranks = [_rank(found) for found in sentence.take_all(_RANK, "ranked")]
-    is_sorted = sentence.has(
-        "sort&!visit | sort (the|them|image|all) | ranked to the? ranked | ranked first | ask .* by (date|total|field|quality|howmany)"
-    )
-    if is_sorted and not any(rank.limit > 1 for rank in ranks):
+    if sentence.has(_SORTED) and not any(rank.limit > 1 for rank in ranks):
         is_down = sentence.has("down") or any(word.text.lower().startswith("rank") for word in sentence)
         first = ranks[0] if ranks else Rank(is_down and not sentence.has("up"), sentence.has("date"))
         return first._replace(limit=0, by_date=first.by_date or sentence.has("by date | sort&date"))

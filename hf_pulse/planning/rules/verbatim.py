@@ -6,9 +6,10 @@ from ...questions.checks import Check
 from ...questions.plan import Plan
 from ..words.sentence import Sentence, Word
 from .asking import Asking
-from .claims import is_claim
 from .descriptions import descriptions_in, is_simple
-from .wording import as_fields, conditions_for, written
+from .logic import as_fields, conditions_for
+from .verdicts import is_claim
+from .wording import written
 
 _MOST_IN_VIEW = 8
 _THIS = Word("this image", frozenset(["thisimage"]))

@@ -9,15 +9,18 @@ from ...questions.plan import Plan
 from ..words.sentence import Sentence, any_is, fits, text_of
 from .asking import Asking, NoPlanError
 from .descriptions import Description
-from .pictures import described, is_verdict
-from .wording import as_fields, conditions_for, counted, is_plural
+from .logic import as_fields, conditions_for
+from .settling import described
+from .verdicts import is_verdict
+from .wording import counted, is_plural
 
 _TIME = "(clock | number unit (and? number unit)? | unit number | (half a|a|the nth&!first&!last) unit)"
 _OF_IT = "((of|in) the video)?"
+_TO, _LENGTH = "(to|and|until)", "(number? unit (?! with|rel) | half)"
 _PERIODS = {
-    "between": f"(between|from|in)? (number|{_TIME}) (to|and|until) {_TIME} | (between|from) {_TIME} (to|and|until) number",
-    "closing": f"(in|for)? the? last (number? unit (?! with|rel) | half) {_OF_IT} | in? the? nth&!first half {_OF_IT}",
-    "until": f"(in|for)? the? first (number? unit (?! with|rel) | half) {_OF_IT} | (before|until|under|to) the? {_TIME}",
+    "between": f"(between|from|in)? (number|{_TIME}) {_TO} {_TIME} | (between|from) {_TIME} {_TO} number",
+    "closing": f"(in|for)? the? last {_LENGTH} {_OF_IT} | in? the? nth&!first half {_OF_IT}",
+    "until": f"(in|for)? the? first {_LENGTH} {_OF_IT} | (before|until|under|to) the? {_TIME}",
     "since": f"(after|since|from|over) the? {_TIME} (onwards|in)?",
     "start": f"(at|in) the so? start {_OF_IT}",
     "middle": f"(at|in) the middle moment? {_OF_IT}",

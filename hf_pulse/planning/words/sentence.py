@@ -62,8 +62,9 @@ class Sentence:
     def text(self) -> str:
         return text_of(self.words)
 
-    def has(self, pattern: str) -> bool:
-        return self.find(pattern) is not None
+    def has(self, *patterns: str) -> bool:
+        """Any of them."""
+        return self.find(one_of(*patterns)) is not None
 
     def find(self, pattern: str, start: int = 0, anchored: bool = False) -> Found | None:
         """anchored: it has to begin at `start`."""
@@ -87,15 +88,27 @@ class Sentence:
         return found
 
     def replace(self, found: Found, *tags: str, value: Any = None) -> None:
-        self.words[found.start : found.end] = [Word(text_of(found.words), frozenset(tags), " ", value)] if tags else []
+        self.put(found, *([Word(text_of(found.words), frozenset(tags), " ", value)] if tags else []))
+
+    def put(self, found: Found, *words: Word) -> None:
+        self.words[found.start : found.end] = words
 
     def take_all(self, pattern: str, *tags: str) -> Iterator[Found]:
         while found := self.take(pattern, *tags):
             yield found
 
 
-def fits(words: Iterable[Word], pattern: str) -> bool:
-    return Sentence(words).has(pattern)
+def fits(words: Iterable[Word], *patterns: str) -> bool:
+    return Sentence(words).has(*patterns)
+
+
+def one_of(*patterns: str) -> str:
+    return f"({' | '.join(patterns)})"
+
+
+def implied(*tags: str) -> Word:
+    """A word that the question leaves unsaid."""
+    return Word("", frozenset(tags), "")
 
 
 @functools.cache
