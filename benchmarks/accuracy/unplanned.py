@@ -1,6 +1,6 @@
-"""`pulse_measured` against `direct` where no plan should fit: comparisons of two photographs, and single figures.
+"""`pulse_measured` against `direct` on comparisons of two photographs, and on single figures, which no plan fits.
 
-python benchmarks/accuracy/unplanned.py COCO   (set HF_PULSE_DATA for a local copy of MathVision)
+python benchmarks/accuracy/unplanned.py COCO [--figures]   (set HF_PULSE_DATA for a local copy of MathVision)
 """
 
 import random
@@ -16,10 +16,8 @@ from hf_pulse.methods.options import configure
 from hf_pulse.models.backend import Backend
 from hf_pulse.models.loading import DEFAULT_MODEL, load_for_command
 from hf_pulse.planning.planner import plan_for
-from hf_pulse.questions.asked import Asked
 from lmms_tasks.benchmarks import mathvision
 from lmms_tasks.kinds.coco import Photographs
-from lmms_tasks.kinds.samples import phrasings
 
 # Ways to ask which of two versions of a photograph is the original, and how the other is made.
 COMPARISONS = {
@@ -55,12 +53,10 @@ def compare(samples, backend):
 
 
 if __name__ == "__main__":
-    texts = [text for kinds in phrasings("report").values() for text in kinds["unplanned"]]
-    stock = sum(plan_for(Asked([1, 2, 3], question=text)).plan is None for text in texts)
-    print(f"Of {len(texts)} questions that no plan fits, {stock} are left to the model")
-    figures = mathvision({"dataset_path": "MathLLMs/MathVision", "test_split": "testmini"})
-    prose = sum(plan_for(sample.question().asked()).prose for sample in figures)
-    print(f"Of {len(figures)} MathVision questions, {len(figures) - prose} get the prompt of direct", flush=True)
     backend = Backend(*load_for_command(DEFAULT_MODEL), hf_pulse.ImageCache())
     compare(list(comparisons(sys.argv[1])), backend)
-    compare(random.Random(0).sample(figures, 30), backend)
+    if "--figures" in sys.argv:
+        figures = mathvision({"dataset_path": "MathLLMs/MathVision", "test_split": "testmini"})
+        prose = sum(plan_for(sample.question().asked()).prose for sample in figures)
+        print(f"Of {len(figures)} MathVision questions, {len(figures) - prose} get the prompt of direct", flush=True)
+        compare(random.Random(0).sample(figures, 30), backend)

@@ -12,13 +12,15 @@ from pathlib import Path
 
 from hf_pulse.planning.planner import plan_for
 from hf_pulse.questions.asked import Asked
+from hf_pulse.questions.plan import IN_SEQUENCE
 
+OF_THE_WHOLE = ("scenes", *IN_SEQUENCE)  # a summary or an order of events stands under "stock"
 FRAMES = Asked(range(1, 21), sources=[f"a.mp4#t={second}" for second in range(20)])
 
 
 def is_right(plan, operators, words, seconds):
-    if plan is None:
-        return operators == ["stock"]
+    if plan is None or operators == ["stock"]:
+        return operators == ["stock"] and (plan is None or plan.operator in OF_THE_WHOLE)
     checks = [*plan.conditions, *([plan.value] if plan.value and plan.value.is_numeric else [])]
     among = plan.among or FRAMES.numbers
     return (

@@ -12,7 +12,7 @@ from .evidence import Evidence
 from .findings import CANNOT_TELL, Finding
 
 _SIDE, _MOST_SCENES = 16, 16
-_LEAST_CHANGE = 0.004  # in mean squared difference times frames; a still view with noise stays far below it
+_LEAST_CHANGE = 0.001  # in mean squared difference times frames; a still view with noise stays far below it
 
 
 def scenes(evidence: Evidence, clips: Sequence[Clip], numbers: Sequence[int]) -> Finding:

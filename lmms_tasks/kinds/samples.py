@@ -38,9 +38,13 @@ def questions(
     each: int = EACH,
     split: str = "report",
     chosen: Sequence[str] = KINDS,
+    worded: str = "",
 ) -> list[Sample]:
-    """The kinds take turns, so that the first questions cover them all and do not depend on `each`."""
-    drawing, wordings = Kinds(Photographs(folder, split), split, language), phrasings(split)[language]
+    """The kinds take turns, so that the first questions cover them all and do not depend on `each`.
+
+    worded: the set of phrasings, if not the split's own.
+    """
+    drawing, wordings = Kinds(Photographs(folder, split), split, language), phrasings(worded or split)[language]
     samples, left_out = [], set()
     for turn in range(each):
         for kind in (kind for kind in chosen if kind not in left_out):
