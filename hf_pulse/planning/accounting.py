@@ -61,7 +61,7 @@ _NEEDED = {
     "odd differ": "odd",
     "common": "common duplicates like odd",
     "duplicate": "duplicates like",
-    "describe prose": "reads_caption scenes",
+    "describe prose": "reads_caption scenes like",
     **{kind: f"reads_{kind}" for kind in OF_PIXELS},
 }
 _NEEDS = {tag: set(deeds.split()) for tags, deeds in _NEEDED.items() for tag in tags.split()}

@@ -25,7 +25,7 @@ _SIGNS = one_of(
     f"field (be|of|in|for|sum|mean)? {BOUND} | ^ the? field (in|of|for)",
     "(per|each|which|by|howmany distinct?) shop&!content | ask (me|all|the)* shop&plural",
     "(when|howoften) (be|do) me .* (at|went) | (where|do) do? me so? (shop|went)",  # When was I at
-    "^ (the|what be the)? (sum|mean) (stop|$)",
+    "^ (the|what be the)? (sum|mean) (stop|$) | what do all? them all? sum",
     "^ (so|do|me)* sum (all|them|the|of|image|except|seen)* (place|name|except|stop|$)",  # Add these up.
 )
 _DESCRIBES_BILLS = "(image|one|them|which|rel) (do? not)? (have|with|be) not? $ | be .* (image|them) $"

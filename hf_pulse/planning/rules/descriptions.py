@@ -33,7 +33,7 @@ _ASKING = "(howmany|howoften|howlong|when|whether|high|low|sum)"
 _LEADS_IN = one_of(
     f"({_VERB}|{_BOUND}|{_ASKING}) (so|a|the|of|me|both|either|number|it|all)* $",
     "(^|stop|which) (be|do|have) .* (image|one|them|place|all|any) (all|seen)? $",  # Are any of the photos
-    "(image|them) all $ | be not? (taken? (in|at|from|by)|of) $ | colon .? $",
+    "(image|them) all $ | ^ in all image $ | be not? (taken? (in|at|from|by)|of) $ | colon .? $",
 )
 _FOLLOWS = one_of(
     "^ (seen|be|not|absent|sum|always) | ^ in (all|any|one|a|none|both|which|howmany|place)",
@@ -44,7 +44,7 @@ _LEADS_IN_FIRMLY = one_of(
     "(do me|stop|comma|^) seen $ | (also|any) $",  # Can you see
     "^ comma? (and|rel|so)* (be|do) (not|seen|so|it|them)* $",  # Which photos with a dog are
 )
-_TRAILING = ("seen", "be", "do", "me", "not", "comma", "and", "or", "rel", "high", "low", "of", "from", "to", "the")
+_TRAILING = "seen be do me not comma and or rel high low sum of from to the".split()
 _MODIFIERS = ("so", "number", "nth", "left", "right", "thing", "other", "shop", "total", "distinct", "half")
 _RELATIONS = ("in", "at", "with", "be", "have", "rel", "to", "by", "from", "for", "not", "than")
 

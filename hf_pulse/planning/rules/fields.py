@@ -36,7 +36,7 @@ _BOUNDED = (
     f" (be|spend)* (bound: {_AMOUNTS}) ((in|of)? (after: column))?"
 )
 _NAME = "(quote | content (content|number&!money|(of|amp) name)* shop&!plural?)"
-_SLOT = "(at|from|to|for|in|of|by|spend|went|except|not|than|between|and|or|comma|be|do|^) (the|a|me|all)* $"
+_SLOT = "(^ total|at|from|to|for|in|of|by|spend|went|except|not|than|between|and|or|comma|be|do|^) (the|a|me|all)* $"
 
 
 def number_field(name: str) -> Check:
@@ -166,7 +166,7 @@ def _named(asking: Asking, found: Found) -> Condition | None:
     paths = (os.path.basename(asking.setting.parts[number][0]) for number in asking.numbers)
     if not standing and any(holds_words(text, path) for path in paths):
         return Check("What is the file's name?", "file", compare="=", bound=text)
-    if standing or any_is(words, "name", "quote") or fits(before, "(at|from|mention|^) $"):
+    if standing or any_is(words, "name", "quote") or fits(before, "(at|from|mention|^|^ total) $"):
         return written(standing or text)
     if fits(before, "(in|for|at a) $") or fits(after, "^ (image|spend)"):
         return Check(f"Is this a bill {'from a' if fits(before, 'a $') else 'for'} {text}?")

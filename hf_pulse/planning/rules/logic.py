@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from ...questions.checks import Clause, Condition
-from ..words.sentence import Word, any_is, fits, one_of, text_of
+from ..words.sentence import Sentence, Word, any_is, fits, one_of, text_of
 from .asking import Asking, not_understood
 from .descriptions import Description
 from .wording import check_for
@@ -13,7 +13,7 @@ from .wording import check_for
 T = TypeVar("T")
 # These set one image against another, which no check of a single image can judge.
 _ACROSS = one_of(
-    "reference | common so? so | between $ | (other|image&!content) (have|be)",
+    "reference | common (so? so | $) | between $ | (other|image&!content) (have|be)",
     "^ (?! .* one .* the other) .* the other",  # but "one above the other" is in one image
 )
 
@@ -51,6 +51,7 @@ def _not_describing(descriptions: Sequence[Description]) -> Iterator[Sequence[Wo
     for one in descriptions:
         asks_more = fits([*one.words, *one.after, *one.next[:2]], "(in|for|of|at|have) (which content|what)")
         is_remark = fits(one.words, "me | ^ . do&not") and not any_is(one.before, "colon")
+        is_remark = is_remark or (len(one.words) == 1 and one.text.endswith("ly") and fits(one.next, "^ have"))
         if asks_more or is_remark or fits(one.words, _ACROSS) or fits(one.next, "^ (and|or) the? image (stop|$)"):
             yield one.words
 
@@ -63,7 +64,7 @@ def _logic(descriptions: Sequence[Description]) -> tuple[list[bool], list[bool]]
         either[at] |= either[at + 1] and fits(descriptions[at].before, "^ comma $")
     if fits(first.before, "oneof (the colon)? $") or any_is([*last.words, *last.after, *last.next], "orboth"):
         either = [one is not first for one in descriptions]
-    negated = [_is_negative([*one.before, *one.after, *(one.next if one.is_last else ())]) for one in descriptions]
+    negated = [_is_negative([*one.before, *one.after, *_said_of_it_later(one)]) for one in descriptions]
     is_bare = [
         one is not first and fits(one.before, "^ (comma|and&!but|or&!not|any|so|either)+ $") for one in descriptions
     ]
@@ -77,6 +78,15 @@ def _logic(descriptions: Sequence[Description]) -> tuple[list[bool], list[bool]]
             negated[at], either[at] = True, not either[at] and any_is(first.before, "both")
         either[at] &= not fits(one.before, "or&not")
     return negated, either
+
+
+def _said_of_it_later(one: Description) -> Sequence[Word]:
+    """As "which doesn't?" is. A "not" in some other remark stays unused, and so stops the plan."""
+    goes_on = (
+        "^ ((?! stop|comma|or) .)* (stop|comma)* (allbutone | (and|so)* which (one|image)? (do|be)? (not|allbutone))?"
+    )
+    found = Sentence(one.next).find(goes_on) if one.is_last else None
+    return found.words if found else ()
 
 
 def _is_negative(words: Sequence[Word]) -> bool:

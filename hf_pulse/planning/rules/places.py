@@ -16,13 +16,11 @@ _BY_POSITION = (
     f"the? (noun: {_NOUN}) (in|to) the (nths: left|right)",
     f"(?! one) (noun: {_NOUN}) (numberword stop?)? (numbers: {_NUMBER} ({_JOINT} {_NOUN}? {_NUMBER})*) (?! unit)",
     f"(in|to|like|or|with|from|^) (it: numberword&!not (numbers: {_NUMBER}))",
-    "(like|in|to|than|be|of|from|with) (it: the (nths: nth&!last)) (stop|comma|$|like)",
+    "(like|so|in|to|than|be|of|from|with) (it: the (nths: nth&!last)) (stop|comma|$|like)",
     "like (it: the (nths: nth)) the? high",
 )
 # "All 4 pictures", "which of the two"
-_HOW_MANY = (
-    f"(all|the) (it: {_NUMBER}&!one) (so* (named: name+)? image&plural | colon | stop | comma | be | have | do | $)"
-)
+_HOW_MANY = f"(all|the|other) (it: {_NUMBER}&!one) (like | so* (named: name+)? image&plural | colon | stop | comma | be | have | do | $)"
 
 
 def take_places(asking: Asking) -> None:

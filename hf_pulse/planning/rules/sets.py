@@ -45,7 +45,9 @@ def about_the_set(asking: Asking) -> Plan | None:
     is_each = sentence.has(_CAPTIONS) and sentence.has("each|per|all|caption")
     if is_each and not form and not sentence.has("common | thing | what .* seen"):
         return asking.plan("each", value=CAPTION, per="page" if asking.is_about_documents else "")
-    is_common = sentence.has(_COMMON) and not sentence.has("mention | so&!ask all")
+    is_common = (sentence.has(_COMMON) or (form == "text" and sentence.has("in all"))) and not sentence.has(
+        "mention | so&!ask all"
+    )
     return asking.plan("common") if is_common and form in ("", "text") else None
 
 

@@ -35,6 +35,8 @@ def _settle_small_words(sentence: Sentence) -> None:
         sentence.put(found, implied("image"), found.words[0].tagged("rel"))
     if found := sentence.find("^ (it: numberword&!not) (content|image)"):
         sentence.replace(found, "howmany")
+    if found := sentence.find("(caption|following) !stop* (it: asks) (a|the|number|content)"):  # a caption follows
+        sentence.replace(found, "colon")
     if found := sentence.find("nobody"):
         sentence.put(found, found.words[0].tagged("not"), Word("a person", frozenset(["content", "a"])))
     if found := sentence.find("(it: number (ormore|orless)) content"):  # three or more cats

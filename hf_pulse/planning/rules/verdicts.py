@@ -17,12 +17,12 @@ _ASKS_OTHERWISE = one_of(
 _ASKS_WHETHER = one_of(
     "whether | ^ did me | ^ stop? (any|none|wherever)",
     "(^|stop|comma|colon) (so|and)* (be|do|have&!ask) (?! me+ so* (ask|howmany|so&!seen&!taken))",  # not "Can you list"
-    "(^|stop|comma) me? seen&!ask&!so described",  # Sale un gato
+    "(^|stop|comma) me? do? seen&!ask&!so (me|also|any)* (described|in)",  # Sale un gato
     "^ stop (all|each) (the|image|them)* (have|be) | ^ stop the image (with|of|rel) .* described .* described",
-    "^ all (one|image&!plural)? have | ^ the? described? (image|them) (be|have)? all | ^ all described",
+    "^ in all image described | ^ all (one|image&!plural)? have | ^ the? described? (image|them) (be|have)? all | ^ all described",
     "^ (seen|not)* described (seen|not|absent)* (in|from)? (all|any|always) | ^ described seen+ stop $",  # cat in all?
     "^ (the? image (with|of) described|described image) (stop|colon|have) (seen|any)? described",  # cat pic - a dog?
-    "do me .* in (all|any|both)",
+    "do me .* in (all|any|both) | ^ do me .* described in set",
 )
 _OF_ALL = one_of(
     "all | always | none | wherever | place&both | both (image|them|of|place|have|fit|stop|$)",
@@ -69,7 +69,7 @@ def verdict(asking: Asking, frame: Sentence, found: Sequence[Description], dates
     if frame.has("none") and checks:
         whole = Clause(tuple(checks)) if checks[1:] else checks[0]
         checks = [replace(whole, negated=not whole.negated)]
-    is_denial = frame.has("^ (whether|colon)* not image") or (
+    is_denial = frame.has("^ (whether|colon|be)* not image") or (
         frame.has("there not described") and not frame.has("a image")
     )
     is_all = is_denial or (frame.has(_OF_ALL) and not frame.has("all .* described .* (do|be) any"))

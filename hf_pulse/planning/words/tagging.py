@@ -192,9 +192,11 @@ def _nouns_apart(sentence: Sentence) -> None:
         )
         joined = [*before * (word.lead == "-"), *(one for one in after if one.lead == "-")]
         in_compound = (
-            any_is(joined, "content") and not word.is_("absent", "high", "low", "nth") and word.text.lower() != "non"
+            any_is(joined, "content")
+            and not word.is_("bill", "absent", "high", "low", "nth")
+            and word.text.lower() != "non"
         )
-        is_noun = is_noun and not word.is_("place")
+        is_noun = is_noun and not word.is_("place") and not (word.is_("thing") and any_is(after, "rel", "common"))
         if (is_noun or in_compound) and not word.is_("content"):
             words[at] = word.tagged("content")
     # "Which photo shows a receipt?", "a picture frame", "Which have signs?"
@@ -209,6 +211,8 @@ def _nouns_apart(sentence: Sentence) -> None:
     ):
         while found := sentence.find(pattern):
             words[found.start] = found.words[0].tagged("content")
+    while found := sentence.find("not !stop* (it: concord)"):  # "no hay ningún gato" negates once
+        words[found.start] = found.words[0].tagged("any")
     while found := sentence.find("(it: over) (all|the)+ (image|them|set)"):
         words[found.start] = found.words[0].tagged("in", "across")
     while found := sentence.find("(all|ask&plural) (it: but)"):
