@@ -2,23 +2,26 @@
 
 import math
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
 from ..questions.amounts import Quantity
-from ..questions.checks import OF_FILES, Check
+from ..questions.checks import OF_FILES, OF_PIXELS, Check
 from ..questions.dates import WrittenDate, settled
 from ..reading.grounding import line_holding
 from ..reading.measurement import Measurement, Unit, unread
 from ..reading.reader import Reader
 from ..sources.names import split_source
+from ..sources.qualities import quality_of
 
 _NO_OBJECTS = Measurement(0, "0", quantity=Quantity(Decimal(0)), odds={0: 1.0}, is_estimate=True)
 _MOST_VOTES = 50  # dates that show whether the day or the month comes first
 _LEAST_TEXT = 3  # lines, on a picture whose text is taken to be all there
 _IN_PRINT = 8.0  # the logit of words that stand in the text
+_CAPTION_TOKENS = 40
 OTHER = "other"
 
 
@@ -104,6 +107,12 @@ class Evidence:
             return self._yes_or_no(check, numbers)
         if check.kind == "choice":
             return self._chosen(check, numbers)
+        if check.kind == "caption":
+            replies = self.reader.engine.read(check.question, self.reader.pictures(numbers), _CAPTION_TOKENS)
+            return [_caption(reply.text) for reply in replies]
+        if check.kind in OF_PIXELS:
+            amounts = {one: quality_of(image, check.kind) for one, image in self.reader.pages.small(numbers)}
+            return [_computed(amounts.get(number)) for number in numbers]
         return [self._of_file(check.kind, number) for number in numbers]
 
     def _yes_or_no(self, check: Check, numbers: Sequence[int]) -> list[Measurement]:
@@ -129,7 +138,9 @@ class Evidence:
 
     def _chosen(self, check: Check, numbers: Sequence[int]) -> list[Measurement]:
         wording = check.question if "{}" in check.question else "Does this image show {}?"
-        options = {option: Check(wording.replace("{}", option)) for option in check.options}
+        options = {
+            one: Check(wording.replace("{}", one), words=check.words.replace("{}", one)) for one in check.options
+        }
         for one in options.values():
             self.measure(one, _apart(numbers))
         chosen = []
@@ -187,7 +198,7 @@ def is_read(check: Check) -> bool:
 
 def needs_pixels(check: Check) -> bool:
     """Whether every picture will be put to the model."""
-    return check.kind in ("yes_no", "count", "choice") and not check.words
+    return check.kind in ("yes_no", "count", "choice", "caption") and not check.words
 
 
 def _key(check: Check) -> Any:
@@ -196,6 +207,18 @@ def _key(check: Check) -> Any:
 
 def _apart(numbers: Iterable[int]) -> list[Unit]:
     return [(number,) for number in numbers]
+
+
+def _caption(reply: str) -> Measurement:
+    """A small model runs on after its first sentence."""
+    text = re.split(r"(?<=[a-z]{3}[.!?])\s", reply.strip())[0]
+    return Measurement(text, text, is_estimate=True) if text else unread("the model wrote nothing")
+
+
+def _computed(amount: float | None) -> Measurement:
+    if amount is None:
+        return unread("its pixels could not be read")
+    return Measurement(amount, f"{amount:.3f}", quantity=Quantity(Decimal(f"{amount:.6f}")))
 
 
 def _sigmoid(logit: float) -> float:
