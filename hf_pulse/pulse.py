@@ -94,9 +94,8 @@ class Pulse:
         """Index a folder now, so that no later search has to."""
         from .engines.indexing import index_images
 
-        if isinstance(self.model, Server):
-            raise ValueError("an index needs the model's weights, which a server does not share")
-        return index_images(self.model, self.processor, sources, self.cache, fps=fps, progress=progress)
+        model = None if isinstance(self.model, Server) else self.model
+        return index_images(model, self.processor, sources, self.cache, fps=fps, progress=progress)
 
     def _engine(self, images: dict[int, ImageSource]) -> tuple[Engine, Pictures]:
         if isinstance(self.model, Server):

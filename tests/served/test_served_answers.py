@@ -62,7 +62,27 @@ def test_a_question_is_planned_or_else_gets_the_servers_own_reply(served, photos
     planned, free = pulse.ask(photos, ["How many images show a red car?", "Write a poem about these."])
     assert (planned.answer, planned.checked, planned.sources[0]) == ("2", 4, f"{photos}/1.png")
     assert (free.answer, free.plan, free.confidence) == ("blue and red and green and red", None, None)
-    assert [len(pictures_of(body)) for body in mock.bodies] == [1, 1, 1, 1, 4]
+    assert [len(pictures_of(body)) for body in mock.bodies if pictures_of(body)] == [1, 1, 1, 1, 4]
+
+
+@pytest.mark.parametrize("takes_its_schema", [True, False])
+def test_the_served_model_can_write_the_plan(served, photos, takes_its_schema):
+    def plans(body):
+        if "Plan:" in parts_of(body, "text")[-1]:
+            plan = '{"operator": "list", "checks": [{"question": "Does this image show a red car?"}]}'
+            return plan if takes_its_schema or "response_format" not in body else 400
+
+    mock, pulse = served(fault=plans)
+    result = pulse.ask(photos, "Which images show a red car?", config={"planner": "model"})
+    assert (result.images, "response_format" in mock.bodies[0], pictures_of(mock.bodies[0])) == ([2, 4], True, [])
+
+
+def test_a_large_folder_is_ranked_here_so_that_the_server_sees_less(served, encoder):
+    mock, pulse = served()
+    pictures = [Image.new("RGB", (40 + number, 40), COLOURS["red"]) for number in range(60)]
+    best = Plan("best", RED.checks)
+    assert pulse.ask(pictures, "Which?", plan=best).checked == len(mock.bodies) < 60
+    assert pulse.ask(pictures, "Which?", plan=best, exhaustive=True).checked == len(mock.bodies) == 60
 
 
 def test_a_reply_that_picks_no_choice_is_asked_for_one(served, photos):

@@ -30,12 +30,19 @@ def test_ask_prints_and_writes_every_form(start, photos, capsys, method, answer)
 
 
 @pytest.mark.slow
-def test_a_table_needs_no_torch(start, photos):
-    words = ["table", photos, "-c", "Is it red?:bool", "--json", "--server", start().url, "--model", MODEL]
+@pytest.mark.parametrize(
+    ("words", "field", "values"),
+    [
+        (["table", "-c", "Is it red?:bool"], "Is it red?", [False, True, False, True]),
+        (["ask", "-q", QUESTION], "images", [[2, 4]]),
+    ],
+)
+def test_the_commands_need_no_torch(start, photos, words, field, values):
+    words = [*words, photos, "--json", "--server", start().url, "--model", MODEL]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
     command = [sys.executable, "-X", "importtime", "-m", "hf_pulse", *words]
     done = subprocess.run(command, capture_output=True, text=True, env=environment, check=True)
-    assert [json.loads(line)["Is it red?"] for line in done.stdout.splitlines()] == [False, True, False, True]
+    assert [json.loads(line)[field] for line in done.stdout.splitlines()] == values
     assert "openai" in done.stderr and "torch" not in done.stderr
 
 

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from hashlib import sha256
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -77,9 +76,17 @@ class Server:
 
     def write(self, prompt: str, schema: Fields) -> str:
         """A reply in JSON where the server honours the schema. The caller validates it."""
-        chat = user_chat(text_part(prompt))
-        ask = partial(self.each, lambda one: self.complete(one, _PLAN_BUDGET, schema).text, [chat])
-        return self._memory.remember(REPLIES, (chat, schema), ask)[0]
+
+        def written(chat: Chat) -> str:
+            try:
+                return self.complete(chat, _PLAN_BUDGET, schema).text
+            except ServerError as error:
+                if not error.is_about_request:
+                    raise
+                return self.complete(chat, _PLAN_BUDGET).text  # it takes only simpler schemas
+
+        chats = [user_chat(text_part(prompt))]
+        return self._memory.remember(REPLIES, (chats, schema), lambda: self.each(written, chats))[0]
 
     def _probed(self) -> Dialect:
         """Threads that waited for a probe share its failure, and a later call tries again."""

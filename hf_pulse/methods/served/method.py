@@ -14,10 +14,13 @@ from ...jobs.replies import Reply
 from ...jobs.result import Result, build_result
 from ...measuring.outcome import Outcome
 from ...measuring.pipeline import measure
+from ...planning.written import reader_with
 from ...questions.plan import Plan
 from ...questions.question import Question
 from ...sources.images import ImageError
 from ...storage.cache import ImageCache
+from ..measured.tasks import task_for
+from .late_index import LateIndex
 from .replies import Replier, sampling_for
 from .transcript import transcript
 
@@ -89,13 +92,12 @@ class ServedJob:
         return [next(replies[id(question.images), question.system]) for question in questions]
 
     def _of_listing(self, questions: Sequence[Question], replier: Replier) -> list[Reply]:
-        from ...planning.reader import read
-        from ..measured.tasks import task_for
-
         engine = ServedEngine(self.server, questions[0].images, self.cache, questions[0].system)
         pages = Texts(engine.sources, self.cache, engine.pictures)
-        tasks = [task_for(question.asked(), read, self.plan, pages) for question in questions]
-        outcomes = measure(tasks, engine, pages, self._config, None, self.progress)
+        reader = reader_with(self.server.write, self._config.planner)
+        tasks = [task_for(question.asked(), reader, self.plan, pages) for question in questions]
+        index = None if self.exhaustive else LateIndex(engine, self.cache, self.progress)
+        outcomes = measure(tasks, engine, pages, self._config, index, self.progress)
         pairs = zip(questions, outcomes, strict=True)
         return self.server.each(lambda pair: self._told(pair[0], pair[1], engine, replier), pairs)
 
