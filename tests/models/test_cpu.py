@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from hf_pulse.models.cpu.abilities import has, has_int8
-from hf_pulse.models.cpu.linear import OneDnnLinear, Int8Linear, quantise, speed_up
+from hf_pulse.models.cpu.linear import Int8Linear, OneDnnLinear, quantise, speed_up
 from hf_pulse.models.loading import pick_dtype
 from hf_pulse.models.weights import weights_digest
 

@@ -7,7 +7,10 @@ import torch
 
 
 def has(feature: str) -> bool:
-    return bool(getattr(torch.cpu, "get_capabilities", dict)().get(feature)) and torch.backends.mkldnn.is_available()
+    return (
+        bool(getattr(torch.cpu, "get_capabilities", dict[str, bool])().get(feature))
+        and torch.backends.mkldnn.is_available()
+    )
 
 
 def has_bfloat16() -> bool:
