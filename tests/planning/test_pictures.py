@@ -178,3 +178,13 @@ def test_periods(words, bounds):
     setting = Setting(Asked([1, 2]), today=date(2024, 2, 14))
     (found,) = take_dates(Asking(tagged(f"photos taken {words}", "en"), setting)).conditions
     assert [f"{one.compare} {one.bound}" for one in getattr(found, "checks", [found])] == bounds
+
+
+def test_scans_of_print_are_read_and_photographs_are_counted():
+    asked, page = Asked([1, 2, 3], question="How many people are living alone?"), "12% of people live alone\n" * 12
+    assert plan_for(asked, pages=FakePages({1: page})).plan is None
+    assert plan_for(asked, pages=FakePages({3: "People's Park"})).plan.value.kind == "count"
+
+
+def test_each_of_several_things_is_counted():
+    assert in_short(planned("How many cats and dogs are there?").plan) == "sum: How many cats | How many dogs"

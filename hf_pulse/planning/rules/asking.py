@@ -16,6 +16,7 @@ from ...sources.lines import Line
 from ...sources.names import split_source
 from ..words.sentence import Sentence, Word, any_is, text_of
 
+_LEAST_LINES = 12  # on a page of print
 _MOST_SEARCHED = 200  # pages, for a word that decides between two readings
 
 
@@ -96,6 +97,11 @@ class Asking:
         if self.sentence.has("page&!content | frame&!content"):
             return "page"
         return "file" if self.sentence.has("file&!content") and not self.is_about_one_document else ""
+
+    def look_like_print(self) -> bool:
+        """By a few of the images, since it takes seconds to recognise the text in one."""
+        pages, sample = self.setting.pages, self.numbers[:: max(1, len(self.numbers) // 2)][:2]
+        return pages is not None and any(len(pages.lines(number)) >= _LEAST_LINES for number in sample)
 
     def lines_with(self, words: str) -> dict[int, Line] | None:
         """Where those words stand, by image. None if the pages cannot be read here."""

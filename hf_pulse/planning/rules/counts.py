@@ -58,7 +58,7 @@ def _require_pictured(asking: Asking, one: Description) -> None:
     is_fact = is_past or any_is(words[1:], "do", "name", "yearnumber", "quote")
     is_fact = is_fact or (in_documents and fits(one.next, "^ dated"))
     is_surely_seen = any_is(words, "visual") or any_is(one.after, "seen") or (is_simple(words) and not in_documents)
-    if not is_fact and not is_surely_seen:
+    if not is_fact and not is_surely_seen and (in_documents or asking.look_like_print()):
         lines = asking.lines_with(next(word.text for word in words if word.is_("content")))
         is_fact = bool(lines) or (in_documents and (lines is None or not is_simple(words)))
     if is_fact:

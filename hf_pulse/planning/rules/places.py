@@ -20,7 +20,9 @@ _BY_POSITION = (
     "like (it: the (nths: nth)) the? high",
 )
 # "All 4 pictures", "which of the two"
-_HOW_MANY = f"(all|the|other) (it: {_NUMBER}&!one) (like | so* (named: name+)? image&plural | colon | stop | comma | be | have | do | $)"
+_HOW_MANY = (
+    f"(all|the|other) (it: {_NUMBER}&!one) (so* (named: name+)? image&plural | like|colon|stop|comma|be|have|do|$)"
+)
 
 
 def take_places(asking: Asking) -> None:

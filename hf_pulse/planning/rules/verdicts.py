@@ -19,7 +19,8 @@ _ASKS_WHETHER = one_of(
     "(^|stop|comma|colon) (so|and)* (be|do|have&!ask) (?! me+ so* (ask|howmany|so&!seen&!taken))",  # not "Can you list"
     "(^|stop|comma) me? do? seen&!ask&!so (me|also|any)* (described|in)",  # Sale un gato
     "^ stop (all|each) (the|image|them)* (have|be) | ^ stop the image (with|of|rel) .* described .* described",
-    "^ in all image described | ^ all (one|image&!plural)? have | ^ the? described? (image|them) (be|have)? all | ^ all described",
+    "^ in all image described | ^ all (one|image&!plural)? have",
+    "^ the? described? (image|them) (be|have)? all | ^ all described",
     "^ (seen|not)* described (seen|not|absent)* (in|from)? (all|any|always) | ^ described seen+ stop $",  # cat in all?
     "^ (the? image (with|of) described|described image) (stop|colon|have) (seen|any)? described",  # cat pic - a dog?
     "do me .* in (all|any|both) | ^ do me .* described in set",
