@@ -24,6 +24,7 @@ from .times import Times
 
 _OF_PICTURES = ("like", "common", "odd", "answer", *OF_CLIPS)
 _OF_ALL_PAGES = ("find", "summary", "duplicates", "scenes")
+_NO_SUMMARY = "the pages have no text on what was asked for"
 
 
 class Run:
@@ -233,7 +234,7 @@ class Run:
         elif self.plan.operator == "scenes":
             found = scenes(self.evidence, self._clips, list(self.wanted))
         elif self.plan.operator == "summary" or value is None:
-            found = self._summarised(summary_of(reader, documents))
+            found = self._summarised(summary_of(reader, documents, value.question if value else ""))
         else:
             choices = [option.text for option in self._options if not option.nothing]
             found = self._found(value, found_in(reader, value.question, documents, choices))
@@ -252,7 +253,7 @@ class Run:
 
     def _summarised(self, quotes: Sequence[Measurement]) -> Finding:
         if not quotes:
-            return Finding("No page could be read.", findings.CANNOT_TELL, None, None, notes=["no page has any text"])
+            return Finding("There is nothing to summarise.", findings.CANNOT_TELL, None, None, notes=[_NO_SUMMARY])
         self._extra += [(Check("Summary", "text"), quote) for quote in quotes]
         places = (split_source(self.evidence.sources.get(quote.page or 0) or "") for quote in quotes)
         names = (f"page {page}" if page else os.path.basename(path) for path, page, _ in places)

@@ -35,7 +35,7 @@ def unmentioned(question: str, texts: Iterable[str]) -> list[str]:
     ['Peru']
     """
     text, question = "\n".join(texts), asking_part(question)
-    words, years = set(words_of(text)), _YEAR.findall(question)
+    words, years = set(words_of(text)) | _acronyms(text), _YEAR.findall(question)
     missing = [name for name in FILE_NAME.findall(question) if not holds_words(name, text)]
     missing += [name for name, pattern in parts_named(question).items() if not pattern.search(text)]
     missing += [year for year in years if not re.search(rf"{year}|(?:['’/–-]|FY ?){year[2:]}\b", text)]
@@ -50,6 +50,14 @@ def is_mentioned(word: str, words: Collection[str]) -> bool:
     if word in words or (len(word) > 3 and any(stem in other for other in words)):
         return True
     return len(word) > _STEM and bool(process.extractOne(word, words, scorer=OSA.distance, score_cutoff=1))
+
+
+def _acronyms(text: str) -> set[str]:
+    """ "usa" stands in "U.S.A.", and in "United States of America"."""
+    dotted = (re.sub(r"\W", "", one) for one in re.findall(r"(?:\b[A-Z]\. ?)+[A-Z]\b", text))
+    names = (re.sub(r"[^A-Z]", "", one) for one in re.findall(r"(?:\b[A-Z][a-z]+\s(?:of |and |for )?){2,}[A-Z]", text))
+    runs = {one[start:end] for one in names for start in range(len(one)) for end in range(start + 3, start + 7)}
+    return {one.lower() for one in (*dotted, *runs)}
 
 
 def _capitals_mark_names(question: str) -> bool:

@@ -10,17 +10,38 @@ from ..sources.lines import Line
 from .finding import is_pictorial
 from .grounding import content_words
 from .measurement import Measurement, Unit
-from .passages import Placed
+from .page_names import pages_meant, pages_named
+from .passages import Placed, bm25
 from .reader import Reader
 
 _MOST_PARTS, _LEAST_PARTS = 10, 3
 _SENTENCE = re.compile(r"\S.*?(?:(?<![A-Z])(?<!\bal)(?<!\b[a-z])[.!?](?=\s+[^\sa-z])|[。！？]|$)")
 _WORDS_IN_SENTENCE = range(9, 45)
+_ASKS = re.compile(
+    r"(?i)\bsummari[sz]e|\b(?:give|write|want|need|make)\b.{0,30}\b(?:summary|overview)|^\W*(?:summary|overview)\b"
+    r"|\btl;?dr\b|\bsum (?:it |this )?up\b|^\W*(?:fasse?\b.*zusammen|res[uú]m[ea])"
+)
+_MAY_ASK = re.compile(r"(?i)\b(?:about|main|key|gist|describe|explain|recap|summary|say|worum|zusammenfassung|trata)\b")
+_OF_ANY_SUMMARY = re.compile(
+    r"summar\w+|overview|main|key|gist|describe|explain|recap|says?|points?|ideas?|takeaways?|findings|topics?|contents?"
+    r"|tl|dr|tldr|sum|up|brief\w*|short\w*|quick\w*|few|\d|two|three|words|sentences?|bullets?|whole|entire|want|need"
+    r"|make|write|files?|pdfs?|documents|reports|papers|pages|slides|deck|article|book|text|photos?|pictures?|images|them"
+    r"|fasse?|zusammen\w*|worum|geht|diese[mnrs]?|dokument|bericht|bitte|resum\w+|trata|este|documento|informe"
+)
 
 
-def summary_of(reader: Reader, documents: Sequence[Unit]) -> list[Measurement]:
-    """Photographs have no sentences, so the model describes one from each part."""
-    numbers = [number for document in documents for number in document]
+def asks_summary(question: str) -> bool:
+    """
+    >>> asks_summary("What is this report about?"), asks_summary("Who wrote the executive summary?")
+    (True, False)
+    """
+    return bool(_ASKS.search(question)) or (bool(_MAY_ASK.search(question)) and not _topic_of(question))
+
+
+def summary_of(reader: Reader, documents: Sequence[Unit], question: str = "") -> list[Measurement]:
+    """Of the pages or the topic that the question names, if any. Of photographs, one from each part is described."""
+    named, rest = pages_named(question)
+    numbers = [one for each in documents for one in (pages_meant(named, each, reader.lines) if named else each)]
     parts = min(_MOST_PARTS, max(_LEAST_PARTS, round(math.sqrt(3 * len(numbers)))))
     if is_pictorial(reader, documents):
         middles = [part[len(part) // 2] for part in _parted(numbers, parts)]
@@ -30,6 +51,8 @@ def summary_of(reader: Reader, documents: Sequence[Unit]) -> list[Measurement]:
     whole = [one for one in sentences if len(one.line.text.split()) in _WORDS_IN_SENTENCE and _is_prose(one.line.text)]
     if len(whole) < parts:  # slides and forms
         whole = [Placed(page, line) for page, lines in pages.items() for line in lines]
+    if topic := _topic_of(rest):
+        whole = [whole[at] for at in sorted(bm25([one.line.text for one in whole], topic))]
     counts = Counter(word for one in sentences for word in _topics(one.line.text))
     weights = {word: math.log(count) for word, count in counts.items()}
     quotes = []
@@ -38,6 +61,10 @@ def summary_of(reader: Reader, documents: Sequence[Unit]) -> list[Measurement]:
         weights |= {word: weights.get(word, 0.0) / 2 for word in _topics(line.text)}  # so that no topic comes twice
         quotes.append(Measurement(line.text, line.text, page=page, line=line))
     return quotes
+
+
+def _topic_of(question: str) -> list[str]:
+    return [word for word in content_words(question) if not _OF_ANY_SUMMARY.fullmatch(word)]
 
 
 def _parted(items: Sequence[int], count: int) -> list[Sequence[int]]:

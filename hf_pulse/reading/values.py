@@ -19,7 +19,8 @@ from .passages import Placed
 # What each sign adds to the log odds of an amount, against none of them being right. Set on 40 receipts.
 _SAID, _NEARLY_SAID, _LABELLED, _PAID, _SUMMED, _NO_SIGN = 2.0, 1.0, 3.0, 2.5, 1.0, -3.5
 _SUPERSEDED = -4.0
-_GENERIC_DATE = frozenset("date dated day datum fecha data receipt invoice bill purchase issued issue".split())
+_DATE = frozenset("date dated day datum fecha data issued".split())
+_GENERIC_DATE = _DATE | {"receipt", "invoice", "bill", "purchase", "issue"}
 
 
 class _Amount(NamedTuple):
@@ -120,6 +121,12 @@ def _with_currency(quantity: Quantity, amounts: Sequence[_Amount]) -> Quantity:
 
 def dates_in(lines: Sequence[Placed]) -> list[tuple[WrittenDate, Placed]]:
     return [(written, placed) for placed in lines for written in find_dates(placed.line.text)]
+
+
+def asks_date(question: str) -> bool:
+    """Whether it is the date of the whole bill that is asked for."""
+    words = content_words(question)
+    return _GENERIC_DATE.issuperset(words) and not _DATE.isdisjoint(words)
 
 
 def only_date(question: str, lines: Sequence[Placed]) -> Measurement | None:

@@ -1,0 +1,74 @@
+"""Questions that no checks can answer, about more than a model can take in: they are searched for, or summarised."""
+
+import re
+import unicodedata
+from contextlib import suppress
+
+from ..engines.texts import Pages
+from ..questions.asked import Asked
+from ..questions.checks import Check
+from ..questions.plan import Plan, Planned
+from ..reading.summary import asks_summary
+from .names import sentence_of
+from .rules.asking import Asking, NoPlanError, Setting
+from .rules.places import take_places
+
+_MOST_IN_VIEW, _MOST_WITH_CHOICES, _MOST_COMPARED = 20, 256, 8
+_MOST_WORDS = 25  # a longer question about a picture is a problem to solve, and not a thing to look up
+_TOGETHER = re.compile(r"(?i)\b(?:compar\w+|differ\w*|same|similar\w*|both|common|untersch\w+|vergleich\w*)\b")
+_LOOKS_UP = re.compile(
+    r"(?i)^\W*(?:wh(?:at|o|om|ose|en|ere|ich)|how (?:much|many|long)|wa(?:s|nn)|wer|wie|welche|qu[ié]|cu[aá])"
+)
+
+
+def with_search(asked: Asked, planned: Planned, pages: Pages) -> Planned:
+    """`planned`, unless finding and reading is the better way."""
+    asked = asked._replace(question=unicodedata.normalize("NFC", asked.question))
+    setting = Setting(asked, pages=pages)
+    if setting.clips or not asked.numbers or (planned.plan and not _needs_pages_read(planned.plan, setting)):
+        return planned
+    asking = Asking(sentence_of(asked.question, setting)[0], setting)
+    asking.among = _files_meant(asking.copy())
+    question = _without_file_names(asked)
+    is_summary = not asked.choices and asks_summary(question)
+    if not _is_searched(asking, planned.prose and not is_summary, is_summary):
+        return planned
+    return Planned(Plan("summary" if is_summary else "find", value=Check(question, "text"), among=asking.among))
+
+
+def _needs_pages_read(plan: Plan, setting: Setting) -> bool:
+    """These plans would show the model whole pages, too small to read."""
+    is_open = plan.operator == "answer" or (plan.operator == "lookup" and not plan.conditions)
+    return is_open and all(map(setting.is_page, plan.among or setting.asked.numbers))
+
+
+def _is_searched(asking: Asking, is_prose: bool, is_summary: bool) -> bool:
+    asked, count = asking.setting.asked, len(asking.numbers)
+    if count <= _MOST_COMPARED and (is_prose or (count > 1 and _TOGETHER.search(asked.question))):
+        return False
+    if any(map(asking.setting.is_page, asking.numbers)):
+        return True
+    if asked.choices:
+        return count > _MOST_WITH_CHOICES
+    if count > _MOST_IN_VIEW:
+        return True
+    is_lookup = len(asked.question.split()) <= _MOST_WORDS and bool(_LOOKS_UP.match(asked.question))
+    return (is_lookup or is_summary) and asking.look_like_print()
+
+
+def _files_meant(asking: Asking) -> tuple[int, ...]:
+    """Whole files, since a page's printed number may not be its place. Empty means all."""
+    named = {number for _, _, numbers in asking.setting.asked.files_named() for number in numbers}
+    with suppress(NoPlanError):
+        take_places(asking)
+        named = set(asking.among)
+    files = [file for file in asking.setting.files if named.intersection(file)]
+    return tuple(number for file in files for number in file) if len(files) < len(asking.setting.files) else ()
+
+
+def _without_file_names(asked: Asked) -> str:
+    question = asked.question
+    for start, end, numbers in reversed(asked.files_named()):
+        page = re.search(r"(?i)(?:page|p\.|seite|p[aá]gina)[ =]?(\d+)", question[start:end])
+        question = question[:start] + (f"page {page[1]}" if page and not numbers[1:] else "the file") + question[end:]
+    return question
