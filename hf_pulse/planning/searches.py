@@ -3,11 +3,14 @@
 import re
 import unicodedata
 from contextlib import suppress
+from dataclasses import replace
 
 from ..engines.texts import Pages
 from ..questions.asked import Asked
 from ..questions.checks import Check
 from ..questions.plan import Plan, Planned
+from ..reading.mentions import parts_named
+from ..reading.ranking import asks_about_looks
 from ..reading.summary import asks_summary
 from .names import sentence_of
 from .rules.asking import Asking, NoPlanError, Setting
@@ -25,9 +28,11 @@ def with_search(asked: Asked, planned: Planned, pages: Pages) -> Planned:
     """`planned`, unless finding and reading is the better way."""
     asked = asked._replace(question=unicodedata.normalize("NFC", asked.question))
     setting = Setting(asked, pages=pages)
-    if setting.clips or not asked.numbers or (planned.plan and not _needs_pages_read(planned.plan, setting)):
+    if setting.clips or not asked.numbers:
         return planned
     asking = Asking(sentence_of(asked.question, setting)[0], setting)
+    if planned.plan and not _needs_pages_read(planned.plan, replace(asking, among=planned.plan.among)):
+        return planned
     asking.among = _files_meant(asking.copy())
     question = _without_file_names(asked)
     is_summary = not asked.choices and asks_summary(question)
@@ -36,10 +41,19 @@ def with_search(asked: Asked, planned: Planned, pages: Pages) -> Planned:
     return Planned(Plan("summary" if is_summary else "find", value=Check(question, "text"), among=asking.among))
 
 
-def _needs_pages_read(plan: Plan, setting: Setting) -> bool:
-    """These plans would show the model whole pages, too small to read."""
-    is_open = plan.operator == "answer" or (plan.operator == "lookup" and not plan.conditions)
-    return is_open and all(map(setting.is_page, plan.among or setting.asked.numbers))
+def _needs_pages_read(plan: Plan, asking: Asking) -> bool:
+    """Whether the plan would put to every page a question whose answer is written on one."""
+    question = asking.setting.asked.question
+    if plan.operator == "answer" or (plan.operator == "lookup" and not plan.conditions):
+        return asking.is_about_documents
+    if not asking.is_about_one_document or plan.per == "page" or plan.columns:
+        return False
+    if plan.operator == "sum" and plan.values[0].kind == "count" and not plan.among:
+        is_pictured = asks_about_looks(question) and not parts_named(question)
+        return not is_pictured and asking.look_like_print()
+    if plan.operator == "best":
+        return asking.setting.form != "images" and not asking.sentence.has("image&!content|where|which|ask")
+    return plan.operator == "each" and plan.values[0].kind == "text" and not plan.conditions
 
 
 def _is_searched(asking: Asking, is_prose: bool, is_summary: bool) -> bool:

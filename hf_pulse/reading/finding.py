@@ -1,6 +1,5 @@
 """Find, then read: one answer from more pages than a model can take in."""
 
-import re
 from collections.abc import Mapping, Sequence
 
 from ..questions.checks import Check
@@ -12,16 +11,12 @@ from .measurement import Measurement, Unit, unread
 from .mentions import is_mentioned, unmentioned
 from .page_names import pages_meant, pages_named
 from .passages import Passage, windows
-from .ranking import likeliest_passages, search_words
+from .ranking import asks_about_looks, likeliest_passages, search_words
 from .reader import Reader
 
 _SAMPLED, _LEAST_LINES = 6, 6
 _MOST_BILL_PAGES = 4
 _MOST_CHECKED = 8  # photographs, of those that an index ranks first
-_VISUAL = re.compile(
-    r"(?i)\b(?:fig(?:ure)?s?|pictures?|photo\w*|images?|charts?|graphs?|diagrams?|maps?|logos?|icons?|colou?r\w*|"
-    r"shapes?|wear\w*|drawn|drawings?|abbildung\w*|bild\w*|farbe\w*|fotos?|imagen\w*|gr[aá]fic[oa]s?)\b"
-)
 
 
 def is_pictorial(reader: Reader, documents: Sequence[Unit]) -> bool:
@@ -40,7 +35,7 @@ def found_in(reader: Reader, question: str, documents: Sequence[Unit], choices: 
     numbers = [one for document in documents for one in pages_meant(named, document, reader.lines)] if named else every
     if not numbers:
         return _absent(f"there is no page {named[0]}")
-    sought = Sought(rest, choices, is_visual=bool(_VISUAL.search(rest)))
+    sought = Sought(rest, choices, is_visual=asks_about_looks(rest))
     if is_pictorial(reader, documents):
         return _in_photographs(reader, sought._replace(is_visual=True), numbers)
     pages = reader.texts(numbers)

@@ -17,6 +17,14 @@ _SIGNING_OFF = re.compile(
     r"mit freundlichen|atentamente|(?:it is )?so ordered)"
 )
 _CONTENTS = re.compile(r"(?:\. ?){5,}")
+_VISUAL = re.compile(
+    r"(?i)\b(?:fig(?:ure)?s?|pictures?|photo\w*|images?|charts?|graphs?|diagrams?|maps?|logos?|icons?|colou?r\w*|"
+    r"shapes?|wear\w*|drawn|drawings?|abbildung\w*|bild\w*|farbe\w*|fotos?|imagen\w*|gr[aá]fic[oa]s?)\b"
+)
+
+
+def asks_about_looks(question: str) -> bool:
+    return bool(_VISUAL.search(question))
 
 
 def search_words(question: str) -> list[str]:

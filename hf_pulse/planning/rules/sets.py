@@ -18,7 +18,9 @@ _ODD = one_of(
     "odd | (not|differ) .* (like|other|set) | fit .* not",  # not like the others
     "differ (one|image&!plural) | the differ (stop|$) | which .* be (the|high)* differ",
 )
-_NOT_ODD = "what be? differ | open | difference | howmany | between | not .* odd | (odd|not|differ) .* not | not .* differ"
+_NOT_ODD = (
+    "what be? differ | open | difference | howmany | between | not .* odd | (odd|not|differ) .* not | not .* differ"
+)
 _CAPTIONS = one_of(
     "describe .* (all|image&plural|them) | (each|per) .* describe",
     "what .* each (image|one|them)? (have|stop|$)",  # What does each photo show?
