@@ -52,7 +52,11 @@ def _needs_pages_read(plan: Plan, asking: Asking) -> bool:
         is_pictured = asks_about_looks(question) and not parts_named(question)
         return not is_pictured and asking.look_like_print()
     if plan.operator == "best":
-        return asking.setting.form != "images" and not asking.sentence.has("image&!content|where|which|ask")
+        return (
+            asking.setting.form != "images"
+            and not asking.sentence.has("image&!content")
+            and asking.sentence.has("^ what")
+        )
     return plan.operator == "each" and plan.values[0].kind == "text" and not plan.conditions
 
 
