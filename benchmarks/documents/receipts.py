@@ -8,9 +8,8 @@ RECEIPTS holds labels.jsonl, whose lines have `image`, `total`, `date` and `comp
 
 import json
 
-from replies import of_split, parser_for, replies, rows_of
-
 import hf_pulse
+from replies import of_split, parser_for, replies, rows_of
 
 COLUMNS = {"total": "total:number", "date": "date:date", "shop": "shop"}
 QUESTIONS = {"total": "What is the total?", "date": "What is the date?", "shop": "What is the name of the shop?"}

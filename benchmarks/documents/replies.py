@@ -4,10 +4,10 @@ import argparse
 import json
 import time
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 
 import hf_pulse
-from hf_pulse.models.loading import DEFAULT_MODEL, load_for_command
 
 
 def parser_for(description):
@@ -31,7 +31,8 @@ def rows_of(path):
 
 @cache
 def loaded():
-    return *load_for_command(DEFAULT_MODEL), hf_pulse.ImageCache(2**32)
+    loading = import_module(f"hf_pulse.{'models' if hasattr(hf_pulse, 'load') else 'backend'}.loading")
+    return *loading.load_for_command(loading.DEFAULT_MODEL), hf_pulse.ImageCache(2**32)
 
 
 def replies(arguments, asked):

@@ -11,7 +11,7 @@ import resource
 import time
 
 import hf_pulse
-from hf_pulse.models.loading import DEFAULT_MODEL, load_for_command
+from replies import loaded
 
 THREE = ["total:number", "date:date", "shop"]
 
@@ -51,4 +51,4 @@ if __name__ == "__main__":
     parser.add_argument("--pdf")
     parser.add_argument("--question")
     arguments = parser.parse_args()
-    (asking if arguments.what == "ask" else tables)(*load_for_command(DEFAULT_MODEL), arguments)
+    (asking if arguments.what == "ask" else tables)(*loaded()[:2], arguments)
