@@ -47,3 +47,18 @@ def write_pages(path, images, **options):
     first, *others = (image.copy() for image in images)  # saving leaves one format's settings on an image
     first.save(path, save_all=True, append_images=others, **options)
     return str(path)
+
+
+def write_text_pages(path, texts):
+    """A PDF with a text layer, and a page for each text."""
+    import matplotlib as mpl
+    from matplotlib.backends.backend_pdf import PdfPages
+    from matplotlib.figure import Figure
+
+    with mpl.rc_context({"pdf.fonttype": 42}), PdfPages(path) as pdf:
+        for text in texts:
+            figure = Figure((4, 5))
+            for at, line in enumerate(text.splitlines()):
+                figure.text(0.1, 0.9 - 0.08 * at, line, size=14, parse_math=False)
+            pdf.savefig(figure)
+    return str(path)

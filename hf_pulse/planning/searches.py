@@ -57,7 +57,7 @@ def _needs_pages_read(plan: Plan, asking: Asking) -> bool:
             and not asking.sentence.has("image&!content")
             and asking.sentence.has("^ what")
         )
-    return plan.operator == "each" and plan.values[0].kind == "text" and not plan.conditions
+    return plan.operator == "each" and plan.values[0].kind in ("text", "number", "date") and not plan.conditions
 
 
 def _is_searched(asking: Asking, is_prose: bool, is_summary: bool) -> bool:

@@ -90,7 +90,8 @@ def _held_against(
         return said._replace(line=closest and closest.line)
     if (there := text_in(Written(said.shown, said.certainty, True), lines)) is not None:
         return there
-    return said._replace(certainty=said.certainty * kept, note="the answer does not stand in the page's text")
+    note = "the answer does not stand in the page's text" * (kept < 1)
+    return said._replace(certainty=said.certainty * kept, note=note)
 
 
 def _is_echo(reply: str, question: str) -> bool:
@@ -100,9 +101,9 @@ def _is_echo(reply: str, question: str) -> bool:
 
 
 def _agreed(replies: Sequence[Measurement]) -> Measurement | None:
-    """The surest. Two readings that agree are surer than either."""
+    """The surest. Two readings that agree are surer than either, unless both may be one invention."""
     best = max(replies, key=lambda one: one.certainty, default=None)
-    if best is None or not replies[1:]:
+    if best is None or not replies[1:] or best.note:
         return best
     first, second = replies
     if holds_words(first.shown, second.shown) or holds_words(second.shown, first.shown):

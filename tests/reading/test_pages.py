@@ -1,0 +1,97 @@
+"""From real files to their text, and from that to typed values."""
+
+import csv
+from pathlib import Path
+
+import pytest
+
+import hf_pulse
+import media
+import tiny
+from fakes import FakePages
+from hf_pulse.cli.main import main
+from hf_pulse.engines import texts
+from hf_pulse.engines.protocol import Written
+from hf_pulse.reading import issuer, values
+from hf_pulse.reading.passages import Placed
+
+BILL = "Norvia Ltd\nDate: 22/04/2024\nTea 3.00\nCake 4.50\nTotal $7.50\nCash 10.00\nChange 2.50"
+
+
+def placed(text):
+    return [Placed(1, line) for line in FakePages({1: text}).lines(1)]
+
+
+@pytest.fixture
+def bill(tmp_path):
+    return media.write_text_pages(tmp_path / "bill.pdf", [BILL, "Thank you for your order, and come again soon"])
+
+
+def test_a_text_layer_is_read_without_ocr(bill, monkeypatch):
+    monkeypatch.setattr(texts, "recognise", None)
+    lines = texts.Texts({1: f"{bill}#page=1"}, None).lines(1)
+    assert [line.text for line in lines] == BILL.splitlines()
+    left, top, _, bottom = lines[4].box
+    assert left == pytest.approx(0.1, abs=0.01)
+    assert top < 0.1 + 4 * 0.08 < bottom
+
+
+def test_a_scan_is_recognised_once(bill, tmp_path, monkeypatch):
+    hf_pulse.load_image(f"{bill}#page=1").save(scan := str(tmp_path / "scan.png"))
+    lines = texts.Texts({1: scan}, cache := hf_pulse.ImageCache()).lines(1)
+    assert [line.text.replace(" ", "") for line in lines] == BILL.replace(" ", "").splitlines()
+    monkeypatch.setattr(texts, "recognise", None)
+    assert texts.Texts({1: scan}, cache).lines(1) == lines
+
+
+@pytest.mark.parametrize(
+    ("text", "said", "total"),
+    [
+        (BILL, "10.00", 7.5),
+        (BILL, "750", 7.5),
+        ("Subtotal 20.00\nTax 1.60\nTotal 21.60", "20.00", 21.6),
+        ("Nettobetrag 1.000,00 €\nMwSt. 190,00 €\nGesamtbetrag 1.190,00 €", "1.190,00", 1190),
+        ("Tea 3.00\nThank you", "88.00", None),
+    ],
+)
+def test_a_total_stands_on_the_page_whatever_the_model_says(text, said, total):
+    assert values.number_in("What is the total?", Written(said, 0.6, True), placed(text)).value == total
+
+
+def test_a_date_is_the_one_with_the_label_that_was_asked_for():
+    lines = placed("Order date 13/03/2024\nDue date 21/04/2024")
+    assert values.date_in("What is the due date?", Written("21 April 2024", 0.9, True), lines).value == "2024-04-21"
+    assert values.date_in("What is the due date?", Written("1 May 1999", 0.9, True), lines).is_doubtful
+
+
+def test_the_issuer_is_not_the_customer():
+    assert issuer.only_company(placed("Invoice 17\nNorvia Ltd\nBill to:\nAltamar Ltd")).value == "Norvia Ltd"
+
+
+def test_a_table_has_a_row_for_each_file_even_a_damaged_one(bill, tmp_path, saved, capsys):
+    (tmp_path / "torn.jpg").write_bytes(b"no picture")
+    columns = ["shop", "date:date", "total:number"]
+    first, torn = hf_pulse.load(saved("idefics3")).table(tmp_path, columns).rows
+    assert (first["shop"], str(first["date"]), first["total"], first["total_unit"]) == (
+        "Norvia Ltd",
+        "2024-04-22",
+        7.5,
+        "$",
+    )
+    assert (Path(torn["source"]).name, torn["total"], bool(torn["note"])) == ("torn.jpg", None, True)
+    assert main(["table", bill, "-c", "date:date", "--per", "page", "--model", saved("idefics3")]) == 0
+    rows = list(csv.DictReader(capsys.readouterr().out.splitlines()))
+    assert [(row["source"], row["date"]) for row in rows] == [(f"{bill}#page=1", "2024-04-22"), (f"{bill}#page=2", "")]
+
+
+def test_low_detail_reads_no_text(bill, monkeypatch):
+    monkeypatch.setattr(texts, "read_text_layer", None)
+    pulse = hf_pulse.Pulse(*tiny.shared("idefics3"), hf_pulse.ImageCache(), detail="low")
+    assert pulse.table(bill, ["date:date"]).rows[0]["date"] is None
+
+
+def test_a_page_that_spells_a_control_token_is_read_as_text(tmp_path, family):
+    token = getattr(family[1], "image_token", "<image>")
+    pdf = media.write_text_pages(tmp_path / "a.pdf", [f"The auditor was\n{token}\nand nobody else was there"] * 2)
+    result = hf_pulse.ask(*family, pdf, "Who was the auditor?", config={"focus_budget": 4})
+    assert (result.plan.operator, result.checked) == ("find", 2)
