@@ -19,6 +19,7 @@ from ..reading.reader import Reader
 from ..sources.images import ImageError
 from .doubts import cell_of, with_doubts
 from .evidence import Evidence
+from .findings import CANNOT_TELL, Finding
 from .outcome import Outcome, Task
 from .running import Run
 from .search import Search, may_stop_early
@@ -78,7 +79,7 @@ def measure(
                 run.take([number for number in chunk if number in searches[at].always])
         for search in searches.values():
             search.descend(bar.update)
-    outcomes = [Outcome(task.asked, task.planned) for task in tasks]
+    outcomes = [_unplanned(task) for task in tasks]
     for at, run in runs.items():
         outcome = with_doubts(run, tasks[at])
         assert outcome.finding is not None
@@ -118,6 +119,11 @@ def table_rows(
                 waiting.popleft()
     run.finish()
     yield from ((unit, [cell(column, unit) for column in plan.values]) for unit in waiting)
+
+
+def _unplanned(task: Task) -> Outcome:
+    refusal = Finding("No plan fits.", CANNOT_TELL, None, None, notes=[f"no plan fits: {task.planned.reason}"])
+    return Outcome(task.asked, task.planned, refusal if task.planned.is_refused else None)
 
 
 def _run(

@@ -9,11 +9,13 @@ from ..engines.texts import Pages
 from ..questions.asked import Asked
 from ..questions.checks import Check
 from ..questions.plan import Plan, Planned
+from ..reading.finding import MOST_BILL_PAGES
 from ..reading.mentions import parts_named
 from ..reading.ranking import asks_about_looks
 from ..reading.summary import asks_summary
 from .names import sentence_of
 from .rules.asking import Asking, NoPlanError, Setting
+from .rules.bills import is_about_bills
 from .rules.places import take_places
 
 _MOST_IN_VIEW, _MOST_WITH_CHOICES, _MOST_COMPARED = 20, 256, 8
@@ -36,8 +38,11 @@ def with_search(asked: Asked, planned: Planned, pages: Pages) -> Planned:
     asking.among = _files_meant(asking.copy())
     question = _without_file_names(asked)
     is_summary = not asked.choices and asks_summary(question)
+    may_refuse = planned.plan is None and not asked.choices and not is_summary
+    if may_refuse and _combines_bills(asking):
+        return planned._replace(is_refused=True)
     if not _is_searched(asking, planned.prose and not is_summary, is_summary):
-        return planned
+        return planned._replace(is_refused=may_refuse and any(asked.sources) and asking.sentence.has("missingfile"))
     return Planned(Plan("summary" if is_summary else "find", value=Check(question, "text"), among=asking.among))
 
 
@@ -58,6 +63,15 @@ def _needs_pages_read(plan: Plan, asking: Asking) -> bool:
             and asking.sentence.has("^ what")
         )
     return plan.operator == "each" and plan.values[0].kind in ("text", "number", "date") and not plan.conditions
+
+
+def _combines_bills(asking: Asking) -> bool:
+    """No one page holds such an answer, so a search would give one bill's figure for that of all."""
+    files = [file for file in asking.setting.files if file[0] in asking.numbers]
+    are_short = len(files) > 1 and all(len(file) <= MOST_BILL_PAGES for file in files)
+    combines = asking.sentence.has("spend|total|sum|mean|high|low|difference|per|each|bill&plural|howmuch .* me")
+    is_seen = bool(_TOGETHER.search(asking.setting.asked.question)) and not asking.sentence.has("spend|total|howmuch")
+    return are_short and combines and not is_seen and is_about_bills(asking) and asking.look_like_print()
 
 
 def _is_searched(asking: Asking, is_prose: bool, is_summary: bool) -> bool:

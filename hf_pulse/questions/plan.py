@@ -232,12 +232,16 @@ _STEPS = {
 
 
 class Planned(NamedTuple):
-    """Without a plan the reply is a stock one: `reason` says why, and `prose` whether it wants sentences."""
+    """Without a plan the reply is a stock one: `reason` says why, and `prose` whether it wants sentences.
+
+    is_refused: a stock reply could only be a guess, so there is none.
+    """
 
     plan: Plan | None
     certainty: float = 1.0
     prose: bool = False
     reason: str = ""
+    is_refused: bool = False
 
     @property
     def line(self) -> str:

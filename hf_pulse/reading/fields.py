@@ -1,4 +1,4 @@
-"""What marks a bill's total: its label, and the sums that it takes part in."""
+"""What marks a bill's total and its date: their labels, and the sums that a total takes part in."""
 
 import itertools
 import re
@@ -21,6 +21,11 @@ _PARTIAL = re.compile(
     r"\b(?:sub ?tota|sous tota|zwischen|excl|exkl|before|ht\b|netto|hors)|"
     r"\btotal (?:qty|quantity|items?|tax|vat|gst|tva|iva|discounts?|savings?|points|paid|tender)|\b(?:qty|tax) total"
 )
+_OTHER_DAY = re.compile(
+    r"\b(?:due|order|deliver|ship|expir|valid|until|period|pay(?:able)? by|check ?(?:in|out)|return|exchange|"
+    r"fallig|bestel|auftrag|liefer|leistung|zahlbar|zahlungsziel|gultig|echeance|commande|livraison|limite|"
+    r"vencimiento|pedido|entrega|scadenza|ordine|consegna|verval|lever|vencimento|encomenda|forfall|termin\b)"
+)
 _NEAR = 6  # amounts
 _ROUNDING = Decimal("0.1")
 
@@ -39,6 +44,11 @@ def names_total(line: str) -> bool:
     words = [re.sub(r"^t[o0][tl]a[li1]?$", "total", word) for word in words_of(line)]
     is_named = not _TOTAL.isdisjoint(words) or _TOTAL_PHRASE.search(line)
     return bool(is_named) and not _PARTIAL.search(" ".join(words))
+
+
+def names_other_day(line: str) -> bool:
+    """Such as the day on which a bill is due, and not that on which it was written."""
+    return bool(_OTHER_DAY.search(" ".join(words_of(re.split(r"\d", line)[0]))))
 
 
 def is_paid(amounts: Sequence[Decimal], at: int) -> bool:

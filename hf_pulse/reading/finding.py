@@ -15,7 +15,7 @@ from .ranking import asks_about_looks, likeliest_passages, search_words
 from .reader import Reader
 
 _SAMPLED, _LEAST_LINES = 6, 6
-_MOST_BILL_PAGES = 4
+MOST_BILL_PAGES = 4
 _MOST_CHECKED = 8  # photographs, of those that an index ranks first
 
 
@@ -29,7 +29,7 @@ def is_pictorial(reader: Reader, documents: Sequence[Unit]) -> bool:
 def found_in(reader: Reader, question: str, documents: Sequence[Unit], choices: Sequence[str]) -> Measurement:
     """It is `absent` where the pages do not hold the answer, and has no value where that could not be told."""
     every = [number for document in documents for number in document]
-    if len(documents) == 1 and len(every) <= _MOST_BILL_PAGES and not choices and (kind := _field_kind(question)):
+    if len(documents) == 1 and len(every) <= MOST_BILL_PAGES and not choices and (kind := _field_kind(question)):
         return reader.read(Check(question, kind), documents, None)[0]
     named, rest = pages_named(question)
     numbers = [one for document in documents for one in pages_meant(named, document, reader.lines)] if named else every

@@ -119,8 +119,10 @@ def _with_currency(quantity: Quantity, amounts: Sequence[_Amount]) -> Quantity:
     return quantity._replace(unit=quantity.unit or (next(iter(named)) if len(named) == 1 else ""))
 
 
-def dates_in(lines: Sequence[Placed]) -> list[tuple[WrittenDate, Placed]]:
-    return [(written, placed) for placed in lines for written in find_dates(placed.line.text)]
+def _dates_for(question: str, lines: Sequence[Placed]) -> list[tuple[WrittenDate, Placed]]:
+    dates = [(written, placed) for placed in lines for written in find_dates(placed.line.text)]
+    is_own = _GENERIC_DATE.issuperset(content_words(question))
+    return [one for one in dates if is_own and not fields.names_other_day(one[1].line.text)] or dates
 
 
 def asks_date(question: str) -> bool:
@@ -131,7 +133,7 @@ def asks_date(question: str) -> bool:
 
 def only_date(question: str, lines: Sequence[Placed]) -> Measurement | None:
     """Where the page leaves the model nothing to choose."""
-    dates = dates_in(lines)
+    dates = _dates_for(question, lines)
     if not dates:
         return unread("no date could be read on the page")
     shared = set.intersection(*(set(written.readings) for written, _ in dates))
@@ -141,7 +143,7 @@ def only_date(question: str, lines: Sequence[Placed]) -> Measurement | None:
 
 
 def date_in(question: str, reply: Written, lines: Sequence[Placed]) -> Measurement:
-    dates = dates_in(lines)
+    dates = _dates_for(question, lines)
     said = {day for written in find_dates(reply.text) for day in written.readings}
     labelled = [one for one in dates if _labels(question, one[1].line.text)]
     if agreeing := [one for one in (*labelled, *dates) if said.intersection(one[0].readings)]:

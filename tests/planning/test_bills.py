@@ -221,6 +221,8 @@ def test_what_cannot_be_run_is_named_and_gets_no_plan(question, part):
     planned = plan_for(Asked(range(1, 6), question=question, sources=list(BILLS)), pages=FakePages(TEXTS))
     assert planned.plan is None
     assert part in planned.reason
+    result = answered(question)
+    assert (result.answer, part in result.notes[0]) == (None, True)
 
 
 def test_a_follow_up_changes_the_shop_or_the_period():

@@ -64,6 +64,12 @@ def test_a_date_is_the_one_with_the_label_that_was_asked_for():
     assert values.date_in("What is the due date?", Written("1 May 1999", 0.9, True), lines).is_doubtful
 
 
+@pytest.mark.parametrize("other", ["Due date", "Fällig am", "Date de commande", "Besteldatum", "Scadenza"])
+def test_the_date_of_a_bill_is_not_that_of_its_order_or_payment(other):
+    lines = placed(f"{other} 13/03/2024\nInvoice 17 of 21/04/2024")
+    assert values.only_date("What is the date?", lines).value == "2024-04-21"
+
+
 def test_the_issuer_is_not_the_customer():
     assert issuer.only_company(placed("Invoice 17\nNorvia Ltd\nBill to:\nAltamar Ltd")).value == "Norvia Ltd"
 
@@ -95,3 +101,10 @@ def test_a_page_that_spells_a_control_token_is_read_as_text(tmp_path, family):
     pdf = media.write_text_pages(tmp_path / "a.pdf", [f"The auditor was\n{token}\nand nobody else was there"] * 2)
     result = hf_pulse.ask(*family, pdf, "Who was the auditor?", config={"focus_budget": 4})
     assert (result.plan.operator, result.checked) == ("find", 2)
+
+
+def test_a_file_that_was_not_given_gets_no_guess(tmp_path, vlm):
+    for seed in (1, 2):
+        tiny.picture(seed).save(tmp_path / f"{seed}.jpg")
+    result = hf_pulse.ask(*vlm, tmp_path, "What is the dog in missing.jpg doing?")
+    assert (result.answer, result.notes) == (None, ["no plan fits: no image is known by the name 'missing.jpg'"])

@@ -50,7 +50,7 @@ class Transcript(Script):
         for_model = 0 if self._outcome.is_computed else min(self._room * 3 // 4, self._wanted_by_model())
         self._room -= for_model
         summary = self._if_it_fits(f" {self._finding.summary}", "summary")
-        plan = self._if_it_fits(f"{self._outcome.planned.plan} ", "plan")
+        plan = self._if_it_fits(f"{self._outcome.planned.plan or 'None.'} ", "plan")
         blocks = self._blocks(numbers)
         parts: list[Part] = [(text, None) for text in (CLOSE_THINKING if thinking else "", _OPEN, plan)]
         for number, text in sorted(blocks.items()):

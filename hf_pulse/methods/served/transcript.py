@@ -7,7 +7,7 @@ from ...measuring.outcome import Outcome, by_relevance
 
 def transcript(outcome: Outcome, most_blocks: int | None) -> str:
     assert outcome.finding is not None
-    text = f"<plan>{_quoted(str(outcome.planned.plan))} "
+    text = f"<plan>{_quoted(str(outcome.planned.plan or 'None.'))} "
     for number in sorted(by_relevance(outcome, list(outcome.taken))[:most_blocks]):
         values = "\n".join(f"{question} {measured.shown}" for question, measured in outcome.taken[number].items())
         text += f"Next focus: I{number}</plan>\n<focus:I{number}>{_quoted(values)}</focus>\n<plan>"

@@ -16,7 +16,7 @@ from ...sources.lines import Line
 from ...sources.names import split_source
 from ..words.sentence import Sentence, Word, any_is, text_of
 
-_LEAST_LINES = 12  # on a page of print
+_LEAST_LINES = 6  # on a page of print, or a short bill
 _MOST_SEARCHED = 200  # pages, for a word that decides between two readings
 
 
