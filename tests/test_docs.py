@@ -18,7 +18,7 @@ from hf_pulse.cli.main import main
 from mock_server import Mock
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 STAND_INS = {"HuggingFaceTB/": "idefics3", "OpenGVLab/": "internvl", "Qwen/": "qwen3_vl"}
 # test_harness.py runs the whole groups.
 ONE_OF_EACH_GROUP = {"pulse_blink": "pulse_blink_art_style", "pulse_mathverse": "pulse_mathverse_text_lite"}
@@ -44,6 +44,9 @@ def workplace(saved, encoder, tmp_path, monkeypatch):
     (tmp_path / "photos").mkdir()
     for seed, name in enumerate(["dog.jpg", "cat.jpg", "photos/1.jpg", "photos/2.jpg"]):
         tiny.picture(seed).save(name)
+    Path("receipts").mkdir()
+    media.write_text_pages("receipts/1.pdf", ["Norvia Ltd\nDate: 22/04/2024\nTea 7.50\nTotal $7.50"])
+    media.write_text_pages("report.pdf", ["This is the opinion of the court", "It is so ordered by the court\n/s/ Ada"])
     media.write_video("clip.mp4", [tiny.picture(1)] * 3, rate=1)
     Path("questions.csv").write_text(
         re.search(r"```csv\n(.*?)```", (ROOT / "docs/evaluation.md").read_text(), re.DOTALL)[1]

@@ -13,7 +13,7 @@ import hf_pulse
 def parser_for(description):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--split", choices=["dev", "report"], default="report")
+    parser.add_argument("--split", choices=["dev", "report", "all"], default="report")
     parser.add_argument("--method", default="pulse_measured")
     parser.add_argument("--replies", type=Path, required=True, help="a JSON Lines file")
     parser.add_argument("--no-score", action="store_true", help="release 0.2 has no scorer for these")
@@ -22,7 +22,7 @@ def parser_for(description):
 
 def of_split(items, split):
     """The first, third and so on are for development."""
-    return items[split == "report" :: 2]
+    return items if split == "all" else items[split == "report" :: 2]
 
 
 def rows_of(path):
