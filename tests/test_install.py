@@ -38,8 +38,7 @@ def test_a_wheel_built_from_a_git_url_works_in_another_venv(saved, tmp_path):
         metadata = archive.read(next(name for name in shipped if name.endswith("METADATA"))).decode()
     assert {
         "hf_pulse/py.typed",
-        "hf_pulse/planning/reader.safetensors",
-        "hf_pulse/planning/clip_reader.safetensors",
+        "hf_pulse/planning/words/en.txt",
         "lmms_tasks/kinds/report.json",
         "lmms_tasks/kinds/nouns.csv",
         *(path.relative_to(ROOT).as_posix() for path in ROOT.glob("lmms_tasks/**/*.yaml")),
