@@ -35,6 +35,7 @@ class Stepper:
     compiled: Any = None
 
     @classmethod
+    @torch.no_grad()
     def prefill(
         cls, model: PreTrainedModel, inputs: Mapping[str, Any], cache: Any = None, probe: Probe | None = None
     ) -> "Stepper":
@@ -66,6 +67,7 @@ class Stepper:
     def nbytes(self) -> int:
         return kv.cache_bytes(self.cache)
 
+    @torch.no_grad()
     def step(self, tokens: torch.Tensor, bias: torch.Tensor | None = None, keep: int = 1) -> torch.Tensor:
         """Feed tokens [batch, q] under bias [batch, 1, q, slots]. Returns the last `keep` positions' logits."""
         start, count = self.length, tokens.shape[1]

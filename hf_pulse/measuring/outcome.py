@@ -52,7 +52,6 @@ class Outcome:
         """For the `Result`."""
         if self.finding is None:
             return {}
-        confidence = self.finding.confidence
         return {
             "plan": self.planned.plan,
             "images": self.finding.images,
@@ -61,7 +60,7 @@ class Outcome:
                 number: {question: measured.value for question, measured in taken.items()}
                 for number, taken in self.taken.items()
             },
-            "confidence": None if confidence is None else confidence * self.planned.certainty,
+            "confidence": self.finding.confidence,
             "rows": self.finding.rows,
             "cells": list(self.cells),
             "doubtful": list(self.doubtful),

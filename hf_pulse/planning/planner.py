@@ -14,6 +14,7 @@ from .names import sentence_of
 from .options import read_options
 from .reader import Reader, accounted, read
 from .rules.asking import Asking, NoPlanError, Setting
+from .rules.calendar import TAKEN
 from .rules.descriptions import descriptions_in
 from .rules.places import take_places
 from .rules.videos import keep_to_period
@@ -54,6 +55,8 @@ def plan_for(asked: Asked, reader: Reader = read, pages: Pages | None = None) ->
         if setting.clips:
             keep_to_period(asking)
         plan = _fitted(accounted(reader(asking.copy()), asking), setting.options, asked)
+        if asked.choices and pages and TAKEN in plan.values and not any(map(pages.taken, asking.numbers)):
+            raise NoPlanError("the pictures have no capture dates")  # one has to be chosen, so their look must do
         return Planned(plan, prose=prose and plan.operator == "answer")
     except NoPlanError as reason:
         return Planned(None, prose=prose, reason=str(reason))

@@ -238,7 +238,6 @@ class Planned(NamedTuple):
     """
 
     plan: Plan | None
-    certainty: float = 1.0
     prose: bool = False
     reason: str = ""
     is_refused: bool = False

@@ -92,7 +92,7 @@ def _by_look(reader: Reader, question: str, numbers: Sequence[int]) -> list[int]
 
 def _in_photographs(reader: Reader, sought: Sought, numbers: Sequence[int]) -> Measurement:
     ranked = _by_look(reader, sought.question, numbers) if numbers[_MOST_CHECKED:] else []
-    check, chances = f'Does this image show what is needed to answer "{sought.question}"?', {}
+    check, chances = f'Does this image show what is needed to answer "{sought.question}"?', dict[int, float]()
     for chunk in reader.engine.chunks(ranked[:_MOST_CHECKED] or numbers, [check], lambda _: None):
         chances |= dict(zip(chunk, reader.engine.check(check, reader.pictures(chunk)), strict=True))
     if not chances:

@@ -38,7 +38,7 @@ def number_in(question: str, reply: Written, lines: Sequence[Placed]) -> Measure
         own = signs.setdefault(abs(figures[at]), {})
         if said is not None and abs(said.amount) == abs(figures[at]):
             own["said"] = _SAID + 3 * reply.certainty
-        elif said is not None and _digits(said.amount) == _digits(figures[at]):  # a decimal mark was lost
+        elif said is not None and _is_nearly(said.amount, figures[at]):
             own["said"] = _NEARLY_SAID + 3 * reply.certainty
         if one.is_labelled:
             own["label"] = _LABELLED
@@ -49,7 +49,8 @@ def number_in(question: str, reply: Written, lines: Sequence[Placed]) -> Measure
                 own["superseded"] = _SUPERSEDED
     odds = {amount: math.exp(sum(own.values()) + _NO_SIGN) for amount, own in signs.items() if own}
     best = max(odds, key=odds.__getitem__, default=None)
-    if best is None or not ("said" in signs[best] or (is_total and len(signs[best]) > 1)):
+    # A total that the model missed needs two other signs, or to be the only amount with one.
+    if best is None or not ("said" in signs[best] or (is_total and (len(signs[best]) > 1 or len(odds) == 1))):
         return unread("the amount that the model gave does not stand on the page", reply.text)
     chosen = max(
         (one for one in amounts if abs(one.quantity.amount) == best),
@@ -107,6 +108,11 @@ def _amounts(question: str, lines: Sequence[Placed]) -> list[_Amount]:
 
 def _is_money(quantity: Quantity) -> bool:
     return is_currency(quantity.unit) or (not quantity.unit and quantity.amount.as_tuple().exponent == -2)
+
+
+def _is_nearly(said: Decimal, figure: Decimal) -> bool:
+    """The model lost the decimal mark, or what follows it."""
+    return _digits(said) == _digits(figure) or abs(said) == abs(figure) // 1
 
 
 def _digits(amount: Decimal) -> str:

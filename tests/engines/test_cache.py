@@ -203,7 +203,8 @@ def test_several_questions_share_one_encoding_with_no_cache_at_all(vlm, tmp_path
     with work(vlm[0]) as done:
         together = hf_pulse.ask(*vlm, folder, questions, method, cache=ImageCache(0), max_new_tokens=99, **keywords)
     assert_alike(together, alone)
-    assert done["tower"] == done["decoded"] == 12 + (3 if method == "scan" else 0)  # a scan then shows its shortlist
+    assert done["tower"] == 12 + (3 if method == "scan" else 1)  # then each shortlist, or the one picture to be read
+    assert done["decoded"] == 12 + 3
     assert [result.checked for result in together] == [12] * 3
 
 

@@ -168,7 +168,7 @@ def test_a_cache_changes_nothing_and_spares_the_vision_tower(family):
         ({"config": SATMConfig()}, "does not fit the method 'pulse_measured'"),
         ({"config": {"gate_strenght": 1}}, "did you mean 'gate_strength'"),
         ({"images": ["nowhere.png"]}, r"nowhere\.png"),
-        ({"images": ["never opened.png"] * 257}, "limit of 256"),
+        ({"images": [f"never opened {n}.png" for n in range(257)], "method": "direct"}, "limit of 256"),
         ({"question": "why " * 5000}, "context holds 4,096.*scan"),
         ({"method": "direct", "plan": hf_pulse.Plan("odd")}, "needs the method pulse_measured"),
         ({"max_new_tokens": 3, "question": "Which shows a cat?"}, "max_new_tokens=3 is too few"),
@@ -187,7 +187,7 @@ def test_too_many_image_tokens_are_refused_before_the_rest_are_read():
     model, processor = tiny.build("internvl")
     model.config.text_config.max_position_embeddings = 200
     with pytest.raises(ValueError, match="context holds 200"):
-        hf_pulse.ask(model, processor, [*tiny.pictures(99), "never opened.png"], "Which?")
+        hf_pulse.ask(model, processor, [*tiny.pictures(99), "never opened.png"], "Which?", "direct")
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ def scored(monkeypatch):
 
     def install(scores):
         monkeypatch.setattr(
-            scanning, "score_images", lambda stream, _: [dict(zip(stream.question.images, scores, strict=True))]
+            scanning, "score_images", lambda engine, *_: [dict(zip(engine.sources, scores, strict=True))]
         )
 
     return install

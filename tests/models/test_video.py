@@ -24,8 +24,10 @@ GROUP = {"internvl": 1, "qwen3_vl": 2, "smolvlm": 1}
 def clip_model(request):
     if request.param == "smolvlm" and not tf.__version__.startswith("5.27"):
         pytest.skip("its recipe follows transformers 5.27")
-    build = zoo.build if request.param == "smolvlm" else tiny.build
-    return *build(request.param, "pulse_gated"), GROUP[request.param]
+    model, processor = (zoo.build if request.param == "smolvlm" else tiny.build)(request.param, "pulse_gated")
+    if request.param == "smolvlm":  # its processor uses this one for any chat with a video
+        processor.chat_template = tf.models.smolvlm.processing_smolvlm.DEFAULT_CHAT_TEMPLATE
+    return model, processor, GROUP[request.param]
 
 
 def chat(video, text="When does a cat appear?", **options):

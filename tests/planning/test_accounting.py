@@ -65,7 +65,7 @@ def test_any_string_of_known_words_gets_a_plan_that_is_data_or_a_reason(language
     chance = random.Random(0)
     known = [
         *map(" ".join, lexicon_of(language)),
-        *["cat", "Hema", "2019", "3", "0", "$5", "0:02", "b.png", ",", "?"] * 25,
+        *["cat", "Hema", "2019", "3", "0", "$5", "0:02", "b.png", ",", "?", "\n", '" "'] * 25,
     ]
     for _ in range(400):
         words = chance.choice(QUESTIONS).split()

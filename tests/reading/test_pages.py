@@ -51,6 +51,8 @@ def test_a_scan_is_recognised_once(bill, tmp_path, monkeypatch):
         (BILL, "750", 7.5),
         ("Subtotal 20.00\nTax 1.60\nTotal 21.60", "20.00", 21.6),
         ("Nettobetrag 1.000,00 €\nMwSt. 190,00 €\nGesamtbetrag 1.190,00 €", "1.190,00", 1190),
+        ("Aldi\nMilk $2.10\nTOTAL $31.05", "31", 31.05),
+        ("Aldi\nMilk $2.10\nTOTAL $31.05", "Aldi", 31.05),
         ("Tea 3.00\nThank you", "88.00", None),
     ],
 )

@@ -86,7 +86,8 @@ def _tokens(text: str, files: Sequence[Span]) -> Iterator[Word]:
         token = TOKEN.match(text, at)
         if at in spans:
             _, end, tags, value = spans[at]
-            yield Word(text[at:end].strip(), frozenset(tags), lead or " " * text[at].isspace(), value)
+            spelt = text[at:end].strip() or "."  # a line break ends a sentence
+            yield Word(spelt, frozenset(tags), lead or " " * text[at].isspace(), value)
         elif token is None or re.match(r"\w-[^\W\d]|[^\W\d]-\d", text[max(at - 1, 0) : at + 2]):
             at, lead = at + 1, "-" if token else " "
             continue
