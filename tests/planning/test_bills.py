@@ -135,6 +135,7 @@ def cases(table):
         How much more did I spend in 2018 than in 2019? => $846.00
         How much more expensive is b.png than a.png? => $49.00
         What is the difference between the totals of a.png and d.png? => $14.00
+        What's the difference in total between a.png and d.png? => $14.00
         Did I spend more at Maple Market or Best Buy? => Best Buy
         Which is cheaper, b.png or e.png? => Image 2
         At which shop did I spend the most? => Oak Lettings Ltd

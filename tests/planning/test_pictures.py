@@ -64,6 +64,9 @@ def in_short(plan):
         ("Does the photo with a piano not show a cat?", "any: a piano | a cat (no)"),
         ("Is it true that none of these is missing a cat?", "all: a cat"),
         ("What colour is the sofa in the photo with a cat?", "lookup: a cat | What colour is the sofa in this image"),
+        ("Just checking if a kite shows up in these", "any: a kite"),
+        ("Which image has more cats than all the others?", "largest: How many cats"),
+        ("Name all the images with one of the following: a kite, a dog.", 'list: "a kite" or a dog'),
         ("Which photos from 2019 show a beach?", "list: a beach and When was it taken (= 2019)"),
     ],
 )

@@ -21,6 +21,7 @@ from .wording import BOUND, is_plural, written
 _SIGNS = one_of(
     f"bill&!content&!sort | ofbill | spend&!content | howmuch | {BOUND} (money|measure) | money (ormore|orless)",
     "total&!content&!sum | total (?! (of|the)* (content&!name&!field|howmany))",  # but not "total cats"
+    "difference sum&seen between",  # the difference in total
     "(mean|high|low|sum|per|each|by) the? field | field .* (high|low|sum|mean)",
     f"field (be|of|in|for|sum|mean)? {BOUND} | ^ the? field (in|of|for)",
     "(per|each|which|by|howmany distinct?) shop&!content | ask (me|all|the)* shop&plural",

@@ -79,5 +79,6 @@ def _wants_one(frame: Sentence) -> bool:
     if frame.has(_SINGULAR):
         return not frame.has("(each|all) (image&!plural|one) | ask&plural (the|me)* (image&plural|one&plural)")
     if frame.has(_PLURAL):  # One of these photos has a cat. Which?
-        return frame.has("oneof | one&!plural | (stop|comma) which be it") and not frame.has("ask&plural|one&plural")
+        is_one = frame.has("oneof (?! following) | one&!plural | (stop|comma) which be it")
+        return is_one and not frame.has("ask&plural|one&plural")
     return frame.has("image|one|where|third")

@@ -112,7 +112,7 @@ def plain_plan(asking: Asking, frame: Sentence, fields: dict[str, Any]) -> Plan 
         by_total = {} if has_checks else {"value": TOTAL, "aggregate": "count"}
         return asking.plan("count" if has_checks else "table", **by_total, **fields)
     if frame.has("difference"):  # "the difference between a.png and b.png" may be any difference
-        is_amount = frame.has("total|spend|column") or asking.setting.form == "number" or not frame.has("place")
+        is_amount = frame.has("total|spend|sum|column") or asking.setting.form == "number" or not frame.has("place")
         return asking.plan("difference", value=number_asked(frame), **fields) if is_amount else None
     if frame.has("mean"):
         return asking.plan("mean", value=number_asked(frame), **fields)
