@@ -12,6 +12,7 @@ from .measurement import Measurement, unread
 from .mentions import asking_part
 from .passages import Passage, Placed, in_reading_order, taken_within, text_of
 from .reader import Reader
+from .signatures import asks_signatory, could_sign
 from .values import text_in
 
 LEAST_SURE = 0.3  # below this there is no answer
@@ -89,6 +90,8 @@ def _held_against(
         closest = max(own, key=lambda one: len(set(words) & set(words_of(one.line.text))), default=None)
         return said._replace(line=closest and closest.line)
     if (there := text_in(Written(said.shown, said.certainty, True), lines)) is not None:
+        if there.line and asks_signatory(sought.question) and not could_sign(said.shown, there.line.text):
+            return unread("that name is mentioned, but not as a signature", said.shown)
         return there
     note = "the answer does not stand in the page's text" * (kept < 1)
     return said._replace(certainty=said.certainty * kept, note=note)

@@ -67,7 +67,8 @@ def _names(head: Sequence[Placed]) -> list[int]:
 def _as_printed(head: Sequence[Placed], at: int, certainty: float, hint: str = "") -> Measurement:
     page, line = head[at]
     name = _name_on(line.text, hint)
-    if at and all(len(word) < 3 for word in _LEGAL_FORM.sub("", " ".join(words_of(name))).split()):
+    own = _LEGAL_FORM.sub("", " ".join(words_of(name))).split()
+    if at and all(len(word) < 3 for word in own) and len("".join(own)) < 4:
         name = f"{_name_on(head[at - 1].line.text)} {name}".strip()  # it ran on from the line above
     note = "no line is clearly the name" * (certainty < 0.5)
     return Measurement(name, name, certainty, page=page, line=line, note=note)

@@ -7,15 +7,11 @@ from ..sources.lines import Line
 from .grounding import content_words
 from .mentions import asking_part, parts_named
 from .passages import Passage, ranked_passages, text_of, windows
+from .signatures import ASKS_ABOUT_END, SIGNING_OFF
 
 # These say where to look, and do not stand there.
 _POINTERS = frozenset("figure fig picture photo chart graph diagram table brochure slides pages pdf file".split())
 _AT_THE_START = re.compile(r"(?i)\b(?:title|authors?|wrote|written by|publish\w+|issued|prepared|titel|autor\w*)\b")
-_AT_THE_END = re.compile(r"(?i)\b(?:sign(?:ed|s|ature\w*|ator\w+)|at the end|unterschri\w+|unterzeichn\w+|firm[oó])\b")
-_SIGNING_OFF = re.compile(
-    r"(?im)^\W*(?:/s/|signed\b|signature|sincerely|yours\b|(?:kind|best) regards|respectfully|very truly|"
-    r"mit freundlichen|atentamente|(?:it is )?so ordered)"
-)
 _CONTENTS = re.compile(r"(?:\. ?){5,}")
 _VISUAL = re.compile(
     r"(?i)\b(?:fig(?:ure)?s?|pictures?|photo\w*|images?|charts?|graphs?|diagrams?|maps?|logos?|icons?|colou?r\w*|"
@@ -39,8 +35,8 @@ def likeliest_passages(question: str, pages: Mapping[int, Sequence[Line]], first
     ahead = [one for one in every if any(pattern.match(one[0].line.text) for pattern in patterns)]
     ahead += [one for one in every if any(at.match(line.text) for at in patterns for _, line in one)][::-1]
     ahead += [one for one in every if any(pattern.search(text_of(one)) for pattern in patterns)]
-    if _AT_THE_END.search(question):
-        ahead += [one for one in every if _SIGNING_OFF.search(text_of(one))][::-1] or every[-1:]
+    if ASKS_ABOUT_END.search(question):
+        ahead += [one for one in every if SIGNING_OFF.search(text_of(one))][::-1] or every[-1:]
     if _AT_THE_START.search(question) and len(search_words(question)) <= 2:
         ahead += every[:1]
     opening = [one for one in ranked if one[0].page in firsts]

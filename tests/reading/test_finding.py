@@ -60,6 +60,14 @@ def test_a_signature_is_looked_for_where_a_text_signs_off(question):
 
 
 @pytest.mark.parametrize(
+    ("line", "signer"),
+    [("Ada Quill, Chief Judge", "Ada Quill"), ("Printed in 2013 by Ada Quill and Sons, with all rights kept", None)],
+)
+def test_a_name_that_is_only_mentioned_has_not_signed(line, signer):
+    assert answered("Who signed it?", report(p30=line), Copies(otherwise="Ada Quill")).answer == signer
+
+
+@pytest.mark.parametrize(
     ("question", "cause"),
     [
         ("What was the budget?", "'budget'"),

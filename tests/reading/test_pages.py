@@ -72,6 +72,14 @@ def test_the_date_of_a_bill_is_not_that_of_its_order_or_payment(other):
     assert values.only_date("What is the date?", lines).value == "2024-04-21"
 
 
+@pytest.mark.parametrize(
+    ("head", "name"),
+    [("Copy for Ada\nJ.R.R. & Co Ltd", "J.R.R. & Co Ltd"), ("Norvia Trading\n(UK) Ltd", "Norvia Trading (UK) Ltd")],
+)
+def test_a_name_runs_on_only_where_its_line_is_too_short_to_be_one(head, name):
+    assert issuer.only_company(placed(head)).value == name
+
+
 def test_the_issuer_is_not_the_customer():
     assert issuer.only_company(placed("Invoice 17\nNorvia Ltd\nBill to:\nAltamar Ltd")).value == "Norvia Ltd"
 
