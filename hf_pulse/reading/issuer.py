@@ -58,6 +58,8 @@ def _names(head: Sequence[Placed]) -> list[int]:
         name = _name_on(placed.line.text)
         if _CUSTOMER.match(" ".join(words_of(placed.line.text))) and (":" in placed.line.text or len(name.split()) < 3):
             break
+        if placed.line.text.rstrip().endswith(":") and not _has_legal_form(name):  # a label
+            continue
         letters = sum(map(str.isalpha, name))
         if letters >= (3 if name.isascii() else 2) and letters > 2 * sum(map(str.isdecimal, name)):
             found.append(at)
@@ -92,4 +94,4 @@ def _name_on(text: str, hint: str = "") -> str:
 
     pieces = [piece for piece in text.split("  ") if not _HEADING.match(" ".join(words_of(piece)))]
     name = max(pieces, key=fitness, default="")
-    return re.sub(r"\s*(?:\(?\b[A-Z]{0,2}\d{5,}|[·|•]|\s[-–]\s.*\d).*", "", name).strip(" ,*-")
+    return re.sub(r"\s*(?:\(?\b[A-Z]{0,2}\d{5,}|[·|•]|\s[-–]\s.*\d).*", "", name).strip(" ,*:-")

@@ -40,16 +40,18 @@ def unmentioned(question: str, texts: Iterable[str]) -> list[str]:
     missing += [name for name, pattern in parts_named(question).items() if not pattern.search(text)]
     missing += [year for year in years if not re.search(rf"{year}|(?:['’/–-]|FY ?){year[2:]}\b", text)]
     names = _NAME.findall(_PART.sub("", question)) if _capitals_mark_names(question) else []
-    missing += [name for name in names if not all(is_mentioned(word, words) for word in content_words(name))]
+    capitalised = words_of(" ".join(re.findall(r"\b[A-Z]\w+", text)))  # "Boeing" is no slip for "being"
+    missing += [one for one in names if not all(is_mentioned(word, words, capitalised) for word in content_words(one))]
     return list(dict.fromkeys(missing))
 
 
-def is_mentioned(word: str, words: Collection[str]) -> bool:
-    """In any inflection, inside words that OCR ran together, or with one slip."""
+def is_mentioned(word: str, words: Collection[str], misspelt: Collection[str] | None = None) -> bool:
+    """In any inflection, inside words that OCR ran together, or as one of `misspelt` (by default any) with a slip."""
     stem = word[: max(_STEM, len(word) - 3)].removesuffix("s")
     if word in words or (len(word) > 3 and any(stem in other for other in words)):
         return True
-    return len(word) > _STEM and bool(process.extractOne(word, words, scorer=OSA.distance, score_cutoff=1))
+    near = words if misspelt is None else misspelt
+    return len(word) > _STEM and bool(process.extractOne(word, near, scorer=OSA.distance, score_cutoff=1))
 
 
 def _acronyms(text: str) -> set[str]:

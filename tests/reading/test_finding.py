@@ -72,6 +72,7 @@ def test_a_name_that_is_only_mentioned_has_not_signed(line, signer):
     [
         ("What was the budget?", "'budget'"),
         ("How long were the canals in Peru?", "'Peru'"),
+        ("How long were the canals of Minter?", "'Minter'"),
         ("How long were the canals in 1987?", "'1987'"),
         ("What does Figure 9 say about canals?", "'Figure 9'"),
         ("What is the total on missing.pdf?", "'missing.pdf'"),

@@ -80,6 +80,11 @@ def test_a_name_runs_on_only_where_its_line_is_too_short_to_be_one(head, name):
     assert issuer.only_company(placed(head)).value == name
 
 
+def test_a_label_is_no_name():
+    said = Written("Supplier", 0.9, True)
+    assert issuer.issuer_in(said, placed("Supplier:\nNorvia Trading\nDate: 22/04/2024")).value == "Norvia Trading"
+
+
 def test_the_issuer_is_not_the_customer():
     assert issuer.only_company(placed("Invoice 17\nNorvia Ltd\nBill to:\nAltamar Ltd")).value == "Norvia Ltd"
 
