@@ -78,7 +78,8 @@ def test_a_wheel_built_from_a_git_url_works_in_another_venv(saved, tmp_path):
     words = ["ask", "mixed", "-q", "Which images show a cat?", "--set", "threshold=-99", "--json"]
     result = json.loads(run(python.with_name("hf-pulse"), *words, "--model", saved("idefics3"), **place))
     names = "a.jpg b.heic c.pdf#page=1 c.pdf#page=2 d.mp4#t=0 d.mp4#t=1".split()
-    assert (result["sources"], result["images"]) == ([f"mixed/{name}" for name in names], [1, 2, 3, 4, 5, 6])
+    assert result["sources"] == [f"mixed/{name}" for name in names]
+    assert result["images"] in ([1, 2, 3, 5, 6], [1, 2, 4, 5, 6])  # a document is named once, by its likeliest page
     assert "1 file or folder was skipped: 1 .txt" in result["notes"]
     (tasks,) = tmp_path.glob("venv/lib/*/site-packages/lmms_tasks")
     options = (
