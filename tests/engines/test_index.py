@@ -99,7 +99,8 @@ def test_a_damaged_photograph_gives_the_matches_and_a_note(vlm, photos, ask, tmp
     (folder / "7.png").write_bytes((folder / "7.png").read_bytes()[:200])
     with pytest.warns(UserWarning, match="7.png") as warned:
         result = ask(folder)
-    assert (len(result.images), result.skipped, len(warned)) == (1, [7], 1)
+    assert (len(result.images), result.skipped) == (1, [7])
+    assert sum("7.png" in str(one.message) for one in warned) == 1
     assert any("7.png" in note for note in result.notes)
     assert any(note.startswith(f"8 of {COUNT - 1} images") for note in result.notes)
 

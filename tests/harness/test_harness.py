@@ -139,6 +139,7 @@ def test_pulse_qwen3_vl_on_lmms_evals_own_tasks(saved, data, tmp_path):
         assert results[task][metric] == fmean(record.correct for record in records if record.benchmark == benchmark)
 
 
+@pytest.mark.long
 def test_two_processes_and_a_killed_run_score_as_one_unbroken_run(saved, data, tmp_path):
     def arguments(name):
         return lmms_arguments(
@@ -177,6 +178,7 @@ def test_two_processes_and_a_killed_run_score_as_one_unbroken_run(saved, data, t
     assert path.read_bytes().startswith(kept)
 
 
+@pytest.mark.long
 def test_a_rank_whose_replies_are_all_cached_holds_up_no_other(saved, data, tmp_path):
     arguments = lmms_arguments("pulse_hf", f"pretrained={saved('idefics3')},{SHORT}", "pulse_local", tmp_path)
     for limit in ("2", "3"):  # the third question goes to the first rank
@@ -240,6 +242,7 @@ def test_hf_pulse_eval_fails_with_one_line_and_a_non_zero_exit(saved, data, tmp_
 
 
 @pytest.mark.real
+@pytest.mark.long
 def test_pulse_hf_runs_smolvlm_on_needles_and_on_real_mathvision_questions(data, tmp_path, request):
     tasks, variables = "pulse_needles", {}
     try:
