@@ -9,7 +9,7 @@ from ..engines.texts import Pages
 from ..questions.asked import Asked
 from ..questions.checks import Check
 from ..questions.plan import Plan, Planned
-from ..reading.finding import MOST_BILL_PAGES
+from ..reading.fields import MOST_BILL_PAGES
 from ..reading.mentions import parts_named
 from ..reading.ranking import asks_about_looks
 from ..reading.summary import asks_summary

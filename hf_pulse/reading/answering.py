@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ..engines.protocol import Excerpt, Subject, Written
-from ..sources.lines import Line
+from ..sources.lines import LEAST_LINES, Line
 from .grounding import content_words, holds_words, words_of
 from .measurement import Measurement, unread
 from .mentions import asking_part
@@ -20,7 +20,6 @@ _SURE, _LIKELY = 0.8, 0.5
 _ROOM = 1800  # characters
 # What is left of a reply's certainty if it does not stand on the page. A picture may say more than its text does.
 _INVENTED, _ONLY_SEEN = 0.3, 0.5
-_LEAST_LINES = 6  # on a page whose text is taken to be all there
 _YES_OR_NO = re.compile(r"(?i)^(?:is|are|was|were|do|does|did|has|have|had|can|could|will|would|should)\b(?!.* or )")
 _DECLINES = re.compile(r"(?i)^\W*(?:unanswerable|unknown|n/a|not (?:mentioned|specified|given|provided|available))")
 
@@ -50,7 +49,7 @@ def answer_from(
                 return read
     if reader.detail != "text":
         own = in_reading_order(taken_within([one for one in passages if one[0].page == page], _ROOM), pages)
-        kept = 1.0 if sought.is_visual or len(pages[page]) < _LEAST_LINES else _ONLY_SEEN
+        kept = 1.0 if sought.is_visual or len(pages[page]) < LEAST_LINES else _ONLY_SEEN
         whole = [Placed(page, line) for line in pages[page]]
         replies.append(_held_against(reader, sought, reader.closely(page, text_of(own)), whole, page, kept))
     best = _agreed([one for one in replies if one.value is not None])

@@ -7,6 +7,7 @@ from decimal import Decimal
 
 from .grounding import content_words, words_of
 
+MOST_BILL_PAGES = 4
 # As `words_of` spells them.
 _TOTAL = frozenset(
     """total totals totale totaal totalt due payable summe gesamt gesamtsumme endsumme gesamtbetrag endbetrag betrag

@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 from ..questions.checks import Check
-from ..sources.lines import Line
+from ..sources.lines import LEAST_LINES, Line
 from . import fields, issuer, values
 from .answering import LEAST_SURE, Sought, answer_from, seen_in
+from .fields import MOST_BILL_PAGES
 from .grounding import words_of
 from .measurement import Measurement, Unit, unread
 from .mentions import is_mentioned, unmentioned
@@ -14,8 +15,7 @@ from .passages import Passage, windows
 from .ranking import asks_about_looks, likeliest_passages, search_words
 from .reader import Reader
 
-_SAMPLED, _LEAST_LINES = 6, 6
-MOST_BILL_PAGES = 4
+_SAMPLED = 6
 _MOST_CHECKED = 8  # photographs, of those that an index ranks first
 
 
@@ -23,7 +23,7 @@ def is_pictorial(reader: Reader, documents: Sequence[Unit]) -> bool:
     """Whether these are photographs, judged on a sample. It would take long to find that none of them has text."""
     sample = [document[len(document) // 2] for document in documents[:: max(1, len(documents) // _SAMPLED)]]
     has_pages = any(document[1:] for document in documents) and reader.detail != "low"
-    return not has_pages and 3 * sum(len(reader.lines(number)) >= _LEAST_LINES for number in sample) < len(sample)
+    return not has_pages and 3 * sum(len(reader.lines(number)) >= LEAST_LINES for number in sample) < len(sample)
 
 
 def found_in(reader: Reader, question: str, documents: Sequence[Unit], choices: Sequence[str]) -> Measurement:

@@ -10,14 +10,14 @@ from ..engines.texts import Pages
 from ..questions.amounts import read_quantity
 from ..questions.checks import Check
 from ..questions.dates import find_dates
-from ..sources.lines import Line, around, widened
+from ..sources.lines import LEAST_LINES, Line, around, widened
 from . import fields, issuer, values
 from .measurement import Measurement, Unit, unread
 from .passages import Placed, in_reading_order, ranked_passages, taken_within, text_of
 
 _ROOM = 2400  # characters that are read at once
 # The lines that make a picture a document. A photograph of a street has a few, and is asked about other things.
-_LEAST_LINES = {"number": 3, "date": 3, "text": 6}
+_LEAST_LINES = {"number": 3, "date": 3, "text": LEAST_LINES}
 _MOST_LOOKED_AT = 3  # pages of one document
 _ONLY_SEEN = 0.45  # the most certainty for a number that the page's text does not have
 

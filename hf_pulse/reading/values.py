@@ -127,14 +127,17 @@ def _with_currency(quantity: Quantity, amounts: Sequence[_Amount]) -> Quantity:
 
 def _dates_for(question: str, lines: Sequence[Placed]) -> list[tuple[WrittenDate, Placed]]:
     dates = [(written, placed) for placed in lines for written in find_dates(placed.line.text)]
-    is_own = _GENERIC_DATE.issuperset(content_words(question))
+    is_own = _names_no_other_date(question)
     return [one for one in dates if is_own and not fields.names_other_day(one[1].line.text)] or dates
 
 
 def asks_date(question: str) -> bool:
     """Whether it is the date of the whole bill that is asked for."""
-    words = content_words(question)
-    return _GENERIC_DATE.issuperset(words) and not _DATE.isdisjoint(words)
+    return _names_no_other_date(question) and not _DATE.isdisjoint(content_words(question))
+
+
+def _names_no_other_date(question: str) -> bool:
+    return _GENERIC_DATE.issuperset(content_words(question))
 
 
 def only_date(question: str, lines: Sequence[Placed]) -> Measurement | None:
@@ -143,7 +146,7 @@ def only_date(question: str, lines: Sequence[Placed]) -> Measurement | None:
     if not dates:
         return unread("no date could be read on the page")
     shared = set.intersection(*(set(written.readings) for written, _ in dates))
-    if not shared or not _GENERIC_DATE.issuperset(content_words(question)):
+    if not shared or not _names_no_other_date(question):
         return None
     return as_date(*min(dates, key=lambda one: len(one[0].readings)), 0.95)
 
@@ -153,7 +156,7 @@ def date_in(question: str, reply: Written, lines: Sequence[Placed]) -> Measureme
     said = {day for written in find_dates(reply.text) for day in written.readings}
     labelled = [one for one in dates if _labels(question, one[1].line.text)]
     if agreeing := [one for one in (*labelled, *dates) if said.intersection(one[0].readings)]:
-        is_backed = agreeing[0] in labelled or _GENERIC_DATE.issuperset(content_words(question))
+        is_backed = agreeing[0] in labelled or _names_no_other_date(question)
         return as_date(*agreeing[0], (1 + reply.certainty) / 2 if is_backed else 0.6 * reply.certainty)
     return as_date(*(labelled or dates)[0], 0.6 if len(labelled) == 1 else 0.4)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from PIL import Image
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom, as shares of the picture's width and height
+LEAST_LINES = 6  # on a page of print, or a short bill; a photograph of a street has fewer
 _PROSE_WORDS = 7
 
 

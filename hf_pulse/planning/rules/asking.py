@@ -12,11 +12,10 @@ from ...questions.choices import Option
 from ...questions.clips import Clip, clips_of
 from ...questions.plan import Plan
 from ...reading.grounding import line_holding
-from ...sources.lines import Line
+from ...sources.lines import LEAST_LINES, Line
 from ...sources.names import split_source
 from ..words.sentence import Sentence, Word, any_is, text_of
 
-_LEAST_LINES = 6  # on a page of print, or a short bill
 _MOST_SEARCHED = 200  # pages, for a word that decides between two readings
 
 
@@ -101,7 +100,7 @@ class Asking:
     def look_like_print(self) -> bool:
         """By a few of the images, since it takes seconds to recognise the text in one."""
         pages, sample = self.setting.pages, self.numbers[:: max(1, len(self.numbers) // 2)][:2]
-        return pages is not None and any(len(pages.lines(number)) >= _LEAST_LINES for number in sample)
+        return pages is not None and any(len(pages.lines(number)) >= LEAST_LINES for number in sample)
 
     def lines_with(self, words: str) -> dict[int, Line] | None:
         """Where those words stand, by image. None if the pages cannot be read here."""

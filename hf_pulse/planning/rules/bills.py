@@ -6,7 +6,7 @@ from typing import Any
 
 from ...questions.checks import Check, Condition
 from ...questions.plan import Plan
-from ...reading.fields import names_total
+from ...reading.fields import MOST_BILL_PAGES, names_total
 from ..words.sentence import Sentence, any_is, fits, implied, one_of
 from .asking import Asking, NoPlanError, not_understood
 from .calendar import DATE, Days, take_dates
@@ -38,7 +38,6 @@ _BETWEEN_ENDS = (
     "howmuch (it: er) .* (high|low) .* than .* (high|low)",  # How much more was the largest than the smallest?
     "howmuch .* (high|low) .* (it: over) .* (high|low)",
 )
-_LONGEST_BILL = 4  # pages
 
 
 def is_about_bills(asking: Asking) -> bool:
@@ -102,7 +101,7 @@ def _asked_of(asking: Asking, frame: Sentence, conditions: Sequence[Condition], 
 def _require_bills(asking: Asking, names: Sequence[str]) -> None:
     """What Acme spent on research is a fact of a report. Only the pages tell that from "Acme total?"."""
     setting, sentence, pages = asking.setting, asking.sentence, asking.setting.pages
-    is_long = any(len(file) > _LONGEST_BILL and setting.is_page(file[0]) for file in setting.files)
+    is_long = any(len(file) > MOST_BILL_PAGES and setting.is_page(file[0]) for file in setting.files)
     if not names and not (is_long and sentence.has("column|dated")):
         return
     is_terse = len(names) == 1 and len(names[0].split()) <= 3 and not sentence.has("column|shop")
