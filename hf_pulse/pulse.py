@@ -11,10 +11,9 @@ from .engines.served.server import CONCURRENCY, Server
 from .engines.texts import Texts
 from .measuring.pipeline import table_rows
 from .methods.focus.config import PulseFocusConfig
-from .methods.options import with_detail
+from .methods.options import with_adapter, with_detail
 from .methods.served.asking import ask_server
-from .methods.table import DEFAULT_METHOD
-from .models import DEFAULT_MODEL
+from .models.adapters import Adapter, model_for
 from .planning.columns import plan_of_table
 from .questions.asked import Asked
 from .questions.cells import Cell
@@ -37,21 +36,24 @@ class Pulse:
 
     model, processor: from transformers, or else a `Server` and None.
     detail: what values are read from: a page's "text", the picture at "low" or "high" detail, or "auto".
+    adapter: the folder of one that the model holds. If it was taught, `ask` runs the method `pulse` with its config.
     """
 
     model: Any
     processor: Any
     cache: ImageCache
     detail: str = "auto"
+    adapter: Adapter = None
 
     def __repr__(self) -> str:
         if isinstance(self.model, Server):
             return f"Pulse({self.model.model!r}, server={self.model.url!r}, detail={self.detail!r})"
         return f"Pulse({self.model.name_or_path!r}, detail={self.detail!r})"
 
-    def ask(self, sources: Sources, question: str | Sequence[str], method: str = DEFAULT_METHOD, **options: Any) -> Any:
+    def ask(self, sources: Sources, question: str | Sequence[str], method: str | None = None, **options: Any) -> Any:
         """A `Result`, or one for each of a list of questions. The options are those of `hf_pulse.ask`."""
-        options["config"] = with_detail(method, options.get("config"), self.detail)
+        method, config = with_adapter(method, options.get("config"), self.adapter)
+        options["config"] = with_detail(method, config, self.detail)
         options.setdefault("cache", self.cache)
         if isinstance(self.model, Server):
             return ask_server(self.model, sources, question, method, **options)
@@ -107,8 +109,9 @@ class Pulse:
 
 
 def load(
-    name: str = DEFAULT_MODEL,
+    name: str | None = None,
     *,
+    adapter: Adapter = None,
     server: str | None = None,
     concurrency: int | None = None,
     device: str | None = None,
@@ -119,6 +122,8 @@ def load(
     """Load a model as the `hf-pulse` command does, and share the command's cache on disk unless one is given.
 
     Args:
+        name: by default SmolVLM-500M-Instruct, or the model that `adapter` was trained on.
+        adapter: a PEFT folder, such as `hf-pulse teach` writes.
         server: the URL of an OpenAI-compatible API that serves the model `name`. No weights are loaded then.
             `HF_PULSE_SERVER_KEY` holds any key.
         concurrency: the most requests that the server is sent at once; 16 unless given.
@@ -127,7 +132,8 @@ def load(
         load().table("receipts", ["shop", "date:date", "total:number"]).rows
     """
     PulseFocusConfig(detail=detail)  # refused before the model loads
-    require_one_place(server, concurrency, device, dtype)
+    require_one_place(server, concurrency, device, dtype, adapter)
+    name = model_for(name, adapter)
     cache = user_cache() if cache is None else cache
     if server is not None:
         return Pulse(
@@ -135,12 +141,16 @@ def load(
         )
     from .models.loading import load_for_command
 
-    return Pulse(*load_for_command(name, device, dtype), cache, detail)
+    return Pulse(*load_for_command(name, device, dtype, adapter), cache, detail, adapter)
 
 
-def require_one_place(server: str | None, concurrency: int | None, device: str | None, dtype: str | None) -> None:
+def require_one_place(
+    server: str | None, concurrency: int | None, device: str | None, dtype: str | None, adapter: Adapter
+) -> None:
     """A model runs either here or on a server."""
     if server is None and concurrency is not None:
         raise ValueError("concurrency needs a server")
+    if server is not None and adapter is not None:
+        raise ValueError("an adapter does not go with a server: the gate that it was taught with needs a local model")
     if server is not None and (device or dtype):
         raise ValueError(f"{'device' if device else 'dtype'} does not go with a server, which has its own")

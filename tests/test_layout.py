@@ -14,7 +14,7 @@ LAYERS = [
     "__main__ cli",
     "harness",
     "hf_pulse public",
-    "evaluation analysis checking",
+    "evaluation analysis checking teaching",
     "asking pulse",
     "reporting",
     "tables",

@@ -1,5 +1,6 @@
 """`attn_implementation="pulse_gated"`: stock attention, unless a forward pass brings steering."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -45,12 +46,17 @@ def gated_attention(
         steering.reached = True
         is_shared_by_heads = mask is None or mask.shape[1] == 1
         folds = variant.is_plain and is_shared_by_heads and (steering.bias is not None or query.shape[2] == 1)
+        folds = folds and not steering.branches
         if steering.mutual is not None:
             mask = _both_ways(mask, steering.mutual.to(key.device), query, key)
         if steering.bias is not None:
+            if mask is None and 1 < query.shape[2] == steering.length:  # in training, the one pass has a bias
+                mask = steering.masks.setdefault("causal", (None, _causal(query, key)))[1]
             groups = query.shape[1] // key.shape[1] if folds else 1
             mask = steering.mask(mask, query.shape[2], key, kwargs.get("sliding_window"), groups)
         _record(steering, layer, query, key, mask, variant)
+        if steering.branches and variant.is_plain and mask is not None and mask.shape[1] == 1:
+            return _by_branch(query, key, value, mask, steering.branches, scaling), None
     if folds:
         return _folded_sdpa(query, key, value, mask, dropout, scaling), None
     if variant.is_plain:
@@ -71,6 +77,23 @@ def _folded_sdpa(
         folded, key, value, attn_mask=mask, dropout_p=dropout, scale=scaling
     )
     return _by_query(output, query)
+
+
+def _by_branch(
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    mask: torch.Tensor,
+    branches: Sequence[tuple[int, int]],
+    scaling: float | None,
+) -> torch.Tensor:
+    trunk, groups, parts = branches[0][0], query.shape[1] // key.shape[1], []
+    for start, end in [(0, trunk), *branches]:
+        seen = torch.cat([torch.arange(min(trunk, start)), torch.arange(start, end)]).to(key.device)
+        visible = mask[:, :, start:end].index_select(3, seen).repeat(1, 1, groups, 1)
+        keys, values = key.index_select(2, seen), value.index_select(2, seen)
+        parts.append(_folded_sdpa(query[:, :, start:end], keys, values, visible, 0.0, scaling))
+    return torch.cat(parts, dim=1)
 
 
 def _by_query(folded: torch.Tensor, query: torch.Tensor) -> torch.Tensor:

@@ -1,6 +1,7 @@
 """The keyword that carries one forward pass's instructions to the attention function."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,6 +20,8 @@ class Steering:
     distance: like `bias`, how far back each key lies from each query. It is given when the cache is not one
         plain sequence, and `bias` is then the whole mask.
     mutual: [batch, q], prompt tokens that attend to each other both ways.
+    branches: in a pass without a cache, the (start, end) of each stretch of tokens that sees only itself and what
+        comes before the first of them. `bias` holds that too; this only saves computing what it hides.
     reached: set by the attention function, as proof that the model passed the keyword on.
     """
 
@@ -26,6 +29,7 @@ class Steering:
     bias: torch.Tensor | None = None
     distance: torch.Tensor | None = None
     mutual: torch.Tensor | None = None
+    branches: Sequence[tuple[int, int]] = ()
     readings: list[Reading] = field(default_factory=list)
     reached: bool = False
     masks: dict[Any, tuple[torch.Tensor | None, torch.Tensor]] = field(default_factory=dict)

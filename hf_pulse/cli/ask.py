@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..methods.options import configure
+from ..methods.options import configure, with_adapter
 from ..methods.served.method import require_served
 from ..methods.table import DEFAULT_METHOD, METHODS
 from ..questions.asked import refers_by_position
@@ -20,6 +20,7 @@ from ..reporting.terminal import answer_lines, on_one_line, path_line
 from ..sources.images import Listing, list_images, require_present
 from ..tables.spreadsheet import write_csv
 from .common import (
+    add_adapter_argument,
     add_cache_argument,
     add_config_arguments,
     add_model_arguments,
@@ -48,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         required=True,
         help="repeat it for several; <image> marks the next image, <image 2> the second",
     )
-    parser.add_argument("--method", choices=list(METHODS), default=DEFAULT_METHOD, help="default: %(default)s")
+    parser.add_argument("--method", choices=list(METHODS), help=f"default: {DEFAULT_METHOD}")
     parser.add_argument(
         "--choice", action="append", metavar="TEXT", help="an option, of every question; repeat it for each"
     )
@@ -68,6 +69,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--trace", metavar="FILE", help="save the trace, for `hf-pulse analyze`; numbered if there are several"
     )
     add_model_arguments(parser)
+    add_adapter_argument(parser)
     add_server_arguments(parser)
     add_cache_argument(parser)
     add_config_arguments(parser)
@@ -78,7 +80,8 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.null and arguments.json:
         raise ValueError("-0 prints paths, so it does not go with --json")
     arguments.paths |= arguments.null
-    config, questions, trace_files = config_from(arguments), arguments.question, _trace_files(arguments)
+    questions, trace_files = arguments.question, _trace_files(arguments)
+    arguments.method, config = with_adapter(arguments.method, config_from(arguments), arguments.adapter)
     method = configure(arguments.method, config)
     plan = plan_from(arguments, method.config)
     require_model_arguments(arguments)

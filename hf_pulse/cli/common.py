@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 from ..engines.served.server import CONCURRENCY
 from ..methods.focus.config import DETAILS
 from ..models import DEFAULT_MODEL
+from ..models.adapters import model_for
 from ..pulse import Pulse, require_one_place
 from ..pulse import load as load_pulse
 from ..settings import read_json, read_value, refuse_unknown
@@ -26,13 +27,21 @@ def progress(message: str) -> None:
 
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", default=DEFAULT_MODEL, help="a name on the hub or a folder (default: %(default)s)")
+    parser.add_argument("--model", help=f"a name on the hub or a folder (default: {DEFAULT_MODEL})")
     add_placement_arguments(parser)
 
 
 def add_placement_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", help="default: cuda, else mps, else cpu")
     parser.add_argument("--dtype", help="default: half precision where the device has it, else float32; or int8")
+
+
+def add_adapter_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--adapter",
+        metavar="FOLDER",
+        help="from `hf-pulse teach`; it brings its model, the method pulse and its config",
+    )
 
 
 def add_server_arguments(parser: argparse.ArgumentParser) -> None:
@@ -80,6 +89,7 @@ def require_paths(*paths: str | None) -> None:
 
 def require_model_arguments(arguments: argparse.Namespace) -> None:
     refuse_unknown([arguments.dtype or "auto"], DTYPES, "dtype")
+    arguments.model = model_for(arguments.model, getattr(arguments, "adapter", None))
     if "server" in arguments:
         require_server_arguments(arguments)
     if arguments.model.startswith(("/", "./", "../")) and not getattr(arguments, "server", None):
@@ -88,7 +98,7 @@ def require_model_arguments(arguments: argparse.Namespace) -> None:
 
 def require_server_arguments(arguments: argparse.Namespace) -> None:
     options = vars(arguments)
-    require_one_place(arguments.server, arguments.concurrency, options.get("device"), options.get("dtype"))
+    require_one_place(*map(options.get, ("server", "concurrency", "device", "dtype", "adapter")))
 
 
 def config_from(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -129,7 +139,9 @@ def load(arguments: argparse.Namespace) -> "tuple[PreTrainedModel, ProcessorMixi
     if not sys.stderr.isatty():
         logging.disable_progress_bar()
     progress(f"Loading {arguments.model} ...")
-    model, processor = load_for_command(arguments.model, arguments.device, arguments.dtype)
+    model, processor = load_for_command(
+        arguments.model, arguments.device, arguments.dtype, vars(arguments).get("adapter")
+    )
     progress(f"Running {describe_placement(model, processor)}.")
     return model, processor
 

@@ -14,9 +14,16 @@ from ..harness.manifests import MODELS
 from ..methods.options import configure, option_names
 from ..methods.served.method import require_served
 from ..methods.table import METHODS
-from ..models import DEFAULT_MODEL
+from ..models.adapters import model_for
 from ..settings import read_json, refuse_unknown
-from .common import add_server_arguments, finish_import, progress, require_paths, require_server_arguments
+from .common import (
+    add_adapter_argument,
+    add_server_arguments,
+    finish_import,
+    progress,
+    require_paths,
+    require_server_arguments,
+)
 from .compare import add_judge_arguments, judge_from
 from .outputs import require_writable_folder
 
@@ -28,14 +35,14 @@ def tasks_path() -> str:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", default=DEFAULT_MODEL, help=f"a checkpoint, or one of: {', '.join(MODELS)}")
+    parser.add_argument("--model", help=f"a checkpoint, or one of: {', '.join(MODELS)}")
     parser.add_argument("--model-args", "--model_args", default="", metavar="NAME=VALUE,...")
     parser.add_argument(
         "--methods",
         "--method",
         action="extend",
         nargs="+",
-        help="default: cot,pulse; with --server, direct,pulse_measured",
+        help="default: cot,pulse; with --server, direct,pulse_measured; with --adapter, pulse",
     )
     parser.add_argument("--tasks", help="separated by commas (default: pulse_needles, or pulse_local with --questions)")
     parser.add_argument("--output", "--output_path", default="runs", metavar="FOLDER", help="default: %(default)s")
@@ -45,6 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--questions", metavar="FILE", help="the questions of pulse_local")
     parser.add_argument("--data", metavar="FOLDER", help="local copies of the benchmarks")
     parser.add_argument("--coco", metavar="FOLDER", help="for pulse_visual_haystacks and pulse_kinds")
+    add_adapter_argument(parser)
     add_server_arguments(parser)
     add_judge_arguments(parser)
 
@@ -54,6 +62,7 @@ def run(arguments: argparse.Namespace) -> None:
     require_writable_folder(arguments.output)
     refuse_unknown(_listed(arguments.methods or []), METHODS, "method")
     require_server_arguments(arguments)
+    arguments.model = model_for(arguments.model, arguments.adapter)
     for method in _listed(arguments.methods or ["direct"]) if arguments.server else ():
         require_served(configure(method), arguments.trace)
     judge = judge_from(arguments)
@@ -79,14 +88,13 @@ def run(arguments: argparse.Namespace) -> None:
         "journal": os.path.join(arguments.output, "journal"),
         "trace": arguments.trace,
         "do_image_splitting": "auto",
-        **{name: value for name in ("server", "concurrency") if (value := getattr(arguments, name))},
+        **{name: value for name in ("server", "concurrency", "adapter") if (value := getattr(arguments, name))},
         **given,
     }
     if arguments.model not in MODELS:
         given.setdefault("pretrained", arguments.model)
-    methods = _listed(
-        arguments.methods or [given.get("method", "direct,pulse_measured" if "server" in given else "cot,pulse")]
-    )
+    usual = "direct,pulse_measured" if "server" in given else "pulse" if "adapter" in given else "cot,pulse"
+    methods = _listed(arguments.methods or [given.get("method", usual)])
     tasks, failures = arguments.tasks or ("pulse_local" if arguments.questions else "pulse_needles"), []
     for method, model_args in _by_method(methods, given, arguments.config).items():
         options = {

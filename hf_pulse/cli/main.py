@@ -34,7 +34,7 @@ def _commands() -> dict[str, ModuleType]:
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="hf-pulse", description="Training-free multi-image reasoning for vision-language models.")
+    parser = _Parser(prog="hf-pulse", description="Multi-image reasoning for vision-language models.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True)
     for name, module in _commands().items():

@@ -49,6 +49,7 @@ class Script:
     """`rule` constrains the next token, `used` counts the tokens so far, and `notes` reports interventions.
 
     `truncated` says that a budget stopped the model before it was done.
+    `closed` counts the free texts that the model did not end with their marker.
     `focus` and `since` are the `View` of the pass that consumes the latest token.
     `turning` names the images that the next token turns to, where it may be one of several.
     """
@@ -60,7 +61,7 @@ class Script:
         self.done = self.truncated = False
         self.focus: tuple[int, ...] = ()
         self.turning: tuple[int, ...] = ()
-        self.since = 0
+        self.since = self.closed = 0
         self._tail = ""
 
     @property
@@ -192,6 +193,7 @@ class Script:
             for trigger in section.triggers:
                 if self._tail.endswith(trigger):
                     return trigger
+        self.closed += bool(section.triggers)
         return ""
 
     def _limited(self, section: Section, room: int, limit: int | None = None, *, required: bool = False) -> Steps[str]:

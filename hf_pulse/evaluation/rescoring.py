@@ -9,6 +9,7 @@ from ..questions.answers import extract_answer
 from ..questions.choices import LETTERS, read_letters
 from .records import Record
 from .runs import Run
+from .sample import Sample
 from .scoring import mmlongbench, receipts
 from .scoring.judge import Judge
 from .scoring.verdict import gold_type, is_correct
@@ -36,6 +37,10 @@ def judged(runs: Iterable[Run], judge: Judge) -> list[Run]:
 
 def is_right(record: Record) -> bool:
     return points(record) > 0
+
+
+def is_answer(sample: Sample, answer: str) -> bool:
+    return is_right(sample.record({}, answer=answer))
 
 
 def points(record: Record) -> float:

@@ -6,9 +6,10 @@ from typing import Any
 
 from ..engines.served.server import CONCURRENCY, Server
 from ..evaluation.runner import Protocol, Runner
-from ..methods.options import configure, option_names
+from ..methods.options import configure, option_names, with_adapter
 from ..methods.served.method import require_served
 from ..methods.table import METHODS
+from ..models.adapters import model_for
 from ..models.backend import Backend
 from ..models.loading import IMAGE_SETTINGS, describe_placement, leave_whole_on_cpu, load_model, set_images
 from ..models.published import Published
@@ -17,7 +18,7 @@ from ..settings import read_json, read_value, refuse_unknown
 from ..sources.frames import require_fps
 from ..storage.cache import ImageCache
 
-_LOADING = ("device", "dtype", "device_map", "revision", "attn_implementation")
+_LOADING = ("device", "dtype", "device_map", "revision", "attn_implementation", "adapter")
 _COUNTS = ("batch_size", "max_new_tokens", "total_patches", "max_frames", "concurrency")
 _SWITCHES = ("trace", "published", "labels", "stock_replies")
 _OTHERS = ("pretrained", "method", "config", "journal", "max_batch_size", "system_prompt", "fps", "server")
@@ -37,12 +38,15 @@ class ModelArguments:
         self.given = given = {
             name: read_value(value) if isinstance(value, str) else value for name, value in arguments.items()
         }
+        if adapter := str(arguments["adapter"]) if given.get("adapter") else None:
+            given |= {"adapter": adapter, "pretrained": model_for(given.get("pretrained"), adapter)}
         if not given.get("pretrained"):
             raise ValueError("model_args needs pretrained=<a model's name or folder>")
         server = given.get("server")
         saved = read_json(str(given["config"])) if given.get("config") else {}
         changes = {name: value for name, value in given.items() if name in fields}
-        self.method = configure(given.get("method") or ("pulse_measured" if server else "pulse"), saved | changes)
+        method = given.get("method") or ("pulse_measured" if server else "pulse")
+        self.method = configure(*with_adapter(method, saved | changes, adapter))
         if server:
             require_served(self.method, given.get("trace"))
         for name in (*_LOADING, *IMAGE_SETTINGS, "total_patches") if server else ("concurrency",):

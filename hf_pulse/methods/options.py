@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..jobs.configured import Configured
+from ..models.adapters import Adapter, taught_config
 from ..settings import Settings, read_json, refuse_unknown
 from .scan.config import ScanConfig
-from .table import METHODS
+from .table import DEFAULT_METHOD, METHODS
 
 ConfigSource = Settings | Mapping[str, Any] | str | os.PathLike[str] | None
 
@@ -35,6 +36,13 @@ def configure(method: str, source: ConfigSource = None) -> Configured:
     refuse_unknown(changes, [*option_names(method), *option_names(config.answer_with)], f"option for {method}:")
     passed_on = config.answer_options | {name.rpartition(".")[2]: value for name, value in changes.items()}
     return Configured(method, run, config.replace(answer_options=passed_on), configure(config.answer_with, passed_on))
+
+
+def with_adapter(method: str | None, source: ConfigSource, adapter: Adapter) -> tuple[str, ConfigSource]:
+    """The method, by default the one that an adapter was taught for, and its options on top of the adapter's own."""
+    taught = taught_config(adapter)
+    method = method or ("pulse" if taught else DEFAULT_METHOD)
+    return method, taught | _as_dict(source) if taught and method in ("pulse", "plan_focus") else source
 
 
 def with_detail(method: str, source: ConfigSource, detail: str) -> ConfigSource:

@@ -9,6 +9,7 @@ from transformers import AutoModelForImageTextToText, AutoProcessor, PretrainedC
 
 from ..settings import refuse_unknown
 from . import DEFAULT_MODEL as DEFAULT_MODEL
+from .adapters import Adapter, merged
 from .cpu.abilities import has_bfloat16, has_int8
 from .cpu.linear import Int8Linear, quantise, speed_up
 from .families import refuse_remote_internvl
@@ -42,7 +43,7 @@ def pick_dtype(device: torch.device, requested: str | None = None) -> torch.dtyp
 
 
 def load_model(
-    name: str, device: str | None = None, dtype: str | None = None, **keywords: Any
+    name: str, device: str | None = None, dtype: str | None = None, adapter: Adapter = None, **keywords: Any
 ) -> tuple[PreTrainedModel, ProcessorMixin]:
     """(model, processor). Other keywords, such as `device_map`, go to `from_pretrained`."""
     revision = {"revision": keywords["revision"]} if "revision" in keywords else {}
@@ -53,6 +54,7 @@ def load_model(
     place = pick_device(device)
     processor = AutoProcessor.from_pretrained(name, **revision)
     model = AutoModelForImageTextToText.from_pretrained(name, dtype=pick_dtype(place, dtype), **keywords | revision)
+    model = model if adapter is None else merged(model, adapter)
     return (model if keywords.get("device_map") else placed(model, place, dtype)), processor
 
 
@@ -64,9 +66,9 @@ def placed(model: Any, device: torch.device, dtype: str | None) -> Any:
 
 
 def load_for_command(
-    name: str, device: str | None = None, dtype: str | None = None
+    name: str, device: str | None = None, dtype: str | None = None, adapter: Adapter = None
 ) -> tuple[PreTrainedModel, ProcessorMixin]:
-    model, processor = load_model(name, device, dtype)
+    model, processor = load_model(name, device, dtype, adapter)
     leave_whole_on_cpu(model, processor)
     return model, processor
 

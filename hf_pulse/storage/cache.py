@@ -12,6 +12,7 @@ import platformdirs
 from .store import Store
 
 _DISK_BYTES = 4 * 10**9
+_MEMORY_BYTES = 512 * 2**20
 # Each shelf's share of the memory, so that the bulky cannot push out what is smaller and dearer; and its most entries.
 _SHELVES = {"prefills": (11 / 16, 512), "features": (4 / 16, 4096), "facts": (1 / 16, 65536)}
 _by_model: "weakref.WeakKeyDictionary[Any, ImageCache]" = weakref.WeakKeyDictionary()
@@ -78,7 +79,7 @@ class ImageCache:
 
     def __init__(
         self,
-        max_bytes: int = 512 * 2**20,
+        max_bytes: int = _MEMORY_BYTES,
         folder: str | os.PathLike[str] | None = None,
         max_disk_bytes: int = _DISK_BYTES,
     ) -> None:
@@ -103,11 +104,11 @@ def default_cache(model: Any) -> ImageCache:
     return _by_model.setdefault(model, ImageCache())
 
 
-def user_cache() -> ImageCache:
+def user_cache(max_bytes: int = _MEMORY_BYTES) -> ImageCache:
     """The commands' cache. `HF_PULSE_CACHE` names its folder, and `HF_PULSE_CACHE_GB` bounds it; 0 keeps no file."""
     folder = os.environ.get("HF_PULSE_CACHE") or platformdirs.user_cache_dir("hf-pulse", appauthor=False)
     bound = os.environ.get("HF_PULSE_CACHE_GB")
     try:
-        return ImageCache(folder=folder, max_disk_bytes=int(float(bound) * 10**9) if bound else _DISK_BYTES)
+        return ImageCache(max_bytes, folder=folder, max_disk_bytes=int(float(bound) * 10**9) if bound else _DISK_BYTES)
     except (ValueError, OverflowError):
         raise ValueError(f"HF_PULSE_CACHE_GB must be a number that is at least 0, got {bound!r}") from None

@@ -279,7 +279,7 @@ def test_a_copied_block_is_reported_beside_the_answer(vlm, plan, focus, noted):
     config = SHORT.replace(plan_budget=60, focus_budget=60, max_cycles=1, summary_budget=0, answer_budget=20)
     result = scripted(vlm, f"{plan} Next focus: I1<{focus}</cat</answer>", config=config)
     assert focus in result.text and result.answer
-    ways_out = ("copied the instructions", "default method, pulse_measured", "pulse_grounded", "larger model")
+    ways_out = ("copied the instructions", "default method, pulse_measured", "hf-pulse teach")
     assert any(all(words in note for words in ways_out) for note in result.notes) == noted
 
 

@@ -20,6 +20,7 @@ class PulseFocusConfig(Settings):
     blind: hide the question and the earlier blocks from a focus block, and the blocks from a recalled summary.
     sweep: visit every image in turn, in place of the model's plans.
     recall: make the summary repeat the observations and the question, and have the model answer in words first.
+    taught: the model has learnt the format, as from `hf-pulse teach`, so the prompt only names the images.
     side_by_side: write a blind sweep's blocks at the same time. Only `PulseFocus` and `ask` can.
     measures: measured focus, in which the model checks each image apart and code combines the results.
     planner: who turns a question into a plan: the built-in "reader", the "model", or "auto".
@@ -46,6 +47,7 @@ class PulseFocusConfig(Settings):
     shared_prefill: bool = False
     threshold: float = 0.0
     detail: str = "auto"
+    taught: bool = False
 
     @classmethod
     def measured(cls, **changes: Any) -> "PulseFocusConfig":

@@ -19,7 +19,8 @@ def written(job: Job) -> list[Result]:
 
 
 def _sweep_budget(job: Job) -> int:
-    if not job.config.sweep:
-        return 0
+    """Enough for a reply that visits every image."""
     most_images = max(len(question.images) for question in job.questions)
-    return (most_images + 1) * (2 * (job.config.focus_budget or 192) + _TAGS_PER_IMAGE)
+    if job.config.sweep:
+        return (most_images + 1) * (2 * (job.config.focus_budget or 192) + _TAGS_PER_IMAGE)
+    return (most_images + 1) * 2 * _TAGS_PER_IMAGE if job.config.taught else 0

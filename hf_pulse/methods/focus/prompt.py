@@ -20,6 +20,7 @@ Summary: what you found.
 <answer>{answer}</answer>"""
 # A sweep leaves the model no plan to make, and a small model answers better after less to read.
 _SWEEP = "Describe each image, then answer the question."
+_TAUGHT = "Look at {names} in turn."
 _FRAMES = "I1, I2 and so on, video frames included, in order"
 PLACEHOLDER = "the answer"
 _COPIES = {PLACEHOLDER, "the letter", "the letters", "what you found", "what you see in that image"}
@@ -28,7 +29,8 @@ _COPIES = {PLACEHOLDER, "the letter", "the letters", "what you found", "what you
 def instruction(config: PulseFocusConfig, numbers: Sequence[int] | None, answer: str = PLACEHOLDER) -> str:
     """`numbers` is None for a chat with a video."""
     names = _FRAMES if numbers is None else ", ".join(f"I{number}" for number in numbers) or "there are none"
-    return (_SWEEP if config.sweep else _FORMAT).format(names=names, first=min(numbers or [1]), answer=answer)
+    template = _TAUGHT if config.taught else _SWEEP if config.sweep else _FORMAT
+    return template.format(names=names, first=min(numbers or [1]), answer=answer)
 
 
 def is_copied(answer: str | None, blocks: Sequence[Block]) -> bool:
@@ -53,7 +55,7 @@ def _sentences(text: str) -> set[str]:
 
 
 def without_instruction(text: str) -> str:
-    for template in (_SWEEP, _FORMAT):
+    for template in (_SWEEP, _FORMAT, _TAUGHT):
         text = text.rpartition("\n" + template.partition("{")[0])[0] or text
     return text.strip()
 

@@ -125,12 +125,13 @@ class Session:
         if not (is_whole := reply.text.endswith("</answer>")):
             answer = answer if blocks and blocks[-1].kind == "answer" else None
             notes.append("the reply was cut short; raise max_new_tokens")
+        if self.config.taught and script.closed:
+            notes.append(f"the model left {script.closed} of its blocks open, and code closed them")
         if (is_empty := is_copied(answer, blocks)) or repeats_instruction(blocks):
             answer = None if is_empty else answer
-            methods = "the default method, pulse_measured" + ("" if self.config.sweep else ", or pulse_grounded")
             notes.append(
                 "the model copied the instructions into its reply instead of following them, as small models do; "
-                f"use {methods}, or a larger model"
+                "use the default method, pulse_measured, or teach it the format with `hf-pulse teach`"
             )
         return replace(reply, answer=answer, notes=notes).after(truncated=script.truncated or not is_whole)
 

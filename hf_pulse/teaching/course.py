@@ -1,0 +1,126 @@
+"""From a folder of pictures to a saved adapter."""
+
+import itertools
+import json
+import shutil
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from accelerate import PartialState
+from tqdm.auto import tqdm
+
+from ..engines.local.engine import LocalEngine
+from ..methods.focus.config import PulseFocusConfig
+from ..methods.focus.grammar import Grammar
+from ..methods.focus.prompt import instruction
+from ..models.adapters import PULSE_CONFIG
+from ..models.backend import Backend
+from ..models.description import fingerprint
+from ..prompting.vocabulary import CLOSE_THINKING
+from ..questions.chat import image_part
+from ..questions.question import Question
+from ..sources.images import ImageSource
+from .config import LEAST_PICTURES, TeachingConfig
+from .drawing import Worked, draw_sets
+from .spelling import spelt
+from .teacher import Teacher
+from .things import survey
+from .training import Example, Lesson, train
+
+
+class Labelled(NamedTuple):
+    """One of the user's own questions, and what marks an answer to it."""
+
+    question: Question
+    is_right: Callable[[str], bool]
+
+
+def worked_sets(
+    backend: Backend, images: Sequence[ImageSource], config: TeachingConfig, own: Sequence[Labelled], progress: bool
+) -> list[list[Worked]]:
+    """Every measurement is cached, so that a second call costs little."""
+    assert backend.cache is not None
+    sources = dict(enumerate(images, 1))
+    try:
+        with tqdm(desc="Looking", total=len(sources), unit="image", disable=not progress) as bar:
+            seen = survey(LocalEngine(backend, sources).cached(), list(sources), bar.update)
+        if len(seen.things) < LEAST_PICTURES:
+            raise ValueError(f"teaching needs at least {LEAST_PICTURES} pictures, but {len(seen.things)} could be read")
+        drawn = itertools.islice(draw_sets(backend, sources, seen, config.seed), config.steps)
+        sets = list(tqdm(drawn, "Asking", config.steps, unit="set", disable=not progress))
+        if len(sets) < config.steps:
+            raise ValueError("the model is sure of too little in these pictures: use photographs of varied things")
+        return sets + list(_own_sets(backend, own, seen.threshold))
+    finally:
+        backend.cache.flush()
+
+
+def _own_sets(backend: Backend, own: Sequence[Labelled], threshold: float) -> Iterator[list[Worked]]:
+    left_out = []
+    for place, (question, is_right) in enumerate(own, 1):
+        reply = Teacher(backend, question.images, threshold).reply(question)
+        if reply is not None and is_right(reply.answer):
+            yield [Worked("own", question, reply)]
+        else:
+            left_out.append(str(place))
+    if left_out:
+        warnings.warn(
+            f"{len(left_out)} of your {len(own)} questions are left out, since measured focus does not reach their "
+            f"answers one image at a time: {', '.join(left_out[:20])}{' ...' * bool(left_out[20:])}",
+            stacklevel=2,
+        )
+
+
+def example_of(backend: Backend, worked: Worked, config: PulseFocusConfig) -> Example | None:
+    """A model whose template opens its thinking is taught to close it at once."""
+    question, vocabulary = worked.question, backend.vocabulary
+    thinking = vocabulary.opens_thinking(backend.prompts.tokens(backend.prompts.around(image_part(None))[1]))
+    grammar = Grammar(vocabulary, backend.end_tokens, config, question.asked(), thinking=thinking)
+    reply = spelt(grammar, CLOSE_THINKING * thinking + worked.reply.text)
+    return reply and Example(question, instruction(config, list(question.images), question.wanted), reply)
+
+
+def teach(
+    backend: Backend,
+    images: Sequence[ImageSource],
+    output: Path,
+    config: TeachingConfig,
+    own: Sequence[Labelled] = (),
+    progress: bool = False,
+) -> list[Lesson]:
+    """`backend` has a cache, and its model is changed. Returns what was taught."""
+    backend.require_gateable()
+    with PartialState().local_main_process_first():  # the others then find the measurements in the cache
+        sets = worked_sets(backend, images, config, own, progress)
+    examples = ([example_of(backend, worked, config.pulse) for worked in one] for one in sets)
+    if not (lessons := list(filter(None, (list(filter(None, lesson)) for lesson in examples)))):
+        raise ValueError("this model's tokenizer cannot spell the teacher's replies")
+    train_into(output, backend, lessons, config, progress)
+    return list(lessons)
+
+
+def train_into(
+    output: Path, backend: Backend, lessons: Sequence[Lesson], config: TeachingConfig, progress: bool
+) -> None:
+    """`output` appears whole or not at all. Until then, a folder beside it holds this very run's checkpoints."""
+    taught = [(one.question.wording, one.question.sources, one.reply.tokens) for lesson in lessons for one in lesson]
+    run = fingerprint([backend.model.name_or_path, config.to_dict(), taught])[:12]
+    (work := output.with_name(f"{output.name}.unfinished-{run}")).mkdir(parents=True, exist_ok=True)
+    adapted = train(backend, lessons, config, work, progress)
+    if PartialState().is_main_process:
+        _save(adapted, config, work / "adapter")
+        if output.exists():
+            raise ValueError(f"{output} has appeared meanwhile, so the adapter is left in {work / 'adapter'}")
+        (work / "adapter").rename(output)
+        shutil.rmtree(work)
+
+
+def _save(adapted: Any, config: TeachingConfig, folder: Path) -> None:
+    """In half precision, which halves the file."""
+    weights = {name: value.half() for name, value in adapted.state_dict().items() if "lora_" in name}
+    adapted.save_pretrained(folder, state_dict=weights, save_embedding_layers=False)
+    (folder / "README.md").unlink(missing_ok=True)  # an empty model card
+    config.pulse.save(folder / PULSE_CONFIG)
+    (folder / "teaching.json").write_text(json.dumps(config.to_dict(), indent=2) + "\n", encoding="utf-8")
