@@ -3,7 +3,7 @@
 python benchmarks/documents/timing.py ask RECEIPT... --pdf PDF --question QUESTION
 python benchmarks/documents/timing.py table RECEIPT...
 
-`ask` also runs on release 0.2. `table` compares three columns with one, and then ten times the files with one time.
+`ask` also runs on release 0.2. `table` compares all the files with a tenth of them, and three columns with one.
 """
 
 import argparse
@@ -33,15 +33,20 @@ def asking(model, processor, arguments):
 
 def tables(model, processor, arguments):
     def table(files, columns):
-        spent = seconds(lambda cache: hf_pulse.Pulse(model, processor, cache).table(files, columns))
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-        print(
-            f"{len(files)} files, {len(columns)} columns: {spent:.1f} s; peak memory so far {peak:.2f} GiB", flush=True
-        )
+        return seconds(lambda cache: hf_pulse.Pulse(model, processor, cache).table(files, columns))
 
-    tenth = arguments.receipts[::10]
-    for files, columns in ((tenth[:1], THREE), (tenth, THREE[:1]), (tenth, THREE), (arguments.receipts, THREE)):
-        table(files, columns)
+    def show(what, spent):
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+        print(f"{what}: {spent:.1f} s; peak memory so far {peak:.2f} GiB", flush=True)
+
+    # Receipts differ in length, so every tenth of them takes its turn.
+    tenths = [arguments.receipts[start::10] for start in range(10)]
+    table(tenths[0][:1], THREE)  # to load whatever is loaded once
+    three = [table(tenth, THREE) for tenth in tenths]
+    show("a tenth of the files, on average", sum(three) / 10)
+    show("all of the files", table(arguments.receipts, THREE))
+    show("three tenths, with three columns", sum(three[:3]))
+    show("the same with one column", sum(table(tenth, THREE[:1]) for tenth in tenths[:3]))
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from .mentions import is_mentioned, unmentioned
 from .page_names import pages_meant, pages_named
 from .passages import Passage, windows
 from .ranking import asks_about_looks, likeliest_passages, search_words
+from .reach import beyond_a_search
 from .reader import Reader
 
 _SAMPLED = 6
@@ -31,6 +32,8 @@ def found_in(reader: Reader, question: str, documents: Sequence[Unit], choices: 
     every = [number for document in documents for number in document]
     if len(documents) == 1 and len(every) <= MOST_BILL_PAGES and not choices and (kind := _field_kind(question)):
         return reader.read(Check(question, kind), documents, None)[0]
+    if not choices and every[1:] and (reason := beyond_a_search(question)):
+        return unread(reason)
     named, rest = pages_named(question)
     numbers = [one for document in documents for one in pages_meant(named, document, reader.lines)] if named else every
     if not numbers:

@@ -1,10 +1,11 @@
-"""Who issued a bill. The name stands at the top, on a line of its own, and is taken as it is printed there."""
+"""Who issued a bill. The name is taken as it is printed: where the page declares it, or else from its first lines."""
 
 import re
 from collections.abc import Sequence
 
 from ..engines.protocol import Written
 from .grounding import content_words, source_of, words_of
+from .imprint import LEGAL_FORM, declared_seller
 from .measurement import Measurement
 from .passages import Placed
 
@@ -14,10 +15,6 @@ QUESTION = "What is the name of the company?"
 _ISSUER = frozenset(
     """shop store merchant vendor seller supplier company business restaurant retailer issuer laden geschaft firma
     handler lieferant tienda comercio empresa proveedor magasin fournisseur""".split()
-)
-_LEGAL_FORM = re.compile(
-    r"\b(?:ltd|limited|llc|llp|inc|corp|plc|gmbh|ag|kg|ug|ohg|sarl|sas|srl|s r l|spa|s p a|s a|s l|b v|bv|n v|ab|oy|"
-    r"aps|pty|pte|pvt|bhd|sdn|lda|ltda|z o o|s r o|kft|enterprise)\b"
 )
 _HEADING = re.compile(
     r"^(?:tax |cash |sales |official |simplified )*"
@@ -33,8 +30,11 @@ def is_asked(question: str) -> bool:
     return bool(words) and words <= _ISSUER
 
 
-def only_company(head: Sequence[Placed]) -> Measurement | None:
-    """Where one name has a legal form, such as Ltd, the model has nothing to choose."""
+def named_in(lines: Sequence[Placed]) -> Measurement | None:
+    """Where a page declares its seller, or one of its first lines has a legal form, the model has nothing to choose."""
+    head = lines[:HEAD]
+    if (seller := declared_seller(lines)) is not None:
+        return Measurement(seller.name, seller.name, 0.85, page=seller.placed.page, line=seller.placed.line)
     companies = [at for at in _names(head) if _has_legal_form(head[at].line.text)]
     return _as_printed(head, companies[0], 0.9) if len(companies) == 1 and companies[0] < HEAD // 2 else None
 
@@ -69,7 +69,7 @@ def _names(head: Sequence[Placed]) -> list[int]:
 def _as_printed(head: Sequence[Placed], at: int, certainty: float, hint: str = "") -> Measurement:
     page, line = head[at]
     name = _name_on(line.text, hint)
-    own = _LEGAL_FORM.sub("", " ".join(words_of(name))).split()
+    own = LEGAL_FORM.sub("", " ".join(words_of(name))).split()
     if at and all(len(word) < 3 for word in own) and len("".join(own)) < 4:
         name = f"{_name_on(head[at - 1].line.text)} {name}".strip()  # it ran on from the line above
     note = "no line is clearly the name" * (certainty < 0.5)
@@ -81,7 +81,7 @@ def _has_legal_form(text: str) -> bool:
     words = " ".join(words_of(_name_on(text)))
     return any(
         not re.search(r"\d $", words[: one.start()]) and len(words) - one.end() < 9
-        for one in _LEGAL_FORM.finditer(words)
+        for one in LEGAL_FORM.finditer(words)
     )
 
 
@@ -90,7 +90,7 @@ def _name_on(text: str, hint: str = "") -> str:
 
     def fitness(piece: str) -> tuple[bool, int]:
         words = words_of(piece)
-        return bool(_LEGAL_FORM.search(" ".join(words))), len(set(words) & set(words_of(hint)))
+        return bool(LEGAL_FORM.search(" ".join(words))), len(set(words) & set(words_of(hint)))
 
     pieces = [piece for piece in text.split("  ") if not _HEADING.match(" ".join(words_of(piece)))]
     name = max(pieces, key=fitness, default="")

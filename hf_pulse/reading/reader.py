@@ -89,7 +89,11 @@ class Reader:
         pages = {number: self.lines(number) for number in unit}
         lines = [Placed(number, line) for number, own in pages.items() for line in own]
         if check.kind == "text" and issuer.is_asked(check.question):
-            return lines[: issuer.HEAD]
+            first = [one for one in lines if one.page == lines[0].page]
+            # A PDF's own text comes in the order of writing, which may begin with the footer.
+            return (
+                sorted(first, key=lambda one: one.line.box[1]) if first and self.pages.printed(first[0].page) else first
+            )
         if len(text_of(lines)) <= _ROOM:
             return lines
         best = ranked_passages(pages, fields.labels_of(check.question))
@@ -103,7 +107,8 @@ class Reader:
         if check.kind == "date":
             found = {unit: only for unit, lines in texts.items() if (only := values.only_date(question, lines))}
         if is_issuer := check.kind == "text" and issuer.is_asked(question):
-            found = {unit: only for unit, lines in texts.items() if (only := issuer.only_company(lines))}
+            found = {unit: only for unit, lines in texts.items() if (only := issuer.named_in(lines))}
+            texts = {unit: lines[: issuer.HEAD] for unit, lines in texts.items()}
         asked = [unit for unit in texts if unit not in found]
         subjects = [self._subject(texts[unit]) for unit in asked]
         replies = self.ask(issuer.QUESTION if is_issuer else question, subjects, [unit[0] for unit in asked])

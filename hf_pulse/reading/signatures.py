@@ -11,7 +11,9 @@ SIGNING_OFF = re.compile(
     r"(?im)^\W*(?:/s/|signed\b|signature|sincerely|yours\b|(?:kind|best) regards|respectfully|very truly|"
     r"mit freundlichen|atentamente|(?:it is )?so ordered)"
 )
-_SIGNING = re.compile(r"(?i)/s/|\bs/|\bby:|\b(?:sign(?:ed|s|ature|ator)|unterschri|unterzeichn|gez\.|firm[oóa])")
+_SIGNING = re.compile(
+    r"(?i)/s/|\bs/|\bby:|\b(?:sign(?:ed|s|ature|ator)|unterschri|unterzeichn|gez\.|firm(?:[oó]|ad[oa]|ante)\b|la firma\b)"
+)
 _ASKS_WHO = re.compile(r"(?i)\b(?:who|whose|whom|name|wer|wem|qui[eé]n)\b")
 _TITLE_WORDS = 4  # as in "Ada Lind, Chief Financial Officer"
 

@@ -15,10 +15,10 @@ class TeachingConfig(Settings):
     gate_strength: λ, in training and in the config that is saved with the adapter.
     """
 
-    steps: int = 340
+    steps: int = 300
     gate_strength: float = 2.0
     rank: int = 8
-    learning_rate: float = 1.2e-3
+    learning_rate: float = 1.5e-3
     seed: int = 0
 
     def validate(self) -> None:

@@ -91,7 +91,8 @@ class Teacher:
         return measure([task], self._engine, self._pages, self._config)[0]
 
     def _so_far(self, outcome: Outcome, task: Task, seen: Sequence[int]) -> str:
-        assert (plan := task.planned.plan) is not None
+        plan = task.planned.plan
+        assert plan is not None
         if plan.operator in _OF_FITS:
             fitting = matches(outcome.chances)
             names = [f"I{number}" for number in seen if (number in fitting) != (plan.operator == "all")]

@@ -77,7 +77,7 @@ def test_the_date_of_a_bill_is_not_that_of_its_order_or_payment(other):
     [("Copy for Ada\nJ.R.R. & Co Ltd", "J.R.R. & Co Ltd"), ("Norvia Trading\n(UK) Ltd", "Norvia Trading (UK) Ltd")],
 )
 def test_a_name_runs_on_only_where_its_line_is_too_short_to_be_one(head, name):
-    assert issuer.only_company(placed(head)).value == name
+    assert issuer.named_in(placed(head)).value == name
 
 
 def test_a_label_is_no_name():
@@ -86,7 +86,7 @@ def test_a_label_is_no_name():
 
 
 def test_the_issuer_is_not_the_customer():
-    assert issuer.only_company(placed("Invoice 17\nNorvia Ltd\nBill to:\nAltamar Ltd")).value == "Norvia Ltd"
+    assert issuer.named_in(placed("Invoice 17\nNorvia Ltd\nBill to:\nAltamar Ltd")).value == "Norvia Ltd"
 
 
 def test_a_table_has_a_row_for_each_file_even_a_damaged_one(bill, tmp_path, saved, capsys):
