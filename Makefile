@@ -22,7 +22,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: demo test older test-versions test-wheel lint bench census gpu-check llama-server transformers-serve
 
 demo: $(VENV)/.demo
-	$(BIN)/hf-pulse demo
+	$(BIN)/hf-pulse demo --adapter examples/adapter
 
 test: $(VENV)/.dev
 	$(PYTEST)
@@ -50,6 +50,7 @@ bench: $(VENV)/.demo
 
 census: $(VENV)/.dev
 	PYTHONPATH=tests $(BIN)/python benchmarks/census.py
+	PYTHONPATH=tests $(BIN)/python benchmarks/teachable.py
 
 gpu-check: $(VENV)/.demo
 	PYTHONPATH=tests HF_HUB_OFFLINE=1 $(BIN)/python benchmarks/speed/gpu_check.py

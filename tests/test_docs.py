@@ -12,6 +12,7 @@ import transformers as tf
 
 import hf_pulse
 import media
+import pupils
 import tiny
 from hf_pulse.cli import evaluate
 from hf_pulse.cli.main import main
@@ -97,6 +98,9 @@ def run_command(line, request):
         ]
         if "pulse_qwen3_vl" in words:  # the tiny model's patches are a sixteenth of the real one's
             words += ["--model-args", "published=false"]
+    if words[:2] == ["hf-pulse", "teach"]:
+        pupils.write_album("photos", request.getfixturevalue("monkeypatch"))
+        words += ["--steps", "1", "--model", "HuggingFaceTB/tiny"]
     if words[0] == "hf-pulse":
         assert main(words[1:]) == 0, line
     else:
@@ -129,6 +133,7 @@ def test_snippets_run_and_links_lead_somewhere(page, server, request):
 
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda script: script.name)
 def test_examples(script, monkeypatch, capsys):
+    monkeypatch.setattr("peft.PeftModel.from_pretrained", lambda model, _: model)  # it has a test on real weights
     monkeypatch.setattr(sys, "argv", [str(script)])
     runpy.run_path(str(script))
     assert re.search(r"Answer: \S|changed \d+ of|direct: .*; scan: ", capsys.readouterr().out, re.DOTALL)

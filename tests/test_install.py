@@ -39,6 +39,7 @@ def test_a_wheel_built_from_a_git_url_works_in_another_venv(saved, tmp_path):
     assert {
         "hf_pulse/py.typed",
         "hf_pulse/planning/words/en.txt",
+        "hf_pulse/teaching/phrasings.txt",
         "lmms_tasks/kinds/report.json",
         "lmms_tasks/kinds/nouns.csv",
         *(path.relative_to(ROOT).as_posix() for path in ROOT.glob("lmms_tasks/**/*.yaml")),

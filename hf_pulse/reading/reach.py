@@ -13,7 +13,8 @@ _COUNTS_PARTS = re.compile(
     rf"(?:sub-?)?(?:{_PARTS})(?:s|ces|n|en)\b|\bhow (?:many times|often)\b.*\b(?:mention|appear|occur|cite|refer)"
 )
 _LISTS = re.compile(
-    r"(?i)(?:^|[.?,] *|\b(?:please|and) )(?:list|enumerate|(?:name|find|give) (?:me )?(?:all|every)|nenne alle|enumera)\b"
+    r"(?i)(?:^|[.?,] *|\b(?:please|and) )"
+    r"(?:list|enumerate|(?:name|find|give) (?:me )?(?:all|every)|nenne alle|enumera)\b"
     r"|\b(?:as|in|of) (?:a |the )?list\b|\b(?:which|what) (?:pages|slides)\b|\bwhat are all\b"
 )
 _SUBTRACTS = re.compile(

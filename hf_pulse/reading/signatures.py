@@ -12,7 +12,8 @@ SIGNING_OFF = re.compile(
     r"mit freundlichen|atentamente|(?:it is )?so ordered)"
 )
 _SIGNING = re.compile(
-    r"(?i)/s/|\bs/|\bby:|\b(?:sign(?:ed|s|ature|ator)|unterschri|unterzeichn|gez\.|firm(?:[oó]|ad[oa]|ante)\b|la firma\b)"
+    r"(?i)/s/|\bs/|\bby:|\b(?:sign(?:ed|s|ature|ator)|unterschri|unterzeichn|gez\.|"
+    r"firm(?:[oó]|ad[oa]|ante)\b|la firma\b)"
 )
 _ASKS_WHO = re.compile(r"(?i)\b(?:who|whose|whom|name|wer|wem|qui[eé]n)\b")
 _TITLE_WORDS = 4  # as in "Ada Lind, Chief Financial Officer"

@@ -55,9 +55,9 @@ def _sentences(text: str) -> set[str]:
 
 
 def without_instruction(text: str) -> str:
-    for template in (_SWEEP, _FORMAT, _TAUGHT):
+    for template in (_SWEEP, _FORMAT):
         text = text.rpartition("\n" + template.partition("{")[0])[0] or text
-    return text.strip()
+    return re.sub("\n" + _TAUGHT.format(names=r"I\d+(?:, I\d+)*") + "$", "", text.strip())
 
 
 def prepare_messages(messages: Sequence[Any], config: PulseFocusConfig | None = None) -> list[Any]:
