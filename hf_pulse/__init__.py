@@ -1,4 +1,4 @@
-"""Training-free multi-image reasoning for the vision-language models of transformers.
+"""Multi-image reasoning for the vision-language models of transformers.
 
 Importing the package registers `attn_implementation="pulse_gated"` and its mask function, and changes nothing else.
 """

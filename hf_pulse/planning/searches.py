@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from ..engines.texts import Pages
 from ..questions.asked import Asked
+from ..questions.chat import MAX_IMAGES
 from ..questions.checks import Check
 from ..questions.plan import Plan, Planned
 from ..reading.fields import MOST_BILL_PAGES
@@ -18,7 +19,7 @@ from .rules.asking import Asking, NoPlanError, Setting
 from .rules.bills import is_about_bills
 from .rules.places import take_places
 
-_MOST_IN_VIEW, _MOST_WITH_CHOICES, _MOST_COMPARED = 20, 256, 8
+_MOST_IN_VIEW, _MOST_COMPARED = 20, 8
 _MOST_WORDS = 25  # a longer question about a picture is a problem to solve, and not a thing to look up
 _TOGETHER = re.compile(r"(?i)\b(?:compar\w+|differ\w*|same|similar\w*|both|common|untersch\w+|vergleich\w*)\b")
 _LOOKS_UP = re.compile(
@@ -81,7 +82,7 @@ def _is_searched(asking: Asking, is_prose: bool, is_summary: bool) -> bool:
     if any(map(asking.setting.is_page, asking.numbers)):
         return True
     if asked.choices:
-        return count > _MOST_WITH_CHOICES
+        return count > MAX_IMAGES
     if count > _MOST_IN_VIEW:
         return True
     is_lookup = len(asked.question.split()) <= _MOST_WORDS and bool(_LOOKS_UP.match(asked.question))

@@ -10,14 +10,13 @@ from jinja2 import TemplateError
 from PIL import Image
 from transformers import BatchFeature, ProcessorMixin
 
-from ..questions.chat import Chat, Part, image_part, images_in, parts_in, text_part, user_chat
+from ..questions.chat import MAX_IMAGES, Chat, Part, image_part, images_in, parts_in, text_part, user_chat
 from ..sources.images import load_image, source_name
 from .chat_videos import Frame, frames_of
 from .video import frames_together, video_keywords
 from .vocabulary import CLOSE_THINKING, vocabulary_of
 
 Inputs = Mapping[str, Any]
-MAX_IMAGES = 256
 STREAMING_HINT = "pulse_measured and scan take any number of images, for a question that each image can answer apart"
 _BEFORE, _HERE = "PULSEBEFORE", "PULSEHERE"
 

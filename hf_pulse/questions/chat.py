@@ -6,6 +6,7 @@ from typing import Any
 
 Part = dict[str, Any]
 Chat = list[dict[str, Any]]
+MAX_IMAGES = 256  # in one prompt
 LABEL = re.compile(r"Image (\d+):")
 
 

@@ -176,3 +176,29 @@ def test_an_invoice_counts_once_and_its_own_total_is_typed():
 
     assert asked("How much did I spend in all?", 4) == "$42.50"
     assert (asked("What is the total?", 3), asked("What is the date?", 3)) == ("$40.00", "2024-04-22")
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "How many footnotes does it have?",
+        "How often is the auditor mentioned?",
+        "List every auditor.",
+        "How much higher was the fee of the auditor than that of the clerk?",
+    ],
+)
+def test_what_stands_in_no_one_place_gets_no_answer(question):
+    result = answered(question, report(p17="The auditor was 12"), Copies("auditor was"))
+    assert result.answer is None and any("a search" in note for note in result.notes)
+
+
+@pytest.mark.parametrize("question", ["How many staff has the auditor?", "What is the list price of the auditor?"])
+def test_a_number_that_is_written_is_still_read(question):
+    assert (
+        answered(question, report(p17="List price and staff: the auditor had 12"), Copies("auditor had")).answer == "12"
+    )
+
+
+def test_a_german_company_is_no_spanish_signature():
+    texts = report(p17="Nach langer Prüfung aller Angebote ging der Auftrag an die bekannte Firma Nordlicht")
+    assert answered("Wie ist der Name der Firma?", texts, Copies("Firma")).answer == "Nordlicht"

@@ -89,6 +89,24 @@ def test_the_issuer_is_not_the_customer():
     assert issuer.named_in(placed("Invoice 17\nNorvia Ltd\nBill to:\nAltamar Ltd")).value == "Norvia Ltd"
 
 
+ITEMS = "\n".join(f"Item {number} 3.00" for number in range(20))
+
+
+@pytest.mark.parametrize(
+    ("page", "seller"),
+    [
+        (f"Invoice\nNo. 7\nAltamar Ltd\n{ITEMS}\nNorvia GmbH  Geschäftsführer: Ada Lind", "Norvia GmbH"),
+        (f"Invoice\nNo. 7\nAltamar Ltd\n{ITEMS}\nNorvia SAS au capital de 900 € - RCS Lyon", "Norvia SAS"),
+        (f"Altamar Ltd\nNo. 7\nSold by: Norvia Trading\n{ITEMS}", "Norvia Trading"),
+        (f"Norvia Ltd\nNo. 7\n{ITEMS}\nPowered by Tillworks Ltd  www.tillworks.com", "Norvia Ltd"),
+        (f"Norvia Ltd\nNo. 7\n{ITEMS}\nHansa Bank AG  HRB 77", "Norvia Ltd"),
+        (f"Norvia Ltd\nNo. 7\n{ITEMS}\nCustomer: Altamar Ltd  www.altamar.com", "Norvia Ltd"),
+    ],
+)
+def test_the_seller_is_found_wherever_it_is_declared(page, seller):
+    assert issuer.named_in(placed(page)).value == seller
+
+
 def test_a_table_has_a_row_for_each_file_even_a_damaged_one(bill, tmp_path, saved, capsys):
     (tmp_path / "torn.jpg").write_bytes(b"no picture")
     columns = ["shop", "date:date", "total:number"]

@@ -73,6 +73,7 @@ def test_the_demo_shows_the_taught_model(adapter, saved, tmp_path, capsys, monke
 
 def taught_into(output, name, steps, first=0, **options):
     model, processor = tiny.build(name, "sdpa")
+    model.lm_head.weight.data *= 3  # or no adapter could make it sure of a token
     backend, config = Backend(model, processor, hf_pulse.ImageCache()), TeachingConfig(steps, **options)
     train_into(output, backend, [lesson_for(backend, config.pulse, tiny.pictures(2))[first:]] * steps, config, False)
     return backend

@@ -12,8 +12,8 @@ from ...jobs.result import Result
 from ...measuring.outcome import Outcome, by_relevance
 from ...measuring.pipeline import measure
 from ...planning.model_reader import reader_for
-from ...prompting.prompts import MAX_IMAGES, ContextError, Inputs
-from ...questions.chat import Chat
+from ...prompting.prompts import ContextError, Inputs
+from ...questions.chat import MAX_IMAGES, Chat
 from ...questions.clips import clips_of
 from ...questions.question import Question
 from ...sources.images import ImageError, read_ahead

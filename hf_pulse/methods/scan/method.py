@@ -8,7 +8,8 @@ import torch
 from ...engines.local.engine import LocalEngine
 from ...jobs.job import Entry, Job
 from ...jobs.result import Result
-from ...prompting.prompts import MAX_IMAGES, ContextError
+from ...prompting.prompts import ContextError
+from ...questions.chat import MAX_IMAGES
 from ...questions.plan import Plan, image_names
 from ...storage.cache import default_cache
 from .config import ScanConfig
