@@ -17,6 +17,11 @@ _TOTAL = frozenset(
 _ASKS_TOTAL = _TOTAL | set(
     "amount sum cost price grand final overall paid pay spend spent bill receipt invoice".split()
 )
+# German, Dutch and the Nordic languages make such words freely.
+_COMPOUND = re.compile(
+    r"(?:rechnungs|gesamt|end|brutto|zahl(?:ungs)?|factuur|totaal|eind|faktura|total)"
+    r"(?:end)?(?:summe|betrag|beitrag|bedrag|belopp|belob)"
+)
 _TOTAL_PHRASE = re.compile(r"(?i)\bto (?:pay|be paid)\b|合计|合計|总计|總計|합계")
 _PARTIAL = re.compile(
     r"\b(?:sub ?tota|sous tota|zwischen|excl|exkl|before|ht\b|netto|hors)|"
@@ -27,6 +32,12 @@ _OTHER_DAY = re.compile(
     r"fallig|bestel|auftrag|liefer|leistung|zahlbar|zahlungsziel|gultig|echeance|commande|livraison|limite|"
     r"vencimiento|pedido|entrega|scadenza|ordine|consegna|verval|lever|vencimento|encomenda|forfall|termin\b)"
 )
+_OWN_DAY = re.compile(
+    r"\b(?:(?:invoice|issue|bill|receipt|document) date|date of (?:issue|invoice)|date issued|"
+    r"(?:rechnungs|beleg|ausstellungs|factuur|faktura) ?datum|date d(?:e|e la)? (?:factur\w+|emission)|"
+    r"fecha (?:de (?:la )?)?(?:factura|emision|expedicion)|data (?:d[aei] |della )?(?:fat+ura|emiss\w+|documento))$"
+)
+_TAX_RATES = Decimal("0.025"), Decimal("0.28")
 _NEAR = 6  # amounts
 _ROUNDING = Decimal("0.1")
 
@@ -43,13 +54,19 @@ def labels_of(question: str) -> list[str]:
 
 def names_total(line: str) -> bool:
     words = [re.sub(r"^t[o0][tl]a[li1]?$", "total", word) for word in words_of(line)]
-    is_named = not _TOTAL.isdisjoint(words) or _TOTAL_PHRASE.search(line)
+    is_named = not _TOTAL.isdisjoint(words) or any(map(_COMPOUND.fullmatch, words)) or _TOTAL_PHRASE.search(line)
     return bool(is_named) and not _PARTIAL.search(" ".join(words))
 
 
-def names_other_day(line: str) -> bool:
-    """Such as the day on which a bill is due, and not that on which it was written."""
-    return bool(_OTHER_DAY.search(" ".join(words_of(re.split(r"\d", line)[0]))))
+def names_own_day(before: str) -> bool:
+    """Whether the text before a date calls it that on which the bill was written."""
+    return bool(_OWN_DAY.search(" ".join(words_of(before))))
+
+
+def names_other_day(before: str) -> bool:
+    """Such as the day on which it is due. Another column's words may stand on the same line."""
+    first, last = re.split(r"\d", before)[0], re.split(r"\d|  ", before.rstrip(" :"))[-1]
+    return not names_own_day(before) and any(_OTHER_DAY.search(" ".join(words_of(label))) for label in (first, last))
 
 
 def is_paid(amounts: Sequence[Decimal], at: int) -> bool:
@@ -63,6 +80,17 @@ def is_sum(amounts: Sequence[Decimal], at: int) -> bool:
     before = [amount for amount in amounts[:at] if amount]
     runs = (sum(before[start:]) for start in range(max(0, len(before) - 30), len(before) - 1))
     return amounts[at] in runs
+
+
+def gross_of(amounts: Sequence[Decimal]) -> Decimal | None:
+    """The largest amount that two just before it add up to, as a net amount and its tax. It needs no label."""
+    taxed = [
+        abs(amount)
+        for at, amount in enumerate(amounts)
+        for net, tax in itertools.combinations(amounts[max(at - _NEAR, 0) : at], 2)
+        if net and net + tax == amount and _TAX_RATES[0] <= tax / net <= _TAX_RATES[1]
+    ]
+    return max(taxed, default=None)
 
 
 def adjusted_to(amounts: Sequence[Decimal], at: int) -> list[int]:

@@ -1,5 +1,6 @@
 """A model's reply, held against the page: the typed value that stands there, and how sure it is."""
 
+import itertools
 import math
 import re
 from collections import Counter
@@ -47,6 +48,8 @@ def number_in(question: str, reply: Written, lines: Sequence[Placed]) -> Measure
             own |= {"sum": _SUMMED} if fields.is_sum(figures, at) else {}
             if one.is_labelled and any(amounts[later].is_labelled for later in fields.adjusted_to(figures, at)):
                 own["superseded"] = _SUPERSEDED
+    if is_total and not any(one.is_labelled for one in amounts) and (gross := fields.gross_of(figures)):
+        signs[gross] |= {"sum": _SUMMED, "taxed": _LABELLED}
     odds = {amount: math.exp(sum(own.values()) + _NO_SIGN) for amount, own in signs.items() if own}
     best = max(odds, key=odds.__getitem__, default=None)
     # A total that the model missed needs two other signs, or to be the only amount with one.
@@ -80,7 +83,7 @@ def _labels(question: str, text: str) -> bool:
 
 
 def _amounts(question: str, lines: Sequence[Placed]) -> list[_Amount]:
-    """A label stands on its amount's line, or alone on the line above."""
+    """A label stands on its amount's line, or alone on the line above, unless that heads the columns of a table."""
     found: list[_Amount] = []
     above = False
     for placed in lines:
@@ -89,6 +92,7 @@ def _amounts(question: str, lines: Sequence[Placed]) -> list[_Amount]:
             _labels(question, placed.line.text),
         )
         if fields.asks_total(question):
+            above = above and len(own) < 3
             own = [one for one in own if one.unit != "%"]
             own = [one for one in own if _is_money(one)] or own
         found += [_Amount(one, placed, is_labelled or above) for one in own]
@@ -120,15 +124,19 @@ def _digits(amount: Decimal) -> str:
 
 
 def _with_currency(quantity: Quantity, amounts: Sequence[_Amount]) -> Quantity:
-    """A page may name its currency beside other amounts only."""
-    named = Counter(one.quantity.unit for one in amounts if is_currency(one.quantity.unit))
+    """A page may name its currency beside other amounts only. After a whole number, "Kr" is as likely to be a word."""
+    priced = (one.quantity for one in amounts if one.quantity.amount.as_tuple().exponent or len(one.quantity.unit) != 2)
+    named = Counter(one.unit for one in priced if is_currency(one.unit))
     return quantity._replace(unit=quantity.unit or (next(iter(named)) if len(named) == 1 else ""))
 
 
 def _dates_for(question: str, lines: Sequence[Placed]) -> list[tuple[WrittenDate, Placed]]:
     dates = [(written, placed) for placed in lines for written in find_dates(placed.line.text)]
-    is_own = _names_no_other_date(question)
-    return [one for one in dates if is_own and not fields.names_other_day(one[1].line.text)] or dates
+    if not _names_no_other_date(question):
+        return dates
+    before = [placed.line.text[: written.start] for written, placed in dates]
+    own = list(itertools.compress(dates, map(fields.names_own_day, before)))
+    return own or [one for one, label in zip(dates, before, strict=True) if not fields.names_other_day(label)] or dates
 
 
 def asks_date(question: str) -> bool:

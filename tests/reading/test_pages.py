@@ -53,11 +53,18 @@ def test_a_scan_is_recognised_once(bill, tmp_path, monkeypatch):
         ("Nettobetrag 1.000,00 €\nMwSt. 190,00 €\nGesamtbetrag 1.190,00 €", "1.190,00", 1190),
         ("Aldi\nMilk $2.10\nTOTAL $31.05", "31", 31.05),
         ("Aldi\nMilk $2.10\nTOTAL $31.05", "Aldi", 31.05),
+        ("Menge Betrag\n20 Stk. 9,90 198,00\nUSt. 37,62\nRechnungssumme 235,62", "198,00", 235.62),
+        ("Rabatt 1,50\nNetto Steuer Endbetrag\n40,00 7,60 47,60\n100,00 12,40 112,40", "1,50", 112.4),
         ("Tea 3.00\nThank you", "88.00", None),
     ],
 )
 def test_a_total_stands_on_the_page_whatever_the_model_says(text, said, total):
     assert values.number_in("What is the total?", Written(said, 0.6, True), placed(text)).value == total
+
+
+def test_a_date_that_is_called_the_bills_own_needs_no_model():
+    lines = placed("80333 Ulm  Lieferdatum: 13.03.2024\nReklamation vom 15.03.2024\nOrder 7  Beleg-Datum : 21.04.2024")
+    assert values.only_date("What is the date?", lines).value == "2024-04-21"
 
 
 def test_a_date_is_the_one_with_the_label_that_was_asked_for():
