@@ -1,4 +1,4 @@
-"""Whether `teach` is exact on a tiny random model of every type that the gate supports, and moves its adapter.
+"""Whether `teach` is exact on a tiny random model of every type that it accepts, and moves its adapter.
 
 PYTHONPATH=tests python benchmarks/teachable.py [TYPE ...]
 """
@@ -37,7 +37,7 @@ if __name__ == "__main__":
     faults = {}
     for kind in sys.argv[1:] or zoo.TYPES:
         try:
-            (backend := Backend(*zoo.build(kind), hf_pulse.ImageCache())).require_gateable()
+            (backend := Backend(*zoo.build(kind), hf_pulse.ImageCache())).require_teachable()
             backend.prompts.around()
         except ValueError:
             continue

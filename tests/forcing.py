@@ -21,16 +21,17 @@ REPLIES = {
 }
 
 
-class Dictates:
-    """Makes the model write `tokens`, as far as the format lets it."""
+def dictating(strategy, tokens):
+    """The strategy, made to write `tokens` as far as the format lets it. Janus would drop a processor of ours."""
 
-    def __init__(self, tokens, start):
-        self.tokens, self.start = tokens, start
+    def decode(model, input_ids, logits_processor, stopping_criteria, generation_config, **keywords):
+        def dictate(so_far, scores):
+            wanted = torch.tensor(tokens[so_far.shape[1] - input_ids.shape[1]])
+            return torch.full_like(scores, -1e4).index_fill(1, wanted, 0)
 
-    def __call__(self, input_ids, scores):
-        return torch.full_like(scores, -1e4).index_fill(
-            1, torch.tensor(self.tokens[input_ids.shape[1] - self.start]), 0
-        )
+        return strategy(model, input_ids, [dictate], stopping_criteria, generation_config, **keywords)
+
+    return decode
 
 
 def lesson_for(backend, config, images):
@@ -50,8 +51,7 @@ def forced_and_decoded(model, processor, trained=2.0, decoded=2.0, images=None):
             strategy = PulseFocus(model, processor, inputs, config, choices=list(question.choices.values()))
             output = model.generate(
                 **inputs,
-                custom_generate=strategy,
-                logits_processor=[Dictates(reply.tokens, inputs["input_ids"].shape[1])],
+                custom_generate=dictating(strategy, reply.tokens),
                 max_new_tokens=1000,
                 do_sample=False,
                 return_dict_in_generate=True,

@@ -147,6 +147,10 @@ class Backend:
                 "The methods pulse_measured, scan, direct and cot work with it, without a trace"
             )
 
+    def require_teachable(self) -> None:
+        if reason := self.ungateable or self.family.unteachable:
+            raise ValueError(f"{type(self.model).__name__} cannot be taught: {reason}")
+
     def require_gating(self) -> None:
         self.require_gateable()
         if (current := decoder_attention(self.model)) != GATED:

@@ -27,6 +27,7 @@ class Family:
     immovable: an image's tokens, moved to a row of their own, would not give what that image alone does.
     drops_processors: its own `generate` does not pass logits processors on.
     ungateable: why its attention cannot be gated. refused: why no method can run on it.
+    unteachable: why one pass over a prompt and its reply differs from decoding them.
     """
 
     starts: Callable[[Sequence[str]], list[bool]] | None = None
@@ -35,6 +36,7 @@ class Family:
     drops_processors: bool = False
     ungateable: str = ""
     refused: str = ""
+    unteachable: str = ""
 
 
 # Keyed by `config.model_type`.
@@ -45,6 +47,7 @@ FAMILIES = {
     "llava_onevision": Family(equal_shares="batch_num_images"),
     "minimax_m3_vl": Family(ungateable="its block-sparse attention runs only on the kernels that it knows"),
     "pp_chart2table": Family(refused="it turns one chart into a table, and takes no question"),
+    "unlimited_ocr": Family(unteachable="its attention to the reply has a window that only its cache applies"),
     "molmo3": Family(immovable=True),  # its inputs place each visual token within the whole prompt
     # A row depends on the rest of its batch.
     **dict.fromkeys(("emu3", "hunyuan_vl"), Family(immovable=True)),

@@ -91,7 +91,7 @@ def teach(
     progress: bool = False,
 ) -> list[Lesson]:
     """`backend` has a cache, and its model is changed. Returns what was taught."""
-    backend.require_gateable()
+    backend.require_teachable()
     with PartialState().local_main_process_first():  # the others then find the measurements in the cache
         sets = worked_sets(backend, images, config, own, progress)
     examples = ([example_of(backend, worked, config.pulse) for worked in one] for one in sets)

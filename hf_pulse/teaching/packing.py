@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
-from torch.nn.functional import pad
 
 from ..attention.gate import Gate
 from ..attention.steering import KEYWORD, Steering
@@ -67,15 +66,16 @@ def packed(backend: Backend, first: Inputs, chats: Sequence[Chat], replies: Sequ
             targets += [token] * chosen
 
     named = inspect.signature(backend.model.forward).parameters
-    keywords = {  # where an input has a value for each token, that of text is 0
-        name: pad(value, (0, length - ids.shape[1])) if torch.is_tensor(value) and value.shape == ids.shape else value
-        for name, value in first.items()
+    keywords = {
+        name: value[:, torch.arange(length).clamp(max=ids.shape[1] - 1)] if _is_by_token(value, ids) else value
+        for name, value in first.items()  # what is added is text, as the prompt's last token is
         if name in named and value is not None
     }
     positions = prompt_positions(backend.model, first, torch.ones_like(ids))[..., :shared]
     onwards = following_position(positions, 1) + torch.cat([torch.arange(len(tail)) for tail in tails]).to(device)
     kept = torch.tensor(places, device=device)
-    keeps_all = drops_queries(backend.model.config.get_text_config())  # it can keep only the last ones
+    # Some models cannot pick logits, and some can keep only the last ones.
+    keeps_all = "logits_to_keep" not in named or drops_queries(backend.model.config.get_text_config())
     keywords.update(
         input_ids=torch.tensor([list(itertools.chain(ids[0, :shared].tolist(), *tails))], device=device),
         attention_mask=torch.ones(1, length, dtype=torch.long, device=device),
@@ -85,3 +85,7 @@ def packed(backend: Backend, first: Inputs, chats: Sequence[Chat], replies: Sequ
         **{KEYWORD: Steering(length, bias[None, None].to(device), branches=branches if tails[1:] else ())},
     )
     return Pass(keywords, kept if keeps_all else torch.arange(len(kept)), torch.tensor(targets, device=device))
+
+
+def _is_by_token(value: Any, ids: torch.Tensor) -> bool:
+    return torch.is_tensor(value) and not value.is_floating_point() and value.shape[:2] == ids.shape
