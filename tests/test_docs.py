@@ -100,7 +100,7 @@ def run_command(line, request):
             words += ["--model-args", "published=false"]
     if words[:2] == ["hf-pulse", "teach"]:
         pupils.write_album("photos", request.getfixturevalue("monkeypatch"))
-        words += ["--steps", "1", "--model", "HuggingFaceTB/tiny"]
+        words += ["--steps", "1"]
     if words[0] == "hf-pulse":
         assert main(words[1:]) == 0, line
     else:

@@ -1,7 +1,10 @@
 """`hf-pulse teach`, and its adapter in `ask`, `load`, the harnesses and the demo."""
 
 import json
+import os
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -122,3 +125,21 @@ def test_the_example_adapter_finds_the_cat_in_stock_generate(capsys):
     assert (result.answer, result.notes) == ("Image 2", [])
     seen = {block.images: block.text.split()[-1] for block in result.blocks if block.kind == "focus"}
     assert seen == {(1,): "no", (2,): "yes", (3,): "no"}
+
+
+@pytest.mark.slow
+@pytest.mark.long
+def test_two_processes_share_the_steps(saved, tmp_path):
+    script = tmp_path / "launched.py"
+    script.write_text(
+        "import sys, pytest, pupils\nfrom hf_pulse.cli.main import main\n"
+        "pupils.write_album('photos', pytest.MonkeyPatch(), 0)\nsys.exit(main(sys.argv[1:]))"
+    )
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        pupils.write_album(tmp_path / "photos", monkeypatch)
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc_per_node", "2", script]
+    words = ["teach", "photos", "--output", "adapter", "--model", saved("idefics3"), "--steps", "4", "--device", "cpu"]
+    paths = {"PYTHONPATH": os.pathsep.join([str(EXAMPLES.parent), str(EXAMPLES.parent / "tests")])}
+    done = subprocess.run([*launcher, *words], cwd=tmp_path, env=os.environ | paths, capture_output=True, text=True)
+    assert done.returncode == 0 and "2/2" in done.stderr, done.stderr[-3000:]
+    assert all(value.any() for value in load_file(tmp_path / "adapter/adapter_model.safetensors").values())
