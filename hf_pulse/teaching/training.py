@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import torch
 from peft import LoraConfig, get_peft_model
 from transformers import PrinterCallback, Trainer, TrainingArguments, set_seed
-from transformers.trainer_utils import get_last_checkpoint
 
 from ..engines.local.reuse import recall_of
 from ..jobs.job import Entry, Job
@@ -58,8 +57,14 @@ def train(backend: Backend, lessons: Sequence[Lesson], config: TeachingConfig, f
     trainer = Pupil(adapted, arguments, lambda batch: {"lesson": batch[0]}, train_dataset=range(len(groups)))
     trainer.remove_callback(PrinterCallback)
     with backend.gating():
-        trainer.train(resume_from_checkpoint=get_last_checkpoint(folder))
+        trainer.train(resume_from_checkpoint=_last_checkpoint(folder))
     return adapted.eval()
+
+
+def _last_checkpoint(folder: Path) -> str | None:
+    """The state is written last, so a checkpoint without one was cut short."""
+    whole = (state.parent for state in folder.glob("checkpoint-*/trainer_state.json"))
+    return max(map(str, whole), key=lambda path: int(path.rpartition("-")[2]), default=None)
 
 
 def _adapted_layers(backend: Backend) -> str:

@@ -112,6 +112,7 @@ def test_a_run_that_was_stopped_resumes_to_the_same_weights(tmp_path, monkeypatc
     with pytest.raises(KeyboardInterrupt):
         taught_into(tmp_path / "resumed", "internvl", 4)
     assert not (tmp_path / "resumed").exists()
+    (next(tmp_path.glob("resumed.unfinished-*")) / "checkpoint-4").mkdir()  # as a kill during a save leaves it
     taught_into(tmp_path / "resumed", "internvl", 4)
     whole, resumed = (load_file(tmp_path / name / "adapter_model.safetensors") for name in ("whole", "resumed"))
     torch.testing.assert_close(resumed, whole)
