@@ -57,11 +57,11 @@ def control(arguments):
 
 def share_features():
     """No adapter touches the vision tower, so all the runs can use one encoding of each picture."""
-    encoded, recall = reuse._encoded, Recall(user_cache(), MODEL)  # noqa: SLF001
+    encoded, recall = reuse._encoded, Recall(cache := user_cache(), MODEL)  # noqa: SLF001
 
     def remembered(backend, image, tokens, alone):
         features = recall.remember(reuse.TENSORS, (digest(image),), lambda: encoded(backend, image, tokens, alone))
-        recall.cache.flush()
+        cache.flush()
         return features
 
     reuse._encoded = remembered  # noqa: SLF001
