@@ -49,7 +49,7 @@ def run(arguments: argparse.Namespace) -> None:
     from ..tracing.page import page
 
     stock = load(argparse.Namespace(**vars(arguments) | {"adapter": None}))
-    ways = [(method, meaning, stock, {}) for method, meaning in _METHODS.items()]
+    ways: list[tuple[str, str, Any, Any]] = [(method, meaning, stock, {}) for method, meaning in _METHODS.items()]
     if taught:
         ways.append(("pulse", _TAUGHT, load(argparse.Namespace(**vars(arguments) | {"model": pupil})), taught))
     names = {subject: f"Image {number}" for number, subject in enumerate(shown, 1)}

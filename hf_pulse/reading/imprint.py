@@ -53,8 +53,9 @@ def declared_seller(lines: Sequence[Placed]) -> Seller | None:
         signs |= {"site"} if sites & {_bare(group[0][0]).replace(" ", ""), _bare(group[0][0]).split()[0]} else set()
         weight = len(signs) + 2 * ("labelled" in signs) + ("foot" in signs) + bool(group[1:])
         sellers += [] if "customer" in signs else [Seller(*group[0][:2], weight)]
-    best, *others = sorted(sellers, key=lambda seller: -seller.signs) or [None]
-    return best if best and best.signs >= _ENOUGH and all(one.signs < best.signs for one in others) else None
+    most = max([_ENOUGH, *(seller.signs for seller in sellers)])
+    best = [seller for seller in sellers if seller.signs == most]
+    return best[0] if len(best) == 1 else None
 
 
 def _mentions(lines: Sequence[Placed]) -> Iterator[tuple[str, Placed, set[str]]]:

@@ -136,7 +136,7 @@ class _Drawing:
 
     def _among_things(self, right: str, wrong: Sequence[str], plan: Plan, **words: object) -> Worked:
         things = list(dict.fromkeys([right, *wrong[:2], *(self._pick(self._absent) for _ in range(4))]))[:4]
-        worked = self._asked(plan, [one(thing) for thing in self._chance.sample(things, len(things))], **words)
+        worked = self._asked(plan, [one(thing) for thing in self._chance.sample(things, len(things))], "", **words)
         if worked.reply.steps[-1].so_far != f"Left: {worked.reply.answer}":
             raise _Unsuited
         return worked
