@@ -5,12 +5,15 @@ from pathlib import Path
 import pytest
 import torch
 from PIL import ImageFile
+from transformers.utils import import_utils
 
 import hf_pulse  # noqa: F401
 import tiny
 
 os.environ["HF_PULSE_ENCODER"] = "none"  # or else a large folder would download the real one
 os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX512_CORE_VNNI"  # the commands then choose float32 on every CPU
+if tiny.OLD:  # `Trainer` would import the venv's datasets, which needs a newer hub than this transformers allows
+    import_utils._datasets_available = False  # noqa: SLF001
 if os.environ.get("PYTEST_XDIST_WORKER"):
     os.environ["OMP_NUM_THREADS"] = "1"  # for the programs that tests start, too
     torch.set_num_threads(1)

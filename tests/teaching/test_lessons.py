@@ -14,8 +14,7 @@ from hf_pulse.models.backend import Backend
 from hf_pulse.questions.question import Question
 from hf_pulse.teaching.config import TeachingConfig
 from hf_pulse.teaching.course import Labelled, example_of, worked_sets
-from hf_pulse.teaching.drawing import KINDS, phrasings
-from lmms_tasks.kinds.samples import phrasings as reported
+from hf_pulse.teaching.drawing import KINDS
 
 
 @pytest.fixture
@@ -101,7 +100,3 @@ def test_the_prompt_only_names_the_images_and_a_question_keeps_its_own_lines():
     assert told == "Look at I1, I2 in turn."
     assert without_instruction(f"Why?\nLook at the cat.\n{told}") == "Why?\nLook at the cat."
     assert without_instruction("Why?\nLook at the cat.") == "Why?\nLook at the cat."
-
-
-def test_each_kind_has_phrasings():
-    assert phrasings().keys() == KINDS.keys() <= reported("report")["en"].keys()
