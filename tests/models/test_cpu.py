@@ -6,7 +6,7 @@ import pytest
 import torch
 from torch import nn
 
-from hf_pulse.models.cpu.abilities import has, has_int8
+from hf_pulse.models.cpu.abilities import has_int8
 from hf_pulse.models.cpu.linear import Int8Linear, OneDnnLinear, quantise, speed_up
 from hf_pulse.models.loading import pick_dtype
 from hf_pulse.models.weights import weights_digest
@@ -38,8 +38,15 @@ def test_bfloat16_is_the_default_only_in_hardware(native, allowed, expected, mon
         pick_dtype(CPU, "int8")
 
 
-@pytest.mark.skipif(not has("avx2"), reason="other CPUs keep torch's layers")
-def test_the_faster_layer_changes_no_result_and_still_trains(layers):
+def test_a_cpu_without_avx512_keeps_the_stock_layers(layers, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx2": True}, raising=False)
+    speed_up(layers)
+    assert [type(layer) for layer in layers] == [nn.Linear, nn.Linear]
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN")
+def test_the_faster_layer_changes_no_result_and_still_trains(layers, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_f": True}, raising=False)
     speed_up(fast := copy.deepcopy(layers))
     assert ([type(layer) for layer in fast], weights_digest(fast)) == (
         [OneDnnLinear, nn.Linear],

@@ -49,8 +49,8 @@ class Int8Linear(nn.Module):
 
 
 def speed_up(model: nn.Module) -> None:
-    """The results stay the same, but for the order of additions."""
-    for _, layer in _large_layers(model) if has("avx2") else ():
+    """The results stay the same, but for the order of additions. Without AVX-512, oneDNN is the slower one."""
+    for _, layer in _large_layers(model) if has("avx512_f") else ():
         layer.__class__ = OneDnnLinear
 
 
