@@ -1,7 +1,7 @@
 """A question with its plan, and what came of running it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from ..questions.asked import Asked
@@ -31,6 +31,9 @@ class Outcome:
     chances: Mapping[int, float] = field(default_factory=dict)
     cells: Sequence[Cell] = ()
     doubtful: Sequence[int] = ()
+
+    def refused(self, cause: str) -> "Outcome":
+        return replace(self, finding=Finding("No plan fits.", CANNOT_TELL, None, None, notes=[cause]))
 
     @property
     def is_computed(self) -> bool:

@@ -19,7 +19,6 @@ from ..reading.reader import Reader
 from ..sources.images import ImageError
 from .doubts import cell_of, with_doubts
 from .evidence import Evidence
-from .findings import CANNOT_TELL, Finding
 from .outcome import Outcome, Task
 from .running import Run
 from .search import Search, may_stop_early
@@ -122,8 +121,8 @@ def table_rows(
 
 
 def _unplanned(task: Task) -> Outcome:
-    refusal = Finding("No plan fits.", CANNOT_TELL, None, None, notes=[f"no plan fits: {task.planned.reason}"])
-    return Outcome(task.asked, task.planned, refusal if task.planned.is_refused else None)
+    outcome = Outcome(task.asked, task.planned)
+    return outcome.refused(f"no plan fits: {task.planned.reason}") if task.planned.is_refused else outcome
 
 
 def _run(

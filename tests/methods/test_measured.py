@@ -13,6 +13,7 @@ import tiny
 from counting import work
 from hf_pulse import Check, Plan, PulseFocus, PulseFocusConfig, PulseFocusLogitsProcessor
 from hf_pulse.models.versions import accepts_features
+from hf_pulse.prompting.prompts import ContextError
 from running import by_processor, by_strategy
 
 CONFIG = PulseFocusConfig.measured(focus_budget=3, answer_budget=4, threshold=-99.0)
@@ -168,6 +169,16 @@ def test_a_row_without_a_plan_is_stock_generation_beside_one_with(family, run):
     assert (story.answer, story.plan, story.evidence, story.images) == (story.text.strip(), None, None, None)
     assert "no plan fits" in story.notes[0]
     assert cats.answer == "Image 1, Image 2"
+
+
+def test_a_question_that_overflows_the_context_does_not_cost_the_other_answers(vlm, monkeypatch):
+    pictures, story = tiny.pictures(12), "What differs?"
+    alone = hf_pulse.ask(*vlm, pictures, CATS, config=CONFIG)
+    monkeypatch.setattr("hf_pulse.models.backend.Backend.context_length", 150)
+    with pytest.raises(ContextError, match="no plan fits") as refusal:
+        hf_pulse.ask(*vlm, pictures, story, config=CONFIG)
+    lost, kept = hf_pulse.ask(*vlm, pictures, [story, CATS], config=CONFIG)
+    assert (lost.answer, lost.notes, kept.answer) == (None, [str(refusal.value)], alone.answer)
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,12 @@ def measured(job: Job) -> list[Result]:
             elif outcome.finding is None and not outcome.planned.prose and len(job.entries) > 1 and not job.in_turn:
                 brief[index] = entry.then(notes=outcome.notes)  # these can share a batch
             else:
-                results[index] = _by_the_model(job, entry, outcome, engine)
+                try:
+                    results[index] = _by_the_model(job, entry, outcome, engine)
+                except ContextError as error:  # one of a user's several questions must not cost the others' answers
+                    if not job.in_turn or len(job.entries) == 1:
+                        raise
+                    results[index] = _transcribed(cached, entry, outcome.refused(str(error)))
     if brief:
         results |= zip(brief, direct(job.of(*brief.values())), strict=True)
     return [results[index] for index in range(len(job.entries))]
