@@ -39,6 +39,7 @@ from position_bias import rotations
 
 MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 UNTAUGHT, MANY = ["list_without", "either", "any", "needle", "odd"], 8
+DEVELOPED_ON = 12  # the first questions of each kind
 
 
 def control(arguments):
@@ -87,7 +88,8 @@ def run(samples, arguments, method, adapter=None, changes=None, trace=False):
 
 def compare(arguments):
     ask = functools.partial(questions, arguments.folder, split=arguments.split)
-    samples = sorted(ask(each=arguments.each, chosen=WITH_CHOICES), key=lambda one: WITH_CHOICES.index(one.group))
+    fresh = ask(each=DEVELOPED_ON + arguments.each, chosen=WITH_CHOICES)[DEVELOPED_ON * len(WITH_CHOICES) :]
+    samples = sorted(fresh, key=lambda one: WITH_CHOICES.index(one.group))
     further = [
         *sorted(ask(each=6, chosen=UNTAUGHT), key=lambda one: one.group),
         *among_many(arguments.folder, arguments.split),

@@ -9,7 +9,7 @@ from torch.nn.functional import pad
 from transformers import DynamicCache
 
 from ..attention.steering import KEYWORD, Steering
-from ..models.devices import send
+from ..models.devices.transfers import send
 from ..models.layers import is_plain
 from ..models.versions import cache_keywords
 from .stepper import Stepper

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import torch
 
-from ..models.devices import fetch, send
+from ..models.devices.transfers import fetch, send
 from .script import Rule, Script
 
 _FAVOURITES = 32

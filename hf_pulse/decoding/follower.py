@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import torch
 
-from ..models.devices import fetch, send
+from ..models.devices.transfers import fetch, send
 from .constraints import favourites
 from .script import Script
 

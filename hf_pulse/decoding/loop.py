@@ -7,7 +7,7 @@ import torch
 from transformers import LogitsProcessorList
 from transformers.generation import GenerateDecoderOnlyOutput
 
-from ..models.devices import fetch, send
+from ..models.devices.transfers import fetch, send
 from ..models.versions import CACHE, cache_in
 
 _UNSUPPORTED = ("output_attentions", "output_hidden_states", "prompt_lookup_num_tokens", "penalty_alpha", "dola_layers")

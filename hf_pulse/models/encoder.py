@@ -11,7 +11,7 @@ from PIL import Image
 from transformers import AutoImageProcessor, AutoTokenizer, PretrainedConfig, SiglipModel
 from transformers.utils import logging
 
-from .cpu.abilities import has_bfloat16, has_int8
+from .devices.cpu import has_bfloat16, has_int8
 from .loading import pick_device, pick_dtype, placed
 from .weights import weights_digest
 

@@ -10,8 +10,8 @@ from transformers import AutoModelForImageTextToText, AutoProcessor, PretrainedC
 from ..settings import refuse_unknown
 from . import DEFAULT_MODEL as DEFAULT_MODEL
 from .adapters import Adapter, merged
-from .cpu.abilities import has_bfloat16, has_int8
-from .cpu.linear import Int8Linear, quantise, speed_up
+from .devices.cpu import has_bfloat16, has_int8
+from .devices.linear import Int8Linear, quantise, speed_up
 from .families import refuse_remote_internvl
 
 IMAGE_SETTINGS = ("min_pixels", "max_pixels", "min_patches", "max_patches", "longest_edge", "do_image_splitting")

@@ -15,6 +15,7 @@ from ..methods.measured.tasks import task_for
 from ..models.backend import Backend
 from ..planning.reader import read
 from ..questions.checks import Check
+from ..questions.choices import Option
 from ..questions.plan import Plan
 from ..questions.question import Question
 from ..reading.measurement import Measurement
@@ -107,16 +108,20 @@ class Teacher:
     def _striking_out(
         self, outcome: Outcome, task: Task, order: Sequence[int]
     ) -> tuple[str, list[Step], list[Measurement]]:
-        """Each choice is checked until an image lacks it. Also returns the measurements that the steps state."""
+        """Each choice is checked until an image lacks it. Also returns the measurements that the steps rest on.
+
+        A block names the choices that it sees. Asked about each in turn, a small model says no to all the faint ones.
+        """
         left, steps, stated = [option for option in task.options if not option.nothing], [], list[Measurement]()
         opening = f"Left: {', '.join(option.letter for option in left)}"
         for number in order:
             values = {one: outcome.taken[number][f"Does this image show {one.text}?"] for one in left}
             stated += values.values()
             left = [option for option in left if _word(values[option]) == "yes"]
-            seen = "\n".join(f"{option.letter}. {option.text}? {_word(value)}" for option, value in values.items())
+            seen = f"Which does this image show: {_listed(list(values))}? {_listed(left)}"
             steps.append(Step(number, seen, f"Left: {', '.join(option.letter for option in left) or 'none'}"))
-        return opening, steps, stated
+        settled = [step.so_far for step in steps].index(steps[-1].so_far) if len(left) < 2 else len(steps)
+        return opening, steps[: settled + 1], stated
 
     def _is_clear(self, value: Measurement) -> bool:
         if _word(value) not in ("yes", "no") or not isinstance(value.value, float):
@@ -130,6 +135,10 @@ def _heading(plan: Plan) -> str:
         return plan.operator.capitalize()
     is_negated = len(plan.checks) == 1 and isinstance(plan.checks[0], Check) and plan.checks[0].negated
     return "Without" if is_negated != (plan.operator == "all") else "Found"
+
+
+def _listed(options: Sequence[Option]) -> str:
+    return ", ".join(f"{option.text} ({option.letter})" for option in options) or "none"
 
 
 def _lines(taken: Mapping[str, Measurement]) -> str:

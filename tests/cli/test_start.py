@@ -12,7 +12,7 @@ import tiny
 from hf_pulse.cli import names
 from hf_pulse.cli.main import build_parser
 from hf_pulse.methods.table import METHODS
-from hf_pulse.models.cpu.abilities import has_int8
+from hf_pulse.models.devices.cpu import has_int8
 from hf_pulse.models.loading import pick_dtype
 
 REFUSED = {

@@ -6,8 +6,8 @@ import pytest
 import torch
 from torch import nn
 
-from hf_pulse.models.cpu.abilities import has_int8
-from hf_pulse.models.cpu.linear import Int8Linear, OneDnnLinear, quantise, speed_up
+from hf_pulse.models.devices.cpu import has_int8
+from hf_pulse.models.devices.linear import Int8Linear, OneDnnLinear, quantise, speed_up
 from hf_pulse.models.loading import pick_dtype
 from hf_pulse.models.weights import weights_digest
 

@@ -70,6 +70,21 @@ def test_every_kind_is_drawn_and_each_reply_is_true(backend, album):
         assert example_of(backend, worked[0]._replace(question=question, reply=reply), TeachingConfig().pulse)
 
 
+def test_a_block_names_the_choices_that_it_sees_until_one_is_left(backend, album):
+    worked = [one for one in drawn(backend, album, 20) if one.kind in ("place", "common")]
+    assert {len(reply.steps) > 1 for _, _, reply in worked} == {True, False}
+    for _, question, reply in worked:
+        left = list(question.choices)
+        for step in reply.steps:
+            asked, seen = (re.findall(r"\((\w)\)", part) for part in step.seen.split("?"))
+            assert asked == left and len(left) > 1
+            left = [
+                one for one in left if question.choices[one].split()[1] in pupils.counts_in(question.images[step.image])
+            ]
+            assert (seen, step.so_far) == (left, f"Left: {', '.join(left)}")
+        assert left == [reply.answer]
+
+
 def test_a_seed_fixes_the_questions(backend, album):
     first, again, other = ([one.reply.text for one in drawn(backend, album, 3, seed=seed)] for seed in (1, 1, 2))
     assert first == again != other

@@ -11,7 +11,7 @@ from ...attention.gate import Gate
 from ...decoding.branches import branch
 from ...decoding.stepper import Stepper, together
 from ...models.backend import Backend
-from ...models.devices import send
+from ...models.devices.transfers import send
 from ...models.kv import whole_values
 from ...prompting.vocabulary import CLOSE_THINKING
 from ..protocol import Subject, Written

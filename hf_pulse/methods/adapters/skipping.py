@@ -8,7 +8,7 @@ from transformers import PreTrainedModel
 from ...attention.caller import generate_arguments, generate_keywords
 from ...attention.hook import is_watched
 from ...decoding.script import Script
-from ...models.devices import send
+from ...models.devices.transfers import send
 from ...models.versions import cache_in
 
 _FOLLOWING = ("streamer", "synced_gpus", "custom_generate", "assistant_model")

@@ -9,7 +9,7 @@ from ...decoding.constraints import Constraints, certain, favourites
 from ...decoding.loop import Loop
 from ...decoding.script import Script
 from ...decoding.stepper import Stepper
-from ...models.devices import fetch, send
+from ...models.devices.transfers import fetch, send
 from ...models.rows import one_image_a_row
 from .grammar import Grammar
 from .session import Session

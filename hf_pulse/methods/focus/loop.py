@@ -15,7 +15,7 @@ from ...decoding.loop import Loop, refuse_unsupported
 from ...decoding.stepper import Stepper
 from ...jobs.job import Job
 from ...jobs.result import Result
-from ...models.devices import send
+from ...models.devices.transfers import send
 from ...models.versions import cache_in
 from ...prompting.prompts import Inputs
 from ...questions.chat import Chat

@@ -6,7 +6,7 @@ import sys
 import torch
 from torch import nn
 
-from .abilities import has
+from .cpu import has
 
 _LEAST_WEIGHTS = 2**18  # a smaller layer gains less than the extra calls cost
 # The batches that go to oneDNN. MKL uses its fast kernels only on Intel's CPUs, and SSE4a marks one of AMD's.

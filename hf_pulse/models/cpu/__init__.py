@@ -1,1 +1,0 @@
-"""Running a model well on a CPU."""

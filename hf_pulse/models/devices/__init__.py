@@ -1,0 +1,1 @@
+"""Running a model well on its device."""
