@@ -22,7 +22,7 @@ from .common import (
 from .outputs import require_writable, write_report
 
 _METHODS = {"direct": "stock generation", DEFAULT_METHOD: "the model checks each image, and code combines the results"}
-_TAUGHT = "a taught model plans, looks and concludes by itself"
+_TAUGHT = "a taught model plans, looks and concludes by itself, with no choices given"
 # Each question, and the subject of the photograph that answers it.
 _QUESTIONS = {"Which image shows a cat?": "a cat", "Which image shows a giraffe?": "a giraffe"}
 _NONE = "None of them"
@@ -55,14 +55,16 @@ def run(arguments: argparse.Namespace) -> None:
     names = {subject: f"Image {number}" for number, subject in enumerate(shown, 1)}
     print(*(f"{name}: {subject}" for subject, name in names.items()), sep="\n")
     choices, cache, traces, verdicts = [*names.values(), _NONE], cache_from(arguments), [], []
+    meanings = dict(zip(LETTERS, choices, strict=False)) | {name: name for name in choices} | {"none": _NONE}
     for question, subject in _QUESTIONS.items():
         verdicts.append(f"\n{question} The right answer: {(truth := names.get(subject, _NONE))}")
         for method, meaning, (model, processor), config in ways:
             print(f"\n== {question} ({method}: {meaning})", flush=True)
             options: dict[str, Any] = {"config": config, "cache": cache, "streamer": streamer_to(sys.stdout, processor)}
-            result = ask(model, processor, list(shown.values()), question, method, choices, True, **options)
+            offered = None if config else choices  # teaching seldom draws as many as six
+            result = ask(model, processor, list(shown.values()), question, method, offered, True, **options)
             print(*(f"({note})\n" for note in result.notes), sep="", end="")
-            pick = dict(zip(LETTERS, choices, strict=False)).get(str(result.answer), "no answer")
+            pick = meanings.get(str(result.answer), "no answer")
             verdicts.append(f"  {method:<15} {pick:<13} {'right' if pick == truth else 'wrong'}")
             traces += [result.trace] if result.trace else []
     print(*verdicts, sep="\n")
