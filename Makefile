@@ -13,6 +13,8 @@ EVERY ?= 1
 SERVED ?= HuggingFaceTB/SmolVLM-256M-Instruct
 PORT ?= 8000
 SERVERS ?= $(VENV)/servers
+# The longest side of the picture that llama.cpp cuts into tiles. With 0 it shows a picture in one tile.
+TILED ?= 0
 WEIGHTS := $(SERVERS)/$(notdir $(SERVED))
 # Plugins are named, because those of the venv's packages may not load beside an older transformers.
 PYTEST := $(BIN)/pytest -q --disable-plugin-autoload -p xdist -n 2 --dist worksteal
@@ -57,6 +59,8 @@ gpu-check: $(VENV)/.demo
 
 # conda-forge's build uses no recent CPU instructions, so the matrix products are left to BLAS.
 llama-server: $(SERVERS)/llama.cpp/bin/llama-server $(WEIGHTS).gguf
+	$(BIN)/python $(SERVERS)/converter/gguf-py/gguf/scripts/gguf_set_metadata.py --force $(WEIGHTS).mmproj.gguf \
+		clip.vision.preproc_image_size $(TILED)
 	MTMD_BACKEND_DEVICE=BLAS $< -m $(WEIGHTS).gguf --mmproj $(WEIGHTS).mmproj.gguf --flash-attn off \
 		--alias $(notdir $(SERVED)) --host 127.0.0.1 --port $(PORT)
 
@@ -68,11 +72,8 @@ $(WEIGHTS)/.copied: | $(VENV)/.demo
 	$(BIN)/python benchmarks/servers/weights.py $(SERVED) $(@D)
 	touch $@
 
-# A size of 0 makes llama.cpp show a picture in one tile.
 $(WEIGHTS).gguf: $(WEIGHTS)/.copied $(SERVERS)/converter/.unpacked
 	$(BIN)/python $(SERVERS)/converter/convert_hf_to_gguf.py $(WEIGHTS) --outtype f32 --mmproj --outfile $(WEIGHTS).mmproj.gguf
-	$(BIN)/python $(SERVERS)/converter/gguf-py/gguf/scripts/gguf_set_metadata.py --force $(WEIGHTS).mmproj.gguf \
-		clip.vision.preproc_image_size 0
 	$(BIN)/python $(SERVERS)/converter/convert_hf_to_gguf.py $(WEIGHTS) --outtype f32 --outfile $@
 
 $(SERVERS)/llama.cpp/bin/llama-server:

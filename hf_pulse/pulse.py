@@ -14,10 +14,12 @@ from .methods.focus.config import PulseFocusConfig
 from .methods.options import with_adapter, with_detail
 from .methods.served.asking import ask_server
 from .models.adapters import Adapter, model_for
-from .planning.columns import plan_of_table
+from .planning.columns import measure_for
 from .questions.asked import Asked
 from .questions.cells import Cell
 from .questions.columns import Column, parse_columns
+from .questions.plan import CHOICES
+from .settings import refuse_unknown
 from .sources.images import ImageSource, source_name, split_source
 from .sources.listing import list_with_unreadable
 from .storage.cache import ImageCache, user_cache
@@ -75,7 +77,8 @@ class Pulse:
         self, sources: Sources, columns: Columns, *, per: str = "file", fps: float = 1.0, progress: bool = False
     ) -> Iterator[tuple[str | None, list[Cell]]]:
         """As `table`, but each file's name and cells come as soon as they are read."""
-        plan, listing = plan_of_table(parse_columns(columns), per), list_with_unreadable(sources, fps)
+        refuse_unknown([per], CHOICES["per"], "value of per")
+        typed, listing = parse_columns(columns), list_with_unreadable(sources, fps)
         images, names = dict(enumerate(listing, 1)), list(map(source_name, listing))
         engine, pictures = self._engine(images)
         pages, config = Texts(images, self.cache, pictures), PulseFocusConfig.measured(detail=self.detail)
@@ -83,7 +86,9 @@ class Pulse:
         def rows() -> Iterator[tuple[str | None, list[Cell]]]:
             asked = Asked(list(images), sources=names)
             try:
-                for unit, cells in table_rows(asked, plan, engine, pages, config, progress) if images else ():
+                legible = None if self.detail == "low" else pages
+                measures = {column.name: measure_for(column, asked, legible) for column in typed}
+                for unit, cells in table_rows(asked, measures, per, engine, pages, config, progress) if images else ():
                     name = names[unit[0] - 1]
                     self.cache.flush()  # so that a run which is killed resumes after this row
                     yield split_source(name)[0] if name and per == "file" else name, cells

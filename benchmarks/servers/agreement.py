@@ -16,6 +16,7 @@ import hf_pulse
 from hf_pulse.engines.local.engine import LocalEngine
 from hf_pulse.engines.served.engine import ServedEngine
 from hf_pulse.models.backend import Backend
+from hf_pulse.models.loading import set_images
 
 
 def questions(folder, count):
@@ -43,9 +44,7 @@ if __name__ == "__main__":
     parser.add_argument("--server", required=True)
     parser.add_argument("--model", default="HuggingFaceTB/SmolVLM-256M-Instruct", help="served under its last part")
     parser.add_argument("--count", type=int, default=20, help="photographs")
-    parser.add_argument(
-        "--line-breaks", action="store_true", help="locally too, put two before each picture, as llama.cpp does"
-    )
+    parser.add_argument("--tiled", type=int, help="the longest side that the server cuts into tiles, if it does")
     arguments = parser.parse_args()
     cases = list(questions(arguments.photos, arguments.count))
     sources = {number: case[0] for number, case in enumerate(cases, 1)}
@@ -53,8 +52,8 @@ if __name__ == "__main__":
     theirs, their_counts = values(engine := ServedEngine(served.model, sources, served.cache), cases)
     served.cache.flush()
     local = hf_pulse.load(arguments.model, device="cpu", dtype="float32")
-    if arguments.line_breaks:
-        local.processor.chat_template = local.processor.chat_template.replace("'<image>'", r"'\n\n<image>'")
+    if arguments.tiled:
+        set_images(local.processor, {"do_image_splitting": True, "longest_edge": arguments.tiled})
     ours, our_counts = values(LocalEngine(Backend(local.model, local.processor, local.cache), sources).cached(), cases)
     local.cache.flush()
     differing = [one for one, other in zip(ours, theirs, strict=True) if (one > 0) != (other > 0)]

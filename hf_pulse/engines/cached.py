@@ -75,4 +75,4 @@ class Cached:
     def _content(self, subject: Subject) -> Hashable:
         if not isinstance(subject, Excerpt):
             return self.pictures.digest(subject)
-        return subject.text, subject.number and self.pictures.digest(subject.number), subject.box
+        return subject.text, subject.number and self.pictures.digest(subject.number), subject.box, subject.is_close

@@ -9,12 +9,13 @@ from ..sources.lines import Box
 class Excerpt(NamedTuple):
     """Shown to the model in place of a picture as usual: some text, a close look at picture `number`, or both.
 
-    box: the part of the picture to show, if not all of it.
+    box: the part of the picture to show, if not all of it. is_close: otherwise the picture has the size of a check.
     """
 
     text: str = ""
     number: int | None = None
     box: Box | None = None
+    is_close: bool = True
 
 
 Subject = int | Excerpt  # a picture goes by its number

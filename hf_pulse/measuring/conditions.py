@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 from ..questions.amounts import converted
-from ..questions.checks import COMPARISONS, Check, Clause, Condition
+from ..questions.checks import COMPARISONS, Check, Clause, Condition, leaves
 from ..questions.plan import Plan
 from ..reading.grounding import holds_words
-from ..reading.measurement import Measurement, Unit
+from ..reading.measurement import Measurement, Unit, unread
 from .evidence import Evidence, is_read
 
 UNKNOWN = 0.49  # the chance given where a value is missing: neither a condition nor its negation holds
@@ -24,6 +24,17 @@ def chance_of(evidence: Evidence, condition: Condition, unit: Unit) -> float | N
     else:
         chance = _compared(condition, measured)
     return 1 - chance if condition.negated and chance is not None else chance
+
+
+def verdict_on(evidence: Evidence, clause: Clause, unit: Unit) -> Measurement:
+    """As a yes-or-no check's value, with the line that it rests on. There is none where a value is missing."""
+    chance, used = chance_of(evidence, clause, unit), [(one, evidence.value(one, unit)) for one in leaves([clause])]
+    notes = "; ".join(dict.fromkeys(filter(None, (why_unknown(one, value) or value.note for one, value in used))))
+    is_absent = any(value.absent for _, value in used)
+    if chance is None or is_absent:
+        return unread(notes)._replace(absent=is_absent)
+    source = next((value for _, value in used if value.line), used[0][1])
+    return Measurement(chance, "yes" if chance > 0.5 else "no", page=source.page, line=source.line, note=notes)
 
 
 def joined(chances: Sequence[float | None], either: bool) -> float | None:

@@ -11,6 +11,7 @@ from typing import Any
 from ..questions.amounts import Quantity
 from ..questions.checks import OF_FILES, OF_PIXELS, Check
 from ..questions.dates import WrittenDate, settled
+from ..reading.entries import entry_for
 from ..reading.grounding import line_holding
 from ..reading.measurement import Measurement, Unit, unread
 from ..reading.reader import Reader
@@ -116,10 +117,10 @@ class Evidence:
         return [self._of_file(check.kind, number) for number in numbers]
 
     def _yes_or_no(self, check: Check, numbers: Sequence[int]) -> list[Measurement]:
-        found = {number: self._in_text(check.words, number) for number in numbers if check.words}
+        found = {number: self._in_text(check, number) for number in numbers if check.words}
         logits = {number: _IN_PRINT if one.line else -_IN_PRINT for number, one in found.items() if one is not None}
         if rest := [number for number in numbers if number not in logits]:
-            logits |= zip(rest, self.reader.engine.check(check.question, self.reader.pictures(rest)), strict=True)
+            logits |= zip(rest, self.reader.check(check, rest), strict=True)
         self._logits |= {(_key(check), number): logit for number, logit in logits.items()}
         return [
             Measurement(
@@ -130,10 +131,10 @@ class Evidence:
             for number in numbers
         ]
 
-    def _in_text(self, words: str, number: int) -> Measurement | None:
+    def _in_text(self, check: Check, number: int) -> Measurement | None:
         """None where the model has to look: OCR misses a logo or a sign more often than print."""
         lines = self.reader.lines(number)
-        line = line_holding(words, lines)
+        line = (entry_for if check.nonzero else line_holding)(check.words, lines)
         return Measurement(float(line is not None), "", line=line) if line or len(lines) >= _LEAST_TEXT else None
 
     def _chosen(self, check: Check, numbers: Sequence[int]) -> list[Measurement]:
@@ -197,12 +198,12 @@ def is_read(check: Check) -> bool:
 
 
 def needs_pixels(check: Check) -> bool:
-    """Whether every picture will be put to the model."""
-    return check.kind in ("yes_no", "count", "choice", "caption") and not check.words
+    """Whether every picture will be put to the model, with nothing beside it."""
+    return check.kind in ("yes_no", "count", "choice", "caption") and not check.words and not check.with_text
 
 
 def _key(check: Check) -> Any:
-    return check.question, check.kind, check.options, check.words
+    return check.question, check.kind, check.options, check.words, check.nonzero, check.with_text
 
 
 def _apart(numbers: Iterable[int]) -> list[Unit]:

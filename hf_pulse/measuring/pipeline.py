@@ -2,7 +2,7 @@
 
 import sys
 from collections import deque
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Protocol
 
@@ -12,11 +12,12 @@ from ..engines.protocol import Engine, Index, Progress
 from ..engines.texts import Pages
 from ..questions.asked import Asked
 from ..questions.cells import Cell
-from ..questions.checks import Check
+from ..questions.checks import Check, Clause, Condition, leaves
 from ..questions.plan import Plan, Planned
 from ..reading.measurement import Unit, unread
 from ..reading.reader import Reader
 from ..sources.images import ImageError
+from .conditions import verdict_on
 from .doubts import cell_of, with_doubts
 from .evidence import Evidence
 from .outcome import Outcome, Task
@@ -61,7 +62,7 @@ def measure(
 ) -> list[Outcome]:
     """The tasks are about the same pictures. They share one pass, so each picture is encoded once."""
     for task in tasks if progress else ():
-        print("".join(filter(str.isprintable, task.planned.line)), file=sys.stderr, flush=True)
+        _announce(task.planned.line)
     runs = {
         at: _run(task, engine, pages, config, progress, index) for at, task in enumerate(tasks) if task.planned.plan
     }
@@ -89,17 +90,34 @@ def measure(
 
 
 def table_rows(
-    asked: Asked, plan: Plan, engine: Engine, pages: Pages, config: Options, progress: bool = False
+    asked: Asked,
+    columns: Mapping[str, Condition],
+    per: str,
+    engine: Engine,
+    pages: Pages,
+    config: Options,
+    progress: bool = False,
 ) -> Iterator[tuple[Unit, list[Cell]]]:
     """Each file's or page's cells, as soon as they are known. An unreadable one has empty cells that give the cause."""
+    plan = Plan("table", columns=tuple(dict.fromkeys(leaves(columns.values()))), per=per)
+    for name, column in columns.items() if progress else ():
+        if isinstance(column, Clause):
+            _announce(f"Plan for {name!r}: {' and '.join(map(str, column.checks))}")
     run = _run(Task(asked, Planned(plan)), engine, pages, config)
     waiting, numbers = deque(run.units.values()), list(run.wanted)
 
-    def cell(column: Check, unit: Unit) -> Cell:
+    def cell(name: str, unit: Unit) -> Cell:
         lost = [pages.skipped[number].partition(": ")[2] for number in unit if number in pages.skipped]
-        value = run.evidence.value(column, run.readable(unit)) if len(lost) < len(unit) else unread("")
+        column = columns[name]
+        check = replace(column, name=name) if isinstance(column, Check) else Check(name)
+        if len(lost) == len(unit):
+            value = unread("")
+        elif isinstance(column, Check):
+            value = run.evidence.value(column, run.readable(unit))
+        else:
+            value = verdict_on(run.evidence, column, run.readable(unit))
         value = value._replace(note="; ".join(filter(None, [value.note, *lost[:1]])), page=value.page or unit[0])
-        return cell_of(column, value, engine.gives_probabilities)
+        return cell_of(check, value, engine.gives_probabilities)
 
     def is_settled(unit: Unit) -> bool:
         """A later file may yet show whether 03/04 is in April."""
@@ -114,10 +132,14 @@ def table_rows(
         for chunk in _chunks(engine, seen, read, run.questions, bar.update):
             run.take(chunk)
             while waiting and run.is_finished(waiting[0]) and is_settled(waiting[0]):
-                yield waiting[0], [cell(column, waiting[0]) for column in plan.values]
+                yield waiting[0], [cell(name, waiting[0]) for name in columns]
                 waiting.popleft()
     run.finish()
-    yield from ((unit, [cell(column, unit) for column in plan.values]) for unit in waiting)
+    yield from ((unit, [cell(name, unit) for name in columns]) for unit in waiting)
+
+
+def _announce(line: str) -> None:
+    print("".join(filter(str.isprintable, line)), file=sys.stderr, flush=True)
 
 
 def _unplanned(task: Task) -> Outcome:

@@ -62,7 +62,7 @@ class Run:
         self._seen.update(numbers)
         # While the engine has these pages at hand, though their documents may go on.
         for check in [*self.plan.conditions, *([] if self.plan.conditions else self._columns)]:
-            if needs_pixels(check):
+            if needs_pixels(check) or check.with_text:
                 self.evidence.measure(check, [(number,) for number in numbers])
         units = dict.fromkeys(self._unit_of[number] for number in numbers)
         self._complete([unit for unit in units if all(one in self._seen or one in self._skipped for one in unit)])

@@ -80,6 +80,11 @@ def _with_tokens(backend: Backend, inputs: Inputs, batch: Row) -> Inputs:
     return {name: value.to(backend.device) if torch.is_tensor(value) else value for name, value in merged.items()}
 
 
+def shortened(inputs: Inputs, count: int) -> dict[str, Any]:
+    """The inputs of one prompt, without its last `count` tokens."""
+    return {**inputs, **{name: inputs[name][:, :-count] for name in _names_by_token(inputs, range(2, 5))}}
+
+
 def continued(inputs: Inputs, tokens: Sequence[int]) -> dict[str, Any]:
     """The inputs of one prompt, with text tokens after it."""
     ids = inputs["input_ids"]

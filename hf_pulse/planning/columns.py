@@ -1,24 +1,21 @@
-"""From a table's columns to a plan."""
+"""From a table's columns to what is measured for each."""
 
-from collections.abc import Sequence
-
-from ..questions.checks import Check
+from ..engines.texts import Pages
+from ..questions.asked import Asked
+from ..questions.checks import Check, Condition
 from ..questions.columns import Column
-from ..questions.plan import Plan
+from .planner import condition_for
 
 _WORDINGS = {"count": "How many {} are in this image?", "bool": "Does this image show {}?"}
 
 
-def plan_of_table(columns: Sequence[Column], per: str) -> Plan:
-    """
-    >>> print(plan_of_table([Column("unit_price", "number"), Column("Is it signed?", "bool")], "file"))
-    Value: What is the unit price? Value: Is it signed? Go by file. Give the rows.
-    """
-    return Plan("table", columns=tuple(map(_check, columns)), per=per)
-
-
-def _check(column: Column) -> Check:
-    wording = _WORDINGS.get(column.kind, "What is the {}?")
-    question = column.name if column.name.endswith(("?", "？")) else wording.format(column.name.replace("_", " "))
+def measure_for(column: Column, asked: Asked, pages: Pages | None) -> Condition:
+    """A `Clause` is true or false by the values that it compares. A `Check` is the value itself."""
+    name = column.name.replace("_", " ")
+    if column.kind == "bool" and (condition := condition_for(asked._replace(question=name), pages)):
+        return condition
+    question = column.name if name.endswith(("?", "？")) else _WORDINGS.get(column.kind, "What is the {}?").format(name)
+    if column.kind == "bool":
+        return Check(question, with_text=True)
     requires = _WORDINGS["bool"].format(column.name) if column.kind == "count" and question != column.name else ""
-    return Check(question, "yes_no" if column.kind == "bool" else column.kind, requires=requires, name=column.name)
+    return Check(question, column.kind, requires=requires)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ..engines.texts import Pages
 from ..questions.asked import Asked
-from ..questions.checks import Check
+from ..questions.checks import Check, Clause
 from ..questions.choices import Option
 from ..questions.plan import IN_SEQUENCE, Plan, Planned
 from .follow_ups import with_earlier_turns
@@ -14,6 +14,7 @@ from .names import sentence_of
 from .options import read_options
 from .reader import Reader, accounted, read
 from .rules.asking import Asking, NoPlanError, Setting
+from .rules.bills import about_one_bill
 from .rules.calendar import TAKEN
 from .rules.descriptions import descriptions_in
 from .rules.places import take_places
@@ -60,6 +61,19 @@ def plan_for(asked: Asked, reader: Reader = read, pages: Pages | None = None) ->
         return Planned(plan, prose=prose and plan.operator == "answer")
     except NoPlanError as reason:
         return Planned(None, prose=prose, reason=str(reason))
+
+
+def condition_for(asked: Asked, pages: Pages | None) -> Clause | None:
+    """What a yes-or-no question about each bill comes to, if every word of it is accounted for."""
+    setting = Setting(asked, pages=pages)
+    sentence, language = sentence_of(unicodedata.normalize("NFC", asked.question), setting)
+    asking = Asking(sentence, setting, language)
+    try:
+        if len(sentence.words) > _MOST_WORDS or not asking.look_like_print():
+            return None
+        return None if (plan := about_one_bill(asking.copy())) is None else Clause(accounted(plan, asking).checks)
+    except (NoPlanError, ValueError):
+        return None
 
 
 def subjects_of(asked: Asked) -> tuple[Check, ...]:

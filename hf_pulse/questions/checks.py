@@ -38,6 +38,8 @@ class Check:
     name: the column's heading, if not the question.
     unit: the currency or unit of `bound`. For a date that is grouped: "year", "month" or "day".
     words: a yes-or-no check holds where these stand in the page's text. The model is asked only if there is no text.
+    nonzero: `words` count only as the label of an amount that is not zero.
+    with_text: for a yes-or-no check of a page of print, the model is shown the page's text beside the picture.
 
     In a choice's `question` and `words`, `{}` stands for each option.
     """
@@ -52,6 +54,8 @@ class Check:
     unit: str = ""
     options: tuple[str, ...] = ()
     words: str = ""
+    nonzero: bool = False
+    with_text: bool = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.question, str) or not self.question.strip():

@@ -5,6 +5,8 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal
 
+from ..questions.amounts import Quantity
+from ..questions.units import is_currency
 from .grounding import content_words, words_of
 
 MOST_BILL_PAGES = 4
@@ -67,6 +69,10 @@ def names_other_day(before: str) -> bool:
     """Such as the day on which it is due. Another column's words may stand on the same line."""
     first, last = re.split(r"\d", before)[0], re.split(r"\d|  ", before.rstrip(" :"))[-1]
     return not names_own_day(before) and any(_OTHER_DAY.search(" ".join(words_of(label))) for label in (first, last))
+
+
+def is_money(quantity: Quantity) -> bool:
+    return is_currency(quantity.unit) or (not quantity.unit and quantity.amount.as_tuple().exponent == -2)
 
 
 def is_paid(amounts: Sequence[Decimal], at: int) -> bool:

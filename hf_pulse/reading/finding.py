@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from ..questions.checks import Check
 from ..sources.lines import LEAST_LINES, Line
-from . import fields, issuer, values
+from . import entries, fields, issuer, values
 from .answering import LEAST_SURE, Sought, answer_from, seen_in
 from .fields import MOST_BILL_PAGES
 from .grounding import words_of
@@ -58,9 +58,11 @@ def found_in(reader: Reader, question: str, documents: Sequence[Unit], choices: 
 
 
 def _field_kind(question: str) -> str:
-    """A bill's total, date and issuer have readers of their own."""
+    """A bill's total, date, issuer and payment have readers of their own."""
     if pages_named(question).pages:
         return ""
+    if entries.asks_payment(question):
+        return "text"
     if fields.asks_total(question):
         return "number"
     return "date" if values.asks_date(question) else "text" if issuer.is_asked(question) else ""

@@ -11,7 +11,7 @@ from ..questions.amounts import read_quantity
 from ..questions.checks import Check
 from ..questions.dates import find_dates
 from ..sources.lines import LEAST_LINES, Line, around, widened
-from . import fields, issuer, values
+from . import entries, fields, issuer, values
 from .measurement import Measurement, Unit, unread
 from .passages import Placed, in_reading_order, ranked_passages, taken_within, text_of
 
@@ -57,6 +57,24 @@ class Reader:
         is_slip = box is not None and (box[2] - box[0]) * (box[3] - box[1]) < 0.4
         return Excerpt(text, number, box if is_slip else None)
 
+    def check(self, check: Check, numbers: Sequence[int]) -> list[float]:
+        """The logit for each picture. One that turns out to be unreadable gets 0."""
+        if not check.with_text:
+            return self.engine.check(check.question, self.pictures(numbers))
+        pages = {one: self._with_text(check, one) for one in numbers if len(self.lines(one)) >= LEAST_LINES}
+        logits = dict(zip(pages, self.engine.check(check.question, list(pages.values())) if pages else (), strict=True))
+        others = [number for number in numbers if number not in pages and number not in self.pages.skipped]
+        for chunk in self.engine.chunks(others, [check.question], lambda _: None) if others else ():
+            logits |= zip(chunk, self.engine.check(check.question, self.pictures(chunk)), strict=True)
+        return [logits.get(number, 0.0) for number in numbers]
+
+    def _with_text(self, check: Check, number: int) -> Excerpt:
+        """At the size of a check, print cannot be read from the picture."""
+        text = text_of(self._excerpt(check, (number,)))
+        if self.detail == "high":
+            return self.closely(number, text)
+        return Excerpt(text) if self.detail == "text" else Excerpt(text, number, is_close=False)
+
     def ask(self, question: str, subjects: Sequence[Subject], numbers: Sequence[int]) -> list[Written]:
         replies = self.engine.read(f"{question} Give a very brief answer.", subjects, self.budget) if subjects else []
         self.cut_short.update(number for number, reply in zip(numbers, replies, strict=True) if not reply.ended)
@@ -94,7 +112,7 @@ class Reader:
             return (
                 sorted(first, key=lambda one: one.line.box[1]) if first and self.pages.printed(first[0].page) else first
             )
-        if len(text_of(lines)) <= _ROOM:
+        if len(text_of(lines)) <= _ROOM or _is_payment(check):
             return lines
         best = ranked_passages(pages, fields.labels_of(check.question))
         chosen = taken_within([*best[:2], lines[: 2 * issuer.HEAD], *best[2:]], _ROOM)
@@ -106,6 +124,8 @@ class Reader:
         question, found = check.question, dict[Unit, Measurement]()
         if check.kind == "date":
             found = {unit: only for unit, lines in texts.items() if (only := values.only_date(question, lines))}
+        if _is_payment(check):
+            return {unit: entries.payment_in(lines) for unit, lines in texts.items()}
         if is_issuer := check.kind == "text" and issuer.is_asked(question):
             found = {unit: only for unit, lines in texts.items() if (only := issuer.named_in(lines))}
             texts = {unit: lines[: issuer.HEAD] for unit, lines in texts.items()}
@@ -137,6 +157,10 @@ class Reader:
             seen = [_as_seen(check.kind, replies[number])._replace(page=number) for number in pages]
             found[unit] = _backed(check, max(seen, key=lambda one: one.certainty), replies, texts[unit])
         return found
+
+
+def _is_payment(check: Check) -> bool:
+    return check.kind == "text" and entries.asks_payment(check.question)
 
 
 def _is_there(check: Check, read: Measurement, lines: Sequence[Placed]) -> bool:

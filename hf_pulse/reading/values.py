@@ -43,7 +43,7 @@ def number_in(question: str, reply: Written, lines: Sequence[Placed]) -> Measure
             own["said"] = _NEARLY_SAID + 3 * reply.certainty
         if one.is_labelled:
             own["label"] = _LABELLED
-        if is_total and _is_money(one.quantity) and figures[at]:
+        if is_total and fields.is_money(one.quantity) and figures[at]:
             own |= {"paid": _PAID} if fields.is_paid(figures, at) else {}
             own |= {"sum": _SUMMED} if fields.is_sum(figures, at) else {}
             if one.is_labelled and any(amounts[later].is_labelled for later in fields.adjusted_to(figures, at)):
@@ -59,7 +59,7 @@ def number_in(question: str, reply: Written, lines: Sequence[Placed]) -> Measure
         (one for one in amounts if abs(one.quantity.amount) == best),
         key=lambda one: (one.is_labelled, bool(one.quantity.unit)),
     )
-    quantity = _with_currency(chosen.quantity, amounts) if _is_money(chosen.quantity) else chosen.quantity
+    quantity = _with_currency(chosen.quantity, amounts) if fields.is_money(chosen.quantity) else chosen.quantity
     certainty = odds[best] / (1 + sum(odds.values()))
     note = "" if chosen.is_labelled else "no label that fits the question stands beside it"
     if note and signs[best].keys() <= {"said"} and (is_total or any(one.is_labelled for one in amounts)):
@@ -94,7 +94,7 @@ def _amounts(question: str, lines: Sequence[Placed]) -> list[_Amount]:
         if fields.asks_total(question):
             above = above and len(own) < 3
             own = [one for one in own if one.unit != "%"]
-            own = [one for one in own if _is_money(one)] or own
+            own = [one for one in own if fields.is_money(one)] or own
         found += [_Amount(one, placed, is_labelled or above) for one in own]
         above = is_labelled and not own
     # OCR may lose a decimal mark, and find it where the amount stands again.
@@ -108,10 +108,6 @@ def _amounts(question: str, lines: Sequence[Placed]) -> list[_Amount]:
         else one
         for one in found
     ]
-
-
-def _is_money(quantity: Quantity) -> bool:
-    return is_currency(quantity.unit) or (not quantity.unit and quantity.amount.as_tuple().exponent == -2)
 
 
 def _is_nearly(said: Decimal, figure: Decimal) -> bool:

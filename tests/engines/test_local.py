@@ -7,7 +7,10 @@ from PIL import Image
 import hf_pulse
 import tiny
 from hf_pulse import Check, Plan
-from hf_pulse.models.loading import set_images
+from hf_pulse.engines.local.engine import LocalEngine
+from hf_pulse.engines.protocol import Excerpt
+from hf_pulse.models.backend import Backend
+from hf_pulse.models.loading import load_for_command, set_images
 
 ANY_CAT = Plan("any", ["Is there a cat?"])
 
@@ -47,6 +50,21 @@ def test_a_mark_before_the_answer_is_passed_over():
 def test_little_mass_on_yes_and_no_is_an_error():
     with pytest.raises(ValueError, match="answers a check with 'Hmm', and not with yes or no"):
         hf_pulse.ask(*scripted({"": "Hmm"}, "Hmm"), tiny.pictures(2), "?", plan=ANY_CAT)
+
+
+def test_one_odd_reply_does_not_end_the_run():
+    vlm = scripted({"cat? Answer yes or no.<|im_end|>\n<|im_start|>assistant\n": "Hmm", "Hmm": "Hmm"}, "Hmm")
+    assert hf_pulse.ask(*vlm, tiny.pictures(2), "?", plan=ANY_CAT).answer == "no"
+
+
+@pytest.mark.real
+def test_a_check_of_a_text_has_the_tokens_of_the_whole_prompt():
+    model, processor = load_for_command("HuggingFaceTB/SmolVLM-256M-Instruct", "cpu", "float32")
+    chat = [{"role": "user", "content": [{"type": "text", "text": "A dog barks.\n\nIs it a cat? Answer yes or no."}]}]
+    ids = processor.apply_chat_template(chat, add_generation_prompt=True, tokenize=True, return_tensors="pt")
+    yes, no = model(input_ids=ids).logits[0, -1, processor.tokenizer.encode(" Yes No")].tolist()
+    (logit,) = LocalEngine(Backend(model, processor), {}).check("Is it a cat?", [Excerpt("A dog barks.")])
+    assert logit == pytest.approx(yes - no, abs=0.02)
 
 
 @pytest.mark.parametrize(

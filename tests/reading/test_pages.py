@@ -133,7 +133,7 @@ def test_a_table_has_a_row_for_each_file_even_a_damaged_one(bill, tmp_path, save
 def test_low_detail_reads_no_text(bill, monkeypatch):
     monkeypatch.setattr(texts, "read_text_layer", None)
     pulse = hf_pulse.Pulse(*tiny.shared("idefics3"), hf_pulse.ImageCache(), detail="low")
-    assert pulse.table(bill, ["date:date"]).rows[0]["date"] is None
+    assert pulse.table(bill, ["date:date", "cash:bool"]).rows[0]["date"] is None
 
 
 def test_a_page_that_spells_a_control_token_is_read_as_text(tmp_path, family):

@@ -66,5 +66,5 @@ class OnLooks(ABC):
         return [(Apart(self.backend, ready), excerpts)]
 
     def _prefilled(self, excerpt: Excerpt) -> Prefilled:
-        inputs = excerpt_shown(self.backend, excerpt, self._load, self.system).inputs(self.backend)
+        inputs = excerpt_shown(self.backend, excerpt, self._load, self.system).before_question(self.backend)
         return Prefilled(Stepper.prefill(self.backend.model, inputs), torch.empty(0))

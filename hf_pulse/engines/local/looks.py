@@ -21,6 +21,7 @@ from .scores import number_tokens, verdicts
 Steps = Generator[torch.Tensor, list[int], None]
 _THINK = "<think>"
 _MOST_MARKS = 2
+_PLAINEST = "Is there anything here?"
 
 
 class Prefilled(NamedTuple):
@@ -63,11 +64,13 @@ class Look(ABC):
             if len(found) < len(rows):
                 rows = verdicts(vocabulary, steps.send([row.likeliest for row in rows]))
                 found = {at: row.logit for at, row in enumerate(rows) if row.mass > 0.5} | found
-        if not found:
+        if not found and question == _PLAINEST:
             raise ValueError(
                 f"this model answers a check with {vocabulary.pieces[first[0].likeliest]!r}, and not with yes or no: "
                 "use an instruction-tuned model, or the method direct"
             )
+        if not found:  # one odd reply must not end a run, but a model that never says yes or no has to be refused
+            self.yes_against_no(_PLAINEST, subjects[:1])
         return [found.get(at, row.logit) for at, row in enumerate(first)]
 
     def counts(self, question: str, subjects: Sequence[Subject]) -> list[dict[int, float]]:

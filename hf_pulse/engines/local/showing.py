@@ -7,7 +7,9 @@ from PIL import Image
 from transformers import BatchFeature
 
 from ...models.backend import Backend
-from ...models.resolution import close_look, within
+from ...models.resolution import close_look, glance, within
+from ...models.rows import shortened
+from ...prompting.prompts import Inputs
 from ...questions.chat import image_part, text_part
 from ...sources.images import ImageError, ImageSource, describe
 from ...sources.lines import cropped
@@ -28,6 +30,10 @@ class Shown(NamedTuple):
         backend.require_fit(inputs["input_ids"].shape[1])
         return inputs.to(backend.device)
 
+    def before_question(self, backend: Backend) -> Inputs:
+        """With the tokens that it has in the whole prompt. Line breaks that end a text are spelt otherwise."""
+        return shortened(self.inputs(backend, "Q"), 1) if self.opening.endswith("\n") else self.inputs(backend)
+
 
 def picture_shown(backend: Backend, image: Image.Image, system: str = "") -> Shown:
     return Shown(backend.prompts.around(image_part(None), system=system)[0], [image])
@@ -40,9 +46,12 @@ def excerpt_shown(backend: Backend, excerpt: Excerpt, load: Callable[[int], Imag
     parts = [text_part(f"{prompts.text(tokens[:room]) if tokens[room:] else text}\n\n")] if text else []
     if excerpt.number is None:
         return Shown(prompts.around(*parts, system=system)[0], [])
+    opening = prompts.around(image_part(None), *parts, system=system)[0]
+    image = cropped(load(excerpt.number), excerpt.box)
+    if not excerpt.is_close:
+        return Shown(opening, [glance(backend, image)])
     side, keywords = close_look(backend)
-    image = within(cropped(load(excerpt.number), excerpt.box), side)
-    return Shown(prompts.around(image_part(None), *parts, system=system)[0], [image], keywords(image))
+    return Shown(opening, [image := within(image, side)], keywords(image))
 
 
 def tokenize_alone(backend: Backend, text: str, image: Image.Image, source: ImageSource) -> BatchFeature:

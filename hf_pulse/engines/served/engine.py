@@ -152,7 +152,8 @@ class ServedEngine:
         if subject.number is None:
             return words
         with self._loading:
-            return [image_part(data_url(cropped(self.pictures.load(subject.number), subject.box), CLOSE)), *words]
+            image = cropped(self.pictures.load(subject.number), subject.box)
+            return [image_part(data_url(image, CLOSE if subject.is_close else GLANCE)), *words]
 
     def _encoded(self, numbers: Sequence[int]) -> dict[int, str]:
         urls = {}
@@ -165,7 +166,7 @@ class ServedEngine:
     def _content(self, subject: Subject) -> Any:
         if isinstance(subject, int):
             return self.pictures.digest(subject)
-        return subject.text, subject.number and self.pictures.digest(subject.number), subject.box
+        return subject.text, subject.number and self.pictures.digest(subject.number), subject.box, subject.is_close
 
 
 def _number(subject: Subject) -> int | None:

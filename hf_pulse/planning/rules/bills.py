@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from ...questions.checks import Check, Condition
+from ...questions.checks import Check, Clause, Condition, leaves
 from ...questions.plan import Plan
 from ...reading.fields import MOST_BILL_PAGES, names_total
 from ..words.sentence import Sentence, any_is, fits, implied, one_of
 from .asking import Asking, NoPlanError, not_understood
 from .calendar import DATE, Days, take_dates
 from .descriptions import descriptions_in, frame_of
-from .fields import number_asked, take_bounds, take_fields, take_names
+from .fields import number_asked, stated, take_bounds, take_fields, take_names
 from .logic import as_fields, conditions_for
 from .ranks import take_rank
 from .tables import grouped_plan, plain_plan, ranked_plan, take_group
@@ -30,6 +30,7 @@ _SIGNS = one_of(
     "^ (so|do|me)* sum (all|them|the|of|image|except|seen)* (place|name|except|stop|$)",  # Add these up.
 )
 _DESCRIBES_BILLS = "(image|one|them|which|rel) (do? not)? (have|with|be) not? $ | be .* (image|them) $"
+_HAS_FIELD = "(^|be|have|with) (a|any)? (it: column) (so|seen|ask|spend|have)* stop? $"
 _BY_DATE = (
     "(it: first|last) (and the? last)? number? (visit|bill|moment|went|spend)",  # my first purchase
     "which .* (be|enter) (it: first|last) stop? $",
@@ -73,10 +74,36 @@ def about_bills(asking: Asking) -> Plan | None:
         if not fits(one.before, _DESCRIBES_BILLS) and not (at and one.is_joined):
             raise not_understood(one.words)
     frame, conditions = frame_of(sentence, found), [*named, *dates, *bounds, *conditions_for(found, asking)]
+    conditions = list(map(_with_text, conditions))
     is_compared = frame.has("er .* (than|or|dated) | difference")
     if is_compared and (sides := _sides(names, periods)) is not None:
         return _compared(asking, frame, {**as_fields(conditions), "group_by": sides})
     return _asked_of(asking, frame, conditions, bool(bounds))
+
+
+def about_one_bill(asking: Asking) -> Plan | None:
+    """A table's yes-or-no column, as far as code can decide it: by dates, bounds, names and fields."""
+    dates = take_dates(asking)[0]
+    take_fields(asking)
+    conditions = [*dates, *take_bounds(asking), *take_names(asking)[0]]
+    if found := asking.sentence.take(_HAS_FIELD, "bounded"):
+        conditions.append(stated(found.words[0].value))
+    if not conditions or descriptions_in(asking.sentence) or asking.sentence.has("column|high|low"):
+        return None
+    is_exact = all(_is_exact(asking, one) for one in leaves(conditions) if one.kind == "yes_no")
+    return asking.plan("any", checks=tuple(conditions)) if is_exact else None
+
+
+def _is_exact(asking: Asking, check: Check) -> bool:
+    """A bill for food, or in English, need not say so. A name that stands on some bill is meant as it is written."""
+    is_name = check.words[:1].isupper() and asking.lines_with(check.words)
+    return bool(check.nonzero or is_name or (check.words and asking.sentence.has("mention")))
+
+
+def _with_text(condition: Condition) -> Condition:
+    if isinstance(condition, Clause):
+        return replace(condition, checks=tuple(map(_with_text, condition.checks)))
+    return replace(condition, with_text=condition.kind == "yes_no" and not condition.words)
 
 
 def _asked_of(asking: Asking, frame: Sentence, conditions: Sequence[Condition], is_bounded: bool) -> Plan | None:

@@ -16,7 +16,7 @@ from .wording import BOUND, sign_of, written
 
 TOTAL = Check("What is the total?", "number", requires="Is a total amount written in this image?")
 SHOP = Check("What is the shop?", "text")
-_PAID_BY = {"card": ("card", "visa", "mastercard", "amex", "debit"), "cash": ("cash",)}
+_PAYMENT = Check("How was it paid?", "text", name="payment")
 _OWN = "content&!name&!quote&!card&!cash"
 _ALONE = "(?! content|image|shop|spend|total)"  # and so no name, as it is in "the highest electricity bill"
 _BY = "(group|sort|spend|total|image) (them|the|image)* by"
@@ -70,8 +70,15 @@ def take_bounds(asking: Asking) -> list[Condition]:
         kept = [word for word in found.words if word.is_("spend") or (word in named and not found.groups["held"])]
         sentence.put(found, *kept, Word(text_of(found.groups["bound"]), frozenset(["bounded"])))
     for found in sentence.take_all("image .* (it: (do? not)? (with|have) not? (a|any)? column)", "bounded"):  # a tip
-        conditions.append(replace(written(found.words[-1].value.name), negated=any_is(found.words, "not")))
+        conditions.append(replace(stated(found.words[-1].value), negated=any_is(found.words, "not")))
     return conditions
+
+
+def stated(field: Check) -> Check:
+    """Whether a bill has that field."""
+    if field.kind != "number":
+        return written(field.name)
+    return Check(f"Is any {field.name} other than zero written in this image?", words=field.name, nonzero=True)
 
 
 def _bounded(field: Check, found: Found) -> Condition:
@@ -139,8 +146,8 @@ def _line_item(asking: Asking, found: Found) -> Check | None:
 def _named(asking: Asking, found: Found) -> Condition | None:
     words, text = found.words, _text(found.words)
     before, after = asking.sentence.words[: found.start], asking.sentence.words[found.end :]
-    if method := next((tag for tag in _PAID_BY if len(words) == 1 and words[0].is_(tag)), None):
-        return Clause(tuple(map(written, _PAID_BY[method])), either=True) if method == "card" else written(method)
+    if fits(words, "^ (card|cash) $") and not fits(before, "(mention|for) a? $"):
+        return replace(_PAYMENT, compare="=", bound="card" if words[0].is_("card") else "cash")
     if (read_currency(text) and fits(before, "in $")) or (
         any_is(words, "visual", "trait", "comparative") and not any_is(words, "name")
     ):
