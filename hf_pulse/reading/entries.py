@@ -40,8 +40,8 @@ _SAME = (
     ("discount", "rebate", "rabatt", "remise", "descuento", "sconto"),
 )
 _CHANGE = re.compile(r"^(?:change|ruckgeld|cambio|rendu|resto)\b")
-_OF_ANOTHER_AMOUNT = re.compile(r"\b(?:before|after|without|incl\w*|excl\w*)\b")
-_ONLY_OFFERED = re.compile(r"\b(?:suggested|recommended|next)\b")
+_WITHIN_ANOTHER = re.compile(r"\bincl")
+_OF_SOMETHING_ELSE = re.compile(r"\b(?:before|after|without|excl\w*|suggested|recommended|next)\b")
 _LONE_AMOUNT = re.compile(r"\D{0,5}\d[\d,.' ]*[.,]\d\d\D{0,4}")
 _ABBREVIATION = 4  # letters
 
@@ -53,9 +53,9 @@ def entry_for(words: str, lines: Sequence[Line]) -> Line | None:
         (line, amounts)
         for at, line in enumerate(lines)
         if any(holds_words(name, line.text) for name in names) or _abbreviates(words, line.text)
-        if (amounts := _amounts_at(lines, at)) and not _ONLY_OFFERED.search(_plain(line.text))
+        if (amounts := _amounts_at(lines, at)) and not _OF_SOMETHING_ELSE.search(_plain(line.text))
     ]
-    own = [entry for entry in entries if not _OF_ANOTHER_AMOUNT.search(_plain(entry[0].text))]
+    own = [entry for entry in entries if not _WITHIN_ANOTHER.search(_plain(entry[0].text))]
     return next((line for line, amounts in own or entries if amounts[-1]), None)
 
 

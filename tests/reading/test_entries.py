@@ -51,6 +51,8 @@ def test_the_method_is_the_one_that_settled_the_bill(page, method):
     ("words", "page", "line"),
     [
         ("discount", "Discount 0.00\nTotal after discount 9.00", None),
+        ("discount", "Subtotal before discount 9.00", None),
+        ("tax", "VAT 0.00\nTotal incl. VAT 9.00", None),
         ("discount", "Qty  Disc  Amount\n1  9.00\nEnjoy our discounts", None),
         ("discount", "Tea 4.00\nDisc -1.00", "Disc -1.00"),
         ("discount", "Discount\n2.50", "Discount"),
