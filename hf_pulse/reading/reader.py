@@ -88,6 +88,8 @@ class Reader:
     def read(self, check: Check, units: Sequence[Unit], present: Presence | None) -> list[Measurement]:
         """present: the chance that each has such a value at all. It is asked only where the text leaves that open."""
         texts = {unit: self._excerpt(check, unit) for unit in units}
+        if _is_payment(check) and self.detail != "low":
+            return [entries.payment_in(texts[unit]) for unit in units]
         least = 1 if self.detail == "text" else _LEAST_LINES[check.kind]
         found = self._from_text(check, {unit: lines for unit, lines in texts.items() if len(lines) >= least})
         unnamed = [unit for unit in units if unit not in found or not _is_there(check, found[unit], texts[unit])]
@@ -124,8 +126,6 @@ class Reader:
         question, found = check.question, dict[Unit, Measurement]()
         if check.kind == "date":
             found = {unit: only for unit, lines in texts.items() if (only := values.only_date(question, lines))}
-        if _is_payment(check):
-            return {unit: entries.payment_in(lines) for unit, lines in texts.items()}
         if is_issuer := check.kind == "text" and issuer.is_asked(question):
             found = {unit: only for unit, lines in texts.items() if (only := issuer.named_in(lines))}
             texts = {unit: lines[: issuer.HEAD] for unit, lines in texts.items()}

@@ -111,6 +111,11 @@ def test_a_column_about_bills_goes_by_their_text(name, values):
     assert all(cell.note for cell in cells if cell.value is None)
 
 
+def test_a_photograph_was_not_paid_in_any_way():
+    (engine := Literal()).read = lambda question, subjects, budget: [Written("Cash", 0.9, True) for _ in subjects]
+    assert [cell.value for cell in column_of("payment type", {1: BILLS[1], 2: ""}, engine)] == ["card", None]
+
+
 def test_a_photograph_among_bills_is_shown_alone():
     column_of("Is it crumpled?:bool", {1: BILLS[1], 2: "STOP"}, engine := Literal())
     assert engine.shown == [Excerpt(BILLS[1], 1, is_close=False), 2]
