@@ -61,7 +61,7 @@ def entry_for(words: str, lines: Sequence[Line]) -> Line | None:
 
 def asks_payment(question: str) -> bool:
     words = set(content_words(question)) - {"receipt", "invoice", "bill"}
-    is_how = question.lower().startswith("how") and words in ({"paid"}, {"pay"})
+    is_how = bool(re.match(r"(?i)how\s+(?!much|many|\s)", question)) and words in ({"paid"}, {"pay"})
     return is_how or ("payment" in words and len(words) == 2 and bool(words & {"method", "mode", "type", "means"}))
 
 

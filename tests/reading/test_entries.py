@@ -147,3 +147,12 @@ def test_from_files(tmp_path, capsys):
     assert [type(row["Is it torn?"]) for row in rows] == [bool, bool, bool, type(None)]
     assert "Plan for 'card': How was it paid? (= card)" in capsys.readouterr().err
     assert pulse.ask(tmp_path / "2.pdf", "How was it paid?").answer == "cash"
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [("How did I pay?", "cash"), ("How much did I pay?", "$60.00"), ("How much was paid?", "$60.00")],
+)
+def test_how_much_is_not_how(tmp_path, question, answer):
+    bill = media.write_text_pages(tmp_path / "bill.pdf", [BILLS[2]])
+    assert hf_pulse.ask(*tiny.shared("idefics3"), bill, question).answer == answer
