@@ -8,6 +8,7 @@ The float32 checks come from the cache in WORK, which `folders/finding.py` fills
 import argparse
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ from hf_pulse.engines.protocol import Excerpt
 from hf_pulse.engines.texts import Texts
 from hf_pulse.models.backend import Backend
 from hf_pulse.models.loading import DEFAULT_MODEL, load_for_command
+from measuring import stock_check
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "folders"))
 from albums import check_for, labelled, objects
@@ -57,12 +59,7 @@ def read(loaded, texts):
 def stock(processor, files, question):
     """The seconds and the operations of one plain forward pass for a photograph."""
     model = AutoModelForImageTextToText.from_pretrained(DEFAULT_MODEL, dtype=torch.float32)
-    parts = [{"type": "image"}, {"type": "text", "text": f"{question} Answer yes or no."}]
-    text = processor.apply_chat_template([{"role": "user", "content": parts}], add_generation_prompt=True)
-
-    def run(file):
-        model(**processor(text=[text], images=[[hf_pulse.load_image(file)]], return_tensors="pt"), logits_to_keep=1)
-
+    run = partial(stock_check, model, processor, question)
     spent = seconds(lambda: list(map(run, files)))[0] / len(files)
     model.set_attn_implementation("eager")  # the counter does not see into the CPU's fused attention
     with FlopCounterMode(display=False) as counter:

@@ -36,6 +36,12 @@ def interleave(runs, rounds):
     return results
 
 
+def stock_check(model, processor, question, file):
+    parts = [{"type": "image"}, {"type": "text", "text": f"{question} Answer yes or no."}]
+    text = processor.apply_chat_template([{"role": "user", "content": parts}], add_generation_prompt=True)
+    model(**processor(text=[text], images=[[hf_pulse.load_image(file)]], return_tensors="pt"), logits_to_keep=1)
+
+
 class Clock(StoppingCriteria):
     """Notes the time of each token."""
 

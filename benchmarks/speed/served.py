@@ -20,15 +20,9 @@ from hf_pulse.engines.local.engine import LocalEngine
 from hf_pulse.engines.served.engine import ServedEngine
 from hf_pulse.models.backend import Backend
 from hf_pulse.models.loading import DEFAULT_MODEL, load_for_command
-from measuring import interleave, ratio
+from measuring import interleave, ratio, stock_check
 
 QUESTION = "Does this image show a person?"
-
-
-def stock_check(model, processor, file):
-    parts = [{"type": "image"}, {"type": "text", "text": f"{QUESTION} Answer yes or no."}]
-    text = processor.apply_chat_template([{"role": "user", "content": parts}], add_generation_prompt=True)
-    model(**processor(text=[text], images=[[hf_pulse.load_image(file)]], return_tensors="pt"), logits_to_keep=1)
 
 
 def seconds_for_next(check, files):
@@ -46,8 +40,9 @@ if __name__ == "__main__":
     torch.set_grad_enabled(False)
     local = load_for_command(DEFAULT_MODEL, "cpu", "float32")
     served = hf_pulse.load(Path(DEFAULT_MODEL).name, server=arguments.server, cache=hf_pulse.ImageCache())
+    stock = AutoModelForImageTextToText.from_pretrained(DEFAULT_MODEL).float()
     checks = {
-        "stock": partial(stock_check, AutoModelForImageTextToText.from_pretrained(DEFAULT_MODEL).float(), local[1]),
+        "stock": partial(stock_check, stock, local[1], QUESTION),
         "local": lambda file: LocalEngine(Backend(*local), {1: file}).check(QUESTION, [1]),
         "server": lambda file: ServedEngine(served.model, {1: file}, served.cache).check(QUESTION, [1]),
     }

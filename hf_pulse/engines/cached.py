@@ -1,13 +1,13 @@
 """An engine that answers from the cache where it can, and asks another engine only for the rest."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ..storage.recall import Recall, facts
 from ..versioning import __version__
 from .pictures import Pictures
-from .protocol import Engine, Excerpt, Progress, Subject, Written
+from .protocol import Engine, Progress, Subject, Written
 
 _MEASUREMENTS = facts("measurements")
 
@@ -55,7 +55,7 @@ class Cached:
         return [Written(*reply) for reply in replies]
 
     def compare(self, reference: int, numbers: Sequence[int]) -> list[float]:
-        what = ("like", self._content(reference))
+        what = ("like", self.pictures.content(reference))
         return self._recalled(what, numbers, lambda new: self.engine.compare(reference, new))
 
     def _recalled(self, what: Any, subjects: Sequence[Subject], compute: Callable[[Any], list[Any]]) -> list[Any]:
@@ -70,9 +70,4 @@ class Cached:
 
     def _names(self, what: Any, subjects: Sequence[Subject]) -> list[tuple[Any, ...]]:
         """A release may word a check differently."""
-        return [(__version__, self.frame, what, self._content(subject)) for subject in subjects]
-
-    def _content(self, subject: Subject) -> Hashable:
-        if not isinstance(subject, Excerpt):
-            return self.pictures.digest(subject)
-        return subject.text, subject.number and self.pictures.digest(subject.number), subject.box, subject.is_close
+        return [(__version__, self.frame, what, self.pictures.content(subject)) for subject in subjects]

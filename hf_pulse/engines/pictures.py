@@ -4,7 +4,7 @@ import hashlib
 import os
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from PIL import Image
 
 from ..sources.images import ImageError, ImageSource, is_url, load_image, read_ahead, split_source
 from ..storage.recall import Recall, facts
+from .protocol import Excerpt, Subject
 
 FILES = facts("files")
 _AT_ONCE, _MOST_NAMED = 2000, 5
@@ -82,6 +83,12 @@ class Pictures:
         if number in self.skipped:
             raise ImageError(self.skipped[number])
         return self.digests[number]
+
+    def content(self, subject: Subject) -> Hashable:
+        """What the model is shown of a subject, as part of a cache's key."""
+        if not isinstance(subject, Excerpt):
+            return self.digest(subject)
+        return subject.text, subject.number and self.digest(subject.number), subject.box, subject.is_close
 
     def skip(self, number: int, reason: str) -> None:
         self.digests.pop(number, None)

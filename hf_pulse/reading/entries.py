@@ -8,7 +8,7 @@ from ..questions.amounts import find_quantities
 from ..questions.units import is_currency
 from ..sources.lines import Line
 from .fields import is_money, names_total
-from .grounding import content_words, holds_words, words_of
+from .grounding import field_words, holds_words, plain, words_of
 from .measurement import Measurement
 from .passages import Placed
 
@@ -53,14 +53,14 @@ def entry_for(words: str, lines: Sequence[Line]) -> Line | None:
         (line, amounts)
         for at, line in enumerate(lines)
         if any(holds_words(name, line.text) for name in names) or _abbreviates(words, line.text)
-        if (amounts := _amounts_at(lines, at)) and not _OF_SOMETHING_ELSE.search(_plain(line.text))
+        if (amounts := _amounts_at(lines, at)) and not _OF_SOMETHING_ELSE.search(plain(line.text))
     ]
-    own = [entry for entry in entries if not _WITHIN_ANOTHER.search(_plain(entry[0].text))]
+    own = [entry for entry in entries if not _WITHIN_ANOTHER.search(plain(entry[0].text))]
     return next((line for line, amounts in own or entries if amounts[-1]), None)
 
 
 def asks_payment(question: str) -> bool:
-    words = set(content_words(question)) - {"receipt", "invoice", "bill"}
+    words = field_words(question)
     is_how = bool(re.match(r"(?i)how\s+(?!much|many|\s)", question)) and words in ({"paid"}, {"pay"})
     return is_how or ("payment" in words and len(words) == 2 and bool(words & {"method", "mode", "type", "means"}))
 
@@ -88,11 +88,11 @@ def _sign_at(lines: Sequence[Line], at: int, totals: Sequence[Decimal], is_settl
     text, amounts = lines[at].text, _amounts_at(lines, at)
     if amounts and not amounts[-1]:
         return None
-    if _CHANGE.match(_plain(text)):
+    if _CHANGE.match(plain(text)):
         return ("cash", 0.7) if amounts else None
     for piece in text.split("  "):
         for method, pattern in _METHODS.items():
-            if not pattern.search(words := _plain(piece)):
+            if not pattern.search(words := plain(piece)):
                 continue
             rest = _BESIDE_A_METHOD.sub("", _PAYING.sub("", pattern.sub("", words))).split()
             is_alone = all(not word.isalpha() or is_currency(word.upper()) or len(word) < 3 for word in rest)
@@ -122,7 +122,3 @@ def _abbreviates(words: str, text: str) -> bool:
     return any(
         len(word) >= _ABBREVIATION and words.lower().startswith(word) for word in words_of(text) if " " not in words
     )
-
-
-def _plain(text: str) -> str:
-    return " ".join(words_of(text))

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from ..questions.amounts import Quantity
 from ..questions.units import is_currency
-from .grounding import content_words, words_of
+from .grounding import content_words, plain, words_of
 
 MOST_BILL_PAGES = 4
 # As `words_of` spells them.
@@ -62,13 +62,13 @@ def names_total(line: str) -> bool:
 
 def names_own_day(before: str) -> bool:
     """Whether the text before a date calls it that on which the bill was written."""
-    return bool(_OWN_DAY.search(" ".join(words_of(before))))
+    return bool(_OWN_DAY.search(plain(before)))
 
 
 def names_other_day(before: str) -> bool:
     """Such as the day on which it is due. Another column's words may stand on the same line."""
     first, last = re.split(r"\d", before)[0], re.split(r"\d|  ", before.rstrip(" :"))[-1]
-    return not names_own_day(before) and any(_OTHER_DAY.search(" ".join(words_of(label))) for label in (first, last))
+    return not names_own_day(before) and any(_OTHER_DAY.search(plain(label)) for label in (first, last))
 
 
 def is_money(quantity: Quantity) -> bool:

@@ -29,8 +29,18 @@ def words_of(text: str) -> tuple[str, ...]:
     return tuple(re.findall(r"[\u3040-\u9fff]|\d+(?:[.,]\d+)*|[^\W\d_\u3040-\u9fff]+", letters))
 
 
+def plain(text: str) -> str:
+    """Its words with single spaces, for patterns to be matched against."""
+    return " ".join(words_of(text))
+
+
 def content_words(question: str) -> list[str]:
     return [word for word in dict.fromkeys(words_of(question)) if word not in _FILLERS]
+
+
+def field_words(question: str) -> set[str]:
+    """Those that say which of a bill's fields is meant."""
+    return set(content_words(question)) - {"receipt", "invoice", "bill"}
 
 
 def holds_words(words: str, text: str) -> bool:

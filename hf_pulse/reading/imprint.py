@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from .grounding import same_name, words_of
+from .grounding import plain, same_name, words_of
 from .passages import Placed
 
 # All as `words_of` spells them.
@@ -63,10 +63,10 @@ def _mentions(lines: Sequence[Placed]) -> Iterator[tuple[str, Placed, set[str]]]
     for at, placed in enumerate(lines):
         pieces, box = [piece.strip(" ,*") for piece in _BREAK.split(placed.line.text)], placed.line.box
         above = [one.line.text for one in lines[max(at - 2, 0) : at] if _is_over(one, placed)]
-        is_registered = any(_REGISTERED.search(_plain(one.line.text)) for one in lines[at : at + 3])
+        is_registered = any(_REGISTERED.search(plain(one.line.text)) for one in lines[at : at + 3])
         for place, piece in enumerate(pieces):
-            labels = [_plain(pieces[place - 1])] if place else []
-            labels += [_plain(text) for text in above[-1:] if "  " not in text and len(words_of(text)) <= 9]
+            labels = [plain(pieces[place - 1])] if place else []
+            labels += [plain(text) for text in above[-1:] if "  " not in text and len(words_of(text)) <= 9]
             signs = {
                 "labelled": any(map(_SELLER.search, labels)),
                 "customer": any(map(_CUSTOMER.search, labels)),
@@ -76,7 +76,7 @@ def _mentions(lines: Sequence[Placed]) -> Iterator[tuple[str, Placed, set[str]]]
                 "return address": not place and box[3] < 0.3 and _is_return_address(placed.line.text),
             }
             is_company = signs["labelled"] or LEGAL_FORM.search(" ".join(words_of(piece)[-2:]))
-            if is_company and _is_name(piece) and not _THIRD_PARTY.search(" ".join([*labels[:place], _plain(piece)])):
+            if is_company and _is_name(piece) and not _THIRD_PARTY.search(" ".join([*labels[:place], plain(piece)])):
                 yield piece, placed, {sign for sign, holds in signs.items() if holds}
 
 
@@ -96,9 +96,5 @@ def _is_name(piece: str) -> bool:
     return bool(_bare(piece)) and len(words) <= _MOST_WORDS and is_wordy and not piece[0].islower()
 
 
-def _plain(text: str) -> str:
-    return " ".join(words_of(text))
-
-
 def _bare(name: str) -> str:
-    return " ".join(LEGAL_FORM.sub("", _plain(name)).removesuffix("private ").split())
+    return " ".join(LEGAL_FORM.sub("", plain(name)).removesuffix("private ").split())

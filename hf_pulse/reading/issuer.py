@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from ..engines.protocol import Written
-from .grounding import content_words, source_of, words_of
+from .grounding import field_words, plain, source_of, words_of
 from .imprint import LEGAL_FORM, declared_seller
 from .measurement import Measurement
 from .passages import Placed
@@ -26,7 +26,7 @@ _CUSTOMER = re.compile(
 
 
 def is_asked(question: str) -> bool:
-    words = set(content_words(question)) - {"receipt", "invoice", "bill"}
+    words = field_words(question)
     return bool(words) and words <= _ISSUER
 
 
@@ -56,7 +56,7 @@ def _names(head: Sequence[Placed]) -> list[int]:
     found = []
     for at, placed in enumerate(head):
         name = _name_on(placed.line.text)
-        if _CUSTOMER.match(" ".join(words_of(placed.line.text))) and (":" in placed.line.text or len(name.split()) < 3):
+        if _CUSTOMER.match(plain(placed.line.text)) and (":" in placed.line.text or len(name.split()) < 3):
             break
         if placed.line.text.rstrip().endswith(":") and not _has_legal_form(name):  # a label
             continue
@@ -69,7 +69,7 @@ def _names(head: Sequence[Placed]) -> list[int]:
 def _as_printed(head: Sequence[Placed], at: int, certainty: float, hint: str = "") -> Measurement:
     page, line = head[at]
     name = _name_on(line.text, hint)
-    own = LEGAL_FORM.sub("", " ".join(words_of(name))).split()
+    own = LEGAL_FORM.sub("", plain(name)).split()
     if at and all(len(word) < 3 for word in own) and len("".join(own)) < 4:
         name = f"{_name_on(head[at - 1].line.text)} {name}".strip()  # it ran on from the line above
     note = "no line is clearly the name" * (certainty < 0.5)
@@ -78,7 +78,7 @@ def _as_printed(head: Sequence[Placed], at: int, certainty: float, hint: str = "
 
 def _has_legal_form(text: str) -> bool:
     """It ends a name, where "2 kg" or "ab 10 Uhr" does not."""
-    words = " ".join(words_of(_name_on(text)))
+    words = plain(_name_on(text))
     return any(
         not re.search(r"\d $", words[: one.start()]) and len(words) - one.end() < 9
         for one in LEGAL_FORM.finditer(words)
@@ -92,6 +92,6 @@ def _name_on(text: str, hint: str = "") -> str:
         words = words_of(piece)
         return bool(LEGAL_FORM.search(" ".join(words))), len(set(words) & set(words_of(hint)))
 
-    pieces = [piece for piece in text.split("  ") if not _HEADING.match(" ".join(words_of(piece)))]
+    pieces = [piece for piece in text.split("  ") if not _HEADING.match(plain(piece))]
     name = max(pieces, key=fitness, default="")
     return re.sub(r"\s*(?:\(?\b[A-Z]{0,2}\d{5,}|[·|•]|\s[-–]\s.*\d).*", "", name).strip(" ,*:-")

@@ -7,7 +7,7 @@ from contextlib import closing
 from typing import NamedTuple
 
 from ..sources.lines import Line
-from .grounding import words_of
+from .grounding import plain
 
 _PASSAGE_WORDS = 90
 _PAGE_WEIGHT = 0.5  # a heading or a caption says what its whole page is about
@@ -62,7 +62,7 @@ def bm25(texts: Sequence[str], words: Sequence[str]) -> dict[int, float]:
     terms = [*words, *(f"{first} {second}" for first, second in itertools.pairwise(words))]
     with closing(sqlite3.connect(":memory:")) as index:
         index.execute("CREATE VIRTUAL TABLE texts USING fts5(words, tokenize=porter)")
-        rows = ((at, " ".join(words_of(text))) for at, text in enumerate(texts))
+        rows = ((at, plain(text)) for at, text in enumerate(texts))
         index.executemany("INSERT INTO texts(rowid, words) VALUES (?, ?)", rows)
         query = " OR ".join(f'"{term}"' for term in terms)
         return dict(index.execute("SELECT rowid, -bm25(texts) FROM texts WHERE texts MATCH ?", [query]))

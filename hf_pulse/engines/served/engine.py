@@ -96,7 +96,7 @@ class ServedEngine:
         pictures, skipped = self.pictures, self.pictures.skipped
         self._urls |= self._encoded(pictures.unknown([*before, *filter(None, map(_number, subjects))]))
         what = repr((__version__, self.system, text, form.attempts, *map(pictures.digest, before)))
-        names = {one: (what, self._content(one)) for one in subjects if _number(one) not in skipped}
+        names = {one: (what, self.pictures.content(one)) for one in subjects if _number(one) not in skipped}
         known = dict(zip(names.values(), self._recall.get_all(REPLIES, list(names.values())), strict=True))
         new = {name: one for one, name in names.items() if known[name] is None}
         wanted = [*before, *(one for one in new.values() if isinstance(one, int))] if new else []
@@ -162,11 +162,6 @@ class ServedEngine:
                 self.pictures.accept(number, image)
                 urls[number] = data_url(image)
         return urls
-
-    def _content(self, subject: Subject) -> Any:
-        if isinstance(subject, int):
-            return self.pictures.digest(subject)
-        return subject.text, subject.number and self.pictures.digest(subject.number), subject.box, subject.is_close
 
 
 def _number(subject: Subject) -> int | None:
