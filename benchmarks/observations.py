@@ -7,8 +7,8 @@ import random
 import re
 
 import hf_pulse
+from hf_pulse.inputs.files.photographs import photographs
 from hf_pulse.models.loading import DEFAULT_MODEL, load_for_command
-from hf_pulse.sources.photographs import photographs
 
 KEYWORDS = {
     "an astronaut": r"astronaut|woman|space ?suit",

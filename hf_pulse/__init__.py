@@ -8,7 +8,7 @@ Importing the package registers `attn_implementation="pulse_gated"` and its mask
 import sys
 from typing import TYPE_CHECKING
 
-from .versioning import __version__ as __version__
+from .storage.versioning import __version__ as __version__
 
 __all__ = [
     "SATM",
@@ -48,12 +48,12 @@ def _started_as_command() -> bool:
 
 # The command reads its arguments first, because torch takes seconds to import.
 if TYPE_CHECKING or not _started_as_command():
-    from .public import *
+    from .api.public import *
 else:
 
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from . import public
+        from .api import public
 
         return getattr(public, name)

@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-from .versioning import Versions
+from .storage.versioning import Versions
 
 VERSIONS = Versions()
 _WORDS = {"none": "None", "null": "None", "true": "True", "false": "False"}

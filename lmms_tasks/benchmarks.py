@@ -5,8 +5,8 @@ from typing import Any
 
 from hf_pulse.evaluation.sample import Sample
 from hf_pulse.evaluation.scoring.verdict import gold_letters
-from hf_pulse.questions.choices import LETTERS, listed_choices
-from hf_pulse.questions.marks import MARK
+from hf_pulse.inputs.questions.choices import LETTERS, listed_choices
+from hf_pulse.inputs.questions.marks import MARK
 
 from .sources import rows
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from hf_pulse.evaluation.question_file import read_questions
 from hf_pulse.evaluation.sample import Sample
-from hf_pulse.sources.photographs import photographs
+from hf_pulse.inputs.files.photographs import photographs
 
 from .sources import setting
 

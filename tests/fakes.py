@@ -1,12 +1,12 @@
 """An engine and pages with no model behind them, for running plans."""
 
 from hf_pulse import PulseFocusConfig
-from hf_pulse.jobs.replies import Reply
-from hf_pulse.jobs.result import build_result
-from hf_pulse.measuring.pipeline import measure
+from hf_pulse.generation.decoding.replies import Reply
+from hf_pulse.inputs.answers.result import build_result
+from hf_pulse.measuring.planning.by_rules import read
+from hf_pulse.measuring.query.pipeline import measure
+from hf_pulse.measuring.sources.lines import Line
 from hf_pulse.methods.measured.tasks import task_for
-from hf_pulse.planning.reader import read
-from hf_pulse.sources.lines import Line
 
 
 class FakeEngine:

@@ -4,9 +4,9 @@ import torch
 
 import tiny
 from hf_pulse import ImageCache, PulseFocus
-from hf_pulse.methods.focus.config import PulseFocusConfig
+from hf_pulse.generation.focus.config import PulseFocusConfig
+from hf_pulse.inputs.questions.question import Question
 from hf_pulse.models.backend import Backend
-from hf_pulse.questions.question import Question
 from hf_pulse.teaching.course import example_of
 from hf_pulse.teaching.drawing import Worked
 from hf_pulse.teaching.packing import can_pack

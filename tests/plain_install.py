@@ -9,7 +9,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw
 
 import tiny
-from hf_pulse.sources.ocr import ocr_version, recognise
+from hf_pulse.measuring.sources.ocr import ocr_version, recognise
 from media import numbered, write_pages, write_video
 
 

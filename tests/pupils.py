@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import tiny
 from fakes import FakeEngine
-from hf_pulse.engines.protocol import Written
+from hf_pulse.measuring.engines.protocol import Written
 
 THINGS = ["cat", "dog", "bus", "apple", "kite", "chair", "boat", "person"]
 PLURALS = {"bus": "buses", "person": "people"}

@@ -13,25 +13,16 @@ ROOT = Path(hf_pulse.__file__).parent
 LAYERS = [
     "__main__ cli",
     "harness",
-    "hf_pulse public",
+    "hf_pulse",
     "evaluation analysis checking teaching",
-    "asking pulse",
-    "reporting",
-    "tables",
+    "api",
     "methods",
     "baselines",
-    "jobs",
-    "measuring planning",
-    "reading",
-    "engines",
-    "tracing",
-    "decoding",
-    "attention",
+    "generation measuring",
     "models",
-    "prompting storage",
-    "questions",
-    "sources",
-    "settings versioning extras",
+    "inputs",
+    "settings",
+    "storage extras",
 ]
 DEPTH = {name: index for index, layer in enumerate(LAYERS) for name in layer.split()}
 SOURCES = {
@@ -80,7 +71,7 @@ def test_imports_point_down_and_form_no_cycle():
 
 def test_no_two_folders_import_each_other():
     between = {(folder(module), folder(name)) for module, name in OWN}
-    assert ("hf_pulse.methods.measured", "hf_pulse.methods.focus") in between
+    assert ("hf_pulse.methods.measured", "hf_pulse.generation.focus") in between
     assert_no_cycle(pair for pair in between if len(set(pair)) == 2 and "hf_pulse" not in pair)
 
 
@@ -104,6 +95,6 @@ def test_only_models_and_prompting_know_families_and_versions():
 
 
 def test_a_result_and_a_trace_are_each_built_in_one_place():
-    assert holding(r"\bResult\(") == {"hf_pulse.jobs.result"}
-    assert holding(r"\bTrace\(") == {"hf_pulse.tracing.recording"}
+    assert holding(r"\bResult\(") == {"hf_pulse.inputs.answers.result"}
+    assert holding(r"\bTrace\(") == {"hf_pulse.generation.tracing.recording"}
     assert not holding(r"\b(?:result|trace)\.\w+ = ")

@@ -12,7 +12,7 @@ from hf_pulse.cli.main import build_parser
 from hf_pulse.evaluation.records import read_records
 from hf_pulse.evaluation.runs import read_runs
 from hf_pulse.methods.table import METHODS
-from hf_pulse.versioning import Versions
+from hf_pulse.storage.versioning import Versions
 
 FORMATS = Path(__file__).parent / "formats"
 

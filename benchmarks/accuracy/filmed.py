@@ -10,7 +10,7 @@ from collections import Counter
 from pathlib import Path
 
 import hf_pulse
-from hf_pulse.questions.clips import read_times
+from hf_pulse.inputs.questions.clips import read_times
 
 CAR, HAND, PERSON = "car|vehicle|suv", "hand|person|someone", "person|man|woman|girl|boy"
 # For each clip: frames a second, questions with their answers, and events as (start, end, words).

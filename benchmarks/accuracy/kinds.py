@@ -10,11 +10,11 @@ import hf_pulse
 from hf_pulse.evaluation.runner import Protocol, Runner, now
 from hf_pulse.evaluation.statistics import paired
 from hf_pulse.evaluation.tables import markdown_table
+from hf_pulse.measuring.planning.planner import plan_for
 from hf_pulse.methods.options import configure
 from hf_pulse.methods.table import METHODS
 from hf_pulse.models.backend import Backend
 from hf_pulse.models.loading import DEFAULT_MODEL, load_for_command
-from hf_pulse.planning.planner import plan_for
 from lmms_tasks.kinds.drawing import KINDS, OPEN, WITH_CHOICES
 from lmms_tasks.kinds.samples import EACH, questions
 

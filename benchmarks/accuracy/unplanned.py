@@ -12,10 +12,10 @@ import hf_pulse
 from hf_pulse.evaluation.runner import Runner
 from hf_pulse.evaluation.sample import Sample
 from hf_pulse.evaluation.statistics import paired
+from hf_pulse.measuring.planning.planner import plan_for
 from hf_pulse.methods.options import configure
 from hf_pulse.models.backend import Backend
 from hf_pulse.models.loading import DEFAULT_MODEL, load_for_command
-from hf_pulse.planning.planner import plan_for
 from lmms_tasks.benchmarks import mathvision
 from lmms_tasks.kinds.coco import Photographs
 

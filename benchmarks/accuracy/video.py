@@ -23,8 +23,8 @@ from transformers.video_utils import VideoMetadata
 import hf_pulse
 from hf_pulse.evaluation.statistics import paired
 from hf_pulse.evaluation.tables import markdown_table
+from hf_pulse.inputs.questions.clips import read_times
 from hf_pulse.models.loading import load_for_command
-from hf_pulse.questions.clips import read_times
 from lmms_tasks.kinds.coco import Photographs
 
 MODEL = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"

@@ -10,15 +10,15 @@ from pathlib import Path
 
 import hf_pulse
 from albums import check_for, labelled, objects
-from hf_pulse.engines.indexing import index_for
-from hf_pulse.engines.local.engine import LocalEngine
-from hf_pulse.engines.texts import Texts
-from hf_pulse.measuring.outcome import Task
-from hf_pulse.measuring.pipeline import measure
+from hf_pulse.inputs.questions.asked import TextQuestion
+from hf_pulse.measuring.engines.indexing import index_for
+from hf_pulse.measuring.engines.local.engine import LocalEngine
+from hf_pulse.measuring.plans.plan import Planned
+from hf_pulse.measuring.query.outcome import Task
+from hf_pulse.measuring.query.pipeline import measure
+from hf_pulse.measuring.sources.texts import Texts
 from hf_pulse.models.backend import Backend
 from hf_pulse.models.loading import DEFAULT_MODEL, load_for_command
-from hf_pulse.questions.asked import Asked
-from hf_pulse.questions.plan import Planned
 
 
 @dataclass
@@ -33,7 +33,7 @@ class Hidden:
 
 def searched(sources, engine, index, operator, names):
     plans = [hf_pulse.Plan(operator, [check_for(name)]) for name in names]
-    tasks = [Task(Asked(list(sources)), Planned(plan)) for plan in plans]
+    tasks = [Task(TextQuestion(list(sources)), Planned(plan)) for plan in plans]
     return measure(tasks, engine, Texts(sources, None), hf_pulse.PulseFocusConfig.measured(), index, progress=not index)
 
 

@@ -10,12 +10,12 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from hf_pulse.planning.planner import plan_for
-from hf_pulse.questions.asked import Asked
-from hf_pulse.questions.plan import IN_SEQUENCE
+from hf_pulse.inputs.questions.asked import TextQuestion
+from hf_pulse.measuring.planning.planner import plan_for
+from hf_pulse.measuring.plans.plan import IN_SEQUENCE
 
 OF_THE_WHOLE = ("scenes", *IN_SEQUENCE)  # a summary or an order of events stands under "stock"
-FRAMES = Asked(range(1, 21), sources=[f"a.mp4#t={second}" for second in range(20)])
+FRAMES = TextQuestion(range(1, 21), sources=[f"a.mp4#t={second}" for second in range(20)])
 
 
 def is_right(plan, operators, words, seconds):

@@ -7,8 +7,8 @@ things asked about and no other word.
 import re
 import sys
 
-from hf_pulse.planning.planner import plan_for
-from hf_pulse.questions.asked import Asked
+from hf_pulse.inputs.questions.asked import TextQuestion
+from hf_pulse.measuring.planning.planner import plan_for
 from lmms_tasks.kinds.drawing import NO_CHOICE
 from lmms_tasks.kinds.samples import phrasings
 
@@ -64,7 +64,7 @@ def main(split, show):
             letters = dict(zip("ABCDE", [*choices, *[NO_CHOICE[language]] * (kind == "which")], strict=False))
             for text in kinds[kind]:
                 question = text.format(**SLOTS, **THINGS[language]).replace("<image>", "Image 1")
-                plan = plan_for(Asked([1, 2, 3, 4], letters, question)).plan
+                plan = plan_for(TextQuestion([1, 2, 3, 4], letters, question)).plan
                 is_right = plan and plan.operator in operators.split()
                 is_right = is_right and checked(plan, THINGS[language]) == sorted(wanted.split())
                 outcomes.append("right" if is_right else "another plan" if plan else "no plan")

@@ -14,8 +14,8 @@ import zlib
 from collections import Counter
 from pathlib import Path
 
-from hf_pulse.planning.planner import plan_for
-from hf_pulse.questions.asked import Asked
+from hf_pulse.inputs.questions.asked import TextQuestion
+from hf_pulse.measuring.planning.planner import plan_for
 
 COMMON = """a an the of in on at to for from with by is are was were be been do does did has have had can could there
 it its this that these those they them i we you our my what which and s image images picture pictures photo photos pic
@@ -50,7 +50,9 @@ def dropped(question, plan):
 def asked_of(row, is_video):
     numbers = range(1, (20 if is_video else row["n_images"] or 10) + 1)
     sources = [f"a.mp4#t={number - 1}" for number in numbers] if is_video else ()
-    return Asked(numbers, dict(zip("ABCDE", row["choices"] or (), strict=False)), row["question"], sources=sources)
+    return TextQuestion(
+        numbers, dict(zip("ABCDE", row["choices"] or (), strict=False)), row["question"], sources=sources
+    )
 
 
 def main(folder, split, show):

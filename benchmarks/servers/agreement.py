@@ -13,8 +13,8 @@ import statistics
 from pathlib import Path
 
 import hf_pulse
-from hf_pulse.engines.local.engine import LocalEngine
-from hf_pulse.engines.served.engine import ServedEngine
+from hf_pulse.measuring.engines.local.engine import LocalEngine
+from hf_pulse.measuring.engines.served.engine import ServedEngine
 from hf_pulse.models.backend import Backend
 from hf_pulse.models.loading import set_images
 

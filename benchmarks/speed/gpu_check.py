@@ -11,9 +11,9 @@ from PIL import Image
 import hf_pulse
 import tiny
 from hf_pulse.checking.findings import examine, faults, surroundings
-from hf_pulse.engines.local.reuse import with_cached_images
 from hf_pulse.evaluation.tables import markdown_table
 from hf_pulse.models.backend import Backend
+from hf_pulse.models.feature_cache import with_cached_images
 from hf_pulse.models.loading import pick_device, pick_dtype
 from measuring import Clock, interleave, now, ratio
 

@@ -17,9 +17,9 @@ from torch.utils.flop_counter import FlopCounterMode
 from transformers import AutoModelForImageTextToText
 
 import hf_pulse
-from hf_pulse.engines.local.engine import LocalEngine
-from hf_pulse.engines.protocol import Excerpt
-from hf_pulse.engines.texts import Texts
+from hf_pulse.measuring.engines.local.engine import LocalEngine
+from hf_pulse.measuring.engines.protocol import Excerpt
+from hf_pulse.measuring.sources.texts import Texts
 from hf_pulse.models.backend import Backend
 from hf_pulse.models.loading import DEFAULT_MODEL, load_for_command
 from measuring import stock_check

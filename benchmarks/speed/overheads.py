@@ -1,8 +1,8 @@
 """What S-ATM and tracing cost a token, and what the gate and tracing cost in memory."""
 
 import hf_pulse
-from hf_pulse.methods.satm.captions import write_captions
-from hf_pulse.questions.chat import images_in
+from hf_pulse.generation.satm.captions import write_captions
+from hf_pulse.inputs.questions.chat import images_in
 from measuring import SmolVLM, interleave, now, peak_bytes, ratio, seconds_a_token
 
 TOKENS, ROUNDS = 24, 7

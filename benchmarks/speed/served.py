@@ -16,8 +16,8 @@ import torch
 from transformers import AutoModelForImageTextToText
 
 import hf_pulse
-from hf_pulse.engines.local.engine import LocalEngine
-from hf_pulse.engines.served.engine import ServedEngine
+from hf_pulse.measuring.engines.local.engine import LocalEngine
+from hf_pulse.measuring.engines.served.engine import ServedEngine
 from hf_pulse.models.backend import Backend
 from hf_pulse.models.loading import DEFAULT_MODEL, load_for_command
 from measuring import interleave, ratio, stock_check

@@ -37,7 +37,7 @@ if __name__ == "__main__":
         real.inputs(6)
     encoding = now() - started
     print(f"Encoding six images takes {encoding:.1f} s, which is added to each end-to-end time.")
-    # Recall adds forced tokens, which would flatter the ratios.
+    # ScopedCache adds forced tokens, which would flatter the ratios.
     config = hf_pulse.PulseFocusConfig.grounded(recall=False, answer_budget=4)
     inputs = real.inputs(6, config)
     runs = interleave(

@@ -16,9 +16,9 @@ import torch
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
 import hf_pulse
+from hf_pulse.inputs.files.photographs import photographs
 from hf_pulse.models.devices.linear import speed_up
 from hf_pulse.models.loading import DEFAULT_MODEL
-from hf_pulse.sources.photographs import photographs
 from measuring import interleave, ratio
 
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..extras import require
-from ..tracing.palette import colour, line_style
-from ..tracing.trace import Trace
+from ..generation.tracing.palette import colour, line_style
+from ..generation.tracing.trace import Trace
 from .position import position_bias
 
 

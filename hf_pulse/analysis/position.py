@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..tracing.trace import Trace
+from ..generation.tracing.trace import Trace
 
 
 class PositionBias(NamedTuple):

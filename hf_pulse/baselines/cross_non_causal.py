@@ -1,8 +1,8 @@
 """`cross_non_causal`: `cot`, with all visual tokens attending to each other both ways during prefill."""
 
-from ..attention.hook import ForwardPass
-from ..jobs.job import Job
-from ..jobs.result import Result
+from ..generation.attention.hook import ForwardPass
+from ..generation.jobs.job import Job
+from ..inputs.answers.result import Result
 from .free import free_reply
 from .instructions import step_by_step
 from .prefill import OwnPrefill

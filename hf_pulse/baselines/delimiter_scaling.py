@@ -5,9 +5,9 @@ from typing import Any
 
 import torch
 
-from ..jobs.job import Job
-from ..jobs.result import Result
-from ..prompting.prompts import Inputs
+from ..generation.jobs.job import Job
+from ..inputs.answers.result import Result
+from ..models.prompting.prompts import Inputs
 from .free import free_reply
 from .instructions import step_by_step
 from .prefill import OwnPrefill

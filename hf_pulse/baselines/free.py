@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..decoding.loop import generated_rows, until_end
-from ..decoding.wrap_up import FreeReply, WrapUp
-from ..jobs.job import Generated, Job
-from ..jobs.replies import Reply, read_prose, read_reply
-from ..jobs.result import Result
-from ..prompting.prompts import Inputs
-from ..questions.chat import Chat
+from ..generation.decoding.loop import generated_rows, until_end
+from ..generation.decoding.replies import Reply, read_prose, read_reply
+from ..generation.decoding.wrap_up import FreeReply, WrapUp
+from ..generation.jobs.job import Generated, Job
+from ..inputs.answers.result import Result
+from ..inputs.questions.chat import Chat
+from ..models.prompting.prompts import Inputs
 
 
 def free_reply(job: Job, chats: Sequence[Chat], inputs: Inputs, default_budget: int, **keywords: Any) -> list[Result]:

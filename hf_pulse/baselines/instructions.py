@@ -1,6 +1,6 @@
 """What `direct` and `cot` tell the model after the question."""
 
-from ..questions.question import Question
+from ..inputs.questions.question import Question
 
 
 def briefly(question: Question) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from ..attention.hook import ForwardPass, before_forward
+from ..generation.attention.hook import ForwardPass, before_forward
 from ..models.backend import Backend
 
 

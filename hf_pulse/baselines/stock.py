@@ -1,7 +1,7 @@
 """`direct` and `cot`: stock generation."""
 
-from ..jobs.job import Job
-from ..jobs.result import Result
+from ..generation.jobs.job import Job
+from ..inputs.answers.result import Result
 from .free import free_reply
 from .instructions import briefly, step_by_step
 

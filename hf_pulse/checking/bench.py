@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from PIL import Image
 
-from ..engines.local.reuse import with_cached_images
-from ..methods.focus.config import PulseFocusConfig
-from ..methods.focus.prompt import prepare_inputs
+from ..generation.focus.config import PulseFocusConfig
+from ..generation.focus.prompt import prepare_inputs
+from ..inputs.questions.chat import Chat, image_part, images_in, text_part, user_chat
 from ..models.backend import Backend
-from ..prompting.prompts import Inputs
-from ..questions.chat import Chat, image_part, images_in, text_part, user_chat
+from ..models.feature_cache import with_cached_images
+from ..models.prompting.prompts import Inputs
 from .reference import stock_logits
 
 QUESTION = "Which image shows a cat?"

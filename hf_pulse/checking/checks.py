@@ -8,24 +8,24 @@ from typing import Any, NamedTuple
 import torch
 from PIL import ImageOps
 
-from ..asking import ask
+from ..api.ask import ask
 from ..baselines.instructions import step_by_step
-from ..decoding.branches import branch
-from ..decoding.stepper import Stepper
-from ..engines.local.reuse import with_cached_images
-from ..methods.adapters.processor import PlanFocusStoppingCriteria, PulseFocusLogitsProcessor
-from ..methods.adapters.strategy import PulseFocus
-from ..methods.focus.blind import question_tokens
-from ..methods.focus.config import PulseFocusConfig
-from ..methods.satm.config import SATMConfig
-from ..methods.satm.strategy import SATM
+from ..generation.adapters.processor import PlanFocusStoppingCriteria, PulseFocusLogitsProcessor
+from ..generation.adapters.strategy import PulseFocus
+from ..generation.focus.blind import question_tokens
+from ..generation.focus.config import PulseFocusConfig
+from ..generation.satm.config import SATMConfig
+from ..generation.satm.strategy import SATM
+from ..generation.tracing.recorder import AttentionRecorder
+from ..inputs.questions.chat import image_part, replace_images, text_part
+from ..inputs.questions.question import Question
 from ..models.conversation import turns_of
+from ..models.feature_cache import with_cached_images
 from ..models.features import holds_features
+from ..models.passes.branches import branch
+from ..models.passes.stepper import Stepper
+from ..models.prompting.prompts import Inputs
 from ..models.switch import GATED
-from ..prompting.prompts import Inputs
-from ..questions.chat import image_part, replace_images, text_part
-from ..questions.question import Question
-from ..tracing.recorder import AttentionRecorder
 from . import reference
 from .bench import QUESTION, Bench, Limited, Skipped, distance
 

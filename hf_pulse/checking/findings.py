@@ -11,7 +11,7 @@ import transformers
 from ..models.backend import Backend
 from ..models.switch import GATED, decoder_attention
 from ..storage.cache import ImageCache
-from ..versioning import __version__
+from ..storage.versioning import __version__
 from .bench import Bench, Limited, Skipped
 from .checks import CHECKS, Check
 from .reference import attending
@@ -19,7 +19,7 @@ from .reference import attending
 OK, SKIPPED, LIMITED, MISMATCH, FAILED = "ok", "skipped", "limited", "MISMATCH", "FAILED"
 
 
-class Finding(NamedTuple):
+class Conclusion(NamedTuple):
     check: str
     status: str
     detail: str
@@ -40,7 +40,7 @@ def surroundings(backend: Backend) -> list[str]:
     ]
 
 
-def examine(backend: Backend, side: int = 224) -> Iterator[Finding]:
+def examine(backend: Backend, side: int = 224) -> Iterator[Conclusion]:
     """Raises ValueError for a model that no method can use."""
     backend.prompts.around()
     bench = Bench(backend.with_cache(ImageCache()), side)
@@ -50,24 +50,24 @@ def examine(backend: Backend, side: int = 224) -> Iterator[Finding]:
         yield finding
 
 
-def _run(check: Check, bench: Bench) -> Finding:
+def _run(check: Check, bench: Bench) -> Conclusion:
     if check.needs_gate and bench.backend.ungateable:
-        return Finding(check.name, SKIPPED, "it needs the gate")
+        return Conclusion(check.name, SKIPPED, "it needs the gate")
     try:
         error = check.run(bench)
         status = OK if error <= bench.tolerance else MISMATCH
     except Skipped as reason:
-        return Finding(check.name, LIMITED if isinstance(reason, Limited) else SKIPPED, str(reason))
+        return Conclusion(check.name, LIMITED if isinstance(reason, Limited) else SKIPPED, str(reason))
     except Exception as failure:  # the other checks may tell why
-        return Finding(check.name, FAILED, textwrap.shorten(f"{type(failure).__name__}: {failure}", 300))
-    return Finding(check.name, status, f"error {error:.1e}, allowed {bench.tolerance:.1e}")
+        return Conclusion(check.name, FAILED, textwrap.shorten(f"{type(failure).__name__}: {failure}", 300))
+    return Conclusion(check.name, status, f"error {error:.1e}, allowed {bench.tolerance:.1e}")
 
 
-def faults(findings: Iterable[Finding]) -> list[Finding]:
+def faults(findings: Iterable[Conclusion]) -> list[Conclusion]:
     return [finding for finding in findings if finding.status in (MISMATCH, FAILED)]
 
 
-def verdict(backend: Backend, findings: Iterable[Finding]) -> tuple[str, str]:
+def verdict(backend: Backend, findings: Iterable[Conclusion]) -> tuple[str, str]:
     """The level of support, where no check finds a fault, and what a user of the model has to know."""
     if backend.ungateable:
         return "works without the gate", backend.ungateable

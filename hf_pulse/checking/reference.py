@@ -12,9 +12,9 @@ from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.masking_utils import eager_mask
 
 from ..models.backend import Backend
+from ..models.prompting.prompts import Inputs
 from ..models.rows import continued
 from ..models.switch import decoder_attention, switch
-from ..prompting.prompts import Inputs
 
 Edit = Callable[[torch.Tensor], torch.Tensor]  # of a layer's additive mask, [1, 1 or heads, queries, keys]
 _NAME = "pulse_reference"

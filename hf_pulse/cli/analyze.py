@@ -10,12 +10,12 @@ from statistics import fmean
 from typing import TYPE_CHECKING
 
 from ..evaluation.records import journal_files, read_records
-from ..versioning import has_format
+from ..storage.versioning import has_format
 from .common import finish_import, progress, require_paths
 from .outputs import FIGURE_MAKER, replacing, require_writable, require_writable_folder, write_report
 
 if TYPE_CHECKING:
-    from ..tracing.trace import Trace
+    from ..generation.tracing.trace import Trace
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,8 +33,8 @@ def run(arguments: argparse.Namespace) -> None:
     finish_import()
     from ..analysis.figures import plot_merge, plot_position_bias, plot_pulses
     from ..evaluation.tables import markdown_table
-    from ..tracing.page import page
-    from ..tracing.trace import Trace
+    from ..generation.tracing.page import page
+    from ..generation.tracing.trace import Trace
 
     paths = list(map(Path, arguments.paths))
     journals = journal_files(path for path in paths if path.is_dir() or path.suffix == ".jsonl")
@@ -67,7 +67,7 @@ def _of_runs(journals: Sequence[Path]) -> "tuple[dict[str, list[Trace]], dict[st
     """By run: its traces, the same questions first in each, and its share of truncated replies."""
     from ..evaluation.naming import names
     from ..evaluation.runs import by_table, read_runs
-    from ..tracing.trace import Trace
+    from ..generation.tracing.trace import Trace
 
     rows: dict[str, list[Trace]] = defaultdict(list)
     tables, truncated = by_table(read_runs(journals)), {}
@@ -82,7 +82,7 @@ def _of_runs(journals: Sequence[Path]) -> "tuple[dict[str, list[Trace]], dict[st
 
 def _loose_traces(paths: Sequence[Path], journals: Sequence[Path]) -> list[Path]:
     """Those that no journal names."""
-    from ..tracing.trace import FORMAT
+    from ..generation.tracing.trace import FORMAT
 
     named = {
         (path.parent / record.trace).parent for path in journals for record in read_records([path]) if record.trace

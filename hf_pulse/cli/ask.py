@@ -9,16 +9,15 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..inputs.files.images import Listing, list_images, require_present
+from ..inputs.questions.asked import refers_by_position
+from ..inputs.questions.question import Question
+from ..measuring.reporting.measurements import measurement_rows
+from ..measuring.reporting.terminal import answer_lines, on_one_line, path_line
+from ..measuring.tables.spreadsheet import write_csv
 from ..methods.options import configure, with_adapter
 from ..methods.served.method import require_served
 from ..methods.table import DEFAULT_METHOD, METHODS
-from ..questions.asked import refers_by_position
-from ..questions.question import Question
-from ..reporting.measurements import measurement_rows
-from ..reporting.report import report
-from ..reporting.terminal import answer_lines, on_one_line, path_line
-from ..sources.images import Listing, list_images, require_present
-from ..tables.spreadsheet import write_csv
 from .common import (
     add_adapter_argument,
     add_cache_argument,
@@ -35,9 +34,10 @@ from .common import (
 )
 from .outputs import replacing, require_writable, write_report
 from .plans import add_plan_arguments, plan_from, print_plans
+from .report import report
 
 if TYPE_CHECKING:
-    from ..jobs.result import Result
+    from ..inputs.answers.result import Result
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -99,7 +99,7 @@ def run(arguments: argparse.Namespace) -> None:
     measures = getattr((method.inner or method).config, "measures", False)
     if not is_served and arguments.method != "scan" and not measures:
         finish_import()
-        from ..prompting.prompts import require_image_count
+        from ..models.prompting.prompts import require_image_count
 
         require_image_count(len(images))
     for note in images.notes:

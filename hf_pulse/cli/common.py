@@ -7,12 +7,12 @@ import os
 import sys
 from typing import TYPE_CHECKING, Any, TextIO
 
-from ..engines.served.server import CONCURRENCY
-from ..methods.focus.config import DETAILS
+from ..api.pulse import Pulse, require_one_place
+from ..api.pulse import load as load_pulse
+from ..generation.focus.config import DETAILS
+from ..measuring.engines.served.server import CONCURRENCY
 from ..models import DEFAULT_MODEL
 from ..models.adapters import model_for
-from ..pulse import Pulse, require_one_place
-from ..pulse import load as load_pulse
 from ..settings import read_json, read_value, refuse_unknown
 from .names import DTYPES
 
@@ -119,12 +119,12 @@ def assignment(text: str) -> tuple[str, str]:
 
 def finish_import() -> None:
     """What `import hf_pulse` does in a program, and the command puts off: torch, and the attention function."""
-    if "hf_pulse.public" in sys.modules:
+    if "hf_pulse.api.public" in sys.modules:
         return
     # What importing makes lasts to the end, and searching it for garbage, now and at exit, takes seconds.
     gc.disable()
     try:
-        importlib.import_module("hf_pulse.public")
+        importlib.import_module("hf_pulse.api.public")
     finally:
         gc.freeze()
         gc.enable()

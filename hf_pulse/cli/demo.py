@@ -4,11 +4,11 @@ import argparse
 import sys
 from typing import Any
 
+from ..inputs.files.photographs import photographs
+from ..inputs.questions.choices import LETTERS
 from ..methods.table import DEFAULT_METHOD
 from ..models import DEFAULT_MODEL
 from ..models.adapters import PULSE_CONFIG, model_for, taught_config
-from ..questions.choices import LETTERS
-from ..sources.photographs import photographs
 from .common import (
     add_cache_argument,
     add_model_arguments,
@@ -45,8 +45,8 @@ def run(arguments: argparse.Namespace) -> None:
     shown = dict(list(photographs().items())[:5])
 
     finish_import()
-    from ..asking import ask
-    from ..tracing.page import page
+    from ..api.ask import ask
+    from ..generation.tracing.page import page
 
     stock = load(argparse.Namespace(**vars(arguments) | {"adapter": None}))
     ways: list[tuple[str, str, Any, Any]] = [(method, meaning, stock, {}) for method, meaning in _METHODS.items()]

@@ -2,7 +2,7 @@
 
 import argparse
 
-from ..sources.images import list_images, require_present
+from ..inputs.files.images import list_images, require_present
 from ..storage.cache import user_cache
 from .common import add_placement_arguments, finish_import, progress, require_model_arguments
 
@@ -24,8 +24,8 @@ def run(arguments: argparse.Namespace) -> None:
     finish_import()
     from transformers.utils import logging
 
-    from ..engines.indexing import build_index
-    from ..engines.processes import launched
+    from ..measuring.engines.indexing import build_index
+    from ..measuring.engines.processes import launched
 
     logging.disable_progress_bar()
     with launched() as crew:

@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 
 from PIL import Image
 
-from ..versioning import __version__
+from ..storage.versioning import __version__
 from . import evaluate
 
 

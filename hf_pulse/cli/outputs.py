@@ -7,9 +7,9 @@ import secrets
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..sources.images import is_image_name
-from ..tracing.page import is_edited
-from ..versioning import has_format
+from ..generation.tracing.page import is_edited
+from ..inputs.files.images import is_image_name
+from ..storage.versioning import has_format
 from .seals import is_sealed, seal
 
 FIGURE_MAKER = "hf-pulse figure"

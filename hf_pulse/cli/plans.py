@@ -5,9 +5,9 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from ..questions.plan import Plan, as_plan, plan_as_dict
-from ..questions.question import Question
-from ..reporting.terminal import on_one_line
+from ..inputs.questions.question import Question
+from ..measuring.plans.plan import Plan, as_plan, plan_as_dict
+from ..measuring.reporting.terminal import on_one_line
 from ..settings import read_json
 from .common import cache_from, finish_import, progress
 
@@ -37,9 +37,9 @@ def plan_from(arguments: argparse.Namespace, config: Any) -> Plan | None:
 def print_plans(questions: Sequence[Question], arguments: argparse.Namespace) -> None:
     """One question's plan is laid out for editing. Several take a line each, with null where there is none."""
     finish_import()
-    from ..engines.texts import Texts
+    from ..measuring.planning.by_rules import read
+    from ..measuring.sources.texts import Texts
     from ..methods.measured.tasks import task_for
-    from ..planning.reader import read
 
     pages = Texts(questions[0].images, cache := cache_from(arguments))
     try:

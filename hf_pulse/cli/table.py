@@ -10,13 +10,13 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from ..questions.cells import Cell
-from ..questions.columns import KINDS, Column, parse_columns
-from ..reporting.terminal import on_one_line
-from ..sources.images import require_present
-from ..sources.listing import list_with_unreadable
-from ..tables.spreadsheet import ENCODING, ERRORS, csv_line
-from ..tables.table import header, row_of
+from ..inputs.answers.cells import Cell
+from ..inputs.files.images import require_present
+from ..inputs.files.listing import list_with_unreadable
+from ..measuring.plans.columns import KINDS, Column, parse_columns
+from ..measuring.reporting.terminal import on_one_line
+from ..measuring.tables.spreadsheet import ENCODING, ERRORS, csv_line
+from ..measuring.tables.table import header, row_of
 from .common import (
     add_cache_argument,
     add_model_arguments,

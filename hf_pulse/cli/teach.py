@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from ..extras import require
-from ..sources.images import list_images, require_present
+from ..inputs.files.images import list_images, require_present
 from ..storage.cache import ImageCache, user_cache
 from ..teaching.config import LEAST_PICTURES, TeachingConfig
 from .common import add_cache_argument, add_model_arguments, finish_import, load, progress, require_model_arguments

@@ -6,7 +6,7 @@ import os
 
 from PIL import Image
 
-from ..sources.names import ImageSource, is_url, naming_failures, open_file, require_present, split_source
+from ..inputs.files.names import ImageSource, is_url, naming_failures, open_file, require_present, split_source
 
 
 class Digests:

@@ -5,8 +5,8 @@ import math
 import re
 from typing import Any
 
-from ..questions.choices import LETTERS
-from ..sources.images import is_image_name
+from ..inputs.files.images import is_image_name
+from ..inputs.questions.choices import LETTERS
 from .question_rows import Cells
 
 Row = dict[str, Any]

@@ -9,13 +9,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ..inputs.files.images import Listing, is_image_name, is_url, list_images, split_source
+from ..inputs.questions.asked import TextQuestion
+from ..inputs.questions.choices import read_letters
+from ..inputs.questions.numerals import images_named
+from ..inputs.questions.question import Question
+from ..measuring.plans.plan import image_names
 from ..models.description import fingerprint
-from ..questions.asked import Asked
-from ..questions.choices import read_letters
-from ..questions.numerals import images_named
-from ..questions.plan import image_names
-from ..questions.question import Question
-from ..sources.images import Listing, is_image_name, is_url, list_images, split_source
 from .digests import Digests
 from .question_columns import Row, fields_of
 from .question_rows import read_rows
@@ -89,7 +89,7 @@ def _locate(name: str, folder: Path) -> str:
     return str(path.absolute())
 
 
-def _files_named(answer: Any, asked: Asked) -> tuple[int, ...]:
+def _files_named(answer: Any, asked: TextQuestion) -> tuple[int, ...]:
     """The numbers of the images that an answer gives by file name; none if it is not made of file names."""
     text = ", ".join(map(str, answer)) if isinstance(answer, list) else str(answer).strip(" []")
     if not is_image_name(text := text.strip("\"'")):
@@ -105,13 +105,13 @@ def _files_named(answer: Any, asked: Asked) -> tuple[int, ...]:
     return tuple(sorted({int(number) for number in re.findall(r"\d+", numbered)}))
 
 
-def _free_gold(answer: Any, asked: Asked) -> str:
+def _free_gold(answer: Any, asked: TextQuestion) -> str:
     if numbers := _files_named(answer, asked):
         return f"{{{image_names(numbers)}}}" if numbers[1:] else image_names(numbers)
     return f"[{', '.join(map(_text, answer))}]" if isinstance(answer, list) else _text(answer)
 
 
-def _letters(answer: Any, choices: Sequence[str], asked: Asked) -> str:
+def _letters(answer: Any, choices: Sequence[str], asked: TextQuestion) -> str:
     """An answer is one choice, or else several."""
     if not isinstance(answer, list) and (letter := _letter(answer, choices, asked)):
         return letter
@@ -127,7 +127,7 @@ def _letters(answer: Any, choices: Sequence[str], asked: Asked) -> str:
     return "".join(sorted(set(map(str, letters))))
 
 
-def _letter(answer: Any, choices: Sequence[str], asked: Asked) -> str | None:
+def _letter(answer: Any, choices: Sequence[str], asked: TextQuestion) -> str | None:
     text = _text(answer)
     readings = [
         letter

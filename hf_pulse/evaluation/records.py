@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..versioning import Versions, has_format
+from ..storage.versioning import Versions, has_format
 
 FORMAT = "hf-pulse-journal"
 

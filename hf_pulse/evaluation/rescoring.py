@@ -4,9 +4,9 @@ import functools
 from collections.abc import Iterable
 from dataclasses import replace
 
-from ..jobs.replies import UNREAD
-from ..questions.answers import extract_answer
-from ..questions.choices import LETTERS, read_letters
+from ..generation.decoding.replies import UNREAD
+from ..inputs.answers.extraction import extract_answer
+from ..inputs.questions.choices import LETTERS, read_letters
 from .records import Record
 from .runs import Run
 from .sample import Sample

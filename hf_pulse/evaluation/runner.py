@@ -11,21 +11,21 @@ from typing import Any, NamedTuple
 import torch
 from tqdm.auto import tqdm
 
-from ..engines.served.connection import ServerError
-from ..engines.served.server import Server
-from ..jobs.configured import Configured
-from ..jobs.job import Budgets, Job
-from ..jobs.result import Result
+from ..generation.jobs.configured import Configured
+from ..generation.jobs.job import Budgets, Job
+from ..inputs.answers.result import Result
+from ..inputs.files.downloads import Downloads
+from ..inputs.files.images import ImageError
+from ..inputs.files.listing import list_within
+from ..inputs.questions.question import Question
+from ..measuring.engines.served.connection import ServerError
+from ..measuring.engines.served.server import Server
 from ..methods.served.method import ServedJob
 from ..models.backend import Backend
 from ..models.description import describe, fingerprint
 from ..models.published import tiles_each, with_tiles
-from ..questions.question import Question
-from ..sources.downloads import Downloads
-from ..sources.images import ImageError
-from ..sources.listing import list_within
 from ..storage.cache import ImageCache
-from ..versioning import __version__
+from ..storage.versioning import __version__
 from .digests import Digests
 from .identity import changed_fields, recorded
 from .journal import Journal

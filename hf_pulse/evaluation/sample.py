@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ..inputs.files.images import ImageSource
+from ..inputs.questions.marks import MARK
+from ..inputs.questions.question import Question
+from ..measuring.plans.plan import Plan
 from ..models.description import fingerprint
-from ..questions.marks import MARK
-from ..questions.plan import Plan
-from ..questions.question import Question
-from ..sources.images import ImageSource
 from .identity import changed_fields
 from .records import Record
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
-from ..jobs.configured import Configured
+from ..generation.jobs.configured import Configured
 from ..methods.options import reconfigure
 from ..settings import Settings
 from .identity import recorded

@@ -4,18 +4,18 @@ import logging
 from collections.abc import Mapping
 from typing import Any
 
-from ..engines.served.server import CONCURRENCY, Server
 from ..evaluation.runner import Protocol, Runner
+from ..inputs.files.frames import require_fps
+from ..measuring.engines.served.server import CONCURRENCY, Server
 from ..methods.options import configure, option_names, with_adapter
 from ..methods.served.method import require_served
 from ..methods.table import METHODS
 from ..models.adapters import model_for
 from ..models.backend import Backend
 from ..models.loading import IMAGE_SETTINGS, describe_placement, leave_whole_on_cpu, load_model, set_images
+from ..models.prompting.chat_videos import MOST_FRAMES
 from ..models.published import Published
-from ..prompting.chat_videos import MOST_FRAMES
 from ..settings import read_json, read_value, refuse_unknown
-from ..sources.frames import require_fps
 from ..storage.cache import ImageCache
 
 _LOADING = ("device", "dtype", "device_map", "revision", "attn_implementation", "adapter")

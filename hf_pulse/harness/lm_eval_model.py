@@ -14,7 +14,7 @@ import torch
 from ..evaluation.runner import Runner
 from ..evaluation.sample import Sample
 from ..extras import require
-from ..questions.marks import MARK
+from ..inputs.questions.marks import MARK
 from .arguments import ModelArguments
 from .generation import generation_for
 from .requests import Request, for_its_scorer, foreign_sample, renumbered, run_requests

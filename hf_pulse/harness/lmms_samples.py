@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ..evaluation.sample import Sample
-from ..prompting.chat_videos import frames_of
-from ..questions.marks import MARK, NUMBERED
+from ..inputs.questions.marks import MARK, NUMBERED
+from ..models.prompting.chat_videos import frames_of
 from .requests import foreign_sample, renumbered
 
 

@@ -12,9 +12,9 @@ from ..evaluation.records import Record
 from ..evaluation.rescoring import is_right, points, said_in
 from ..evaluation.sample import Sample
 from ..evaluation.scoring.mmlongbench import abstains, f1
-from ..jobs.replies import UNREAD
-from ..questions.answers import extract_answer
-from ..sources.images import load_image
+from ..generation.decoding.replies import UNREAD
+from ..inputs.answers.extraction import extract_answer
+from ..inputs.files.images import load_image
 
 _COSTS = ("unanswered", "truncated", "failed", "tokens", "seconds")
 

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from ..evaluation.records import Record
 from ..evaluation.runner import Runner, now
 from ..evaluation.sample import Sample
+from ..inputs.questions.choices import letters_for, listed_choices, read_letters
+from ..inputs.questions.marks import MARK, NUMBERED
 from ..models.description import fingerprint
-from ..questions.choices import letters_for, listed_choices, read_letters
-from ..questions.marks import MARK, NUMBERED
 from .generation import Generation
 
 REASONING_BUDGET = 16_384

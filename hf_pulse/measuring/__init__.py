@@ -1,1 +1,1 @@
-"""Running a plan on an engine. Nothing here needs torch or tokens."""
+"""Answers about collections of files. The model checks each file apart, and a query combines the values."""

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from ..jobs.job import Job
-from ..jobs.result import Result
-from .focus.method import written
+from ..generation.jobs.job import Job
+from ..inputs.answers.result import Result
+from .focus import written
 from .measured.method import measured
 
 

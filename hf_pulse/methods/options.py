@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from ..jobs.configured import Configured
+from ..generation.jobs.configured import Configured
 from ..models.adapters import Adapter, taught_config
 from ..settings import Settings, read_json, refuse_unknown
 from .scan.config import ScanConfig

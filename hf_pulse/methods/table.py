@@ -5,14 +5,14 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..baselines.config import DelimiterScalingConfig
+from ..generation.focus.config import PulseFocusConfig
+from ..generation.satm.config import SATMConfig
 from ..settings import Settings
-from .focus.config import PulseFocusConfig
-from .satm.config import SATMConfig
 from .scan.config import ScanConfig
 
 if TYPE_CHECKING:
-    from ..jobs.job import Job
-    from ..jobs.result import Result
+    from ..generation.jobs.job import Job
+    from ..inputs.answers.result import Result
 
 
 class Method(NamedTuple):
@@ -36,5 +36,5 @@ METHODS = {
     "pulse": Method(_at("methods.dispatch:pulse"), PulseFocusConfig()),
     "pulse_grounded": Method(_at("methods.dispatch:pulse"), PulseFocusConfig.grounded()),
     "scan": Method(_at("methods.scan.method:scan"), ScanConfig()),
-    "satm": Method(_at("methods.satm.method:satm"), SATMConfig()),
+    "satm": Method(_at("methods.satm:satm"), SATMConfig()),
 }

@@ -8,11 +8,11 @@ from typing import Any
 import torch
 from transformers import BatchFeature, PreTrainedModel, ProcessorMixin
 
-from ..prompting.prompts import STREAMING_HINT, ContextError, Inputs, Prompts
-from ..questions.chat import Chat
+from ..inputs.questions.chat import Chat
 from ..storage.cache import ImageCache
 from .families import Family, family_of, refuse_remote_internvl
 from .layers import cross_attends, decoder_layers, layer_types, recurrent_layers
+from .prompting.prompts import STREAMING_HINT, ContextError, Inputs, Prompts
 from .spans import ImageTokens, Spans
 from .switch import GATED, decoder_attention, switched_to_gated
 from .versions import accepts_features, misplaces_copies

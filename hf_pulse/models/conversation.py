@@ -7,12 +7,12 @@ from collections.abc import Sequence
 
 from jinja2 import TemplateError
 
-from ..prompting.prompts import Prompts
-from ..questions.asked import SLOT, name_images, slot
-from ..questions.chat import text_part
-from ..sources.names import frame_source
+from ..inputs.files.names import frame_source
+from ..inputs.questions.asked import SLOT, name_images, slot
+from ..inputs.questions.chat import text_part
 from .backend import Backend
 from .families import FRAME_LABEL, VIDEO_OPENING
+from .prompting.prompts import Prompts
 
 _FIRST, _REPLY, _SECOND = "PULSEFIRST", "PULSEREPLY", "PULSESECOND"
 _MARKUP = r"<[^<>\s]+>"

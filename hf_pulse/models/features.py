@@ -11,9 +11,9 @@ from PIL import Image
 from transformers import BatchFeature
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 
-from ..prompting.prompts import Inputs
-from ..questions.chat import image_part, user_chat
+from ..inputs.questions.chat import image_part, user_chat
 from .backend import Backend
+from .prompting.prompts import Inputs
 from .versions import FEATURES
 
 _PIXEL_INPUTS = ("pixel_values", "image_patches", "pixel_attention_mask", "image_sizes", "batch_num_images")

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from PIL import Image, ImageOps
 
-from ..questions.chat import image_part, user_chat
+from ..inputs.questions.chat import image_part, user_chat
 from .backend import Backend
 
 _PROBE = 2560

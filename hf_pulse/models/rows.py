@@ -7,9 +7,9 @@ import torch
 from PIL import Image
 from torch.nn.functional import pad
 
-from ..prompting.prompts import Inputs
-from ..questions.chat import image_part
+from ..inputs.questions.chat import image_part
 from .backend import Backend
+from .prompting.prompts import Inputs
 
 Row = dict[str, torch.Tensor]
 

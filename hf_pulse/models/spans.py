@@ -6,9 +6,9 @@ from typing import Any
 
 import torch
 
-from ..prompting.layout import Layout, gaps_in, layout_of, runs_in, tokens_of
-from ..prompting.prompts import Inputs, Prompts, pictures_in
 from .families import family_of
+from .prompting.layout import Layout, gaps_in, layout_of, runs_in, tokens_of
+from .prompting.prompts import Inputs, Prompts, pictures_in
 from .versions import FEATURES
 
 # For each row, for each image: one (start, end) range of token positions, or a list of them.

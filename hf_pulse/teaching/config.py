@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..methods.focus.config import PulseFocusConfig
+from ..generation.focus.config import PulseFocusConfig
 from ..settings import Settings
 
 LEAST_PICTURES = 8

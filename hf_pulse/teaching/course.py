@@ -11,17 +11,17 @@ from typing import Any, NamedTuple
 from accelerate import PartialState
 from tqdm.auto import tqdm
 
-from ..engines.local.engine import LocalEngine
-from ..methods.focus.config import PulseFocusConfig
-from ..methods.focus.grammar import Grammar
-from ..methods.focus.prompt import instruction
+from ..generation.focus.config import PulseFocusConfig
+from ..generation.focus.grammar import Grammar
+from ..generation.focus.prompt import instruction
+from ..inputs.files.images import ImageSource
+from ..inputs.questions.chat import image_part
+from ..inputs.questions.question import Question
+from ..measuring.engines.local.engine import LocalEngine
 from ..models.adapters import PULSE_CONFIG
 from ..models.backend import Backend
 from ..models.description import fingerprint
-from ..prompting.vocabulary import CLOSE_THINKING
-from ..questions.chat import image_part
-from ..questions.question import Question
-from ..sources.images import ImageSource
+from ..models.prompting.vocabulary import CLOSE_THINKING
 from .config import LEAST_PICTURES, TeachingConfig
 from .drawing import Worked, draw_sets
 from .spelling import spelt

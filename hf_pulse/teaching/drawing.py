@@ -9,13 +9,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files
 from typing import NamedTuple
 
+from ..inputs.files.images import ImageSource
+from ..inputs.questions.choices import LETTERS
+from ..inputs.questions.question import Question
+from ..measuring.planning.rules.wording import shows
+from ..measuring.plans.checks import Check
+from ..measuring.plans.plan import Plan
 from ..models.backend import Backend
-from ..planning.rules.wording import shows
-from ..questions.checks import Check
-from ..questions.choices import LETTERS
-from ..questions.plan import Plan
-from ..questions.question import Question
-from ..sources.images import ImageSource
 from .teacher import Reply, Step, Teacher
 from .things import NAMING, Survey, one, several
 

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 import torch
 
-from ..attention.gate import Gate
-from ..attention.steering import KEYWORD, Steering
+from ..generation.attention.gate import Gate
+from ..inputs.questions.chat import Chat
 from ..models.backend import Backend
 from ..models.layers import drops_queries, layer_types
+from ..models.passes.steering import KEYWORD, Steering
+from ..models.prompting.prompts import Inputs
 from ..models.versions import following_position, prompt_positions
-from ..prompting.prompts import Inputs
-from ..questions.chat import Chat
 from .spelling import Spelt
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..decoding.script import Script
+from ..generation.decoding.script import Script
 
 # Free text is spelt up to the marker that ends it, since the format writes what follows.
 _FREE_TEXT = re.compile(r"(?s).*?(?:Next focus:| END(?=</)|</think>|</|<answer)")

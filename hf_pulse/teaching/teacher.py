@@ -5,21 +5,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..engines.local.engine import LocalEngine
-from ..engines.texts import Texts
-from ..measuring.findings import matches
-from ..measuring.outcome import Outcome, Task
-from ..measuring.pipeline import measure
-from ..methods.focus.config import PulseFocusConfig
+from ..generation.focus.config import PulseFocusConfig
+from ..inputs.files.images import ImageSource
+from ..inputs.questions.choices import Option
+from ..inputs.questions.question import Question
+from ..measuring.engines.local.engine import LocalEngine
+from ..measuring.planning.by_rules import read
+from ..measuring.plans.checks import Check
+from ..measuring.plans.plan import Plan
+from ..measuring.query.findings import matches
+from ..measuring.query.outcome import MeasuredAnswer, Task
+from ..measuring.query.pipeline import measure
+from ..measuring.reading.measurement import Measurement
+from ..measuring.sources.texts import Texts
 from ..methods.measured.tasks import task_for
 from ..models.backend import Backend
-from ..planning.reader import read
-from ..questions.checks import Check
-from ..questions.choices import Option
-from ..questions.plan import Plan
-from ..questions.question import Question
-from ..reading.measurement import Measurement
-from ..sources.images import ImageSource
 from .things import MARGIN
 
 _OF_FITS = ("best", "list", "count", "any", "all")
@@ -88,10 +88,10 @@ class Teacher:
         summary = ", ".join(task.asked.choices[letter] for letter in outcome.answer) if task.options else outcome.answer
         return Reply(opening, steps, summary, outcome.answer, not outcome.notes and all(map(self._is_clear, stated)))
 
-    def _measured(self, task: Task) -> Outcome:
+    def _measured(self, task: Task) -> MeasuredAnswer:
         return measure([task], self._engine, self._pages, self._config)[0]
 
-    def _so_far(self, outcome: Outcome, task: Task, seen: Sequence[int]) -> str:
+    def _so_far(self, outcome: MeasuredAnswer, task: Task, seen: Sequence[int]) -> str:
         plan = task.planned.plan
         assert plan is not None
         if plan.operator in _OF_FITS:
@@ -106,7 +106,7 @@ class Teacher:
         return f"{_heading(plan)}: {partly.answer or 'none'}"
 
     def _striking_out(
-        self, outcome: Outcome, task: Task, order: Sequence[int]
+        self, outcome: MeasuredAnswer, task: Task, order: Sequence[int]
     ) -> tuple[str, list[Step], list[Measurement]]:
         """Each choice is checked until an image lacks it. Also returns the measurements that the steps rest on.
 

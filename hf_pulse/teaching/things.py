@@ -7,9 +7,9 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from ..engines.protocol import Engine
 from ..extras import require
-from ..planning.rules.wording import shows
+from ..measuring.engines.protocol import Engine
+from ..measuring.planning.rules.wording import shows
 
 NAMING = "What object is in this image?"
 MARGIN = 1.0  # how far from the threshold the logit of a clear verdict lies

@@ -9,11 +9,11 @@ import torch
 from peft import LoraConfig, get_peft_model
 from transformers import PrinterCallback, Trainer, TrainingArguments, set_seed
 
-from ..engines.local.reuse import recall_of
-from ..jobs.job import Entry, Job
+from ..generation.jobs.job import Entry, Job
+from ..inputs.questions.question import Question
 from ..methods.options import configure
 from ..models.backend import Backend
-from ..questions.question import Question
+from ..models.feature_cache import scoped_cache
 from .config import TeachingConfig
 from .packing import Pass, can_pack, packed
 from .spelling import Spelt
@@ -50,7 +50,7 @@ def train(backend: Backend, lessons: Sequence[Lesson], config: TeachingConfig, f
             logits, targets = torch.cat([one.logits(model) for one in passes]), [one.targets for one in passes]
             return torch.nn.functional.cross_entropy(logits, torch.cat(targets).to(logits.device))
 
-    recall_of(backend)  # the features are filed under the weights as they are now; the adapter does not touch them
+    scoped_cache(backend)  # the features are filed under the weights as they are now; the adapter does not touch them
     set_seed(config.seed)
     lora = LoraConfig(r=config.rank, lora_alpha=4 * config.rank, target_modules=_adapted_layers(backend))
     adapted, arguments = get_peft_model(backend.model, lora), _arguments(backend, config, len(groups), folder, progress)

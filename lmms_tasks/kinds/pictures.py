@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from hf_pulse.sources.images import load_image
+from hf_pulse.inputs.files.images import load_image
 
 SHOPS = {
     "dev": ["Corner Cafe", "Target", "Aldi", "Green Grocer", "Shell", "Book Nook", "Tesco", "Joe's Diner"],

@@ -9,7 +9,7 @@ import pytest
 import hf_pulse
 import tiny
 from browser import HOSTILE, inspect
-from hf_pulse.tracing.trace import timeline_of
+from hf_pulse.generation.tracing.trace import timeline_of
 from running import QUICK
 
 FACTS = """question: all('h2').map(h => h.textContent),

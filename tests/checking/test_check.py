@@ -8,12 +8,12 @@ import transformers as tf
 
 import tiny
 from benchmarks.census import PAGE, classify
-from hf_pulse.attention import function
-from hf_pulse.attention.gate import Gate
 from hf_pulse.checking.findings import examine, faults
 from hf_pulse.cli.main import main
-from hf_pulse.decoding import stepper
+from hf_pulse.generation.attention import function
+from hf_pulse.generation.attention.gate import Gate
 from hf_pulse.models.backend import Backend
+from hf_pulse.models.passes import stepper
 from hf_pulse.models.spans import ImageTokens
 
 SAMPLE = {

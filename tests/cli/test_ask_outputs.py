@@ -10,12 +10,13 @@ from pathlib import Path
 import pytest
 
 import tiny
-from hf_pulse import Result, asking
+from hf_pulse import Result
+from hf_pulse.api import ask as asking
 from hf_pulse.cli import ask as command
 from hf_pulse.cli import common
 from hf_pulse.cli.main import build_parser, main
+from hf_pulse.inputs.answers.cells import Cell
 from hf_pulse.methods.measured import method
-from hf_pulse.questions.cells import Cell
 
 NAMES = ["a.png", "b.png", "c.png"]
 TOTAL = "What is the total?"

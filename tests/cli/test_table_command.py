@@ -6,7 +6,7 @@ import pytest
 
 from hf_pulse.cli import table
 from hf_pulse.cli.main import main
-from hf_pulse.questions.cells import Cell
+from hf_pulse.inputs.answers.cells import Cell
 
 LINES = [
     "source,shop,shop_confidence,total,total_confidence,total_unit,note",

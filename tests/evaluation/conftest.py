@@ -3,7 +3,7 @@ import pytest
 import tiny
 from hf_pulse.evaluation.question_file import read_questions
 from hf_pulse.evaluation.runner import Runner
-from hf_pulse.jobs.job import Job
+from hf_pulse.generation.jobs.job import Job
 from hf_pulse.methods.options import configure
 from hf_pulse.models.backend import Backend
 from running import SHORT

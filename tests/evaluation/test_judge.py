@@ -7,9 +7,9 @@ import pytest
 
 from hf_pulse import Result
 from hf_pulse.cli.main import main
-from hf_pulse.engines.served import connection
 from hf_pulse.evaluation.scoring import judge
-from hf_pulse.jobs.job import Job
+from hf_pulse.generation.jobs.job import Job
+from hf_pulse.measuring.engines.served import connection
 from local_server import serving
 
 REPLIES = {"it rises": 'It goes "up".\nSay yes.', "it falls": "It goes up.", "7": "eight or so", "a cat": "cat"}

@@ -16,7 +16,7 @@ from hf_pulse.evaluation.runner import now
 from hf_pulse.evaluation.runs import read_runs
 from hf_pulse.evaluation.statistics import paired
 from hf_pulse.evaluation.tables import to_markdown
-from hf_pulse.jobs.job import Job
+from hf_pulse.generation.jobs.job import Job
 from hf_pulse.methods.options import configure
 from hf_pulse.models.backend import Backend
 from running import SHORT

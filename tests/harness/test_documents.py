@@ -8,8 +8,8 @@ import local_data
 from hf_pulse import Result
 from hf_pulse.cli.evaluate import tasks_path
 from hf_pulse.cli.main import main
-from hf_pulse.jobs.job import Job
-from hf_pulse.jobs.replies import UNREAD
+from hf_pulse.generation.decoding.replies import UNREAD
+from hf_pulse.generation.jobs.job import Job
 
 pytestmark = pytest.mark.slow
 REPLIES = {

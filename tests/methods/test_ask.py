@@ -9,13 +9,13 @@ import hf_pulse
 import reference
 import tiny
 from hf_pulse import PulseFocusConfig, SATMConfig, ScanConfig
-from hf_pulse.jobs.job import Job
+from hf_pulse.generation.jobs.job import Job
+from hf_pulse.inputs.questions.question import Question
 from hf_pulse.methods.options import configure
 from hf_pulse.methods.table import METHODS
 from hf_pulse.models.backend import Backend
 from hf_pulse.models.layers import decoder_layers
 from hf_pulse.models.versions import accepts_features
-from hf_pulse.questions.question import Question
 from running import QUICK, Prefers
 
 

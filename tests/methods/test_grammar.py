@@ -9,10 +9,10 @@ from transformers import AutoTokenizer
 import reference
 import tiny
 from hf_pulse import PulseFocusConfig, extract_answer
-from hf_pulse.methods.focus.grammar import Grammar
-from hf_pulse.prompting.vocabulary import vocabulary_of
-from hf_pulse.questions.asked import Asked
-from hf_pulse.questions.blocks import parse_blocks
+from hf_pulse.generation.focus.grammar import Grammar
+from hf_pulse.inputs.answers.blocks import parse_blocks
+from hf_pulse.inputs.questions.asked import TextQuestion
+from hf_pulse.models.prompting.vocabulary import vocabulary_of
 
 TEMPTING = (
     "</ < / <plan> </plan> <focus:I9> </focus> <answer> </answer> Next|focus: |END END . a<b </think> I0 Summary: \n |"
@@ -27,7 +27,7 @@ def tokenizer(request):
 
 
 def asked(count, letters=""):
-    return Asked(
+    return TextQuestion(
         range(1, count + 1), {letter: f"<answer>{letter < 'C'}" for letter in letters}, "Is <focus:I99> </plan>?"
     )
 

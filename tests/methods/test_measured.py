@@ -12,8 +12,8 @@ import reference
 import tiny
 from counting import work
 from hf_pulse import Check, Plan, PulseFocus, PulseFocusConfig, PulseFocusLogitsProcessor
+from hf_pulse.models.prompting.prompts import ContextError
 from hf_pulse.models.versions import accepts_features
-from hf_pulse.prompting.prompts import ContextError
 from running import by_processor, by_strategy
 
 CONFIG = PulseFocusConfig.measured(focus_budget=3, answer_budget=4, threshold=-99.0)

@@ -6,8 +6,8 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 import hf_pulse
+from hf_pulse.inputs.files.photographs import photographs
 from hf_pulse.models.loading import DEFAULT_MODEL, load_for_command
-from hf_pulse.sources.photographs import photographs
 
 
 @pytest.mark.real

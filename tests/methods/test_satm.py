@@ -5,8 +5,8 @@ from transformers import StoppingCriteria, TextIteratorStreamer
 import reference
 import tiny
 from hf_pulse import SATM, SATMConfig
+from hf_pulse.models.prompting.prompts import Prompts
 from hf_pulse.models.versions import accepts_features, misplaces_copies
-from hf_pulse.prompting.prompts import Prompts
 from running import UNEVEN
 
 # One caption prompt is longer than its image prompt and the other shorter, so either cache may be the one padded.

@@ -9,10 +9,10 @@ import hf_pulse
 import reference
 import tiny
 from hf_pulse import ImageCache, ScanConfig, rank_images
+from hf_pulse.inputs.questions.chat import labelled
 from hf_pulse.methods.options import configure
 from hf_pulse.methods.scan import method as scanning
-from hf_pulse.prompting.prompts import Prompts
-from hf_pulse.questions.chat import labelled
+from hf_pulse.models.prompting.prompts import Prompts
 from running import SHORT
 
 CAT = "Which image shows a cat?"

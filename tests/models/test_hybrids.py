@@ -9,7 +9,7 @@ import reference
 import tiny
 import zoo
 from hf_pulse import Check, Plan, PulseFocusConfig
-from hf_pulse.decoding.branches import Forks
+from hf_pulse.models.passes.branches import Forks
 from running import QUICK, SHORT, SWEEP, UNEVEN, by_processor, by_strategy, prepared, row_logits
 
 hybrid = pytest.mark.skipif(not hasattr(tf, "Qwen3_5Config"), reason="this transformers has no Qwen3.5")

@@ -10,9 +10,9 @@ import transformers as tf
 import hf_pulse
 import reference
 import tiny
-from hf_pulse.attention.function import gated_attention
-from hf_pulse.attention.steering import KEYWORD, Steering
+from hf_pulse.generation.attention.function import gated_attention
 from hf_pulse.models.loading import load_model, set_images
+from hf_pulse.models.passes.steering import KEYWORD, Steering
 from running import QUICK, SHORT, by_processor, by_strategy, prepared, row_logits
 
 

@@ -8,10 +8,10 @@ import hf_pulse
 import reference
 import tiny
 import zoo
+from hf_pulse.inputs.questions.question import Question
 from hf_pulse.models.backend import Backend
 from hf_pulse.models.families import FAMILIES
-from hf_pulse.prompting.prompts import Prompts
-from hf_pulse.questions.question import Question
+from hf_pulse.models.prompting.prompts import Prompts
 from running import by_processor, prepared
 
 

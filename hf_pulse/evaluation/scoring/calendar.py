@@ -4,7 +4,7 @@ import re
 from datetime import date
 from typing import NamedTuple
 
-from ...questions.dates import find_dates
+from ...measuring.values.dates import find_dates
 from .wording import is_hedged
 
 _TIME = re.compile(

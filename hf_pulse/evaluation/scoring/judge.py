@@ -2,7 +2,7 @@
 
 import json
 
-from ...engines.served.connection import Connection
+from ...measuring.engines.served.connection import Connection
 
 _TASK = (
     "You mark an exam. The user gives a JSON object with a question, its reference answer and a candidate's answer. "

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from ...extras import require
-from ...questions.amounts import find_quantities, read_quantity
+from ...measuring.values.amounts import find_quantities, read_quantity
 from .wording import without_lead_in
 
 FORMATS = ("Int", "Float", "Str", "List", "None")

@@ -6,9 +6,9 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import NamedTuple
 
-from ...questions.amounts import find_quantities, read_quantity
-from ...questions.numerals import in_digits
-from ...questions.units import is_currency
+from ...inputs.questions.numerals import in_digits
+from ...measuring.values.amounts import find_quantities, read_quantity
+from ...measuring.values.units import is_currency
 from .calendar import has_date
 from .mathematics import same_mathematics, split_label
 from .units import factor, read_unit

@@ -7,8 +7,8 @@ all ringgit) and answers are often normalised, so here it is the whole value tha
 import re
 from datetime import date
 
-from ...questions.amounts import read_quantity
-from ...questions.dates import find_dates
+from ...measuring.values.amounts import read_quantity
+from ...measuring.values.dates import find_dates
 from .wording import is_hedged, without_lead_in
 
 

@@ -4,8 +4,8 @@ import re
 from decimal import Decimal
 from fractions import Fraction
 
-from ...questions.amounts import Quantity, converted
-from ...questions.units import read_currency, read_measure
+from ...measuring.values.amounts import Quantity, converted
+from ...measuring.values.units import read_currency, read_measure
 
 _POWERS = {"": 1, "square": 2, "sq": 2, "cubic": 3}
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable, Sequence
 
-from ...questions.choices import letters_for, read_letters
-from ...questions.numerals import places_in
-from ...questions.picking import picked_letter
+from ...inputs.answers.picking import picked_letter
+from ...inputs.questions.choices import letters_for, read_letters
+from ...inputs.questions.numerals import places_in
 from .calendar import is_date, is_time, same_date, same_time
 from .mathematics import is_mathematics, same_mathematics
 from .quantities import read_amount, same_amount

@@ -4,21 +4,21 @@ from collections.abc import Sequence
 
 from ...baselines.free import in_sentences
 from ...baselines.stock import direct
-from ...engines.indexing import index_for
-from ...engines.local.engine import LocalEngine
-from ...engines.texts import Texts
-from ...jobs.job import Entry, Job
-from ...jobs.result import Result
-from ...measuring.outcome import Outcome, by_relevance
-from ...measuring.pipeline import measure
-from ...planning.model_reader import reader_for
-from ...prompting.prompts import ContextError, Inputs
-from ...questions.chat import MAX_IMAGES, Chat
-from ...questions.clips import clips_of
-from ...questions.question import Question
-from ...sources.images import ImageError, read_ahead
+from ...generation.jobs.job import Entry, Job
+from ...inputs.answers.result import Result
+from ...inputs.files.images import ImageError, read_ahead
+from ...inputs.questions.chat import MAX_IMAGES, Chat
+from ...inputs.questions.clips import clips_of
+from ...inputs.questions.question import Question
+from ...measuring.engines.indexing import index_for
+from ...measuring.engines.local.engine import LocalEngine
+from ...measuring.engines.local.json_replies import reader_for
+from ...measuring.query.outcome import MeasuredAnswer, by_relevance
+from ...measuring.query.pipeline import measure
+from ...measuring.sources.texts import Texts
+from ...models.prompting.prompts import ContextError, Inputs
 from ...storage.cache import PassingCache
-from ..focus.loop import decode
+from ..focus import decode
 from .session import MeasuredSession, shared_gate
 from .tasks import task_for
 from .transcript import room_in
@@ -51,7 +51,7 @@ def measured(job: Job) -> list[Result]:
     return [results[index] for index in range(len(job.entries))]
 
 
-def _outcomes(job: Job, engine: LocalEngine) -> list[Outcome]:
+def _outcomes(job: Job, engine: LocalEngine) -> list[MeasuredAnswer]:
     pages, reader = (
         Texts(engine.sources, job.backend.cache, engine.pictures),
         reader_for(job.backend, job.config.planner),
@@ -65,7 +65,7 @@ def _outcomes(job: Job, engine: LocalEngine) -> list[Outcome]:
     return measure(tasks, engine.cached(), pages, job.config, None if job.exhaustive else index, job.progress)
 
 
-def _by_the_model(job: Job, entry: Entry, outcome: Outcome, engine: LocalEngine) -> Result:
+def _by_the_model(job: Job, entry: Entry, outcome: MeasuredAnswer, engine: LocalEngine) -> Result:
     """A stock reply, with the images that fit in view, or else all that can be read."""
     question, reply = entry.question, in_sentences if outcome.planned.prose else direct
     if outcome.finding is not None:
@@ -85,7 +85,7 @@ def _by_the_model(job: Job, entry: Entry, outcome: Outcome, engine: LocalEngine)
         raise
 
 
-def _transcribed(job: Job, entry: Entry, outcome: Outcome) -> Result:
+def _transcribed(job: Job, entry: Entry, outcome: MeasuredAnswer) -> Result:
     """Every token is decided, so the model runs only for a trace, and only then does the prompt need images."""
     measured = by_relevance(outcome, list(entry.question.images))
     wanted = [] if job.trace is None else measured[: min(job.config.max_cycles or MAX_IMAGES, MAX_IMAGES)]

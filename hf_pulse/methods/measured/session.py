@@ -9,23 +9,23 @@ from typing import Any
 
 import torch
 
-from ...decoding.script import Script
-from ...decoding.wrap_up import FreeReply, StockReply
-from ...engines.local.in_prompt import PromptEngine, looks_apart, looks_shared, looks_whole
-from ...engines.local.looks import Look
-from ...engines.texts import Texts
-from ...jobs.replies import Reply, read_prose, read_reply
-from ...measuring.outcome import Outcome
-from ...measuring.pipeline import measure, require_images
+from ...generation.decoding.replies import Reply, read_prose, read_reply
+from ...generation.decoding.script import Script
+from ...generation.decoding.wrap_up import FreeReply, StockReply
+from ...generation.focus.config import PulseFocusConfig
+from ...generation.focus.session import Session
+from ...inputs.files.images import ImageSource, load_image
+from ...inputs.questions.asked import TextQuestion
+from ...measuring.engines.local.in_prompt import PromptEngine, looks_apart, looks_shared, looks_whole
+from ...measuring.engines.local.json_replies import reader_for
+from ...measuring.engines.local.looks import Look
+from ...measuring.plans.plan import Plan
+from ...measuring.query.outcome import MeasuredAnswer
+from ...measuring.query.pipeline import measure, require_images
+from ...measuring.sources.texts import Texts
 from ...models.backend import Backend
 from ...models.features import with_encoded
-from ...planning.model_reader import reader_for
-from ...prompting.prompts import Inputs, pictures_in
-from ...questions.asked import Asked
-from ...questions.plan import Plan
-from ...sources.images import ImageSource, load_image
-from ..focus.config import PulseFocusConfig
-from ..focus.session import Session
+from ...models.prompting.prompts import Inputs, pictures_in
 from .tasks import task_for
 from .transcript import Transcript, room_in
 
@@ -39,9 +39,9 @@ class MeasuredSession(Session):
         inputs: Inputs,
         config: PulseFocusConfig,
         images: torch.Tensor,
-        rows: Sequence[Asked],
+        rows: Sequence[TextQuestion],
         plans: Sequence[Plan | None] = (),
-        outcomes: Sequence[Outcome] = (),
+        outcomes: Sequence[MeasuredAnswer] = (),
     ) -> None:
         super().__init__(backend, inputs, config, images, rows)
         for plan, row in zip(plans, rows, strict=False):
@@ -59,7 +59,7 @@ class MeasuredSession(Session):
         self._outcomes = self._given or [self._measured(index, looks) for index in range(len(self._rows))]
         self.is_decided = all(outcome.is_computed for outcome in self._outcomes)
 
-    def _measured(self, index: int, looks: Callable[[], list[Look]]) -> Outcome:
+    def _measured(self, index: int, looks: Callable[[], list[Look]]) -> MeasuredAnswer:
         row, sources, config = self._rows[index], self._sources(index), self.config
         pages = Texts(sources, self.backend.cache)
         engine = PromptEngine(self.backend, lambda: looks()[index], lambda number: load_image(sources[number]))

@@ -1,17 +1,17 @@
 """From a question to what is to be measured."""
 
-from ...engines.texts import Pages
-from ...measuring.outcome import Task
-from ...planning.options import read_options
-from ...planning.planner import plan_for
-from ...planning.reader import Reader
-from ...planning.searches import with_search
-from ...questions.asked import Asked
-from ...questions.clips import clips_of
-from ...questions.plan import Plan, Planned
+from ...inputs.questions.asked import TextQuestion
+from ...inputs.questions.clips import clips_of
+from ...measuring.planning.by_rules import Reader
+from ...measuring.planning.options import read_options
+from ...measuring.planning.planner import plan_for
+from ...measuring.planning.searches import with_search
+from ...measuring.plans.plan import Plan, Planned
+from ...measuring.query.outcome import Task
+from ...measuring.sources.texts import Pages
 
 
-def task_for(asked: Asked, reader: Reader, plan: Plan | None, pages: Pages) -> Task:
+def task_for(asked: TextQuestion, reader: Reader, plan: Plan | None, pages: Pages) -> Task:
     """plan: the caller's own, if any."""
     asked = asked.with_choices_apart()
     planned = Planned(plan) if plan else with_search(asked, plan_for(asked, reader, pages), pages)

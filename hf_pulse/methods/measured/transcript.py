@@ -3,10 +3,10 @@
 import sys
 from collections.abc import Sequence
 
-from ...decoding.script import TAGS, Part, Script, Section, Steps
-from ...measuring.outcome import Outcome, by_relevance
-from ...prompting.vocabulary import CLOSE_THINKING, Vocabulary
-from ..focus.config import PulseFocusConfig
+from ...generation.decoding.script import TAGS, Part, Script, Section, Steps
+from ...generation.focus.config import PulseFocusConfig
+from ...measuring.query.outcome import MeasuredAnswer, by_relevance
+from ...models.prompting.vocabulary import CLOSE_THINKING, Vocabulary
 
 _OPEN, _END, _CLOSE_FOCUS = "<plan>", "END</plan>\nSummary:", "</focus>\n<plan>"
 _OPEN_ANSWER, _CLOSE_ANSWER = "\n<answer>", "</answer>"
@@ -34,7 +34,7 @@ class Transcript(Script):
         vocabulary: Vocabulary,
         end_tokens: Sequence[int],
         config: PulseFocusConfig,
-        outcome: Outcome,
+        outcome: MeasuredAnswer,
         numbers: Sequence[int],
         budget: int | None,
         thinking: bool,

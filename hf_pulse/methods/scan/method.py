@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import torch
 
-from ...engines.local.engine import LocalEngine
-from ...jobs.job import Entry, Job
-from ...jobs.result import Result
-from ...prompting.prompts import ContextError
-from ...questions.chat import MAX_IMAGES
-from ...questions.plan import Plan, image_names
+from ...generation.jobs.job import Entry, Job
+from ...inputs.answers.result import Result
+from ...inputs.questions.chat import MAX_IMAGES
+from ...measuring.engines.local.engine import LocalEngine
+from ...measuring.plans.plan import Plan, image_names
+from ...models.prompting.prompts import ContextError
 from ...storage.cache import default_cache
 from .config import ScanConfig
 from .ranking import engine_for, filter_for, score_images

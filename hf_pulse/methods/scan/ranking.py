@@ -8,14 +8,14 @@ from typing import Any
 import torch
 from transformers import PreTrainedModel, ProcessorMixin
 
-from ...engines.local.engine import LocalEngine
-from ...measuring.pipeline import progress_bar
+from ...inputs.files.images import ImageSource
+from ...inputs.questions.question import Question
+from ...measuring.engines.local.engine import LocalEngine
+from ...measuring.planning.planner import plan_for, subjects_of
+from ...measuring.plans.checks import Check
+from ...measuring.plans.plan import Plan
+from ...measuring.query.pipeline import progress_bar
 from ...models.backend import Backend
-from ...planning.planner import plan_for, subjects_of
-from ...questions.checks import Check
-from ...questions.plan import Plan
-from ...questions.question import Question
-from ...sources.images import ImageSource
 from ...storage.cache import ImageCache, default_cache
 from .config import ScanConfig
 

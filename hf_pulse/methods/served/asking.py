@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ...engines.served.server import Server
-from ...jobs.result import Result
-from ...questions.asked import refers_by_position
-from ...questions.plan import Plan, as_plan
-from ...questions.question import Question
-from ...sources.images import list_images
+from ...inputs.answers.result import Result
+from ...inputs.files.images import list_images
+from ...inputs.questions.asked import refers_by_position
+from ...inputs.questions.question import Question
+from ...measuring.engines.served.server import Server
+from ...measuring.plans.plan import Plan, as_plan
 from ...storage.cache import ImageCache
 from ..options import ConfigSource, configure
 from .method import ServedJob, require_served

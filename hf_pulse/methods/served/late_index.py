@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from ...engines.protocol import Index
-from ...engines.served.engine import ServedEngine
+from ...measuring.engines.protocol import Index
+from ...measuring.engines.served.engine import ServedEngine
 from ...storage.cache import ImageCache
 
 
@@ -17,7 +17,7 @@ class LateIndex:
         return self._index.failure if self._index else ""
 
     def __call__(self, phrases: Sequence[str], numbers: Sequence[int]) -> Mapping[int, Sequence[float]]:
-        from ...engines.indexing import index_for
+        from ...measuring.engines.indexing import index_for
 
         engine = self._engine
         self._index = self._index or index_for(engine.sources, self._cache, engine.pictures, None, self._progress)

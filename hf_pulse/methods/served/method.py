@@ -6,18 +6,18 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...baselines.instructions import briefly, step_by_step
-from ...engines.served.engine import ServedEngine
-from ...engines.served.server import Server
-from ...engines.texts import Texts
-from ...jobs.configured import Configured
-from ...jobs.replies import Reply
-from ...jobs.result import Result, build_result
-from ...measuring.outcome import Outcome
-from ...measuring.pipeline import measure
-from ...planning.written import reader_with
-from ...questions.plan import Plan
-from ...questions.question import Question
-from ...sources.images import ImageError
+from ...generation.decoding.replies import Reply
+from ...generation.jobs.configured import Configured
+from ...inputs.answers.result import Result, build_result
+from ...inputs.files.images import ImageError
+from ...inputs.questions.question import Question
+from ...measuring.engines.served.engine import ServedEngine
+from ...measuring.engines.served.server import Server
+from ...measuring.planning.by_model import reader_with
+from ...measuring.plans.plan import Plan
+from ...measuring.query.outcome import MeasuredAnswer
+from ...measuring.query.pipeline import measure
+from ...measuring.sources.texts import Texts
 from ...storage.cache import ImageCache
 from ..measured.tasks import task_for
 from .late_index import LateIndex
@@ -101,7 +101,7 @@ class ServedJob:
         pairs = zip(questions, outcomes, strict=True)
         return self.server.each(lambda pair: self._told(pair[0], pair[1], engine, replier), pairs)
 
-    def _told(self, question: Question, outcome: Outcome, engine: ServedEngine, replier: Replier) -> Reply:
+    def _told(self, question: Question, outcome: MeasuredAnswer, engine: ServedEngine, replier: Replier) -> Reply:
         if outcome.is_computed:
             reply = Reply([], transcript(outcome, self._config.max_cycles), outcome.answer)
         else:
@@ -109,7 +109,9 @@ class ServedJob:
         notes = [] if outcome.finding is None or engine.gives_probabilities else [NO_PROBABILITIES]
         return reply.after([*outcome.notes, *notes], **outcome.found).after(**engine.pictures.found)
 
-    def _by_the_model(self, question: Question, outcome: Outcome, engine: ServedEngine, replier: Replier) -> Reply:
+    def _by_the_model(
+        self, question: Question, outcome: MeasuredAnswer, engine: ServedEngine, replier: Replier
+    ) -> Reply:
         """With the images that fit in view, or else all that can be read."""
 
         def answered(one: Question) -> Reply:

@@ -5,16 +5,16 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
-from ...engines.served.completions import Completion, answer_schema
-from ...engines.served.messages import GLANCE, data_url
-from ...engines.served.server import REPLIES, Server
-from ...jobs.replies import UNREAD, Reply
-from ...questions.answers import extract_answer
-from ...questions.chat import Chat, image_part, images_in, replace_images, text_part, user_chat
-from ...questions.choices import by_position
-from ...questions.question import Question
+from ...generation.decoding.replies import UNREAD, Reply
+from ...inputs.answers.extraction import extract_answer
+from ...inputs.files.images import ImageError, read_ahead
+from ...inputs.questions.chat import Chat, image_part, images_in, replace_images, text_part, user_chat
+from ...inputs.questions.choices import by_position
+from ...inputs.questions.question import Question
+from ...measuring.engines.served.completions import Completion, answer_schema
+from ...measuring.engines.served.messages import GLANCE, data_url
+from ...measuring.engines.served.server import REPLIES, Server
 from ...settings import refuse_unknown
-from ...sources.images import ImageError, read_ahead
 from ...storage.cache import ImageCache
 
 _SAMPLING = ("temperature", "top_p", "top_k", "min_p")

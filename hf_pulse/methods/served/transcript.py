@@ -2,10 +2,10 @@
 
 import re
 
-from ...measuring.outcome import Outcome, by_relevance
+from ...measuring.query.outcome import MeasuredAnswer, by_relevance
 
 
-def transcript(outcome: Outcome, most_blocks: int | None) -> str:
+def transcript(outcome: MeasuredAnswer, most_blocks: int | None) -> str:
     assert outcome.finding is not None
     text = f"<plan>{_quoted(str(outcome.planned.plan or 'None.'))} "
     for number in sorted(by_relevance(outcome, list(outcome.taken))[:most_blocks]):

@@ -1,0 +1,1 @@
+"""The calls that programs make: `ask` and `load`."""

@@ -1,0 +1,235 @@
+"""A request: some questions for one method, with the steps that all methods share."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, nullcontext
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from transformers import PreTrainedModel, ProcessorMixin
+
+from ...inputs.answers.result import Result, build_result
+from ...inputs.files.images import ImageError, load_image, read_ahead
+from ...inputs.questions.chat import Chat, image_part, images_in, replace_images, user_chat
+from ...inputs.questions.question import Question
+from ...measuring.plans.plan import Plan
+from ...models.backend import Backend
+from ...models.feature_cache import with_cached_images
+from ...models.prompting.prompts import ContextError, Inputs, require_image_count
+from ...models.refusals import REFUSALS, tokenize_alone
+from ...models.resolution import needed_size
+from ...settings import refuse_unknown
+from ...storage.cache import ImageCache
+from ..decoding.penalties import Penalties
+from ..decoding.replies import Reply
+from ..tracing.recording import Labels, Recording, thumbnail
+from ..tracing.trace import Trace, timeline_of
+from .configured import Configured
+
+_CHECK_EVERY = 16
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A question on its way to the model: as it was put, as it now stands, and what methods have found so far."""
+
+    original: Question
+    question: Question
+    notes: Sequence[str] = ()
+    found: Mapping[str, Any] = field(default_factory=dict)
+
+    def then(self, question: Question | None = None, notes: Sequence[str] = (), **found: Any) -> "Entry":
+        return Entry(self.original, question or self.question, [*self.notes, *notes], {**self.found, **found})
+
+
+class Budgets(NamedTuple):
+    """The tokens that a reply gets unless the caller gives `max_new_tokens`."""
+
+    brief: int = 64
+    reasoning: int = 1024
+
+
+class Generated(NamedTuple):
+    output: Any
+    recording: Recording | None
+
+
+@dataclass(frozen=True)
+class Job:
+    """
+    label: the name of the method that the user asked for.
+    trace: None, or the layers and heads to record.
+    options: keywords for `generate`. plan: the caller's own, for measured focus.
+    wraps_up: whether a free reply with no answer is prompted for one.
+    exhaustive: every image is checked, whatever an index says. in_turn: replies are written singly, not as a batch.
+    """
+
+    backend: Backend
+    method: Configured
+    entries: Sequence[Entry]
+    label: str
+    trace: Mapping[str, Any] | None = None
+    streamer: Any = None
+    progress: bool = False
+    options: Mapping[str, Any] = field(default_factory=dict)
+    plan: Plan | None = None
+    budgets: Budgets = field(default_factory=Budgets)
+    wraps_up: bool = True
+    exhaustive: bool = False
+    in_turn: bool = False
+
+    @classmethod
+    def create(cls, backend: Backend, method: Configured, questions: Sequence[Question], **wishes: Any) -> "Job":
+        entries = [Entry(question, question, question.notes) for question in questions]
+        # A new backend reads the weights again, which may have changed since the last request.
+        job = cls(backend.with_cache(backend.cache), method, entries, method.name, **wishes)
+        if job.options.get("num_return_sequences", 1) != 1:
+            raise ValueError("ask returns one result: call it again, or use generate, in place of num_return_sequences")
+        if job.plan is not None and not getattr(job.config, "measures", False):
+            raise ValueError(
+                f"a plan needs the method pulse_measured and a measured config; the method is {job.label!r}"
+            )
+        refuse_unknown(job.trace or (), ("layers", "heads"), "trace option")
+        if job.trace is not None:
+            backend.require_gateable()
+        for question in questions:
+            backend.require_fit(len(backend.prompts.tokens(question.wording)))
+        return job
+
+    def run(self) -> list[Result]:
+        streams = self.method.inner is not None or getattr(self.config, "measures", False)
+        try:
+            if self.in_turn and not streams:
+                return [self.method.run(self.of(entry))[0] for entry in self.entries]
+            return self.method.run(self)
+        finally:
+            if self.backend.cache is not None:
+                self.backend.cache.flush()
+
+    @property
+    def config(self) -> Any:
+        return self.method.config
+
+    @property
+    def questions(self) -> list[Question]:
+        return [entry.question for entry in self.entries]
+
+    @property
+    def model(self) -> PreTrainedModel:
+        return self.backend.model
+
+    @property
+    def processor(self) -> ProcessorMixin:
+        return self.backend.processor
+
+    def of(self, *entries: Entry) -> "Job":
+        return replace(self, entries=entries)
+
+    def with_cache(self, cache: ImageCache | None) -> "Job":
+        return self if cache is self.backend.cache else replace(self, backend=self.backend.with_cache(cache))
+
+    def sharing_images(self) -> list[list[int]]:
+        """The entries' places, in groups that were asked of one listing."""
+        groups: dict[tuple[int, str], list[int]] = {}
+        for index, question in enumerate(self.questions):
+            groups.setdefault((id(question.images), question.system), []).append(index)
+        return list(groups.values())
+
+    def prepare(self, instruction: Callable[[Question], str], as_written: bool = False) -> tuple[list[Chat], Inputs]:
+        """The questions as chats with their images loaded, and as inputs for `generate`.
+
+        as_written: a question that comes with a benchmark's own prompt keeps it, with nothing added.
+        """
+        # A trace has a column for each frame, and a native video may join frames.
+        with_video = as_written and self.trace is None and self.backend.prompts.takes_video
+        unread = [
+            question.written_chat(with_video)
+            if as_written and question.written
+            else question.chat(instruction(question))
+            for question in self.questions
+        ]
+        chats = list(map(self._load, unread))
+        with self._naming_refusals(unread):
+            inputs = self.backend.encode(chats)
+        return chats, with_cached_images(self.backend, inputs, list(map(images_in, chats)))
+
+    def _load(self, chat: Chat) -> Chat:
+        """Many images are measured as they load, so that a prompt too long is refused before memory runs out."""
+        if not (sources := images_in(chat)):
+            return chat
+        require_image_count(len(sources))
+        loaded, tokens = [], 0
+        with closing(read_ahead(sources, needed_size(self.backend))) as images:
+            for count, image in enumerate(images, 1):
+                if isinstance(image, ImageError):
+                    raise image
+                loaded.append(image_part(image))
+                if count % _CHECK_EVERY == 0 and len(sources) - count > _CHECK_EVERY:
+                    with self._naming_refusals([chat]):
+                        inputs = self.backend.prompts.encode([user_chat(*loaded[-_CHECK_EVERY:])])
+                    self.backend.require_fit(tokens := tokens + inputs["input_ids"].shape[1])
+        return replace_images(chat, lambda number, _: [loaded[number - 1]])
+
+    @contextmanager
+    def _naming_refusals(self, chats: Sequence[Chat]) -> Iterator[None]:
+        """If the processor fails, the images are tried singly, to name the one at fault."""
+        try:
+            yield
+        except ContextError:
+            raise
+        except REFUSALS:
+            text = self.backend.prompts.around(image_part(None))[0]
+            for source in (source for chat in chats for source in images_in(chat)):
+                tokenize_alone(self.backend, text, load_image(source, needed_size(self.backend)), source)
+            raise
+
+    def budget(self, inputs: Inputs, default: int) -> int:
+        """The caller's token budget, or else `default` as far as the context allows."""
+        length, settings = inputs["input_ids"].shape[1], dict(self.options)
+        if "generation_config" in settings:
+            settings = vars(settings["generation_config"]) | settings
+        budget = settings.get("max_new_tokens")
+        if budget is None and self.options.get("max_length") is not None:
+            budget = self.options["max_length"] - length
+        if budget is not None and budget < 1:
+            raise ValueError(f"max_new_tokens must be at least 1, got {budget}")
+        return budget or min(default, self.backend.context_length - length)
+
+    def generate(self, inputs: Inputs, logits_processor: Iterable[Any] = (), **keywords: Any) -> Generated:
+        """Greedy, unless the caller said otherwise."""
+        options = {name: value for name, value in self.options.items() if name != "max_length"} | keywords
+        amounts = [options.pop(name, None) or 0.0 for name in ("presence_penalty", "frequency_penalty")]
+        penalties = [Penalties(inputs["input_ids"].shape[1], *amounts)] if any(amounts) else []
+        options["logits_processor"] = [*penalties, *(options.get("logits_processor") or ()), *logits_processor]
+        if "generation_config" not in options:
+            options.setdefault("do_sample", False)
+            if self.model.generation_config.pad_token_id is None:
+                options.setdefault("pad_token_id", self.backend.padding)
+        recording = None if self.trace is None else Recording(self.backend, inputs, **self.trace)
+        with recording or nullcontext():
+            return Generated(self.model.generate(**inputs, **options), recording)
+
+    def results(self, chats: Sequence[Chat], generated: Generated, replies: Sequence[Reply]) -> list[Result]:
+        """Each reply, with what its entry has gathered and any trace."""
+        replies = [reply.after(entry.notes, **entry.found) for entry, reply in zip(self.entries, replies, strict=True)]
+        traces: Sequence[Trace | None] = [None] * len(replies)
+        if generated.recording is not None:
+            labels = list(map(self._trace_labels, self.entries, chats, replies))
+            traces = generated.recording.traces([reply.tokens for reply in replies], labels)
+        return list(map(build_result, replies, (entry.original.asked() for entry in self.entries), traces))
+
+    def _trace_labels(self, entry: Entry, chat: Chat, reply: Reply) -> Labels:
+        numbers, evidence = list(entry.question.images), reply.found.get("evidence")
+        return {
+            "numbers": numbers,
+            "question": entry.original.in_words().wording,
+            "method": self.label,
+            "group": entry.original.group,
+            "thumbnails": list(map(thumbnail, images_in(chat))),
+            "merge": reply.found.get("merge"),
+            "sources": entry.question.sources,
+            "evidence": [] if evidence is None else [evidence.get(number, {}) for number in numbers],
+            "answer": reply.answer,
+            "timeline": timeline_of(
+                list(entry.original.images), entry.original.sources, evidence, reply.found.get("images")
+            ),
+        }

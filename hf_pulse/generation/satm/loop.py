@@ -1,0 +1,144 @@
+"""Decoding S-ATM's two pathways."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from transformers import PreTrainedModel, ProcessorMixin, RepetitionPenaltyLogitsProcessor
+
+from ...inputs.questions.chat import Chat, image_part, images_in, parts_in, replace_images, text_part
+from ...models.backend import Backend
+from ...models.features import features_in
+from ...models.passes.probe import Probe
+from ...models.passes.stepper import Abreast, Stepper, together
+from ...models.prompting.chat_videos import frames_of
+from ...models.prompting.prompts import Inputs
+from ...models.spans import InseparableImages, Spans
+from ..attention.caller import streamer_for
+from ..decoding.loop import Loop, refuse_unsupported
+from ..decoding.replies import Reply
+from .captions import by_chat, write_captions
+from .config import SATMConfig
+from .merge import Merger, WeightRule, attention_guided_weight
+
+
+@dataclass(eq=False)
+class SATMLoop:
+    """A `custom_generate` strategy. The fields are the arguments of `SATM`, checked and in one form.
+
+    lengths: the tokens in each row of the latest generation. start: where they begin.
+    """
+
+    processor: ProcessorMixin
+    chats: Sequence[Chat]
+    config: SATMConfig
+    captions: list[list[str]] | None = None
+    rule: WeightRule = attention_guided_weight
+    layers: Sequence[int] | None = None
+    heads: Sequence[int] | None = None
+    spans: Spans | None = None
+    streamer: Any = None
+    template_kwargs: Mapping[str, Any] = field(default_factory=dict)
+    lengths: list[int] = field(default_factory=list, init=False)
+    start: int = field(default=0, init=False)
+
+    def __call__(
+        self,
+        model: PreTrainedModel,
+        input_ids: torch.Tensor,
+        logits_processor: Any,
+        stopping_criteria: Any,
+        generation_config: Any,
+        **model_kwargs: Any,
+    ) -> Any:
+        refuse_unsupported("SATM", generation_config, model_kwargs)
+        backend, inputs = Backend(model, self.processor), {**model_kwargs, "input_ids": input_ids}
+        backend.require_gateable()
+        backend.require_prompt(inputs)
+        copies, counts = generation_config.num_return_sequences or 1, image_counts(self.chats)
+        if copies > 1:
+            backend.require_copyable(inputs)
+        images = self._image_map(backend, inputs, copies)
+        probe = Probe(model.config, images.to(model.device), self.layers, self.heads)
+        penalised = any(isinstance(processor, RepetitionPenaltyLogitsProcessor) for processor in logits_processor)
+        merger = Merger(self.config, self.rule, probe.images.any(-1), penalised)
+        loop = Loop(
+            input_ids, logits_processor, stopping_criteria, generation_config, streamer_for(model, self.streamer)
+        )
+        with backend.gating():
+            captions = _repeated(self.captions or self._caption(backend, inputs, images, copies), copies)
+            pathways = [Stepper.prefill(model, inputs, probe=probe)]
+            if any(counts):
+                pathways.append(self._caption_pathway(backend, captions, copies))
+            stepper = together(pathways)
+            del pathways  # their caches may have been copied
+            self.lengths = _decode(stepper, probe, merger, loop)
+        self._merger, self._used, self.start = merger, captions, input_ids.shape[1]
+        return loop.output()
+
+    def with_record(self, row: int, reply: Reply) -> Reply:
+        """A reply of the latest generation, with its captions and its merge steps."""
+        return reply.after(captions=list(self._used[row]), merge=self._merger.record(row, len(reply.tokens)))
+
+    def _image_map(self, backend: Backend, inputs: Inputs, copies: int) -> torch.Tensor:
+        """The merge needs only to know which tokens are visual. Knowing whose they are spares the vision tower."""
+        spans, counts = None if self.spans is None else _repeated(self.spans, copies), image_counts(self.chats)
+        if not any(parts_in(chat, "video") for chat in self.chats):
+            with suppress(InseparableImages):
+                images = backend.image_map(inputs, spans, _repeated(counts, copies))
+                if (found := images[::copies].amax(-1).tolist()) != counts:
+                    raise ValueError(
+                        f"the inputs hold {found} images a row, but the messages given to SATM hold {counts}"
+                    )
+                return images
+        return backend.is_visual(inputs["input_ids"]).long().cpu()
+
+    def _caption(self, backend: Backend, inputs: Inputs, images: torch.Tensor, copies: int) -> list[list[str]]:
+        counts, found = image_counts(self.chats), images.amax(-1).tolist()
+        every = iter(features_in(inputs, images) if found[::copies] == counts else ())
+        by_row = [list(itertools.islice(every, count)) for count in found]
+        features = [image for row in by_row[::copies] for image in row]
+        sources = [image for chat in self.chats for image in images_in(_as_frames(chat))]
+        return by_chat(write_captions(backend, sources, self.config, features), counts)
+
+    def _caption_pathway(self, backend: Backend, captions: list[list[str]], copies: int) -> Stepper:
+        chats = list(map(_captioned, _repeated(self.chats, copies), captions))
+        return Stepper.prefill(backend.model, backend.encode(chats, **self.template_kwargs))
+
+
+def image_counts(chats: Sequence[Chat]) -> list[int]:
+    """The captions that each needs."""
+    return [len(images_in(_as_frames(chat))) for chat in chats]
+
+
+def _as_frames(chat: Chat) -> Chat:
+    """A video is captioned frame by frame."""
+    return replace_images(chat, lambda _, part: [image_part(frame.source) for frame in frames_of(part)], "video")
+
+
+def _repeated(rows: Sequence[Any], copies: int) -> list[Any]:
+    return [row for row in rows for _ in range(copies)]
+
+
+def _captioned(chat: Chat, captions: Sequence[str]) -> Chat:
+    return replace_images(_as_frames(chat), lambda number, _: [text_part(captions[number - 1] + "\n")])
+
+
+def _decode(stepper: Stepper | Abreast, probe: Probe, merger: Merger, loop: Loop) -> list[int]:
+    """The stepper's rows are the image pathways, then any caption pathways. Returns each row's length."""
+    rows = len(loop.sequences)
+    lengths = [0] * rows
+    while True:
+        logits = stepper.logits[:, -1]
+        merged = merger(logits[:rows], logits[-rows:], probe.mass(first=-1)[:, -1].sum(-1))
+        if loop.keeps_logits:
+            loop.logits.append(merged)
+        lengths = [length + running for length, running in zip(lengths, loop.running, strict=True)]
+        scores = loop.warp(loop.process(merged))
+        loop.append(loop.choose(scores), scores)
+        if loop.finished:
+            return lengths
+        stepper.step(loop.sequences[:, -1:].repeat(len(logits) // rows, 1))

@@ -1,0 +1,103 @@
+"""Following one generation's forward passes, and making its traces."""
+
+import base64
+import io
+import operator
+import threading
+import weakref
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from typing import Any
+
+import torch
+
+from ...inputs.files.images import ImageSource, load_image
+from ...models.backend import Backend
+from ...models.passes.probe import Probe
+from ...models.prompting.prompts import Inputs
+from ...models.spans import Spans
+from ..attention.hook import ForwardPass, before_forward, copies_of
+from .trace import Trace
+
+Labels = Mapping[str, Any]  # fields of a `Trace` that its passes do not tell
+
+
+class Recording:
+    """A context manager. It changes nothing that is generated, and ignores calls on other prompts."""
+
+    def __init__(
+        self,
+        backend: Backend,
+        inputs: Inputs,
+        layers: Sequence[int] | None = None,
+        heads: Sequence[int] | None = None,
+        spans: Spans | None = None,
+    ) -> None:
+        self._backend, self.prompt = backend, backend.require_prompt(inputs)
+        backend.require_gateable()
+        self._images = backend.image_map(inputs, spans)
+        self._probe = Probe(backend.model.config, self._images, layers, heads)
+        self._cache: Any = None  # a weak reference: the generation being recorded is known by its cache
+        self._fed: list[torch.Tensor] = []
+        self._exit, self._lock = ExitStack(), threading.Lock()
+
+    def __enter__(self) -> "Recording":
+        self._exit.enter_context(self._backend.gating())
+        self._exit.callback(before_forward(self._backend.model, self._before))
+        self._owner, self._cache = threading.get_ident(), None
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._exit.close()
+
+    def _before(self, forward: ForwardPass) -> None:
+        with self._lock:  # other threads' passes on the same prompt come here too
+            self._join(forward)
+
+    def _join(self, forward: ForwardPass) -> None:
+        # A streamer's worker thread may do the generating, but a call in the owner's thread comes first.
+        if forward.is_prefill_of(self.prompt) and (self._cache is None or threading.get_ident() == self._owner):
+            images = self._images.repeat_interleave(copies_of(self.prompt, forward.tokens), 0).to(forward.tokens.device)
+            self._probe = Probe(self._backend.model.config, images, self._probe.layers, self._probe.heads)
+            self._cache, self._fed = weakref.ref(forward.cache), []
+        elif self._cache is None or self._cache() is not forward.cache:
+            return
+        else:
+            self._fed.append(forward.tokens)
+        readings = forward.steering().readings
+        if all(reading.probe is not self._probe for reading in readings):  # a stepper brings the probe itself
+            readings.append(self._probe.next_reading())
+
+    def traces(self, rows: Sequence[list[int]], labels: Sequence[Labels]) -> list[Trace]:
+        """For the new tokens of each row. `labels` has an entry for each prompt."""
+        mass, copies, traces = self._mass_of(rows), len(rows) // len(self.prompt), []
+        for index, tokens in enumerate(rows):
+            sizes = self._images[index // copies].bincount()[1:].tolist()
+            known: Labels = {"numbers": list(range(1, len(sizes) + 1)), **labels[index // copies]}
+            steps, texts = mass[index, : len(tokens), : len(sizes)].numpy(), self._backend.vocabulary.texts(tokens)
+            layers, heads = self._probe.layers, self._probe.heads
+            traces.append(Trace(steps, texts, tokens, visual_tokens=sizes, layers=layers, heads=heads, **known))
+        return traces
+
+    def _mass_of(self, rows: Sequence[list[int]]) -> torch.Tensor:
+        if self._cache is None:
+            raise ValueError(
+                "no attention was recorded: call generate inside the `with` block, on the same inputs, "
+                "with use_cache=True, an empty cache and no chunked prefill"
+            )
+        mass = self._probe.mass().cpu()
+        fed = torch.cat(self._fed, 1).tolist() if self._fed else [[]] * len(mass)
+        # A stepper that stacks two caches brings the probe itself, and its tokens are not seen here.
+        if len(rows) != len(mass) or any(
+            len(row) > mass.shape[1] or any(map(operator.ne, row[:-1], seen))
+            for row, seen in zip(rows, fed, strict=True)
+        ):
+            raise ValueError("this output is not the one recorded; beam search and assisted decoding cannot be traced")
+        return mass
+
+
+def thumbnail(source: ImageSource) -> str:
+    image, data = load_image(source), io.BytesIO()
+    image.thumbnail((208, 156))
+    image.save(data, "JPEG", quality=80)
+    return base64.b64encode(data.getvalue()).decode()

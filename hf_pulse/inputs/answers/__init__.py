@@ -1,0 +1,1 @@
+"""The `Result`, and reading the answer out of a reply."""

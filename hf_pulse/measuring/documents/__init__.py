@@ -1,0 +1,1 @@
+"""Finding an answer in a long document."""

@@ -1,0 +1,116 @@
+"""Find, then read: one answer from more pages than a model can take in."""
+
+from collections.abc import Mapping, Sequence
+
+from ..plans.checks import Check
+from ..reading import entries, fields, issuer, values
+from ..reading.fields import MOST_BILL_PAGES
+from ..reading.grounding import words_of
+from ..reading.measurement import Measurement, Unit, unread
+from ..reading.passages import Passage, windows
+from ..reading.reader import Reader
+from ..sources.lines import LEAST_LINES, Line
+from .answering import LEAST_SURE, Sought, answer_from, seen_in
+from .mentions import is_mentioned, unmentioned
+from .page_names import pages_meant, pages_named
+from .ranking import asks_about_looks, likeliest_passages, search_words
+from .reach import beyond_a_search
+
+_SAMPLED = 6
+_MOST_CHECKED = 8  # photographs, of those that an index ranks first
+
+
+def is_pictorial(reader: Reader, documents: Sequence[Unit]) -> bool:
+    """Whether these are photographs, judged on a sample. It would take long to find that none of them has text."""
+    sample = [document[len(document) // 2] for document in documents[:: max(1, len(documents) // _SAMPLED)]]
+    has_pages = any(document[1:] for document in documents) and reader.detail != "low"
+    return not has_pages and 3 * sum(len(reader.lines(number)) >= LEAST_LINES for number in sample) < len(sample)
+
+
+def found_in(reader: Reader, question: str, documents: Sequence[Unit], choices: Sequence[str]) -> Measurement:
+    """It is `absent` where the pages do not hold the answer, and has no value where that could not be told."""
+    every = [number for document in documents for number in document]
+    if len(documents) == 1 and len(every) <= MOST_BILL_PAGES and not choices and (kind := _field_kind(question)):
+        return reader.read(Check(question, kind), documents, None)[0]
+    if not choices and every[1:] and (reason := beyond_a_search(question)):
+        return unread(reason)
+    named, rest = pages_named(question)
+    numbers = [one for document in documents for one in pages_meant(named, document, reader.lines)] if named else every
+    if not numbers:
+        return _absent(f"there is no page {named[0]}")
+    sought = Sought(rest, choices, is_visual=asks_about_looks(rest))
+    if is_pictorial(reader, documents):
+        return _in_photographs(reader, sought._replace(is_visual=True), numbers)
+    pages = reader.texts(numbers)
+    if not pages:
+        return unread("no page could be read")
+    if any(pages.values()) and (missing := _never_mentioned(reader, rest, pages, every)):
+        return _absent(f"no page mentions {' or '.join(map(repr, missing))}")
+    passages = likeliest_passages(rest, pages, [document[0] for document in documents])
+    if named or len(pages) == 1:
+        passages += [passage for page, lines in pages.items() for passage in windows(page, lines)]
+    elif strange := _strange_words(rest, pages, passages):
+        if not sought.is_visual:
+            return _absent(f"no page mentions {' or '.join(map(repr, strange))}")
+        likeliest = _by_look(reader, rest, list(pages))[:1] or [next(iter(pages))]
+        return answer_from(reader, sought, pages, windows(likeliest[0], pages[likeliest[0]]), likeliest[0])
+    return answer_from(reader, sought, pages, passages, passages[0][0].page if passages else next(iter(pages)))
+
+
+def _field_kind(question: str) -> str:
+    """A bill's total, date, issuer and payment have readers of their own."""
+    if pages_named(question).pages:
+        return ""
+    if entries.asks_payment(question):
+        return "text"
+    if fields.asks_total(question):
+        return "number"
+    return "date" if values.asks_date(question) else "text" if issuer.is_asked(question) else ""
+
+
+def _never_mentioned(
+    reader: Reader, question: str, pages: Mapping[int, Sequence[Line]], every: Sequence[int]
+) -> list[str]:
+    """A name may stand on the cover, and not on the page that is asked about."""
+    if not unmentioned(question, _texts(pages)):
+        return []
+    return unmentioned(question, _texts(pages if len(pages) == len(every) else reader.texts(every)))
+
+
+def _strange_words(question: str, pages: Mapping[int, Sequence[Line]], passages: Sequence[Passage]) -> list[str]:
+    """The question's words that no page has, if they are most of it."""
+    there = {word for text in _texts(pages) for word in words_of(text)}
+    words = search_words(question)
+    strange = [word for word in words if not is_mentioned(word, there)]
+    return strange if not passages or (len(words) > 2 and 2 * len(strange) > len(words)) else []
+
+
+def _texts(pages: Mapping[int, Sequence[Line]]) -> list[str]:
+    return ["\n".join(line.text for line in lines) for lines in pages.values()]
+
+
+def _by_look(reader: Reader, question: str, numbers: Sequence[int]) -> list[int]:
+    """The likeliest first, or none where there is no index."""
+    scores = reader.index([question], numbers) if reader.index and numbers[1:] else {}
+    return sorted(scores, key=lambda number: -scores[number][0])
+
+
+def _in_photographs(reader: Reader, sought: Sought, numbers: Sequence[int]) -> Measurement:
+    ranked = _by_look(reader, sought.question, numbers) if numbers[_MOST_CHECKED:] else []
+    check, chances = f'Does this image show what is needed to answer "{sought.question}"?', dict[int, float]()
+    for chunk in reader.engine.chunks(ranked[:_MOST_CHECKED] or numbers, [check], lambda _: None):
+        chances |= dict(zip(chunk, reader.engine.check(check, reader.pictures(chunk)), strict=True))
+    if not chances:
+        return unread("no image could be read")
+    # A small model says yes too readily to choose among those that an index has ranked.
+    best = next((one for one in ranked if chances.get(one, 0.0) > 0), max(chances, key=chances.__getitem__))
+    if chances[best] <= 0 and numbers[1:]:
+        return _absent(f"none of the {len(chances)} likeliest images shows it" if ranked else "no image shows it")
+    seen = seen_in(reader, sought, reader.pictures([best])[0], best)
+    if seen.value is None or seen.certainty < LEAST_SURE:
+        return unread(f"the answer would be a guess; the likeliest is Image {best}")
+    return seen._replace(note=f"only the likeliest of {len(numbers):,} images was read" * (len(numbers) > 1))
+
+
+def _absent(note: str) -> Measurement:
+    return Measurement(None, "", note=note, absent=True)

@@ -1,0 +1,1 @@
+"""The types that say what to measure and how to combine it."""

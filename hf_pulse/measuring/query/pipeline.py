@@ -1,0 +1,115 @@
+"""Plans, run on an engine in one pass over the pictures."""
+
+import sys
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from typing import Any, Protocol
+
+from tqdm.auto import tqdm
+
+from ...inputs.files.images import ImageError
+from ..engines.protocol import Engine, Index, Progress
+from ..plans.plan import Plan
+from ..reading.reader import Reader
+from ..sources.texts import Pages
+from .doubts import with_doubts
+from .evidence import Evidence
+from .outcome import MeasuredAnswer, Task
+from .running import Run
+from .search import Search, may_stop_early
+
+_LONGEST_VALUE = 256
+
+
+class Options(Protocol):
+    """What measuring reads of a `PulseFocusConfig`."""
+
+    @property
+    def threshold(self) -> float: ...
+    @property
+    def focus_budget(self) -> int | None: ...
+    @property
+    def detail(self) -> str: ...
+
+
+def require_images(plan: Plan, numbers: Collection[int]) -> None:
+    for number in (*plan.among, *([] if plan.reference is None else [plan.reference])):
+        if number not in numbers:
+            raise ValueError(f"the plan names image {number!r}, but the images are numbered 1 to {len(numbers)}")
+    if not set(plan.among or numbers) - {plan.reference}:
+        raise ValueError("the plan has no image to check")
+
+
+def progress_bar(total: int | None, shown: bool) -> Any:
+    """A search does not know its total."""
+    return tqdm(total=total, desc="Checking", unit="image", disable=not shown or total in (0, 1), leave=False)
+
+
+def measure(
+    tasks: Sequence[Task],
+    engine: Engine,
+    pages: Pages,
+    config: Options,
+    index: Index | None = None,
+    progress: bool = False,
+) -> list[MeasuredAnswer]:
+    """The tasks are about the same pictures. They share one pass, so each picture is encoded once."""
+    for task in tasks if progress else ():
+        announce(task.planned.line)
+    runs = {
+        at: start_run(task, engine, pages, config, progress, index)
+        for at, task in enumerate(tasks)
+        if task.planned.plan
+    }
+    # Once one question has every picture encoded, another's checks cost little.
+    ranks = all(may_stop_early(tasks[at]) for at, run in runs.items() if run.questions)
+    searches = {at: Search(run, ranks and may_stop_early(tasks[at])) for at, run in runs.items()}
+    seen = {number for at, run in runs.items() if run.questions for number in searches[at].always}
+    read = {number for run in runs.values() if not run.questions and not run.is_whole for number in run.wanted} - seen
+    questions = [question for run in runs.values() for question in run.questions]
+    is_ranked = any(len(searches[at].always) < len(run.wanted) for at, run in runs.items())
+    with progress_bar(None if is_ranked else len(seen) + len(read), progress) as bar:
+        for chunk in in_chunks(engine, sorted(seen), sorted(read), questions, bar.update):
+            for at, run in runs.items():
+                run.take([number for number in chunk if number in searches[at].always])
+        for search in searches.values():
+            search.descend(bar.update)
+    outcomes = [_unplanned(task) for task in tasks]
+    for at, run in runs.items():
+        outcome = with_doubts(run, tasks[at])
+        assert outcome.finding is not None
+        outcomes[at] = replace(outcome, finding=searches[at].qualified(outcome.finding, pages.skipped))
+    if runs and all(number in pages.skipped for run in runs.values() for number in run.wanted):
+        raise ImageError(f"no image could be read; skipped {pages.skipped[min(pages.skipped)]}")
+    return outcomes
+
+
+def announce(line: str) -> None:
+    print("".join(filter(str.isprintable, line)), file=sys.stderr, flush=True)
+
+
+def _unplanned(task: Task) -> MeasuredAnswer:
+    outcome = MeasuredAnswer(task.asked, task.planned)
+    return outcome.refused(f"no plan fits: {task.planned.reason}") if task.planned.is_refused else outcome
+
+
+def start_run(
+    task: Task, engine: Engine, pages: Pages, config: Options, progress: bool = False, index: Index | None = None
+) -> Run:
+    asked, plan = task.asked, task.planned.plan
+    assert plan is not None
+    require_images(plan, set(asked.numbers))
+    sources = dict(zip(asked.numbers, asked.sources, strict=False))
+    reader = Reader(engine, pages, config.focus_budget or _LONGEST_VALUE, config.detail, progress, index)
+    return Run(plan, asked.numbers, task.options, Evidence(reader, config.threshold + plan.threshold, sources))
+
+
+def in_chunks(
+    engine: Engine, seen: Sequence[int], read: Sequence[int], questions: Sequence[str], done: Progress
+) -> Iterator[Sequence[int]]:
+    """Pictures that are only read need not be encoded."""
+    if seen:
+        yield from engine.chunks(seen, questions, done)
+    for start in range(0, len(read), engine.read_at_once):
+        yield (chunk := read[start : start + engine.read_at_once])
+        done(len(chunk))

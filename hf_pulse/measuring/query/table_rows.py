@@ -1,0 +1,68 @@
+"""The rows of a table, each as soon as its file is read."""
+
+from collections import deque
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from ...inputs.answers.cells import Cell
+from ...inputs.questions.asked import TextQuestion
+from ..engines.protocol import Engine
+from ..plans.checks import Check, Clause, Condition, leaves
+from ..plans.plan import Plan, Planned
+from ..reading.measurement import Unit, unread
+from ..sources.texts import Pages
+from .conditions import verdict_on
+from .doubts import cell_of
+from .outcome import Task
+from .pipeline import Options, announce, in_chunks, progress_bar, start_run
+
+_ENOUGH_VOTES = 3  # dates that agree on whether the day comes first
+
+
+def table_rows(
+    asked: TextQuestion,
+    columns: Mapping[str, Condition],
+    per: str,
+    engine: Engine,
+    pages: Pages,
+    config: Options,
+    progress: bool = False,
+) -> Iterator[tuple[Unit, list[Cell]]]:
+    """Each file's or page's cells, as soon as they are known. An unreadable one has empty cells that give the cause."""
+    plan = Plan("table", columns=tuple(dict.fromkeys(leaves(columns.values()))), per=per)
+    for name, column in columns.items() if progress else ():
+        if isinstance(column, Clause):
+            announce(f"Plan for {name!r}: {' and '.join(map(str, column.checks))}")
+    run = start_run(Task(asked, Planned(plan)), engine, pages, config)
+    waiting, numbers = deque(run.units.values()), list(run.wanted)
+
+    def cell(name: str, unit: Unit) -> Cell:
+        lost = [pages.skipped[number].partition(": ")[2] for number in unit if number in pages.skipped]
+        column = columns[name]
+        check = replace(column, name=name) if isinstance(column, Check) else Check(name)
+        if len(lost) == len(unit):
+            value = unread("")
+        elif isinstance(column, Check):
+            value = run.evidence.value(column, run.readable(unit))
+        else:
+            value = verdict_on(run.evidence, column, run.readable(unit))
+        value = value._replace(note="; ".join(filter(None, [value.note, *lost[:1]])), page=value.page or unit[0])
+        return cell_of(check, value, engine.gives_probabilities)
+
+    def is_settled(unit: Unit) -> bool:
+        """A later file may yet show whether 03/04 is in April."""
+        dates = [column for column in plan.values if column.kind == "date" and run.readable(unit)]
+        written = {column: run.evidence.value(column, run.readable(unit)).date for column in dates}
+        return all(
+            not one or not one.readings[1:] or run.evidence.votes(at) >= _ENOUGH_VOTES for at, one in written.items()
+        )
+
+    seen, read = (numbers, []) if run.questions else ([], numbers)
+    with progress_bar(len(numbers), progress) as bar:
+        for chunk in in_chunks(engine, seen, read, run.questions, bar.update):
+            run.take(chunk)
+            while waiting and run.is_finished(waiting[0]) and is_settled(waiting[0]):
+                yield waiting[0], [cell(name, waiting[0]) for name in columns]
+                waiting.popleft()
+    run.finish()
+    yield from ((unit, [cell(name, unit) for name in columns]) for unit in waiting)

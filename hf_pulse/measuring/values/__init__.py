@@ -1,0 +1,1 @@
+"""Amounts, dates and units, as people write them."""

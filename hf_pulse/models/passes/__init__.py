@@ -1,0 +1,1 @@
+"""Running a model pass by pass on a KV cache, with a bias on its attention."""

@@ -1,0 +1,65 @@
+"""Attention mass by image, computed beside the attention kernel so that it changes no output."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+
+from ..layers import attention_layers, layer_types
+
+
+class Probe:
+    """Collects a reading from each forward pass of one generation.
+
+    `images` is an image map, [batch, prompt length]. The default layers are the first, the middle and the last of
+    those that have attention weights.
+    """
+
+    def __init__(
+        self, config: Any, images: torch.Tensor, layers: Sequence[int] | None = None, heads: Sequence[int] | None = None
+    ) -> None:
+        kinds, usable = layer_types(config), attention_layers(config)
+        spread = (usable[0], usable[len(usable) // 2], usable[-1])
+        self.layers = _indices("layers", spread if layers is None else layers, len(kinds))
+        if others := [layer for layer in self.layers if layer not in usable]:
+            raise ValueError(f"layer {others[0]} is {kinds[others[0]]} and cannot be traced: choose among {usable}")
+        self.heads = None if heads is None else _indices("heads", heads, config.get_text_config().num_attention_heads)
+        self.images = images
+        self.count = int(images.max())
+        self.readings: list[Reading] = []
+
+    def next_reading(self, shift: int = 0) -> "Reading":
+        self.readings.append(Reading(self, shift))
+        return self.readings[-1]
+
+    def mass(self, first: int = 0) -> torch.Tensor:
+        """[batch, steps, images], over the forward passes from `first` on."""
+        if any(len(reading.masses) < len(self.layers) for reading in self.readings[first:]):
+            raise RuntimeError("attention could not be recorded: this model does not pass keywords to its attention")
+        return torch.cat([torch.stack([*one.masses.values()]).mean(0) for one in self.readings[first:]], dim=1)
+
+
+@dataclass(eq=False)
+class Reading:
+    """One forward pass. `shift` counts the cache slots that were put before the prompt after its prefill."""
+
+    probe: Probe
+    shift: int
+    masses: dict[int, torch.Tensor] = field(default_factory=dict)
+
+    def add_layer(self, layer: int, weights: torch.Tensor, start: int) -> None:
+        """weights: [batch, heads, q, kv], on the keys from slot `start` on."""
+        images, start = self.probe.images, start - self.shift
+        if self.probe.heads is not None:
+            weights = torch.stack([weights[:, head] for head in self.probe.heads], 1)
+        weights = weights.mean(1)[..., max(0, -start) : max(0, images.shape[1] - start)]
+        owners = images[:, None, max(0, start) : max(0, start) + weights.shape[-1]].to(weights.device)
+        mass = weights.new_zeros(*weights.shape[:2], self.probe.count + 1)
+        self.masses[layer] = mass.scatter_add(-1, owners.expand_as(weights), weights)[..., 1:].to(images.device)
+
+
+def _indices(name: str, chosen: Sequence[int], count: int) -> list[int]:
+    if not chosen or not all(-count <= index < count for index in chosen):
+        raise ValueError(f"{name} must be one or more indices below {count}, got {list(chosen)}")
+    return sorted({index % count for index in chosen})

@@ -1,0 +1,131 @@
+"""One KV cache, stepped with explicit positions."""
+
+import inspect
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch.nn.functional import pad
+from transformers import DynamicCache, PreTrainedModel
+
+from .. import kv
+from ..layers import is_plain
+from ..versions import cache_keywords, following_position, prompt_positions
+from .probe import Probe
+from .steering import KEYWORD, Steering
+
+
+@dataclass(eq=False)
+class Stepper:
+    """A batch of sequences. Nothing is read from the model between passes, so any number can share one.
+
+    mask: [batch, slots], false on left padding. padded: whether there is any. positions: [batch], the next token's.
+    logits: [batch, kept, vocabulary], from the latest pass.
+    probes: each with the number of slots put before its prompt since the prefill.
+    """
+
+    model: PreTrainedModel
+    cache: Any
+    mask: torch.Tensor
+    padded: bool
+    positions: torch.Tensor
+    logits: torch.Tensor
+    probes: dict[Probe, int] = field(default_factory=dict)
+    compiled: Any = None
+
+    @classmethod
+    @torch.no_grad()
+    def prefill(
+        cls, model: PreTrainedModel, inputs: Mapping[str, Any], cache: Any = None, probe: Probe | None = None
+    ) -> "Stepper":
+        """Run a left-padded prompt, given as a processor returns it or as `custom_generate` receives it."""
+        ids = inputs["input_ids"].to(model.device)
+        mask = torch.ones_like(ids) if inputs.get("attention_mask") is None else inputs["attention_mask"].to(ids.device)
+        positions = prompt_positions(model, inputs, mask).to(ids.device)
+        cache = DynamicCache(config=model.config) if cache is None else cache
+        steering = Steering(ids.shape[1], readings=[probe.next_reading()] if probe else [])
+        named = inspect.signature(model.forward).parameters
+        keywords = {name: value for name, value in inputs.items() if name in named and value is not None}
+        keywords.update(input_ids=ids, attention_mask=mask, position_ids=positions, logits_to_keep=1)
+        logits = model(**{**keywords, **cache_keywords(cache, 0, ids), KEYWORD: steering}).logits[:, -1:]
+        # A tracer's hook may have joined the prefill; its probe is carried on with the caller's.
+        probes = {reading.probe: 0 for reading in steering.readings}
+        return cls(model, cache, mask.bool(), not mask.all(), following_position(positions, len(ids)), logits, probes)
+
+    def row(self, index: int) -> "Stepper":
+        """One row of a dynamic cache, which can be stepped without changing this. Probes are left behind."""
+        cache = (kv.shared_row if is_plain(self.model.config) else kv.copied_row)(self.cache, index)
+        rows = slice(index, index + 1)
+        return Stepper(self.model, cache, self.mask[rows], self.padded, self.positions[rows], self.logits[rows])
+
+    @property
+    def length(self) -> int:
+        return self.mask.shape[1]
+
+    @property
+    def nbytes(self) -> int:
+        return kv.cache_bytes(self.cache)
+
+    @torch.no_grad()
+    def step(self, tokens: torch.Tensor, bias: torch.Tensor | None = None, keep: int = 1) -> torch.Tensor:
+        """Feed tokens [batch, q] under bias [batch, 1, q, slots]. Returns the last `keep` positions' logits."""
+        start, count = self.length, tokens.shape[1]
+        # A compiled graph is tied to its inputs' strides, and a slice of a growing sequence changes them.
+        tokens = tokens.to(self.mask.device).clone(memory_format=torch.contiguous_format)
+        self.mask = pad(self.mask, (0, count), value=True)
+        positions = self.positions[:, None] + torch.arange(count, device=tokens.device)
+        self.positions = self.positions + count
+        steering = Steering(
+            self.length, bias, readings=[probe.next_reading(shift) for probe, shift in self.probes.items()]
+        )
+        forward = self.compiled if self.compiled is not None and count == 1 else self.model
+        self.logits = forward(
+            input_ids=tokens,
+            attention_mask=self._padding_mask(count),
+            position_ids=positions,
+            logits_to_keep=count if self.probes else keep,  # a model may skip the queries whose logits are not kept
+            **cache_keywords(self.cache, start, tokens),
+            **{KEYWORD: steering},
+        ).logits[:, -keep:]
+        if bias is not None:
+            steering.require_reached()
+        return self.logits
+
+    def _padding_mask(self, count: int) -> torch.Tensor | None:
+        if allocated := kv.allocated_length(self.cache):
+            # One shape, so one compiled graph. For several tokens, a recurrent layer reads the mask's last columns.
+            return pad(self.mask, (0, max(0, allocated - self.length))) if count == 1 else self.mask
+        return self.mask if self.padded else None  # the model would wait for the device to find it all true
+
+
+class Abreast:
+    """Steppers whose caches cannot be joined, stepped in turn as if they were one batch."""
+
+    def __init__(self, steppers: Sequence[Stepper]) -> None:
+        self._steppers = steppers
+
+    @property
+    def logits(self) -> torch.Tensor:
+        return torch.cat([stepper.logits for stepper in self._steppers])
+
+    def step(self, tokens: torch.Tensor) -> torch.Tensor:
+        for stepper, rows in zip(self._steppers, tokens.split([len(one.mask) for one in self._steppers]), strict=True):
+            stepper.step(rows)
+        return self.logits
+
+
+def together(steppers: Sequence[Stepper]) -> Stepper | Abreast:
+    """The rows of several dynamic caches as one batch, which takes them over. The first one's probes go on."""
+    first, length = steppers[0], max(stepper.length for stepper in steppers)
+    if not is_plain(first.model.config):
+        return Abreast(steppers)
+    return Stepper(
+        first.model,
+        kv.stacked([stepper.cache for stepper in steppers], length),
+        torch.cat([pad(stepper.mask, (length - stepper.length, 0)) for stepper in steppers]),
+        any(stepper.padded or stepper.length < length for stepper in steppers),
+        torch.cat([stepper.positions for stepper in steppers]),
+        torch.cat([stepper.logits for stepper in steppers]),
+        {probe: shift + length - first.length for probe, shift in first.probes.items()},
+    )
