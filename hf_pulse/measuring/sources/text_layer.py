@@ -1,5 +1,6 @@
 """The text that a PDF page holds."""
 
+import ctypes
 import re
 import unicodedata
 from typing import Any, BinaryIO
@@ -12,7 +13,7 @@ _LEAST_LEGIBLE = 0.9  # the share of real characters; a font without a Unicode m
 
 
 def read_text_layer(file: BinaryIO, number: int) -> tuple[list[Line], bool]:
-    """The page's lines, in the order in which they were written, and whether pictures cover most of it."""
+    """The lines that the page shows, in the order in which they were written, and whether pictures cover most of it."""
     import pypdfium2.raw as pdfium
 
     with opened_pdf(file) as document:
@@ -21,11 +22,32 @@ def read_text_layer(file: BinaryIO, number: int) -> tuple[list[Line], bool]:
         page = document[number - 1]
         layer = page.get_textpage()
         text = "".join(chr(min(pdfium.FPDFText_GetUnicode(layer, at), 0x10FFFF)) for at in range(layer.count_chars()))
-        pieces = [_piece(page, layer, run) for run in re.finditer(r"\S(?:[^\r\n\x02]*\S)?", text)]
+        runs, hidden = re.finditer(r"\S(?:[^\r\n\x02]*\S)?", text), _hidden(page)
+        shown = (run for run in runs if _address(pdfium.FPDFText_GetTextObject(layer, run.start())) not in hidden)
+        pieces = [_piece(page, layer, run) for run in shown]
         pictured = sum(_area(one.get_bounds()) for one in page.get_objects([pdfium.FPDF_PAGEOBJ_IMAGE]))
         is_scan = pictured > 0.5 * _area(page.get_bbox())
     legible = sum(character.isspace() or (character.isprintable() and character != "\ufffd") for character in text)
     return in_rows(pieces) if legible >= _LEAST_LEGIBLE * len(text) else [], is_scan
+
+
+def _hidden(page: Any) -> set[int | None]:
+    """The text objects that a scanner adds: they are invisible, or lie under the picture."""
+    import pypdfium2.raw as pdfium
+
+    hidden, is_covered = set(), False
+    for one in reversed(list(page.get_objects())):
+        if one.type == pdfium.FPDF_PAGEOBJ_IMAGE:
+            is_covered |= _area(one.get_bounds()) > 0.5 * _area(page.get_bbox())
+        elif one.type == pdfium.FPDF_PAGEOBJ_TEXT and (
+            is_covered or pdfium.FPDFTextObj_GetTextRenderMode(one) == pdfium.FPDF_TEXTRENDERMODE_INVISIBLE
+        ):
+            hidden.add(_address(one.raw))
+    return hidden
+
+
+def _address(pointer: Any) -> int | None:
+    return ctypes.cast(pointer, ctypes.c_void_p).value
 
 
 def _piece(page: Any, layer: Any, run: re.Match[str]) -> Piece:
