@@ -1,3 +1,11 @@
-"""A model and its processor behind one object, and all that differs by family or version."""
+"""A model and its processor behind one object, and all that differs by family or version.
 
-DEFAULT_MODEL = "HuggingFaceTB/SmolVLM-500M-Instruct"  # here, where reading it imports no torch
+What stands in this file can be read without importing torch.
+"""
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolVLM-500M-Instruct"
+
+
+def require_batch_size(size: object) -> None:
+    if size is not None and (type(size) is not int or size < 1):
+        raise ValueError(f"batch_size must be a whole number that is at least 1, got {size!r}")

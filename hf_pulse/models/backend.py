@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from transformers import BatchFeature, PreTrainedModel, ProcessorMixin
 
 from ..inputs.questions.chat import Chat
-from ..storage.cache import ImageCache
+from . import require_batch_size
 from .families import Family, family_of, refuse_remote_internvl
 from .layers import cross_attends, decoder_layers, layer_types, recurrent_layers
 from .prompting.prompts import STREAMING_HINT, ContextError, Inputs, Prompts
@@ -17,19 +17,32 @@ from .spans import ImageTokens, Spans
 from .switch import GATED, decoder_attention, switched_to_gated
 from .versions import accepts_features, misplaces_copies
 
+if TYPE_CHECKING:  # gating a `generate` call needs no cache
+    from ..storage.cache import ImageCache
+
 
 class Backend:
-    """`model` is the transformers model inside any wrapper. With a `cache`, an image is encoded only once."""
+    """`model` is the transformers model inside any wrapper. With a `cache`, an image is encoded only once.
 
-    def __init__(self, model: torch.nn.Module, processor: ProcessorMixin, cache: ImageCache | None = None) -> None:
-        self.model, self.processor, self.cache = _unwrap(model), processor, cache
+    `batch_size` is the most pictures or pages in one pass of the model. None leaves that to the device.
+    """
+
+    def __init__(
+        self,
+        model: torch.nn.Module,
+        processor: ProcessorMixin,
+        cache: "ImageCache | None" = None,
+        batch_size: int | None = None,
+    ) -> None:
+        require_batch_size(batch_size)
+        self.model, self.processor, self.cache, self.batch_size = _unwrap(model), processor, cache, batch_size
         _require_chat_model(self.model)
         self.prompts = Prompts(processor)
         self.vocabulary = self.prompts.vocabulary
         self.padding: int | None = processor.tokenizer.pad_token_id
 
-    def with_cache(self, cache: ImageCache | None) -> "Backend":
-        return Backend(self.model, self.processor, cache)
+    def with_cache(self, cache: "ImageCache | None") -> "Backend":
+        return Backend(self.model, self.processor, cache, self.batch_size)
 
     @property
     def device(self) -> torch.device:

@@ -56,4 +56,4 @@ def with_tiles(backend: Backend, tiles: int | None) -> Backend:
         processor = copy.copy(processor)
         images = processor.image_processor = copy.copy(processor.image_processor)
         images.min_patches, images.max_patches = min(images.min_patches, tiles), tiles
-    return Backend(backend.model, processor, backend.cache)
+    return Backend(backend.model, processor, backend.cache, backend.batch_size)

@@ -122,6 +122,7 @@ def index_images(
     *,
     progress: bool = False,
     fps: float = 1.0,
+    batch_size: int | None = None,
 ) -> Indexed:
     """Index images now, in a `cache` that has a folder, so that their first search need not.
 
