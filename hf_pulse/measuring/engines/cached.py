@@ -7,7 +7,7 @@ from typing import Any
 from ...storage.scoped import ScopedCache, facts
 from ...storage.versioning import __version__
 from ..sources.pictures import Pictures
-from .protocol import Engine, Progress, Subject, Written
+from .protocol import Engine, JsonReply, Progress, Request, Subject, Written
 
 _MEASUREMENTS = facts("measurements")
 
@@ -28,6 +28,10 @@ class Cached:
     @property
     def read_at_once(self) -> int:
         return self.engine.read_at_once
+
+    @property
+    def context_length(self) -> int:
+        return self.engine.context_length
 
     def chunks(self, numbers: Sequence[int], questions: Sequence[str], done: Progress) -> Iterator[list[int]]:
         return self.engine.chunks(numbers, questions, done)
@@ -57,6 +61,10 @@ class Cached:
     def compare(self, reference: int, numbers: Sequence[int]) -> list[float]:
         what = ("like", self.pictures.content(reference))
         return self._recalled(what, numbers, lambda new: self.engine.compare(reference, new))
+
+    def write_json(self, requests: Sequence[Request]) -> list[JsonReply]:
+        """Every engine caches these itself."""
+        return self.engine.write_json(requests)
 
     def _recalled(self, what: Any, subjects: Sequence[Subject], compute: Callable[[Any], list[Any]]) -> list[Any]:
         # Subjects with one name, as a still scene's frames, are asked once.

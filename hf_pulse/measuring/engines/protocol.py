@@ -1,7 +1,9 @@
 """What stands between a plan and a model. A local model, a server and the cache each meet it."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
+
+from PIL import Image
 
 from ..sources.lines import Box
 
@@ -10,12 +12,14 @@ class Excerpt(NamedTuple):
     """Shown to the model in place of a picture as usual: some text, a close look at picture `number`, or both.
 
     box: the part of the picture to show, if not all of it. is_close: otherwise the picture has the size of a check.
+    page: the picture that a text without one was read from, by which a refusal is named.
     """
 
     text: str = ""
     number: int | None = None
     box: Box | None = None
     is_close: bool = True
+    page: int | None = None
 
 
 Subject = int | Excerpt  # a picture goes by its number
@@ -30,8 +34,34 @@ class Written(NamedTuple):
     ended: bool
 
 
+class Request(NamedTuple):
+    """One turn that asks for a JSON object. The model is not shown the schema, so the text has to explain it.
+
+    parts: texts, pictures by number, close looks, and pictures that are none of the user's, in the order shown.
+    budget: the most tokens in the reply. with_system: whether the user's system prompt goes before it.
+    """
+
+    parts: Sequence[str | Subject | Image.Image]
+    schema: Mapping[str, Any]
+    budget: int
+    with_system: bool = True
+
+
+class JsonReply(NamedTuple):
+    """The object that a model wrote, or None with the `failure`. A server may ignore the schema, so check its shape.
+
+    tokens: in the request and the reply together.
+    certainty: for each property, the probability of its value's least likely token, where the engine knows that.
+    """
+
+    value: dict[str, Any] | None
+    tokens: int = 0
+    certainty: Mapping[str, float] = {}
+    failure: str = ""
+
+
 class Engine(Protocol):
-    """Each method puts one question to each of several subjects apart, and gives a value for each."""
+    """`check`, `count` and `read` put one question to each of several subjects apart, and give a value for each."""
 
     @property
     def gives_probabilities(self) -> bool:
@@ -40,6 +70,10 @@ class Engine(Protocol):
     @property
     def read_at_once(self) -> int:
         """How many pages are best read together, where no picture has to be shown."""
+
+    @property
+    def context_length(self) -> int:
+        """The most tokens that a request and its reply can have together."""
 
     def chunks(self, numbers: Sequence[int], questions: Sequence[str], done: Progress) -> Iterator[list[int]]:
         """The pictures that can be read, as many at a time as are best asked together.
@@ -58,6 +92,9 @@ class Engine(Protocol):
 
     def compare(self, reference: int, numbers: Sequence[int]) -> list[float]:
         """How like the reference each picture is. Only the order of the values means anything."""
+
+    def write_json(self, requests: Sequence[Request]) -> list[JsonReply]:
+        """A reply to each request, from the cache or else made together. One that fails does not stop the others."""
 
 
 class Index(Protocol):
