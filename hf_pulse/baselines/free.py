@@ -5,6 +5,7 @@ from typing import Any
 
 from ..generation.decoding.loop import generated_rows, until_end
 from ..generation.decoding.replies import Reply, read_prose, read_reply
+from ..generation.decoding.uncached import cache_keyword
 from ..generation.decoding.wrap_up import FreeReply, WrapUp
 from ..generation.jobs.job import Generated, Job
 from ..inputs.answers.result import Result
@@ -27,7 +28,7 @@ def generate_freely(job: Job, inputs: Inputs, default_budget: int, **keywords: A
         FreeReply(vocabulary, ends, asked, budget, thinks) for asked, thinks in zip(questions, thinking, strict=True)
     ]
     processors = [WrapUp(scripts, prompt.shape[1])] if job.wraps_up else []
-    generated = job.generate(inputs, processors, max_new_tokens=budget, **keywords)
+    generated = job.generate(inputs, processors, max_new_tokens=budget, **cache_keyword(job.model), **keywords)
     return generated, [
         read_reply(vocabulary, row, asked, script.notes).after(truncated=script.truncated or row[-1] not in ends)
         for row, asked, script in zip(_rows(job, inputs, generated), questions, scripts, strict=True)
@@ -37,7 +38,8 @@ def generate_freely(job: Job, inputs: Inputs, default_budget: int, **keywords: A
 def in_sentences(job: Job) -> list[Result]:
     """The question with no instruction, and the reply as the model leaves it."""
     chats, inputs = job.prepare(lambda _: "")
-    generated = job.generate(inputs, max_new_tokens=job.budget(inputs, job.budgets.reasoning), streamer=job.streamer)
+    budget = job.budget(inputs, job.budgets.reasoning)
+    generated = job.generate(inputs, max_new_tokens=budget, streamer=job.streamer, **cache_keyword(job.model))
     vocabulary, ends = job.backend.vocabulary, job.backend.end_tokens
     replies = [read_prose(vocabulary, row, row[-1] in ends) for row in _rows(job, inputs, generated)]
     return job.results(chats, generated, replies)

@@ -1,16 +1,35 @@
 """Adapters in PEFT's format, such as `hf-pulse teach` writes. Only loading one needs torch."""
 
+import copy
 import os
+import re
 import warnings
+import weakref
+from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..extras import require
 from ..settings import read_json
 from . import DEFAULT_MODEL
 
-PULSE_CONFIG, _PEFT_CONFIG = "pulse_config.json", "adapter_config.json"
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel
+
+PULSE_CONFIG, IMAGE_FILE, _PEFT_CONFIG = "pulse_config.json", "image_settings.json", "adapter_config.json"
 Adapter = str | os.PathLike[str] | None
+_WHOLE_IMAGES = {"do_image_splitting": False}
+_TAUGHT_LAYERS = re.compile(r"\.\*\w+\\\.layers\\\.\([\d|]+\)\\\.\([\w.|]+\)")  # how `teach` names its target modules
+
+
+class Taught(NamedTuple):
+    """The fields of the `PulseFocusConfig`, and the image settings, with which a model was taught the format."""
+
+    config: dict[str, Any]
+    images: dict[str, Any]
+
+
+TAUGHT_MODELS: "weakref.WeakKeyDictionary[PreTrainedModel, Taught]" = weakref.WeakKeyDictionary()
 
 
 def model_for(name: str | None, adapter: Adapter) -> str:
@@ -25,16 +44,64 @@ def model_for(name: str | None, adapter: Adapter) -> str:
 
 
 def taught_config(adapter: Adapter) -> dict[str, Any]:
-    """The `PulseFocusConfig` that is saved with it, or nothing."""
+    """The `PulseFocusConfig` that is saved with an adapter, or nothing if it was not taught."""
     return read_json(path) if adapter is not None and (path := Path(adapter) / PULSE_CONFIG).is_file() else {}
 
 
-def merged(model: Any, adapter: str | os.PathLike[str]) -> Any:
-    """With the adapter added into its weights, so that it runs as fast as before."""
-    peft, base = require("peft", "teach"), model_for(None, adapter)
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("error", "Found missing adapter keys")
-            return peft.PeftModel.from_pretrained(model, os.fspath(adapter)).merge_and_unload()
-    except (RuntimeError, ValueError, UserWarning) as error:
-        raise ValueError(f"the adapter {adapter} was made for {base}, and does not fit {model.name_or_path}") from error
+def taught_images(adapter: Adapter) -> dict[str, Any]:
+    """The image settings of a taught adapter. One that saved none was taught on whole images."""
+    if adapter is None or not taught_config(adapter):
+        return {}
+    return read_json(path) if (path := Path(adapter) / IMAGE_FILE).is_file() else dict(_WHOLE_IMAGES)
+
+
+def taught_with(model: "PreTrainedModel") -> Taught | None:
+    """How a model was taught, if it was. PEFT keeps no path, so an adapter that it loaded is known by its shape."""
+    has_shape = any(
+        _TAUGHT_LAYERS.fullmatch(str(getattr(config, "target_modules", ""))) and config.lora_alpha == 4 * config.r
+        for config in getattr(model, "peft_config", {}).values()
+        if config.peft_type == "LORA"
+    )
+    return TAUGHT_MODELS.get(model, Taught({"taught": True, "max_cycles": None}, _WHOLE_IMAGES) if has_shape else None)
+
+
+def merged(model: "PreTrainedModel", adapter: str | os.PathLike[str]) -> "PreTrainedModel":
+    """The model with the adapter added into its weights, so that it runs as fast as before."""
+    peft = require("peft", "teach")
+    config = peft.PeftConfig.from_pretrained(os.fspath(adapter))
+    base = config.base_model_name_or_path or model.name_or_path
+    misfit = "does not fit" if base == model.name_or_path else f"was made for {base}, and does not fit"
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="peft")  # of lost keys and tied weights, which are dealt with here
+        try:
+            adapted, renamed = peft.PeftModel(model, config), getattr(model, "_checkpoint_conversion_mapping", None)
+            keys = adapted.load_adapter(os.fspath(adapter), "default", key_mapping=renamed)
+            if not config.is_prompt_learning:
+                _require_all_placed(keys.missing_keys, keys.unexpected_keys)
+        except (RuntimeError, ValueError) as error:
+            raise ValueError(f"the adapter {adapter} {misfit} {model.name_or_path}: {error!s:.400}") from error
+        try:
+            _untie(adapted)
+            return adapted.merge_and_unload()
+        except (AttributeError, RuntimeError, TypeError, ValueError) as error:
+            kind = config.peft_type.value
+            raise ValueError(f"the {kind} adapter {adapter} cannot be merged into the weights: {error}") from error
+
+
+def _require_all_placed(missing: list[str], unexpected: list[str]) -> None:
+    """PEFT would go on without those weights."""
+    if missing and unexpected:
+        raise ValueError(
+            f"its key names are not the model's, as when an older transformers saved it: it has {unexpected[0]}, "
+            f"and the model needs {missing[0]}"
+        )
+    if missing or unexpected:
+        raise ValueError(f"it lacks the key {missing[0]}" if missing else f"no layer takes its key {unexpected[0]}")
+
+
+def _untie(adapted: "PreTrainedModel") -> None:
+    """Gives each adapted layer a weight of its own, or merging into a tied head would change the embeddings too."""
+    uses = Counter(id(weight) for _, weight in adapted.named_parameters(remove_duplicate=False))
+    for layer in (module.base_layer for module in adapted.modules() if hasattr(module, "base_layer")):
+        if uses[id(getattr(layer, "weight", None))] > 1:
+            layer.weight = copy.deepcopy(layer.weight)

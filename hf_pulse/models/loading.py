@@ -1,6 +1,5 @@
 """Loading a model and its processor by name, for the command line and the harnesses."""
 
-from collections.abc import Mapping
 from contextlib import nullcontext
 from typing import Any
 
@@ -9,12 +8,14 @@ from transformers import AutoModelForImageTextToText, AutoProcessor, PretrainedC
 
 from ..settings import refuse_unknown
 from . import DEFAULT_MODEL as DEFAULT_MODEL
-from .adapters import Adapter, merged
+from .adapters import TAUGHT_MODELS, Adapter, Taught, merged, taught_config, taught_images
 from .devices.cpu import has_bfloat16, has_int8
 from .devices.linear import Int8Linear, quantise, speed_up
 from .families import refuse_remote_internvl
+from .prompting.image_settings import IMAGE_SETTINGS as IMAGE_SETTINGS
+from .prompting.image_settings import image_settings as image_settings
+from .prompting.image_settings import set_images as set_images
 
-IMAGE_SETTINGS = ("min_pixels", "max_pixels", "min_patches", "max_patches", "longest_edge", "do_image_splitting")
 _DTYPES = ("float32", "bfloat16", "float16", "int8")
 
 
@@ -25,7 +26,7 @@ def pick_device(requested: str | None = None) -> torch.device:
 
 
 def pick_dtype(device: torch.device, requested: str | None = None) -> torch.dtype:
-    """For "int8", that of all but the large linear layers."""
+    """With "int8", the result is the dtype of everything but the large linear layers."""
     if requested == "int8":
         if device.type != "cpu" or not has_int8():
             raise ValueError("the dtype int8 needs the device cpu, and a CPU with AVX-512 VNNI")
@@ -45,7 +46,7 @@ def pick_dtype(device: torch.device, requested: str | None = None) -> torch.dtyp
 def load_model(
     name: str, device: str | None = None, dtype: str | None = None, adapter: Adapter = None, **keywords: Any
 ) -> tuple[PreTrainedModel, ProcessorMixin]:
-    """(model, processor). Other keywords, such as `device_map`, go to `from_pretrained`."""
+    """A taught adapter brings its image settings. Other keywords, such as `device_map`, go to `from_pretrained`."""
     revision = {"revision": keywords["revision"]} if "revision" in keywords else {}
     config = PretrainedConfig.get_config_dict(name, **revision)[0]
     refuse_remote_internvl(config.get("model_type"), name)
@@ -54,12 +55,17 @@ def load_model(
     place = pick_device(device)
     processor = AutoProcessor.from_pretrained(name, **revision)
     model = AutoModelForImageTextToText.from_pretrained(name, dtype=pick_dtype(place, dtype), **keywords | revision)
+    model.generation_config.use_cache = True  # training often leaves it off
     model = model if adapter is None else merged(model, adapter)
+    if fields := taught_config(adapter):
+        known = image_settings(processor)
+        set_images(processor, {name: value for name, value in taught_images(adapter).items() if name in known})
+        TAUGHT_MODELS[model] = Taught(fields, image_settings(processor))
     return (model if keywords.get("device_map") else placed(model, place, dtype)), processor
 
 
 def placed(model: Any, device: torch.device, dtype: str | None) -> Any:
-    """On a CPU, with the linear layers that are fastest there."""
+    """Moves a model to a device. On a CPU it gets the linear layers that are fastest there."""
     if device.type == "cpu":
         (quantise if dtype == "int8" else speed_up)(model)
     return model.to(device)
@@ -74,14 +80,10 @@ def load_for_command(
 
 
 def leave_whole_on_cpu(model: PreTrainedModel, processor: ProcessorMixin) -> None:
-    """There, SmolVLM's 17 tiles an image would take a minute."""
-    if model.device.type == "cpu" and hasattr(processor.image_processor, "do_image_splitting"):
+    """SmolVLM's 17 tiles an image would take a minute there. A taught model keeps its own setting."""
+    is_free = model.device.type == "cpu" and model not in TAUGHT_MODELS
+    if is_free and hasattr(processor.image_processor, "do_image_splitting"):
         processor.image_processor.do_image_splitting = False
-
-
-def set_images(processor: ProcessorMixin, settings: Mapping[str, Any]) -> None:
-    for setting, value in settings.items():
-        _set(processor.image_processor, setting, value)
 
 
 def describe_placement(model: PreTrainedModel, processor: ProcessorMixin) -> str:
@@ -90,19 +92,3 @@ def describe_placement(model: PreTrainedModel, processor: ProcessorMixin) -> str
     if getattr(processor.image_processor, "do_image_splitting", None) is False:
         return f"{placement}, with images not split into tiles"
     return placement
-
-
-def _set(image_processor: Any, setting: str, value: Any) -> None:
-    size = {key: edge for key, edge in dict(image_processor.size).items() if edge is not None}
-    counts_pixels = hasattr(image_processor, "merge_size")  # Qwen-VL's "edges" are areas
-    edge = {"min_pixels": "shortest_edge", "max_pixels": "longest_edge"}.get(setting) if counts_pixels else setting
-    if edge not in size and not hasattr(image_processor, setting):
-        raise ValueError(f"{type(image_processor).__name__} has no setting {setting!r}")
-    if not isinstance(value, bool if setting.startswith("do_") else int):
-        raise ValueError(
-            f"{setting} must be {'true or false' if setting.startswith('do_') else 'an integer'}, got {value!r}"
-        )
-    if edge in size:
-        image_processor.size = type(image_processor.size)(**{**size, edge: value})
-    if hasattr(image_processor, setting):
-        setattr(image_processor, setting, value)

@@ -16,6 +16,7 @@ from ..attention.caller import generate_arguments, generate_budget, generate_key
 from ..attention.hook import ForwardPass, before_forward
 from ..decoding.constraints import Constraints
 from ..decoding.follower import Follower
+from ..decoding.uncached import supply_cache
 from ..focus.config import PulseFocusConfig
 from ..focus.drafts import Drafts, constrained, each_alone
 from .opening import Choices, Plans, open_session, require_own_images
@@ -127,6 +128,7 @@ class PulseFocusLogitsProcessor(LogitsProcessor):
                 "make a new one for each reply"
             )
         session.start(input_ids, self._budget or self._budget_of_generate(), generate_keywords(model))
+        supply_cache(model, input_ids)
         self._drafts = each_alone(session, None) if session.drafts_alone else {}
         self._follower = Follower(session.grammars, input_ids.shape[1], _NOT_ONE_STEP)
         skips = session.is_decided and is_unobserved(

@@ -13,6 +13,7 @@ from ..attention.gate import View
 from ..attention.hook import is_watched
 from ..decoding.constraints import Constraints, certain
 from ..decoding.loop import Loop, refuse_unsupported
+from ..decoding.uncached import overrule_checkpoint
 from .drafts import Drafts, constrained, decided_token, each_alone, side_by_side
 from .session import Session
 
@@ -34,6 +35,7 @@ class PulseFocusLoop:
         generation_config: Any,
         **model_kwargs: Any,
     ) -> Any:
+        overrule_checkpoint(model, generation_config)
         refuse_unsupported("PulseFocus", generation_config, model_kwargs)
         session, config, constraints = self._session, self._session.config, Constraints()
         if model is not session.backend.model:

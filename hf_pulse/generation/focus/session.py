@@ -1,6 +1,7 @@
 """What the two ways of decoding PulseFocus share: the prompt's layout, a grammar for each row, and the gate."""
 
 import sys
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -21,6 +22,7 @@ from .blind import question_tokens
 from .config import PulseFocusConfig
 from .grammar import Grammar
 from .prompt import is_copied, repeats_instruction
+from .taught import mismatches
 
 
 class Session:
@@ -45,6 +47,9 @@ class Session:
         self._thinking = [backend.vocabulary.opens_thinking(row) for row in self.prompt[:, -16:].tolist()]
         self.grammars: list[Script] = []
         self.is_decided, self.copies = False, 1
+        self._mismatches = mismatches(backend, config)
+        for mismatch in self._mismatches:
+            warnings.warn(mismatch, stacklevel=4)
 
     @property
     def drafts_alone(self) -> bool:
@@ -109,11 +114,11 @@ class Session:
             for tokens, grammar in zip(rows, self.grammars, strict=True)
         ):
             raise ValueError("results() takes the output of the latest generate call that used this object")
-        replies = []
+        replies, notes = [], [*self._mismatches, *self._notes()]
         for index, (tokens, grammar) in enumerate(zip(rows, self.grammars, strict=True)):
             for token in tokens[grammar.used :]:  # without the stopping criteria, the last one is still unseen
                 grammar.advance(token)
-            replies.append(self._reply(index, grammar, grammar.tokens[: len(tokens)]).after(self._notes()))
+            replies.append(self._reply(index, grammar, grammar.tokens[: len(tokens)]).after(notes))
         return replies
 
     def _notes(self) -> list[str]:

@@ -48,6 +48,7 @@ def write_captions(
             **with_features(backend, inputs, features[start : start + _BATCH]),
             max_new_tokens=config.caption_budget,
             do_sample=False,
+            use_cache=True,
             num_beams=1,
             num_return_sequences=1,
             return_dict_in_generate=False,

@@ -20,6 +20,7 @@ from ...models.spans import InseparableImages, Spans
 from ..attention.caller import streamer_for
 from ..decoding.loop import Loop, refuse_unsupported
 from ..decoding.replies import Reply
+from ..decoding.uncached import overrule_checkpoint
 from .captions import by_chat, write_captions
 from .config import SATMConfig
 from .merge import Merger, WeightRule, attention_guided_weight
@@ -54,6 +55,7 @@ class SATMLoop:
         generation_config: Any,
         **model_kwargs: Any,
     ) -> Any:
+        overrule_checkpoint(model, generation_config)
         refuse_unsupported("SATM", generation_config, model_kwargs)
         backend, inputs = Backend(model, self.processor), {**model_kwargs, "input_ids": input_ids}
         backend.require_gateable()

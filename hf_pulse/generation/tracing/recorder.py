@@ -12,6 +12,7 @@ from ...models.spans import Spans
 from ..attention.caller import generate_arguments, holds_images, image_digests
 from ..attention.hook import ForwardPass
 from ..decoding.loop import generated_rows, until_end
+from ..decoding.uncached import cache_switched_on
 from .recording import Labels, Recording, thumbnail
 from .trace import Trace
 
@@ -26,6 +27,7 @@ class _OwnImages(Recording):
 
     def __enter__(self) -> Recording:
         self._calls.clear()
+        self._exit.enter_context(cache_switched_on(self._backend.model))
         return super().__enter__()
 
     def _join(self, forward: ForwardPass) -> None:
