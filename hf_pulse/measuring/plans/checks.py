@@ -6,6 +6,7 @@ import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields
 from datetime import date
+from numbers import Integral, Real
 from typing import Any
 
 from ...settings import refuse_unknown
@@ -19,8 +20,14 @@ COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
 }
 OF_FILES = ("file", "page", "time", "taken")
 OF_PIXELS = ("brightness", "sharpness", "colourfulness", "contrast", "warmth")
-KINDS = ("yes_no", "count", "number", "text", "date", "choice", "caption", *OF_FILES, *OF_PIXELS)
+KINDS = ("yes_no", "count", "number", "text", "date", "choice", "list", "caption", *OF_FILES, *OF_PIXELS)
 PERIODS = ("year", "month", "day")
+_PLAIN_TYPES: dict[object, tuple[type, str]] = {
+    bool: (bool, "true or false"),
+    str: (str, "text"),
+    int: (Integral, "a whole number"),
+    float: (Real, "a number"),
+}
 
 
 @dataclass(frozen=True)
@@ -28,8 +35,9 @@ class Check:
     """One question, put to one image at a time. It is a condition, or a column of values.
 
     kind: "yes_no" or "count", judged from the picture; "number", "date" or "text", read from the page; "choice", one
-        of `options`; "caption", a sentence of the model's; a fact of the file: its name ("file"), "page", "time" in a
-        clip, or the date it was "taken"; or one of `OF_PIXELS`, such as "brightness", computed without the model.
+        of `options`; "list", several short texts; "caption", a sentence of the model's; a fact of the file: its name
+        ("file"), "page", "time" in a clip, or the date it was "taken"; or one of `OF_PIXELS`, such as "brightness",
+        computed without the model.
     negated: as a condition, it holds where it otherwise would not.
     compare, bound: make a value a condition, such as `">", 20` or `">=", "2018-04-01"`. A date is compared as far as
         the bound is written, so `"=", "2018-04"` is all of April, and `"=", "--04"` is April of any year. A text is
@@ -60,9 +68,12 @@ class Check:
     def __post_init__(self) -> None:
         if not isinstance(self.question, str) or not self.question.strip():
             raise ValueError(f"a check's question must be text that is not empty, got {self.question!r}")
+        require_types(self)
         refuse_unknown([self.kind], KINDS, "kind of check")
         refuse_unknown([self.compare] if self.compare else [], COMPARISONS, "comparison")
         refuse_unknown([self.unit] if self.is_date and self.unit else [], PERIODS, "period")
+        if isinstance(self.options, str) or not all(isinstance(option, str) for option in self.options):
+            raise ValueError(f"options must be a list of texts, got {self.options!r}")
         object.__setattr__(self, "options", tuple(self.options))
         if (self.kind == "choice") != bool(self.options):
             raise ValueError(f"a choice needs options, and no other kind takes them: {self.question!r} is {self.kind}")
@@ -107,11 +118,17 @@ class Clause:
     checks: "tuple[Check | Clause, ...]"
     either: bool = False
     negated: bool = False
+    name: str = ""
 
     def __post_init__(self) -> None:
+        require_types(self)
         object.__setattr__(self, "checks", as_conditions(self.checks))
         if not self.checks:
             raise ValueError("a clause needs at least one check")
+
+    @property
+    def heading(self) -> str:
+        return self.name or str(self)
 
     def __str__(self) -> str:
         return f"{'not ' * self.negated}({(' or ' if self.either else ' and ').join(map(str, self.checks))})"
@@ -119,6 +136,19 @@ class Clause:
 
 Condition = Check | Clause
 CAPTION = Check("Describe this image in one short sentence.", "caption", name="caption")
+
+
+def is_condition(column: Condition) -> bool:
+    """Whether its value is true or false."""
+    return isinstance(column, Clause) or column.kind == "yes_no" or bool(column.compare)
+
+
+def require_types(part: Any) -> None:
+    """In a file that was edited, the text "false" would otherwise count as true."""
+    for field in fields(part):
+        wanted, value = _PLAIN_TYPES.get(field.type), getattr(part, field.name)
+        if wanted and (not isinstance(value, wanted[0]) or (isinstance(value, bool) and field.type is not bool)):
+            raise ValueError(f"{field.name} must be {wanted[1]}, got {value!r}")
 
 
 def leaves(conditions: Iterable[Condition]) -> Iterator[Check]:
@@ -129,17 +159,17 @@ def leaves(conditions: Iterable[Condition]) -> Iterator[Check]:
 def as_conditions(given: Any) -> tuple[Condition, ...]:
     """Each may be a question alone, or a dict of a check's or a clause's fields."""
     several = [given] if isinstance(given, str | Check | Clause | Mapping) else given
-    conditions = tuple(map(_as_condition, several))
+    conditions = tuple(as_column(one, "yes_no") for one in several)
     for check in leaves(conditions):
         if check.kind != "yes_no" and not check.compare:
             raise ValueError(f"{check.question!r} is no condition: make it yes_no, or give compare and bound")
     return conditions
 
 
-def _as_condition(given: Any) -> Condition:
+def as_column(given: Any, kind: str) -> Condition:
     if isinstance(given, Mapping) and "checks" in given:
         return from_fields(Clause, given)
-    return given if isinstance(given, Clause) else as_check(given, "yes_no")
+    return given if isinstance(given, Clause) else as_check(given, kind)
 
 
 def as_check(given: Any, kind: str) -> Check:
