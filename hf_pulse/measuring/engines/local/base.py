@@ -1,14 +1,15 @@
 """The engine protocol, in terms of looks."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from PIL import Image
 
 from ....models.backend import Backend
 from ....models.passes.stepper import Stepper
-from ..protocol import Excerpt, Subject, Written
+from ..protocol import Excerpt, JsonReply, Request, Subject, Written
+from .json_replies import write_json
 from .looks import Apart, Look, Prefilled
 from .showing import excerpt_shown
 from .whole import Whole
@@ -21,11 +22,19 @@ class OnLooks(ABC):
 
     gives_probabilities = True
     read_at_once = 4
+    _digest: Callable[[int], str] | None = None
 
     def __init__(self, backend: Backend, system: str = "") -> None:
         self.backend, self.system = backend, system
         self._excerpts: dict[Excerpt, Prefilled] = {}
         self._reference: dict[int, torch.Tensor] = {}
+
+    @property
+    def context_length(self) -> int:
+        return self.backend.context_length
+
+    def write_json(self, requests: Sequence[Request]) -> list[JsonReply]:
+        return write_json(self.backend, requests, self._load, self.system, self._digest, self.read_at_once)
 
     @abstractmethod
     def _looks(self, numbers: Sequence[int]) -> list[tuple[Look, list[int]]]:

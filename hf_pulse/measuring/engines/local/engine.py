@@ -48,6 +48,7 @@ class LocalEngine(OnLooks):
         self.shared_gate = None if backend.ungateable else shared_gate
         self.pictures = Pictures(sources, scoped_cache(backend), partial(needed_size, backend))
         self._frame, self._room = backend.prompts.around(image_part(None), system=system), 0
+        self._digest = self.pictures.digest
         self._decoded: dict[int, Image.Image] = {}
         self._ready: dict[int, Prefilled] = {}
         self._shared_look: Look | None = None
