@@ -135,7 +135,6 @@ class Clause:
 
 
 Condition = Check | Clause
-CAPTION = Check("Describe this image in one short sentence.", "caption", name="caption")
 
 
 def is_condition(column: Condition) -> bool:
@@ -192,3 +191,6 @@ def _require_date(bound: object) -> None:
             if date.fromisoformat(f"{written}-01-01"[:10]).isoformat().startswith(written):
                 return
     raise ValueError(f"a date's bound must be written as 2018, 2018-04, 2018-04-22 or --04, got {bound!r}")
+
+
+CAPTION = Check("Describe this image in one short sentence.", "caption", name="caption")
