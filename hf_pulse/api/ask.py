@@ -50,6 +50,7 @@ def ask(  # type: ignore[misc]
     several: bool = False,
     exhaustive: bool = False,
     fps: float = 1.0,
+    batch_size: int | None = None,
     **generate_kwargs: Any,
 ) -> Result | list[Result]:
     """Answer a question about images with any loaded model, which is left as it was found.
@@ -67,6 +68,7 @@ def ask(  # type: ignore[misc]
         several: more than one choice may be right. The answer is then their letters, as in "AC".
         exhaustive: check every image, where a search of a large folder would check only the likeliest.
         fps: the frames taken from each second of a video.
+        batch_size: the most pictures or pages in one pass of the model; by default what suits the device.
         generate_kwargs: passed to `generate`, which is greedy unless told otherwise. `presence_penalty` and
             `frequency_penalty` work too.
 
@@ -79,7 +81,7 @@ def ask(  # type: ignore[misc]
     listing = list_images([] if images is None else images, fps, refers_by_position(texts, choices))
     asked = [Question.create(listing, text, choices, several) for text in texts]  # type: ignore[arg-type]
     job = Job.create(
-        Backend(model, processor, PassingCache() if cache is None and asked[1:] else cache),
+        Backend(model, processor, PassingCache() if cache is None and asked[1:] else cache, batch_size),
         configured,
         [replace(one, images=asked[0].images) for one in asked],
         trace=trace if isinstance(trace, Mapping) else {} if trace else None,

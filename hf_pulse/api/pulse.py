@@ -21,6 +21,7 @@ from ..measuring.sources.texts import Texts
 from ..measuring.tables.table import Table
 from ..methods.options import with_adapter, with_detail
 from ..methods.served.asking import ask_server
+from ..models import require_batch_size
 from ..models.adapters import Adapter, model_for
 from ..settings import refuse_unknown
 from ..storage.cache import ImageCache, user_cache
@@ -39,6 +40,7 @@ class Pulse:
     model, processor: from transformers, or else a `Server` and None.
     detail: what values are read from: a page's "text", the picture at "low" or "high" detail, or "auto".
     adapter: the folder of one that the model holds. If it was taught, `ask` runs the method `pulse` with its config.
+    batch_size: the most pictures or pages in one pass of a local model; by default what suits the device.
     """
 
     model: Any
@@ -46,6 +48,7 @@ class Pulse:
     cache: ImageCache
     detail: str = "auto"
     adapter: Adapter = None
+    batch_size: int | None = None
 
     def __repr__(self) -> str:
         if isinstance(self.model, Server):
@@ -61,6 +64,7 @@ class Pulse:
             return ask_server(self.model, sources, question, method, **options)
         from .ask import ask
 
+        options.setdefault("batch_size", self.batch_size)
         return ask(self.model, self.processor, sources, question, method, **options)
 
     def table(
@@ -102,7 +106,9 @@ class Pulse:
         from ..measuring.engines.indexing import index_images
 
         model = None if isinstance(self.model, Server) else self.model
-        return index_images(model, self.processor, sources, self.cache, fps=fps, progress=progress)
+        return index_images(
+            model, self.processor, sources, self.cache, fps=fps, progress=progress, batch_size=self.batch_size
+        )
 
     def _engine(self, images: dict[int, ImageSource]) -> tuple[Engine, Pictures]:
         if isinstance(self.model, Server):
@@ -110,7 +116,8 @@ class Pulse:
         from ..measuring.engines.local.engine import LocalEngine
         from ..models.backend import Backend
 
-        return (local := LocalEngine(Backend(self.model, self.processor, self.cache), images)).cached(), local.pictures
+        local = LocalEngine(Backend(self.model, self.processor, self.cache, self.batch_size), images)
+        return local.cached(), local.pictures
 
 
 def load(
@@ -123,6 +130,7 @@ def load(
     dtype: str | None = None,
     detail: str = "auto",
     cache: ImageCache | None = None,
+    batch_size: int | None = None,
 ) -> Pulse:
     """Load a model as the `hf-pulse` command does, and share the command's cache on disk unless one is given.
 
@@ -132,12 +140,13 @@ def load(
         server: the URL of an OpenAI-compatible API that serves the model `name`. No weights are loaded then.
             `HF_PULSE_SERVER_KEY` holds any key.
         concurrency: the most requests that the server is sent at once; 16 unless given.
+        batch_size: the most pictures or pages in one pass of a local model; by default what suits the device.
 
     Example:
         load().table("receipts", ["shop", "date:date", "total:number"]).rows
     """
     PulseFocusConfig(detail=detail)  # refused before the model loads
-    require_one_place(server, concurrency, device, dtype, adapter)
+    require_one_place(server, concurrency, device, dtype, adapter, batch_size)
     name = model_for(name, adapter)
     cache = user_cache() if cache is None else cache
     if server is not None:
@@ -146,13 +155,21 @@ def load(
         )
     from ..models.loading import load_for_command
 
-    return Pulse(*load_for_command(name, device, dtype, adapter), cache, detail, adapter)
+    return Pulse(*load_for_command(name, device, dtype, adapter), cache, detail, adapter, batch_size)
 
 
 def require_one_place(
-    server: str | None, concurrency: int | None, device: str | None, dtype: str | None, adapter: Adapter
+    server: str | None,
+    concurrency: int | None,
+    device: str | None,
+    dtype: str | None,
+    adapter: Adapter,
+    batch_size: int | None = None,
 ) -> None:
     """A model runs either here or on a server."""
+    require_batch_size(batch_size)
+    if server is not None and batch_size is not None:
+        raise ValueError("a batch size does not go with a server: set the concurrency instead")
     if server is None and concurrency is not None:
         raise ValueError("concurrency needs a server")
     if server is not None and adapter is not None:

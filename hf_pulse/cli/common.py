@@ -55,6 +55,12 @@ def add_server_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_batch_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--batch-size", type=int, metavar="N", help="the most pictures or pages in one pass (default: suits the device)"
+    )
+
+
 def add_cache_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--no-cache", action="store_true", help="neither read nor write the cache on disk")
 
@@ -67,6 +73,7 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
         default="auto",
         help="read values from a page's text only, or from the picture at low or high detail (default: auto)",
     )
+    add_batch_argument(parser)
 
 
 def cache_from(arguments: argparse.Namespace) -> "ImageCache":
@@ -98,7 +105,9 @@ def require_model_arguments(arguments: argparse.Namespace) -> None:
 
 def require_server_arguments(arguments: argparse.Namespace) -> None:
     options = vars(arguments)
-    require_one_place(*map(options.get, ("server", "concurrency", "device", "dtype", "adapter")))
+    # The batch size of `eval` is its harness's, which counts questions.
+    batch_size = arguments.batch_size if "detail" in arguments else None
+    require_one_place(*map(options.get, ("server", "concurrency", "device", "dtype", "adapter")), batch_size=batch_size)
 
 
 def config_from(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -149,7 +158,7 @@ def load(arguments: argparse.Namespace) -> "tuple[PreTrainedModel, ProcessorMixi
 def pulse_from(arguments: argparse.Namespace) -> Pulse:
     cache, detail = cache_from(arguments), arguments.detail
     if arguments.server is None:
-        return Pulse(*load(arguments), cache, detail)
+        return Pulse(*load(arguments), cache, detail, batch_size=arguments.batch_size)
     return load_pulse(
         arguments.model, server=arguments.server, concurrency=arguments.concurrency, detail=detail, cache=cache
     )

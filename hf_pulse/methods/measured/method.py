@@ -19,6 +19,7 @@ from ...measuring.sources.texts import Texts
 from ...models.prompting.prompts import ContextError, Inputs
 from ...storage.cache import PassingCache
 from ..focus import decode
+from .engines import engine_for
 from .session import MeasuredSession, shared_gate
 from .tasks import task_for
 from .transcript import room_in
@@ -31,7 +32,7 @@ def measured(job: Job) -> list[Result]:
     results, brief = {}, {}
     for group in job.sharing_images():
         question = job.questions[group[0]]
-        engine = LocalEngine(cached.backend, question.images, question.system, shared_gate(job.config))
+        engine = engine_for(cached.backend, question.images, question.system, shared_gate(job.config))
         outcomes = _outcomes(cached.of(*(job.entries[index] for index in group)), engine)
         for index, outcome in zip(group, outcomes, strict=True):
             entry = job.entries[index]

@@ -1,10 +1,8 @@
 """Measured focus inside `generate`: measure first, then force the reply that reports it."""
 
-import functools
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import torch
@@ -14,11 +12,9 @@ from ...generation.decoding.script import Script
 from ...generation.decoding.wrap_up import FreeReply, StockReply
 from ...generation.focus.config import PulseFocusConfig
 from ...generation.focus.session import Session
-from ...inputs.files.images import ImageSource, load_image
+from ...inputs.files.images import ImageSource
 from ...inputs.questions.asked import TextQuestion
-from ...measuring.engines.local.in_prompt import PromptEngine, looks_apart, looks_shared, looks_whole
 from ...measuring.engines.local.json_replies import reader_for
-from ...measuring.engines.local.looks import Look
 from ...measuring.plans.plan import Plan
 from ...measuring.query.outcome import MeasuredAnswer
 from ...measuring.query.pipeline import measure, require_images
@@ -26,6 +22,7 @@ from ...measuring.sources.texts import Texts
 from ...models.backend import Backend
 from ...models.features import with_encoded
 from ...models.prompting.prompts import Inputs, pictures_in
+from .engines import PromptEngines
 from .tasks import task_for
 from .transcript import Transcript, room_in
 
@@ -55,14 +52,14 @@ class MeasuredSession(Session):
     def _prepare(self, keywords: Mapping[str, Any]) -> None:
         # The images that `generate` has encoded are repeated for each copy, so they serve only when there is one.
         inputs = with_encoded(self.inputs, keywords if self.copies == 1 else {})
-        looks = functools.cache(partial(self._looks, inputs))
-        self._outcomes = self._given or [self._measured(index, looks) for index in range(len(self._rows))]
+        engines = PromptEngines(self.backend, inputs, self.images, shared_gate(self.config), self._question)
+        self._outcomes = self._given or [self._measured(index, engines) for index in range(len(self._rows))]
         self.is_decided = all(outcome.is_computed for outcome in self._outcomes)
 
-    def _measured(self, index: int, looks: Callable[[], list[Look]]) -> MeasuredAnswer:
+    def _measured(self, index: int, engines: PromptEngines) -> MeasuredAnswer:
         row, sources, config = self._rows[index], self._sources(index), self.config
         pages = Texts(sources, self.backend.cache)
-        engine = PromptEngine(self.backend, lambda: looks()[index], lambda number: load_image(sources[number]))
+        engine = engines.of_row(index, sources)
         # Inputs that were not made here hold the pixels only as the model takes them.
         config = config if sources else config.replace(detail="low")
         task = task_for(row, reader_for(self.backend, config.planner), self._plans[index], pages)
@@ -75,15 +72,6 @@ class MeasuredSession(Session):
             return {}
         names = row.sources or [None] * len(row.numbers)
         return {number: name or image for number, name, image in zip(row.numbers, names, pictures[index], strict=True)}
-
-    def _looks(self, inputs: Inputs) -> list[Look]:
-        if self.backend.ungateable or self.backend.family.immovable:
-            return looks_whole(self.backend, self.inputs)
-        # No mask hides the question from a recurrent state.
-        if (strength := shared_gate(self.config)) is None or (self.config.blind and self.backend.is_recurrent):
-            return looks_apart(self.backend, inputs, self.images)
-        hidden = torch.zeros_like(self.images) if self._question is None else self._question
-        return looks_shared(self.backend, inputs, self.images, hidden, strength)
 
     def _script(self, index: int) -> Script:
         vocabulary, ends = self.backend.vocabulary, self.backend.end_tokens
