@@ -17,7 +17,7 @@ def _figure(width: float, height: float, rows: int, columns: int, **shared: bool
 
 
 def plot_pulses(*traces: Trace) -> Any:
-    """Each image's mass over decode steps, one trace above another, with focus blocks shaded."""
+    """Plots each image's mass over decode steps, one trace above another, with focus blocks shaded."""
     if not traces:
         raise ValueError("plot_pulses needs at least one trace")
     figure, axes = _figure(10, 0.6 + 2.2 * len(traces), len(traces), 1, sharey=True)
@@ -42,7 +42,7 @@ def plot_pulses(*traces: Trace) -> Any:
 
 
 def plot_position_bias(traces: Sequence[Trace]) -> Any:
-    """Mean mass by image position, raw and per visual token. The bars are the deviation across task types."""
+    """Plots mean mass by image position, raw and per visual token. The bars are the deviation across task types."""
     figure, axes = _figure(8, 3, 1, 2)
     for panel, per_token in zip(axes, (False, True), strict=True):
         bias = position_bias(traces, per_token)
@@ -55,7 +55,7 @@ def plot_position_bias(traces: Sequence[Trace]) -> Any:
 
 
 def plot_merge(trace: Trace) -> Any:
-    """S-ATM's caption weight and entropy over steps, with a mark where the merge changed the top token."""
+    """Plots S-ATM's caption weight and entropy over steps, with a mark where the merge changed the top token."""
     if trace.merge is None:
         raise ValueError('plot_merge needs a trace from ask(method="satm", trace=True)')
     figure, (weights, entropy) = _figure(10, 4.5, 2, 1, sharex=True)

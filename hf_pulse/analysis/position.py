@@ -10,7 +10,7 @@ from ..generation.tracing.trace import Trace
 
 
 class PositionBias(NamedTuple):
-    """By position in the prompt: the mean of the task types' means, their standard deviation, and the traces used."""
+    """Each position in the prompt has the mean of the task types' means, their deviation, and a count of traces."""
 
     mean: np.ndarray
     deviation: np.ndarray

@@ -45,7 +45,7 @@ class Bench:
         return user_chat(*map(image_part, images), text_part(text))
 
     def with_pixels(self, *chats: Chat) -> Any:
-        """Labelled, with no instruction, which would only make each pass longer."""
+        """The images are labelled. There is no instruction, which would only make each pass longer."""
         return prepare_inputs(self.processor, chats, PulseFocusConfig.measured()).to(self.backend.device)
 
     def inputs(self, *chats: Chat) -> Inputs:
@@ -53,7 +53,7 @@ class Bench:
         return with_cached_images(self.backend, self.with_pixels(*chats), list(map(images_in, chats)))
 
     def generate(self, inputs: Inputs, steps: int = STEPS, **keywords: Any) -> tuple[list[list[int]], torch.Tensor]:
-        """Each row's new tokens, and their logits, [rows, tokens, vocabulary]."""
+        """Returns each row's new tokens, and their logits, [rows, tokens, vocabulary]."""
         output = self.model.generate(
             **inputs,
             max_new_tokens=steps,
@@ -70,13 +70,13 @@ class Bench:
 
     @cached_property
     def stock(self) -> tuple[list[int], torch.Tensor]:
-        """The start of the stock reply to the first chat, from pixels."""
+        """This is the start of the stock reply to the first chat, from pixels."""
         (tokens,), (logits,) = self.generate(self.with_pixels(self.chats[0]))
         return tokens, logits
 
     @cached_property
     def tolerance(self) -> float:
-        """In half precision, a few times what the model differs from itself with and without its cache."""
+        """In half precision, it is a few times what the model differs from itself with and without its cache."""
         if self.model.dtype == torch.float32:
             return _TOLERANCE
         tokens, logits = self.stock
@@ -85,7 +85,7 @@ class Bench:
 
 
 def distance(ours: torch.Tensor, expected: torch.Tensor) -> float:
-    """Of the worst step: the root mean square error, over the spread of its logits. [steps, vocabulary] each."""
+    """Returns the worst step's root mean square error, over the spread of its logits. Both are [steps, vocabulary]."""
     usable = expected.abs() < 1e4  # some models rule tokens out
     ours, expected = (
         (logits - logits.where(usable, torch.nan).nanmean(-1, keepdim=True)).where(usable, 0)

@@ -42,7 +42,7 @@ class _Stop(Exception):
 
 
 def spans(bench: Bench) -> float:
-    """The share of the decoder's inputs that change with an image, but are not counted as that image's."""
+    """Returns the share of the decoder's inputs that change with an image, but are not counted as that image's."""
     backend, images, seen = bench.backend, bench.images, []
 
     def note(layer: Any, args: Any, kwargs: Any) -> None:
@@ -154,7 +154,7 @@ def trace(bench: Bench) -> float:
 
 
 def _measured(bench: Bench, evidence: Any) -> float:
-    """Against the model's own answer about each image alone."""
+    """Compares the evidence with the model's own answer about each image alone."""
     backend, errors = bench.backend, []
     opening, text = (
         backend.prompts.around(image_part(None))[0],
@@ -205,7 +205,7 @@ def satm(bench: Bench) -> float:
 
 
 def _baseline(bench: Bench, method: str, config: dict[str, float]) -> tuple[Inputs, torch.Tensor]:
-    """Its prompt, and the logits of its first token."""
+    """Returns the method's prompt, and the logits of its first token."""
     seen, question = [], Question.create(bench.images, QUESTION)
     with bench.model.register_forward_hook(lambda _, __, output: seen.append(output.logits[:, -1].float().cpu())):
         asked = bench.model, bench.processor, bench.images, QUESTION, method

@@ -29,7 +29,7 @@ class Conclusion(NamedTuple):
 
 
 def surroundings(backend: Backend) -> list[str]:
-    """What a bug report needs."""
+    """Describes what a bug report needs."""
     model, device = backend.model, backend.device
     place = torch.cuda.get_device_name(device) if device.type == "cuda" else platform.machine()
     return [
@@ -68,7 +68,7 @@ def faults(findings: Iterable[Conclusion]) -> list[Conclusion]:
 
 
 def verdict(backend: Backend, findings: Iterable[Conclusion]) -> tuple[str, str]:
-    """The level of support, where no check finds a fault, and what a user of the model has to know."""
+    """Where no check finds a fault, returns the level of support, and what a user of the model has to know."""
     if backend.ungateable:
         return "works without the gate", backend.ungateable
     remarks = [backend.ungated_layers, *(finding.detail for finding in findings if finding.status == LIMITED)]

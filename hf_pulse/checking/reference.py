@@ -22,7 +22,7 @@ _pass: ContextVar[tuple[Edit, dict[int, torch.Tensor], int]] = ContextVar(_NAME)
 
 
 class Expected(NamedTuple):
-    """For each token of a reply. logits: [tokens, vocabulary]. weights: by layer, [tokens, keys], over all heads."""
+    """A reply's logits are [tokens, vocabulary]. Each layer's weights are [tokens, keys], averaged over the heads."""
 
     logits: torch.Tensor
     weights: dict[int, torch.Tensor]
@@ -50,7 +50,7 @@ def attending(backend: Backend, name: str | None) -> Iterator[None]:
 
 
 def stock_logits(backend: Backend, inputs: Inputs, tokens: Sequence[int]) -> torch.Tensor:
-    """[tokens, vocabulary]: what predicts each token, with nothing of this package in the way."""
+    """Returns the logits that predict each token, with nothing of this package in the way."""
     return backend.model(**continued(inputs, tokens[:-1])).logits[0, -len(tokens) :].float().cpu()
 
 
@@ -64,14 +64,14 @@ def expected(backend: Backend, inputs: Inputs, tokens: Sequence[int], edit: Edit
 
 
 def adding(bias: torch.Tensor) -> Edit:
-    """bias: [length, length], where minus infinity hides a key."""
+    """The bias is [length, length], and minus infinity hides a key."""
     return lambda mask: (mask + bias[-mask.shape[2] :].to(mask)).clamp(min=torch.finfo(mask.dtype).min)
 
 
 def gate(
     backend: Backend, owners: torch.Tensor, tokens: Sequence[int], strength: float, hidden: torch.Tensor | None
 ) -> Edit:
-    """The bias that a reply's text calls for. `hidden` marks what blind blocks do not see of the prompt."""
+    """Writes out the bias that a reply's text calls for. `hidden` marks what blind blocks do not see of the prompt."""
     start, opened = len(owners), None
     bias = torch.zeros(start + len(tokens) - 1, start + len(tokens) - 1)
     for step in range(len(tokens) - 1):

@@ -64,15 +64,15 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _of_runs(journals: Sequence[Path]) -> "tuple[dict[str, list[Trace]], dict[str, str]]":
-    """By run: its traces, the same questions first in each, and its share of truncated replies."""
-    from ..evaluation.naming import names
+    """Returns each run's traces, with the same questions first in each, and its share of truncated replies."""
+    from ..evaluation.run_names import by_name
     from ..evaluation.runs import by_table, read_runs
     from ..generation.tracing.trace import Trace
 
     rows: dict[str, list[Trace]] = defaultdict(list)
     tables, truncated = by_table(read_runs(journals)), {}
     for (model, benchmark), runs in tables.items():
-        for name, one in zip(names(runs), runs, strict=True):
+        for name, one in by_name(runs).items():
             name += f" on {benchmark}, {model}" if len(tables) > 1 else ""
             if files := [record.trace for record in sorted(one.records, key=lambda record: record.key) if record.trace]:
                 rows[name] = [replace(Trace.load(file), method=name) for file in files]
@@ -81,7 +81,7 @@ def _of_runs(journals: Sequence[Path]) -> "tuple[dict[str, list[Trace]], dict[st
 
 
 def _loose_traces(paths: Sequence[Path], journals: Sequence[Path]) -> list[Path]:
-    """Those that no journal names."""
+    """Finds the traces that no journal names."""
     from ..generation.tracing.trace import FORMAT
 
     named = {

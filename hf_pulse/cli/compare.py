@@ -4,7 +4,7 @@ import argparse
 import json
 
 from ..evaluation.scoring.judge import Judge
-from .common import finish_import, require_paths
+from .common import require_paths
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,9 +30,8 @@ def run(arguments: argparse.Namespace) -> None:
     judge = judge_from(arguments)
     require_paths(*arguments.runs)
 
-    finish_import()
     from ..evaluation.comparison import compare
-    from ..evaluation.rescoring import judged, rescored
+    from ..evaluation.marking import judged, rescored
     from ..evaluation.runs import read_runs
     from ..evaluation.tables import to_markdown
 

@@ -46,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--tasks", help="separated by commas (default: pulse_needles, or pulse_local with --questions)")
     parser.add_argument("--output", "--output_path", default="runs", metavar="FOLDER", help="default: %(default)s")
-    parser.add_argument("--batch-size", "--batch_size", default="1")
+    parser.add_argument("--batch-size", "--batch_size", default="auto", help="default: 16 on a GPU, and else 1")
     parser.add_argument("--config", metavar="FILE", help="a saved config, for the methods that it fits")
     parser.add_argument("--trace", action="store_true", help="record attention, for `hf-pulse analyze`")
     parser.add_argument("--questions", metavar="FILE", help="the questions of pulse_local")
@@ -69,8 +69,8 @@ def run(arguments: argparse.Namespace) -> None:
 
     finish_import()
     from ..evaluation.comparison import compare
+    from ..evaluation.marking import judged
     from ..evaluation.question_file import read_questions
-    from ..evaluation.rescoring import judged
     from ..evaluation.runs import read_runs
     from ..evaluation.tables import to_markdown
 
@@ -141,7 +141,7 @@ def _evaluate(command: Any, words: list[str]) -> Any:
 
 
 def _by_method(methods: list[str], given: dict[str, Any], config: str | None) -> dict[str, dict[str, Any]]:
-    """Each method's model arguments: a config or a field goes to the methods that it fits, and must fit one."""
+    """Gives each method its model arguments. A config or a field goes to the methods that it fits, and must fit one."""
     from ..harness.arguments import config_fields
 
     refuse_unknown(methods, METHODS, "method")

@@ -1,8 +1,8 @@
 """Train an adapter with which a model follows the plan-and-focus format, from unlabelled pictures."""
 
 import argparse
+import datetime
 import os
-from functools import partial
 from pathlib import Path
 
 from ..extras import require
@@ -52,13 +52,14 @@ def run(arguments: argparse.Namespace) -> None:
     from accelerate import PartialState
 
     from ..evaluation.question_file import read_questions
-    from ..evaluation.rescoring import is_answer
     from ..models.backend import Backend
     from ..teaching.course import Labelled, teach
 
     samples = read_questions(arguments.questions) if arguments.questions else []
-    own = [Labelled(sample.question(), partial(is_answer, sample)) for sample in samples]
-    if (processes := PartialState(cpu=arguments.device == "cpu")).num_processes > 1 and processes.device.type != "cpu":
+    own = [Labelled(sample.question(), sample.accepts) for sample in samples]
+    # The processes wait for one another after measuring, and the default wait is ten minutes.
+    processes = PartialState(cpu=arguments.device == "cpu", timeout=datetime.timedelta(hours=16))
+    if processes.num_processes > 1 and processes.device.type != "cpu":
         arguments.device = str(processes.device)
     backend = Backend(*load(arguments), ImageCache(_MEMORY) if arguments.no_cache else user_cache(_MEMORY))
     lessons = teach(backend, images, output, config, own, progress=processes.is_main_process)

@@ -6,14 +6,14 @@ from statistics import fmean
 from typing import Any
 
 from ..settings import refuse_unknown
-from .naming import besides_the_method, names
 from .records import Record
+from .run_names import besides_the_method, by_name
 from .runs import Run, by_table
 from .statistics import Paired, paired
 
 
 def macro_accuracy(outcomes: Iterable[tuple[str, bool]]) -> float:
-    """In percent: the mean over groups of each group's accuracy."""
+    """Returns the mean over groups of each group's accuracy, in percent."""
     groups = defaultdict(list)
     for group, correct in outcomes:
         groups[group].append(correct)
@@ -21,7 +21,7 @@ def macro_accuracy(outcomes: Iterable[tuple[str, bool]]) -> float:
 
 
 def compare(runs: Iterable[Run], baseline: str | None = None) -> list[dict[str, Any]]:
-    """A table for each model and benchmark. Each run is whole, and its gain is on what it shares with the baseline."""
+    """Makes a table for each model and benchmark. A run's gain is on the samples that it shares with the baseline."""
     tables = [_table(*name, peers, baseline) for name, peers in by_table(runs).items() if any(map(_scored, peers))]
     if not tables:
         raise ValueError("no scored journal records were found")
@@ -33,7 +33,7 @@ def _scored(run: Run) -> list[Record]:
 
 
 def _table(model: str, benchmark: str, runs: Sequence[Run], wanted: str | None) -> dict[str, Any]:
-    named = dict(zip(names(runs), runs, strict=True))
+    named = by_name(runs)
     scored = {name: records for name, run in named.items() if (records := _scored(run))}
     baseline = _baseline({name: named[name] for name in scored}, wanted, benchmark)
     scored = {baseline: scored[baseline]} | scored
@@ -59,13 +59,10 @@ def _baseline(named: Mapping[str, Run], wanted: str | None, benchmark: str) -> s
     """A method's name stands for its oldest finished run."""
     if wanted in named:
         return str(wanted)
-    methods = {name: run.settings["method"] for name, run in named.items()}
     if wanted is not None:
-        refuse_unknown([wanted], {*named, *methods.values()}, f"baseline for {benchmark}:")
-    return min(
-        (name for name in named if wanted in (None, methods[name])),
-        key=lambda name: (named[name].is_aborted, methods[name] != "cot", methods[name] != "direct"),
-    )
+        refuse_unknown([wanted], {*named, *(run.method for run in named.values())}, f"baseline for {benchmark}:")
+    fitting = [(name, run) for name, run in named.items() if wanted in (None, run.method)]
+    return min(fitting, key=lambda one: (one[1].is_aborted, one[1].method != "cot", one[1].method != "direct"))[0]
 
 
 def _cautions(rows: Sequence[dict[str, Any]], named: Mapping[str, Run]) -> list[str]:
@@ -76,9 +73,7 @@ def _cautions(rows: Sequence[dict[str, Any]], named: Mapping[str, Run]) -> list[
             notes.append(
                 f"{name} ran other samples than {baseline}; its gain is on the {row['paired']} that they share."
             )
-        if named[name].settings["method"] != named[baseline].settings["method"] and (
-            words := besides_the_method(named[name], named[baseline])
-        ):
+        if named[name].method != named[baseline].method and (words := besides_the_method(named[name], named[baseline])):
             notes.append(f"{name} differs from {baseline} in more than its method: {words}.")
     return notes
 

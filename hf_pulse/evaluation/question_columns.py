@@ -19,7 +19,7 @@ _TO_IGNORE = "or start its name with # to ignore it"
 
 
 def fields_of(cells: Cells) -> Row:
-    """The fields that are not empty, with numbered and lettered columns gathered into lists."""
+    """Returns the fields that are not empty, with numbered and lettered columns gathered into lists."""
     row: Row = {}
     series: dict[str, dict[int, tuple[str, Any]]] = {"images": {}, "choices": {}}
     columns, others = dict[str, str](), {}
@@ -53,7 +53,7 @@ def _plain(column: str) -> str:
 
 
 def _meaning(column: str) -> tuple[str, int | None]:
-    """The field, and the column's place in it if it is one of a series."""
+    """Returns the column's field, and its place in it if it is one of a series."""
     name = "" if column.startswith("#") else _plain(column)
     if match := _IMAGES.fullmatch(name):
         return "images", next((int(number) for number in match.groups() if number), None)

@@ -11,15 +11,13 @@ from typing import Any
 
 from ..inputs.files.images import Listing, is_image_name, is_url, list_images, split_source
 from ..inputs.questions.asked import TextQuestion
-from ..inputs.questions.choices import read_letters
+from ..inputs.questions.choices import letters_for, listed_choices, read_letters
 from ..inputs.questions.numerals import images_named
-from ..inputs.questions.question import Question
 from ..measuring.plans.plan import image_names
 from ..models.description import fingerprint
-from .digests import Digests
 from .question_columns import Row, fields_of
 from .question_rows import read_rows
-from .sample import Sample
+from .sample import Sample, image_digest
 from .scoring.verdict import read_verdict
 
 
@@ -27,7 +25,7 @@ def read_questions(path: str | os.PathLike[str]) -> list[Sample]:
     """Image paths are relative to the file. Any fault raises a ValueError that names the file and line."""
     path, samples = Path(path).expanduser(), dict[str, Sample]()
     listed = functools.cache(functools.partial(list_images, by_position=True))  # many questions may name one folder
-    digests = Digests()
+    digests = dict[str, str]()
     try:
         for line, cells in read_rows(path):
             try:
@@ -45,7 +43,7 @@ def read_questions(path: str | os.PathLike[str]) -> list[Sample]:
     return [replace(sample, several=several and bool(sample.choices)) for sample in samples.values()]
 
 
-def _sample(row: Row, path: Path, count: int, listed: Callable[[str], Listing], digests: Digests) -> Sample:
+def _sample(row: Row, path: Path, count: int, listed: Callable[[str], Listing], digests: dict[str, str]) -> Sample:
     listings = [listed(_locate(name, path.parent)) for name in _items(row.get("images", []), "images")]
     images = Listing(
         (image for one in listings for image in one), dict.fromkeys(note for one in listings for note in one.notes)
@@ -53,13 +51,17 @@ def _sample(row: Row, path: Path, count: int, listed: Callable[[str], Listing], 
     text, choices = _text(row["question"]), _items(row.get("choices", []), "choices")
     if len(choices) == 1:
         raise ValueError(f"there is only one choice, {choices[0]!r}; separate choices with |")
-    content = fingerprint([image if is_url(image) else digests.of(image) for image in images])
-    asked = Question.create(images, text, choices).with_files_numbered().asked()
-    gold = _letters(row["answer"], choices, asked) if choices else _free_gold(row["answer"], asked)
+    content = fingerprint([image if is_url(image) else image_digest(image, digests) for image in images])
     name, group = _text(row.get("id", count)), _text(row.get("group", ""))
-    return Sample(
-        path.stem, name, text, lambda: images, gold, choices, group, content=content, several=bool(choices and gold[1:])
-    )
+    sample = Sample(path.stem, name, text, lambda: images, None, choices, group, content=content)
+    asked = sample.question().asked()
+    if choices:
+        gold = _letters(row["answer"], choices, asked)
+        return replace(sample, gold=gold, several=len(gold) > 1)
+    # Options that the question itself lists are its choices, if the answer is the letter of one.
+    if len(letter := read_letters(str(row["answer"]), letters_for(options := listed_choices(text))) or "") == 1:
+        return replace(sample, gold=letter, choices=options, listed=True)
+    return replace(sample, gold=_free_gold(row["answer"], asked))
 
 
 def _text(value: Any) -> str:
@@ -90,7 +92,7 @@ def _locate(name: str, folder: Path) -> str:
 
 
 def _files_named(answer: Any, asked: TextQuestion) -> tuple[int, ...]:
-    """The numbers of the images that an answer gives by file name; none if it is not made of file names."""
+    """Returns the numbers of the images that an answer gives by file name, or none if it is not made of file names."""
     text = ", ".join(map(str, answer)) if isinstance(answer, list) else str(answer).strip(" []")
     if not is_image_name(text := text.strip("\"'")):
         return ()

@@ -60,7 +60,7 @@ def _csv_rows(text: str) -> Iterator[tuple[int, Cells]]:
 
 
 def _header(lines: Iterator[str]) -> tuple[int, str, list[str]]:
-    """Its line, separator and names. A title, or Excel's `sep=;`, may stand above it."""
+    """Finds the header's line, separator and names. A title, or Excel's `sep=;`, may stand above it."""
     first = ""
     for number, line in enumerate(itertools.islice(lines, _LINES_ABOVE_HEADER), 1):
         first = first or line.strip()

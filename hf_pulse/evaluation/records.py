@@ -1,4 +1,4 @@
-"""The two kinds of line in a journal, and reading them in any released format."""
+"""Journals: the two kinds of line, reading them in any released format, and appending them."""
 
 import dataclasses
 import json
@@ -62,6 +62,11 @@ class Record:
     confidence: float | None = None
     rule: str = ""
 
+    @property
+    def reply(self) -> str:
+        """The text that follows any thinking."""
+        return self.text.rpartition("</think>")[2].strip()
+
 
 def _to_version_2(record: dict[str, Any]) -> dict[str, Any]:
     """Version 1 has only records. Their notes tell of a spent budget, and MathVista's golds show their precision."""
@@ -76,18 +81,27 @@ def _to_version_2(record: dict[str, Any]) -> dict[str, Any]:
 VERSIONS = Versions(_to_version_2, dict)  # version 3 only adds fields that have defaults
 
 
-def as_line(entry: Manifest | Record) -> bytes:
-    return (
-        json.dumps({"format": FORMAT, "format_version": VERSIONS.current, **dataclasses.asdict(entry)}).encode() + b"\n"
-    )
+def append(path: Path, entry: Manifest | Record) -> None:
+    """The line is on the disk when this returns, so that a kill loses nothing that was finished."""
+    line = json.dumps({"format": FORMAT, "format_version": VERSIONS.current, **dataclasses.asdict(entry)})
+    with path.open("ab") as file:
+        file.write(f"{line}\n".encode())
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def mend_last_line(path: Path) -> None:
+    """Drops a line that a kill tore, or ends one that lacks only its line break."""
+    data = path.read_bytes() if path.exists() else b""
+    if last := data.rpartition(b"\n")[2]:
+        with path.open("ab") as file:
+            file.truncate(len(data) - len(last)) if _parsed(last) is None else file.write(b"\n")
 
 
 def journal_files(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
-    """The journals among some files, or under some folders, oldest first."""
+    """Finds the journals among some files, or under some folders, oldest first."""
     found = []
     for path in map(Path, paths):
-        if not path.exists():
-            raise ValueError(f"{path} does not exist")
         found += [file for file in path.rglob("*.jsonl") if has_format(file, FORMAT)] if path.is_dir() else [path]
     return sorted(set(found), key=lambda file: (file.stat().st_mtime, file))
 
@@ -96,7 +110,7 @@ def read_lines(path: Path) -> Iterator[Manifest | Record]:
     """A last line that a kill tore is passed over."""
     with path.open("rb") as file:
         for number, line in enumerate(file, 1):
-            data = parsed(line)
+            data = _parsed(line)
             if not line.strip() or (data is None and not line.endswith(b"\n")):
                 continue
             damaged = ValueError(f"{path}, line {number}: not a journal record; remove the line to redo its sample")
@@ -112,7 +126,7 @@ def read_records(files: Iterable[Path]) -> Iterator[Record]:
     return (line for path in files for line in read_lines(path) if isinstance(line, Record))
 
 
-def parsed(line: bytes) -> Any:
+def _parsed(line: bytes) -> Any:
     try:
         return json.loads(line)
     except ValueError:

@@ -1,6 +1,5 @@
 """Whole runs, put together from journals. A journal also holds samples that are no part of any."""
 
-import functools
 import json
 import os
 from collections import defaultdict
@@ -8,7 +7,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from .identity import run_identity
 from .records import Manifest, Record, journal_files, read_lines
 
 Tasks = dict[str, dict[str, str]]  # for each task, the inputs of each sample's key
@@ -27,16 +25,19 @@ class Run:
     planned: int = 0
     is_aborted: bool = False
 
+    @property
+    def method(self) -> str:
+        return self.settings["method"]
+
 
 def read_runs(paths: Iterable[str | os.PathLike[str]]) -> list[Run]:
-    """For each set of settings and benchmark: the latest finished run, and the latest of all if that was aborted."""
-    identity = functools.cache(lambda text: run_identity(json.loads(text)))
+    """Each set of settings has its latest finished run on a benchmark, and its latest of all if that was aborted."""
     manifests: dict[str, list[Manifest]] = defaultdict(list)
     records: dict[str, list[Record]] = defaultdict(list)
     ranks: dict[str, set[int]] = defaultdict(set)
     for path in journal_files(paths):
         for line in read_lines(path):
-            name = identity(json.dumps(line.run))
+            name = json.dumps(line.run, sort_keys=True)
             if isinstance(line, Manifest):
                 manifests[name].append(line)
                 records.setdefault(name, [])
@@ -77,7 +78,7 @@ def _by_manifests(
 
 
 def _commands(manifests: Iterable[Manifest]) -> dict[str, dict[tuple[str, int], Tasks]]:
-    """By benchmark, what all the processes of each command set out to do."""
+    """Gathers, by benchmark, what all the processes of each command set out to do."""
     found: dict[str, dict[tuple[str, int], Tasks]] = defaultdict(lambda: defaultdict(lambda: defaultdict(dict)))
     for manifest in manifests:
         for benchmark, tasks in manifest.samples.items():
@@ -98,7 +99,7 @@ def _without_manifests(records: Sequence[Record]) -> Iterator[Run]:
 
 
 def by_table(runs: Iterable[Run]) -> dict[tuple[str, str], list[Run]]:
-    """By model and benchmark."""
+    """The runs of one model on one benchmark make a table."""
     tables = defaultdict(list)
     for run in runs:
         tables[run.settings["model"], run.benchmark].append(run)

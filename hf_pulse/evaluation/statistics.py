@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from ..extras import require
 
 
 class Paired(NamedTuple):
-    """In points of accuracy: the method's gain, and its 95% interval. `p` is from McNemar's exact test."""
+    """The method's gain and its 95% interval are in points of accuracy. `p` is from McNemar's exact test."""
 
     gain: float
     low: float
@@ -23,9 +21,9 @@ class Paired(NamedTuple):
 def paired(baseline: Sequence[bool], method: Sequence[bool]) -> Paired:
     """The interval is Bonett and Price's adjusted Wald, which stays honest when few answers differ."""
     stats = require("scipy.stats", "stats")
-    change, count = np.asarray(method, dtype=int) - np.asarray(baseline, dtype=int), len(baseline)
-    won, lost = int((change > 0).sum()), int((change < 0).sum())
+    change = [after - before for before, after in zip(map(int, baseline), map(int, method), strict=True)]
+    won, lost, count = change.count(1), change.count(-1), len(change)
     up, down = (won + 1) / (count + 2), (lost + 1) / (count + 2)
-    low, high = stats.norm.interval(0.95, up - down, np.sqrt((up + down - (up - down) ** 2) / (count + 2)))
+    low, high = stats.norm.interval(0.95, up - down, ((up + down - (up - down) ** 2) / (count + 2)) ** 0.5)
     p = stats.binomtest(won, won + lost).pvalue if won + lost else 1.0
     return Paired(100 * (won - lost) / count, 100 * max(float(low), -1), 100 * min(float(high), 1), float(p))

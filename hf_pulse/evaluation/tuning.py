@@ -9,9 +9,8 @@ from typing import Any
 from ..generation.jobs.configured import Configured
 from ..methods.options import reconfigure
 from ..settings import Settings
-from .identity import recorded
 from .records import Record
-from .runner import Runner, now
+from .runner import Runner, now, recorded_configs
 from .sample import Sample
 from .statistics import paired
 
@@ -53,8 +52,7 @@ def split(samples: Sequence[Sample], held_out: float, seed: int) -> tuple[list[S
 def tune(
     runner: Runner, search: Sequence[Sample], held_out: Sequence[Sample], candidates: Mapping[str, Sequence[Any]]
 ) -> tuple[Configured, dict[str, Any]]:
-    """One field at a time, keeping a change only if it scores higher. Held-out samples play no part in the choice."""
-
+    """Changes one field at a time, and keeps a change if it scores higher. Held-out samples play no part in that."""
     runner = replace(runner, started=now())
 
     def outcomes(method: Configured, samples: Sequence[Sample]) -> list[Record]:
@@ -69,7 +67,7 @@ def tune(
         current = best
         for value in values:
             tried = reconfigure(current, {name: value})
-            if list(map(recorded, tried.configs)) == list(map(recorded, current.configs)):
+            if recorded_configs(tried) == recorded_configs(current):
                 continue
             trial = _trial(f"{name}={value!r}", outcomes(tried, search))
             if trial["accuracy"] > max(earlier["accuracy"] for earlier in trials):

@@ -10,13 +10,14 @@ from ..measuring.engines.served.server import CONCURRENCY, Server
 from ..methods.options import configure, option_names, with_adapter
 from ..methods.served.method import require_served
 from ..methods.table import METHODS
-from ..models.adapters import model_for
+from ..models.adapters import model_for, taught_config
 from ..models.backend import Backend
-from ..models.loading import IMAGE_SETTINGS, describe_placement, leave_whole_on_cpu, load_model, set_images
+from ..models.loading import describe_placement, leave_whole_on_cpu, load_model
 from ..models.prompting.chat_videos import MOST_FRAMES
+from ..models.prompting.image_settings import IMAGE_SETTINGS, set_images
 from ..models.published import Published
 from ..settings import read_json, read_value, refuse_unknown
-from ..storage.cache import ImageCache
+from ..storage.cache import user_cache
 
 _LOADING = ("device", "dtype", "device_map", "revision", "attn_implementation", "adapter")
 _COUNTS = ("batch_size", "max_new_tokens", "total_patches", "max_frames", "concurrency")
@@ -29,7 +30,7 @@ def config_fields() -> set[str]:
 
 
 class ModelArguments:
-    """Checked when they are made, so that the model need not load until everything else has been checked too."""
+    """The arguments are checked at once, so that the model need not load until everything else has been checked too."""
 
     def __init__(self, arguments: Mapping[str, Any], published: Published | None = None) -> None:
         fields = config_fields()
@@ -38,6 +39,7 @@ class ModelArguments:
         self.given = given = {
             name: read_value(value) if isinstance(value, str) else value for name, value in arguments.items()
         }
+        given["batch_size"] = None if given.get("batch_size") == "auto" else given.get("batch_size")
         if adapter := str(arguments["adapter"]) if given.get("adapter") else None:
             given |= {"adapter": adapter, "pretrained": model_for(given.get("pretrained"), adapter)}
         if not given.get("pretrained"):
@@ -60,13 +62,15 @@ class ModelArguments:
                 raise ValueError(f"{name} must be true or false, got {given[name]!r}")
         self.sampling = {"fps": given.get("fps", 1.0), "num_frames": int(given.get("max_frames") or MOST_FRAMES)}
         require_fps(self.sampling["fps"])
-        self.published = published if published and given.get("published") is not False and not server else Published()
+        # A taught model keeps the prompt and the image settings that it was taught with.
+        is_published = given.get("published", not taught_config(adapter)) is not False and not server
+        self.published = published if published and is_published else Published()
 
     def runner(self) -> Runner:
         """Loads the model, or reaches its server."""
         given, concurrency = self.given, int(self.given.get("concurrency") or CONCURRENCY)
         server = given.get("server") and Server(
-            str(given["server"]), str(given["pretrained"]), ImageCache(), concurrency
+            str(given["server"]), str(given["pretrained"]), user_cache(), concurrency
         )
         backend, published = server or self._loaded(), self.published
         protocol = Protocol(
@@ -76,8 +80,7 @@ class ModelArguments:
             labels=bool(given.get("labels")),
             wraps_up=not given.get("stock_replies"),
         )
-        journal, batch_size = str(given.get("journal") or "pulse_journal"), int(given.get("batch_size") or 1)
-        batch_size = max(batch_size, 4 * concurrency) if server else batch_size  # to keep it busy
+        journal, batch_size = str(given.get("journal") or "pulse_journal"), given["batch_size"]
         options = {"max_new_tokens": given["max_new_tokens"]} if given.get("max_new_tokens") else {}
         return Runner(backend, self.method, journal, batch_size, bool(given.get("trace")), options, protocol)
 

@@ -20,7 +20,7 @@ class Generation(NamedTuple):
 
 
 def generation_for(task: Mapping[str, Any], typed: Mapping[str, Any]) -> Generation:
-    """From a task's settings and the user's. The task's stop strings are dropped: they would cut reasoning short."""
+    """Joins a task's settings and the user's. Its stop strings are dropped, as they would cut reasoning short."""
     refuse_unknown(typed, _KNOWN, "generation option")
     given = {name: value for name, value in {**task, **typed}.items() if value is not None}
     if ignored := sorted(set(given) - {*_KNOWN, "until"}):

@@ -25,7 +25,7 @@ from .requests import Request, for_its_scorer, run_requests
 
 
 class PulseHF(lmms):
-    """Any model that `AutoModelForImageTextToText` loads, with any method. It loads after the tasks have."""
+    """Runs any model that `AutoModelForImageTextToText` loads, with any method. It loads after the tasks have."""
 
     is_simple = False
     default_model: str | None = None
@@ -81,7 +81,7 @@ class PulseHF(lmms):
         return replies
 
     def _is_partial(self, task: Any, requests: Sequence[Any]) -> bool:
-        """Whether `--limit`, `--offset` or the cache left out some of this rank's share."""
+        """Says whether `--limit`, `--offset` or the cache left out some of this rank's share."""
         asked = {request.doc_id for request in requests if request.args[1].__self__ is task}
         return len(asked) < len(range(self._rank, len(task.eval_docs), self._world_size))
 

@@ -18,7 +18,7 @@ class Prompt(NamedTuple):
     images: tuple[Any, ...] = ()
 
     def marked(self) -> str:
-        """With each image where the text puts it, if it does, and else where the task does."""
+        """Marks each image where the text puts it, if it does, and else where the task does."""
         text = renumbered("".join(self.texts), len(self.images))
         if NUMBERED.search(text) or text.count(MARK) == len(self.images):
             return text

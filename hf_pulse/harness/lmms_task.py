@@ -8,8 +8,8 @@ from lmms_eval.api.task import ConfigurableMessagesTask
 
 from ..baselines.instructions import briefly
 from ..evaluation.comparison import macro_accuracy
+from ..evaluation.marking import is_right, points, said_in
 from ..evaluation.records import Record
-from ..evaluation.rescoring import is_right, points, said_in
 from ..evaluation.sample import Sample
 from ..evaluation.scoring.mmlongbench import abstains, f1
 from ..generation.decoding.replies import UNREAD

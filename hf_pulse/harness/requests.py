@@ -18,7 +18,7 @@ REASONING_BUDGET = 16_384
 
 
 class Request(NamedTuple):
-    """`is_published`: of a benchmark with published scores, whose reasoning models had room to finish."""
+    """`is_published` marks a benchmark with published scores, whose reasoning models had room to finish."""
 
     sample: Sample
     generation: Generation
@@ -26,7 +26,7 @@ class Request(NamedTuple):
 
 
 def foreign_sample(benchmark: str, doc_id: Any, prompt: str, images: Any, gold: Any, **fields: Any) -> Sample:
-    """A request whose prompt is already written out. Options that it lists are enforced as choices."""
+    """Makes a sample of a prompt that is already written out. Options that it lists are enforced as choices."""
     choices = [choice.replace(MARK, "") for choice in listed_choices(prompt)]
     gold = ", ".join(map(str, gold)) if isinstance(gold, list) and choices else gold
     gold = str(gold) if isinstance(gold, str | int | float) else None
@@ -67,7 +67,7 @@ def _runner_for(request: Request, runner: Runner) -> Runner:
 
 
 def for_its_scorer(record: Record, runner: Runner) -> str:
-    """What another task's scorer can read. It gets nothing to guess a letter from when there was no answer."""
+    """Returns what another task's scorer can read. With no answer, it gets nothing to guess a letter from."""
     if not runner.protocol.wraps_up:
         return record.text
     return record.answer if record.answer is not None else "" if record.choices else record.text

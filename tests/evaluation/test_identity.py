@@ -1,23 +1,20 @@
-"""Journals of the last release pair with today's runs, and go on doing so when fields are added."""
+"""Journals of earlier releases pair with today's runs."""
 
 import shutil
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import hf_pulse
 import tiny
-from hf_pulse import ScanConfig
 from hf_pulse.evaluation.comparison import compare
-from hf_pulse.evaluation.identity import recorded, run_identity
 from hf_pulse.evaluation.question_file import read_questions
 from hf_pulse.evaluation.records import read_records
 from hf_pulse.evaluation.runner import Runner
 from hf_pulse.evaluation.runs import read_runs
 from hf_pulse.evaluation.sample import Sample
 from hf_pulse.methods.options import configure
-from hf_pulse.methods.table import METHODS, Method
 from hf_pulse.models.backend import Backend
 
 # Written by commit 3672825, from the questions below.
@@ -64,20 +61,7 @@ def test_a_released_journal_is_not_resumed_since_it_does_not_say_what_its_replie
     }
 
 
-def test_a_field_added_to_a_sample_counts_only_when_it_is_set(samples):
-    @dataclass(frozen=True)
-    class Later(Sample):
-        language: str = "en"
-
-    assert Later(**vars(samples[0])).key == samples[0].key != Later(**vars(samples[0]), language="de").key
-
-
-def test_a_field_added_to_a_config_counts_only_when_it_is_set(monkeypatch):
-    def identity(config):
-        return run_identity({"method": "scan", "configs": [recorded(config)]})
-
-    before = identity(ScanConfig(shortlist=2))
-    later = dataclass(frozen=True)(type("ScanConfig", (ScanConfig,), {"__annotations__": {"top": int}, "top": 3}))
-    monkeypatch.setitem(METHODS, "scan", Method(None, later()))
-    assert identity(later(shortlist=2)) == before
-    assert len({before, identity(later(shortlist=2, top=4)), identity(later())}) == 3
+def test_the_fields_that_came_later_are_in_the_key_as_the_last_release_has_them():
+    sample = Sample("b", "1", "Why?", list, "AB", ["x", "y"], task="part", written=("Why?",))
+    keys = [sample.key, replace(sample, several=True).key, replace(sample, several=True, rule="Int").key]
+    assert keys == ["228dd507f4cc76f7", "1725aa0670551e5c", "e42591fd7c354883"]

@@ -3,7 +3,7 @@ import json
 import pytest
 
 import tiny
-from hf_pulse import is_correct
+from hf_pulse import extract_answer, is_correct
 from hf_pulse.evaluation.question_file import read_questions
 
 CSV = 'question,images,choices,answer\n"Which, é?",a.png|b c.png,cat|dog,B\nHow many?,a.png,,3\n'
@@ -113,6 +113,22 @@ def test_golds(tmp_path, answer, choices, gold, right, wrong):
     row = {"question": "Which?", "images": ["a.png", "b c.png", "d.png"], "choices": choices, "answer": answer}
     assert read(tmp_path, json.dumps(row))[0][-1] == gold
     assert [is_correct(said, gold, choices) for said in (right, wrong)] == [True, False]
+
+
+def test_options_that_a_question_lists_are_its_choices_if_the_answer_is_a_letter(tmp_path):
+    text = "Which trend?\nA. Rising\nB. Falling\nC. Flat\nEnd with: Answer: X"
+    rows = [{"question": text, "images": "a.png", "answer": answer} for answer in ("b", "2", "C, A, B")]
+    (path := tmp_path / "q.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    choice, *free = read_questions(path)
+    assert choice.question().wording == text
+    assert [choice.accepts(said) for said in ("B", "Falling", "B. Falling", "Flat")] == [True, True, True, False]
+    assert [(one.choices, one.gold) for one in free] == [([], "2"), ([], "C, A, B")]
+
+
+def test_each_public_question_over_several_images_loads_and_takes_its_own_gold(public_data):
+    samples = [one for path in (public_data / "several").glob("*.jsonl") for one in read_questions(path)]
+    assert len(samples) == 226 and {len(one.images()) for one in samples} == {2, 3}
+    assert all(one.accepts(extract_answer(f"Answer: {one.gold}", one.choices)) for one in samples)
 
 
 def test_several_letters_are_allowed_throughout_a_file_so_that_they_give_nothing_away(tmp_path):

@@ -1,16 +1,19 @@
 """The journal, the runner and tuning."""
 
 from dataclasses import replace
+from functools import partial
 
 import pytest
 import torch
 
 import tiny
+from hf_pulse import Result
 from hf_pulse.evaluation import runner as running
 from hf_pulse.evaluation.question_file import read_questions
 from hf_pulse.evaluation.records import Record, journal_files, read_records
 from hf_pulse.evaluation.runner import Protocol, Runner
 from hf_pulse.evaluation.tuning import split, tune
+from hf_pulse.generation.jobs.job import Job
 from hf_pulse.methods.options import configure
 from hf_pulse.models.backend import Backend
 from local_server import serving
@@ -124,6 +127,24 @@ def test_a_bad_sample_and_an_out_of_memory_error_are_recorded_and_tried_again_la
     assert "2 of 6 samples failed" in caplog.text
     (tmp_path / "1.png").write_bytes(picture)
     assert [record.text for record in runner.run(samples)] == [record.text for record in clean]
+
+
+def test_a_gpu_batches_by_default_and_halves_the_batch_when_memory_runs_out(runner, samples, monkeypatch):
+    many = [replace(samples[0], id=str(at), images=partial(tiny.pictures, 2 - at % 2)) for at in range(20)]
+    tried = []
+
+    def answer(job):
+        tried.append([len(question.images) for question in job.questions])
+        if sum(tried[-1]) > 9:
+            raise torch.OutOfMemoryError("out of memory")
+        return [Result("A", "A")] * len(job.questions)
+
+    monkeypatch.setattr(Job, "run", answer)
+    replace(runner, batch_size=None).run(samples[:2])
+    assert tried == [[1], [1]]
+    monkeypatch.setattr(Backend, "device", torch.device("cuda"))
+    assert all(record.correct for record in replace(runner, batch_size=None).run(many))
+    assert tried[2:] == [[1] * 10 + [2] * 6, [1] * 8, [1, 1] + [2] * 6, [1, 1, 2, 2], [2] * 4, [2] * 4]
 
 
 def test_damage_in_the_middle_of_a_journal_names_its_line(runner, samples):

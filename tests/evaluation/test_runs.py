@@ -10,8 +10,8 @@ import tiny
 from hf_pulse import Result
 from hf_pulse.cli.main import main
 from hf_pulse.evaluation.comparison import compare
+from hf_pulse.evaluation.marking import rescored
 from hf_pulse.evaluation.question_file import read_questions
-from hf_pulse.evaluation.rescoring import rescored
 from hf_pulse.evaluation.runner import now
 from hf_pulse.evaluation.runs import read_runs
 from hf_pulse.evaluation.statistics import paired

@@ -23,8 +23,9 @@ def test_model_arguments_as_the_command_line_gives_them(saved, tmp_path):
         4,
         [PulseFocusConfig(gate_strength=3.0, plan_budget=None, lead_in="So, look")],
     )
+    assert ModelArguments({**given, "batch_size": "auto"}).runner().batch_size is None
     for change, message in [
-        ({"batch_size": "auto"}, "whole number"),
+        ({"batch_size": "many"}, "whole number"),
         ({"momentum": 0.5}, "option for pulse"),
         ({"methd": "cot"}, "did you mean 'method'"),
     ]:

@@ -28,7 +28,7 @@ _LONGEST = 200
 
 
 def split_label(text: str) -> tuple[str, str]:
-    """ "Area = 12" as ("Area", "12"), and "5 = s" as ("s", "5")."""
+    """Splits "Area = 12" into ("Area", "12"), and "5 = s" into ("s", "5")."""
     if match := re.fullmatch(r"([A-Za-z][A-Za-z. ]*?|\\angle ?\w+|) *= *([^=]+)", text):
         return match[1], match[2]
     match = re.fullmatch(r"([\d.]+) *= *([a-z])", text)
@@ -36,7 +36,7 @@ def split_label(text: str) -> tuple[str, str]:
 
 
 def is_mathematics(text: str) -> bool:
-    """It has a number or an operator, and no words, times or codes."""
+    """A formula has a number or an operator, and no words, times or codes."""
     formula = _formula(text)[0]
     bare = re.sub(r"\\[A-Za-z]+", " * ", formula)
     words = re.search(
@@ -66,7 +66,7 @@ def same_mathematics(answer: str, gold: str, precision: int | None) -> bool:
 
 
 def _formula(text: str) -> tuple[str, str]:
-    """As LaTeX, without a label in words, and apart from its unit."""
+    """Returns the formula as LaTeX, without any label in words, and its unit."""
     label, value = split_label(text)
     text, unit = (value if len(label) != 1 else text).translate(_SYMBOLS).strip(), ""
     text = re.sub(rf"(?<![\\A-Za-z])({_FUNCTIONS})(?![a-z])", r"\\\1", text.replace("√", r"\sqrt"))

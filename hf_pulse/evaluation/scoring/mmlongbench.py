@@ -9,7 +9,8 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 
-from ...extras import require
+from rapidfuzz.distance import Levenshtein
+
 from ...measuring.values.amounts import find_quantities, read_quantity
 from .wording import without_lead_in
 
@@ -23,7 +24,7 @@ _EXACT = re.compile(
 
 
 def score(answer: str | None, gold: str, answer_format: str) -> float:
-    """From 0 to 1. Text that is more than half right gets that share, and anything else is right or wrong."""
+    """A score is from 0 to 1. Text that is more than half right gets that share; the rest is right or wrong."""
     if answer_format not in FORMATS:
         raise ValueError(f"the format must be one of {', '.join(FORMATS)}, got {answer_format!r}")
     if answer_format == "None":  # the corrected golds include "Not answerable or 0 or none"
@@ -45,14 +46,14 @@ def abstains(answer: str | None) -> bool:
 
 
 def kind_of(answer_format: str, task: str | None, evidence_pages: Sequence[int]) -> str:
-    """ "unanswerable", "other", or "fact": one text or number that is looked up on one page."""
+    """A "fact" is one text or number that is looked up on one page."""
     if answer_format == "None":
         return "unanswerable"
     return "fact" if task == "lookup" and len(evidence_pages) == 1 and answer_format != "List" else "other"
 
 
 def f1(outcomes: Iterable[tuple[float, bool, bool]]) -> float:
-    """In percent, from each question's score, whether it has an answer, and whether one was given."""
+    """Returns F1 in percent, from each question's score, whether it has an answer, and whether one was given."""
     rows = list(outcomes)
     earned = sum(points for points, has_answer, _ in rows if has_answer)
     return 200 * earned / (sum(has_answer + answered for _, has_answer, answered in rows) or 1)
@@ -71,13 +72,13 @@ def _same_number(answer: str, gold: str, is_whole: bool) -> bool:
 
 
 def _is_near(value: float, target: float) -> bool:
-    """Within 1%, or equal in the decimals that both have, which must be two or more."""
+    """Two numbers are near if they are within 1%, or equal in the two or more decimals that both have."""
     places = max(2, min(len(str(number).rpartition(".")[2]) for number in (value, target)))
     return math.isclose(value, target, rel_tol=0.01) or round(value, places) == round(target, places)
 
 
 def _list_score(said: list[str], wanted: list[str]) -> float:
-    """In any order; the worst item decides."""
+    """The items may come in any order, and the worst one decides."""
     if len(said) != len(wanted):
         return 0.0
     if wanted and all(re.fullmatch(r"-?[\d.,]+", item) for item in wanted):
@@ -90,7 +91,7 @@ def _list_score(said: list[str], wanted: list[str]) -> float:
 
 
 def _bare_number(item: str) -> str:
-    """ "page 12" as "12"."""
+    """Turns "page 12" into "12"."""
     found = find_quantities(item)
     return f"{found[0].quantity.amount.normalize():f}" if len(found) == 1 else item
 
@@ -111,12 +112,12 @@ def _text_score(said: str, wanted: str) -> float:
 
 
 def _similarity(said: str, wanted: str) -> float:
-    """ANLS."""
-    value: float = require("rapidfuzz.distance", "stats").Levenshtein.normalized_similarity(said, wanted)
+    """This is ANLS: the similarity by edit distance, if that is over a half."""
+    value = Levenshtein.normalized_similarity(said, wanted)
     return value if value > 0.5 else 0.0
 
 
 def _clean(text: str) -> str:
-    """In lower case, without asides in brackets, quotes around it, a leading $ or a final %."""
+    """Returns the text in lower case, without asides in brackets, quotes around it, a leading $ or a final %."""
     text = re.sub(r"\s*\([^)]*\)", "", text.lower()).strip()
     return re.sub(r"^['\"]|['\"]$", "", text).strip().lstrip("$").rstrip("%").strip()

@@ -31,7 +31,7 @@ class Amount(NamedTuple):
 
 
 def read_amount(text: str, in_a_sentence: bool = False) -> Amount | None:
-    """One number and its unit: "12", "Area = 12 cm^2", "$1,200.50". In a sentence, also "There are three cats"."""
+    """Reads one number and its unit, as in "Area = 12 cm^2". In a sentence, "There are three cats" is read too."""
     text = _as_one_number(split_label(text)[1])
     if len(text) > 200 or _OPERATORS.search(text) or is_hedged(text) or has_date(text):
         return None
@@ -54,7 +54,7 @@ def read_amount(text: str, in_a_sentence: bool = False) -> Amount | None:
 
 
 def _money(text: str, in_a_sentence: bool) -> Amount | None:
-    """However a receipt or a price list writes it: RM14.00, CHF 2'340.50, 12,50 €."""
+    """Reads money as receipts and price lists write it: RM14.00, CHF 2'340.50, 12,50 €."""
     if len(found := find_quantities(text)) != 1:
         return None
     (((amount, unit), start, end),) = found
@@ -64,7 +64,7 @@ def _money(text: str, in_a_sentence: bool) -> Amount | None:
 
 
 def _as_one_number(text: str) -> str:
-    """For words, 1.5e3 and 1 1/2. A counting word in Chinese is set apart."""
+    """Rewrites "twelve", 1.5e3 and 1 1/2 as plain numbers. A counting word in Chinese is set apart."""
     text = re.sub(r"^none$", "0", in_digits(text), flags=re.IGNORECASE)
     text = re.sub(r"\b\d+(?:\.\d+)?e[-+]?\d\d?\b", lambda number: f"{Decimal(number[0]):f}", text)
     text = re.sub(
@@ -96,5 +96,5 @@ def same_amount(answer: str, gold: str, precision: int | None) -> bool:
 
 
 def _rounded(value: Fraction, digits: int) -> int:
-    """Half away from zero, as people round."""
+    """Rounds a half away from zero, as people do."""
     return math.floor(abs(value) * 10**digits + Fraction(1, 2)) * (-1 if value < 0 else 1)

@@ -13,7 +13,7 @@ from .wording import is_hedged, without_lead_in
 
 
 def same_total(answer: str | None, gold: str) -> bool:
-    """To the cent, in whatever currency."""
+    """The amounts must agree to the cent, in whatever currency."""
     said, wanted = read_quantity(answer or ""), read_quantity(gold)
     return said is not None and wanted is not None and said.amount == wanted.amount and not is_hedged(str(answer))
 
@@ -24,7 +24,7 @@ def same_day(answer: str | None, gold: str) -> bool:
 
 
 def same_shop(answer: str | None, gold: str) -> bool:
-    """The whole name, whatever its case, spaces and punctuation."""
+    """The whole name must agree, whatever its case, spaces and punctuation."""
     return answer is not None and _letters(gold) in (_letters(answer), _letters(without_lead_in(answer)))
 
 

@@ -11,7 +11,7 @@ _POWERS = {"": 1, "square": 2, "sq": 2, "cubic": 3}
 
 
 def read_unit(text: str) -> tuple[str, int] | None:
-    """The symbol and power of "cm^2", "square metres" or "$". None for any other word, such as "apples"."""
+    """Returns the symbol and power of "cm^2", "square metres" or "$", and None for a word such as "apples"."""
     match = re.fullmatch(r"(?i)(?:(square|sq|cubic)\.? )?([^\d^]+?)(?:\^?([23]))?", text.replace("° ", "°"))
     if match is None:
         return None
@@ -21,7 +21,7 @@ def read_unit(text: str) -> tuple[str, int] | None:
 
 
 def factor(said: str, wanted: str) -> Fraction | None:
-    """What turns an amount in one unit into the other, if anything does. A unit left out is the other's."""
+    """Returns what converts one unit into the other, if anything does. A unit that is left out is the other's."""
     if any(not unit or "unit" in unit for unit in (said, wanted)):
         return Fraction(1)
     ours, theirs = read_unit(said) or read_unit(said.split()[0]), read_unit(wanted)

@@ -28,7 +28,7 @@ _SEPARATOR = re.compile(r"\s*(?:[,;\n]\s*(?:and\b)?|\band\b|->|→)\s*(?![^(\[{]
 def is_correct(
     answer: str | None, gold: Gold, choices: Sequence[str] | None = None, precision: int | None = None
 ) -> bool:
-    """Whether an answer, as `extract_answer` or `Result.answer` gives it, matches the gold one.
+    """Says whether an answer, as `extract_answer` or `Result.answer` gives it, matches the gold one.
 
     With `choices`, either may be a letter, several letters, which are compared as a set, or an option's text.
     With `precision`, a number is rounded to that many decimals first.
@@ -47,7 +47,7 @@ def is_correct(
 
 
 def gold_letters(gold: Gold, choices: Sequence[str]) -> str | None:
-    """The letters of the choices that an answer names, in alphabetical order."""
+    """Returns the letters of the choices that an answer names, in alphabetical order."""
     if isinstance(gold, list | tuple):
         each = [gold_letters(item, choices) for item in gold]
         return None if None in each or not each else "".join(sorted(set("".join(map(str, each)))))
@@ -73,7 +73,7 @@ def _matches(answer: str, gold: str, precision: int | None) -> bool:
 
 
 def _is_letters(gold: str) -> bool:
-    """Of options whose texts are not known. With commas between them, they may be an ordering."""
+    """These are letters of options whose texts are not known. With commas between them, they may be an ordering."""
     return bool(re.fullmatch(r"\(?[A-Z]\)?(?:\s*\n\s*[A-Z])*", gold))
 
 
@@ -83,7 +83,7 @@ def _same_letters(answer: str, gold: str, precision: int | None) -> bool:
 
 
 def read_verdict(text: str) -> bool | None:
-    """A yes or a no that stands alone, and not as in "no one" or "yes and no"."""
+    """Reads a yes or a no that stands alone, unlike those in "no one" or "yes and no"."""
     alone = r"(?=\s*(?:$|[,.!;:-]|(?:it|there|they|the|this|that|i|he|she|and|or)\b))"
     said = {bool(match[1]) for match in re.finditer(rf"\b(?:({_YES})|{_NO})\b{alone}", text.casefold())}
     return said.pop() if len(said) == 1 and re.match(rf"(?:{_YES}|{_NO})\b{alone}", text.casefold()) else None
@@ -127,7 +127,7 @@ def _is_list(gold: str) -> bool:
 
 
 def _same_list(answer: str, gold: str, precision: int | None) -> bool:
-    """In order, unless the gold is a set in braces."""
+    """The items must be in order, unless the gold is a set in braces."""
     said, wanted = _items(answer), _items(gold)
     if len(said) == 1 < len(wanted):
         said = re.split(r"[\s>]+", said[0])

@@ -20,7 +20,7 @@ _SAYINGS = {
 
 
 def plain(text: str) -> str:
-    """Without typesetting. A dollar sign stays only as a currency's."""
+    """Removes typesetting. A dollar sign stays only as a currency's."""
     text = unicodedata.normalize("NFC", text)  # a file saved on a Mac may spell "é" as "e" and a mark
     text = re.sub(r"\\[()\[\],;! ]|\\(?:left|right|displaystyle|quad)\b", " ", text.translate(_SIGNS))
     text = text.replace("\\approx", "=").replace("\\%", "%")
@@ -39,6 +39,6 @@ def is_hedged(text: str) -> bool:
 
 
 def without_lead_in(text: str) -> str:
-    """ "The code is AB12" becomes "AB12"."""
+    """Turns "The code is AB12" into "AB12"."""
     lead_in = _LEAD_IN.match(text)
     return plain(text[lead_in.end() :]) if lead_in and not is_hedged(lead_in[0]) else text

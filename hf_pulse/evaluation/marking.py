@@ -1,4 +1,4 @@
-"""Scoring a journal's replies again, without the model. The journal is not changed."""
+"""Marking a record: as it is made, again with today's rules, or by a judge. No journal is changed."""
 
 import functools
 from collections.abc import Iterable
@@ -9,7 +9,6 @@ from ..inputs.answers.extraction import extract_answer
 from ..inputs.questions.choices import LETTERS, read_letters
 from .records import Record
 from .runs import Run
-from .sample import Sample
 from .scoring import mmlongbench, receipts
 from .scoring.judge import Judge
 from .scoring.verdict import gold_type, is_correct
@@ -26,7 +25,7 @@ def judged(runs: Iterable[Run], judge: Judge) -> list[Run]:
     accepts = functools.cache(judge.accepts)
 
     def verdict(record: Record) -> Record:
-        said = record.answer or record.text.rpartition("</think>")[2].strip()[-_JUDGED_CHARACTERS:]
+        said = record.answer or record.reply[-_JUDGED_CHARACTERS:]
         is_settled = record.correct or record.choices or record.rule == "None" or not said
         if is_settled or record.gold is None or gold_type(record.gold) != "text":
             return record
@@ -39,12 +38,8 @@ def is_right(record: Record) -> bool:
     return points(record) > 0
 
 
-def is_answer(sample: Sample, answer: str) -> bool:
-    return is_right(sample.record({}, answer=answer))
-
-
 def points(record: Record) -> float:
-    """From 0 to 1. Only MMLongBench-Doc gives credit in part."""
+    """A record earns from 0 to 1. Only MMLongBench-Doc gives credit in part."""
     if record.gold is None or record.error:  # a failure is no abstention
         return 0.0
     if record.rule in receipts.FIELDS:
@@ -59,8 +54,7 @@ def points(record: Record) -> float:
 
 def said_in(record: Record) -> str | None:
     """A reply in a whole sentence has no `answer`, but does not abstain."""
-    is_prose = record.answer is None and UNREAD in record.notes
-    return record.text.rpartition("</think>")[2].strip() if is_prose else record.answer
+    return record.reply if record.answer is None and UNREAD in record.notes else record.answer
 
 
 def _rescored(record: Record) -> Record:
@@ -81,6 +75,5 @@ def _rescored(record: Record) -> Record:
 
 def _is_final(record: Record) -> bool:
     """A format, a computation or the whole reply made the answer, so no reading of it can differ."""
-    reply = record.text.rpartition("</think>")[2].strip()
-    abstained = record.rule and record.answer in (None, "none") and UNREAD not in record.notes
-    return bool(abstained) or reply.startswith("<plan>") or (reply == record.answer and not record.choices)
+    abstained = bool(record.rule) and record.answer in (None, "none") and UNREAD not in record.notes
+    return abstained or record.reply.startswith("<plan>") or (record.reply == record.answer and not record.choices)

@@ -1,10 +1,9 @@
-"""Telling runs apart in words."""
+"""Telling runs apart in words, by the settings in which they differ."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .identity import completed
 from .runs import Run
 
 # Only a digest of these is kept, so they are numbered in the order in which they appear.
@@ -17,28 +16,26 @@ _DIGESTS = {
     "images": "image settings",
 }
 _LONGEST = 40
+_GROUPS = ("images", "generation", "protocol")  # their settings go by their bare names, as they are typed
 Flat = dict[str, Any]
 
 
-def names(runs: Sequence[Run]) -> list[str]:
-    """Each run's method, with whatever tells it from the other runs of that method."""
-    flat = [_shared(run.settings) | _options(run.settings) for run in runs]
-    found, seen = [], Counter[str]()
-    for run, settings in zip(runs, flat, strict=True):
-        method = run.settings["method"]
-        words = _differences(
-            settings, [other for peer, other in zip(runs, flat, strict=True) if peer.settings["method"] == method]
-        )
-        name = f"{method}({words})" if words else method
+def by_name(runs: Sequence[Run]) -> dict[str, Run]:
+    """A run is named by its method, with whatever tells it from the other runs of that method."""
+    named, seen = {}, Counter[str]()
+    for run in runs:
+        peers = [_flat(peer.settings) | _options(peer) for peer in runs if peer.method == run.method]
+        words = _differences(_flat(run.settings) | _options(run), peers)
+        name = f"{run.method}({words})" if words else run.method
         name += f" [aborted at {len(run.records)} of {run.planned}]" if run.is_aborted else ""
         seen[name] += 1
-        found.append(name if seen[name] == 1 else f"{name} #{seen[name]}")
-    return found
+        named[name if seen[name] == 1 else f"{name} #{seen[name]}"] = run
+    return named
 
 
 def besides_the_method(run: Run, baseline: Run) -> str:
-    """The settings, other than the method's own, in which a run differs from the baseline."""
-    pair = [_shared(baseline.settings), _shared(run.settings)]
+    """Names the settings, other than the method's own, in which a run differs from the baseline."""
+    pair = [_flat(baseline.settings), _flat(run.settings)]
     ours, theirs = (_differences(settings, pair) or "the defaults" for settings in reversed(pair))
     return "" if ours == theirs else f"{ours}, against {theirs}"
 
@@ -55,26 +52,19 @@ def _differences(settings: Flat, peers: Sequence[Flat]) -> str:
     return ", ".join(words)
 
 
-def _shared(settings: Mapping[str, Any]) -> Flat:
+def _flat(settings: Mapping[str, Any], prefix: str = "") -> Flat:
     flat: Flat = {}
     for name, value in settings.items():
         if isinstance(value, dict):
-            flat |= _leaves(value, f"{name}." if name == "generation_config" else "")
+            flat |= _flat(value, "" if name in _GROUPS else f"{prefix}{name}.")
         elif name not in ("method", "configs"):
-            flat[name] = value
+            flat[prefix + name] = value
     return flat
 
 
-def _leaves(values: Mapping[str, Any], prefix: str) -> Flat:
-    flat: Flat = {}
-    for name, value in values.items():
-        flat |= _leaves(value, f"{prefix}{name}.") if isinstance(value, dict) else {prefix + name: value}
-    return flat
-
-
-def _options(settings: Mapping[str, Any]) -> Flat:
+def _options(run: Run) -> Flat:
     """An option of a wrapped method takes that method's name where the outer one has an option so called."""
-    own, *wrapped = completed(settings)["configs"] or [{}]
+    own, *wrapped = run.settings["configs"] or [{}]
     inner = {
         name: value for config in wrapped for name, value in config.items() if name not in ("type", "format_version")
     }
