@@ -10,7 +10,8 @@ LEAST_PICTURES = 8
 
 @dataclass(frozen=True)
 class TeachingConfig(Settings):
-    """
+    """How an adapter is taught.
+
     steps: the sets of pictures to draw. Each has up to four questions, and is one step of training.
     gate_strength: λ, in training and in the config that is saved with the adapter.
     """
@@ -28,5 +29,5 @@ class TeachingConfig(Settings):
 
     @property
     def pulse(self) -> PulseFocusConfig:
-        """To use the adapter with. A taught model visits each image once, so the cycles need no limit."""
+        """The adapter is used with this. A taught model visits each image once, so the cycles need no limit."""
         return PulseFocusConfig(gate_strength=self.gate_strength, max_cycles=None, taught=True)

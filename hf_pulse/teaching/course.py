@@ -2,13 +2,16 @@
 
 import itertools
 import json
+import os
 import shutil
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from accelerate import PartialState
+from accelerate.utils import gather_object
+from peft import PeftModel
 from tqdm.auto import tqdm
 
 from ..generation.focus.config import PulseFocusConfig
@@ -18,9 +21,10 @@ from ..inputs.files.images import ImageSource
 from ..inputs.questions.chat import image_part
 from ..inputs.questions.question import Question
 from ..measuring.engines.local.engine import LocalEngine
-from ..models.adapters import PULSE_CONFIG
+from ..models.adapters import IMAGE_FILE, PULSE_CONFIG
 from ..models.backend import Backend
-from ..models.description import fingerprint
+from ..models.description import describe, fingerprint
+from ..models.prompting.image_settings import image_settings, set_images
 from ..models.prompting.vocabulary import CLOSE_THINKING
 from .config import LEAST_PICTURES, TeachingConfig
 from .drawing import Worked, draw_sets
@@ -28,6 +32,8 @@ from .spelling import spelt
 from .teacher import Teacher
 from .things import survey
 from .training import Example, Lesson, train
+
+_SEEDS_APART = 2**32  # so that no process draws the questions of another, or of a run with another seed
 
 
 class Labelled(NamedTuple):
@@ -40,37 +46,40 @@ class Labelled(NamedTuple):
 def worked_sets(
     backend: Backend, images: Sequence[ImageSource], config: TeachingConfig, own: Sequence[Labelled], progress: bool
 ) -> list[list[Worked]]:
-    """Every measurement is cached, so that a second call costs little."""
+    """Each process measures its share, and gets the sets of all. A second call finds the measurements in the cache."""
     assert backend.cache is not None
-    sources = dict(enumerate(images, 1))
+    sources, rank = dict(enumerate(images, 1)), PartialState().process_index
+    share = slice(rank, None, PartialState().num_processes)
+    numbers, steps = list(sources)[share], len(range(config.steps)[share])
     try:
-        with tqdm(desc="Looking", total=len(sources), unit="image", disable=not progress) as bar:
-            seen = survey(LocalEngine(backend, sources).cached(), list(sources), bar.update)
+        with tqdm(desc="Looking", total=len(numbers), unit="image", disable=not progress) as bar:
+            seen = survey(LocalEngine(backend, sources).cached(), numbers, bar.update)
         if len(seen.things) < LEAST_PICTURES:
             raise ValueError(f"teaching needs at least {LEAST_PICTURES} pictures, but {len(seen.things)} could be read")
-        drawn = itertools.islice(draw_sets(backend, sources, seen, config.seed), config.steps)
-        sets = list(tqdm(drawn, "Asking", config.steps, unit="set", disable=not progress))
+        drawn = itertools.islice(draw_sets(backend, sources, seen, config.seed + rank * _SEEDS_APART), steps)
+        sets = gather_object(list(tqdm(drawn, "Asking", steps, unit="set", disable=not progress)))
         if len(sets) < config.steps:
             raise ValueError("the model is sure of too little in these pictures: use photographs of varied things")
-        return sets + list(_own_sets(backend, own, seen.threshold))
+        return sets + _own_sets(backend, own, share, seen.threshold)
     finally:
         backend.cache.flush()
 
 
-def _own_sets(backend: Backend, own: Sequence[Labelled], threshold: float) -> Iterator[list[Worked]]:
-    left_out = []
-    for place, (question, is_right) in enumerate(own, 1):
+def _own_sets(backend: Backend, own: Sequence[Labelled], share: slice, threshold: float) -> list[list[Worked]]:
+    right = []
+    for place, (question, is_right) in list(enumerate(own, 1))[share]:
         reply = Teacher(backend, question.images, threshold).reply(question)
         if reply is not None and is_right(reply.answer):
-            yield [Worked("own", question, reply)]
-        else:
-            left_out.append(str(place))
+            right.append((place, reply))
+    replies = dict(gather_object(right))
+    left_out = [str(place) for place in range(1, len(own) + 1) if place not in replies]
     if left_out:
         warnings.warn(
             f"{len(left_out)} of your {len(own)} questions are left out, since measured focus does not reach their "
             f"answers one image at a time: {', '.join(left_out[:20])}{' ...' * bool(left_out[20:])}",
             stacklevel=2,
         )
+    return [[Worked("own", own[place - 1].question, replies[place])] for place in sorted(replies)]
 
 
 def example_of(backend: Backend, worked: Worked, config: PulseFocusConfig) -> Example | None:
@@ -92,13 +101,14 @@ def teach(
 ) -> list[Lesson]:
     """`backend` has a cache, and its model is changed. Returns what was taught."""
     backend.require_teachable()
-    with PartialState().local_main_process_first():  # the others then find the measurements in the cache
-        sets = worked_sets(backend, images, config, own, progress)
+    if "do_image_splitting" in image_settings(backend.processor):  # so that an adapter is the same from every device
+        set_images(backend.processor, {"do_image_splitting": False})
+    sets = worked_sets(backend, images, config, own, progress)
     examples = ([example_of(backend, worked, config.pulse) for worked in one] for one in sets)
     if not (lessons := list(filter(None, (list(filter(None, lesson)) for lesson in examples)))):
         raise ValueError("this model's tokenizer cannot spell the teacher's replies")
     train_into(output, backend, lessons, config, progress)
-    return list(lessons)
+    return lessons
 
 
 def train_into(
@@ -106,21 +116,24 @@ def train_into(
 ) -> None:
     """`output` appears whole or not at all. Until then, a folder beside it holds this very run's checkpoints."""
     taught = [(one.question.wording, one.question.sources, one.reply.tokens) for lesson in lessons for one in lesson]
-    run = fingerprint([backend.model.name_or_path, config.to_dict(), taught])[:12]
+    run = fingerprint([describe(backend), PartialState().num_processes, config.to_dict(), taught])[:12]
     (work := output.with_name(f"{output.name}.unfinished-{run}")).mkdir(parents=True, exist_ok=True)
     adapted = train(backend, lessons, config, work, progress)
     if PartialState().is_main_process:
-        _save(adapted, config, work / "adapter")
+        _save(adapted, backend, config, work / "adapter")
         if output.exists():
             raise ValueError(f"{output} has appeared meanwhile, so the adapter is left in {work / 'adapter'}")
         (work / "adapter").rename(output)
         shutil.rmtree(work)
 
 
-def _save(adapted: Any, config: TeachingConfig, folder: Path) -> None:
-    """In half precision, which halves the file."""
+def _save(adapted: PeftModel, backend: Backend, config: TeachingConfig, folder: Path) -> None:
+    """The weights are saved in half precision, which halves the file."""
+    if os.path.isdir(base := backend.model.name_or_path):  # the adapter may be used from any folder
+        adapted.active_peft_config.base_model_name_or_path = os.path.abspath(base)
     weights = {name: value.half() for name, value in adapted.state_dict().items() if "lora_" in name}
     adapted.save_pretrained(folder, state_dict=weights, save_embedding_layers=False)
     (folder / "README.md").unlink(missing_ok=True)  # an empty model card
     config.pulse.save(folder / PULSE_CONFIG)
-    (folder / "teaching.json").write_text(json.dumps(config.to_dict(), indent=2) + "\n", encoding="utf-8")
+    config.save(folder / "teaching.json")
+    (folder / IMAGE_FILE).write_text(json.dumps(image_settings(backend.processor), indent=2) + "\n", encoding="utf-8")

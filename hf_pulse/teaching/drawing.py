@@ -60,7 +60,7 @@ def draw_sets(backend: Backend, images: Mapping[int, ImageSource], seen: Survey,
 
 
 def _pictures_for(kind: str, seen: Survey, holders: Mapping[str, Sequence[int]], chance: random.Random) -> list[int]:
-    """Pictures of which as many share one thing as that kind of question needs."""
+    """Picks a few pictures, of which as many share one thing as that kind of question needs."""
     size = min(chance.choice(_SIZES), len(seen.things))
     sharing = {"lacks": size - 1, "common": size, "every": size - chance.randrange(2)}.get(kind, 2)
     sharing = min(sharing, max(map(len, holders.values())))
@@ -102,7 +102,7 @@ class _Drawing:
         return self._chance.choice(candidates)
 
     def _held_by(self, *counts: int) -> str:
-        """The first of these numbers of pictures that some thing is in."""
+        """Picks a thing that is in that many pictures, trying the counts in order."""
         by_count = ([thing for thing, held in self._held.items() if held == count] for count in counts)
         return self._pick(next(filter(None, by_count), []))
 

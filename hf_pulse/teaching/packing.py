@@ -41,7 +41,7 @@ def can_pack(backend: Backend) -> bool:
 
 
 def packed(backend: Backend, first: Inputs, chats: Sequence[Chat], replies: Sequence[Spelt], strength: float) -> Pass:
-    """The prompts' common start, then the rest of each with its reply, which is hidden from the others and gated.
+    """Lays out the prompts' common start, then the rest of each with its gated reply, hidden from the others.
 
     first: the inputs of the first chat. The others differ from it only after its images.
     """

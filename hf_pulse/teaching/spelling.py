@@ -11,7 +11,7 @@ _FREE_TEXT = re.compile(r"(?s).*?(?:Next focus:| END(?=</)|</think>|</|<answer)"
 
 
 class Spelt(NamedTuple):
-    """For each token: whether the model chooses it, and the images in focus in the pass that consumes it."""
+    """Each token has whether the model chooses it, and the images in focus in the pass that consumes it."""
 
     tokens: Sequence[int]
     chosen: Sequence[bool]
@@ -19,7 +19,7 @@ class Spelt(NamedTuple):
 
 
 def spelt(grammar: Script, text: str) -> Spelt | None:
-    """None if the format, within its budgets, would not let a model write that text."""
+    """Returns None if the format, within its budgets, would not let a model write that text."""
     vocabulary, chosen, focus = grammar.vocabulary, list[bool](), list[tuple[int, ...]]()
     while not grammar.done and text.startswith(written := "".join(vocabulary.texts(grammar.tokens))):
         rest = text.removeprefix(written)

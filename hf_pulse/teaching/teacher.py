@@ -35,7 +35,7 @@ class Step(NamedTuple):
 
 
 class Reply(NamedTuple):
-    """opening: what the first plan states. is_sure: no measurement was close to the threshold, or noted as odd."""
+    """`opening` is what the first plan states. It `is_sure` if no measurement was near the threshold, or odd."""
 
     opening: str
     steps: Sequence[Step]
@@ -54,7 +54,7 @@ class Reply(NamedTuple):
 
 
 class Teacher:
-    """Of questions about one set of images, which are numbered from 1.
+    """Answers questions about one set of images, which are numbered from 1.
 
     A small model learns to combine only in small steps, so each plan carries the result so far. The images are visited
     from the last to the first, because counting down to one is easier to learn than stopping at the right number.
@@ -66,7 +66,7 @@ class Teacher:
         self._config = PulseFocusConfig.measured(threshold=threshold)
 
     def reply(self, question: Question, plan: Plan | None = None) -> Reply | None:
-        """None where no plan fits, or the plan cannot be followed one image at a time."""
+        """Returns None where no plan fits, or the plan cannot be followed one image at a time."""
         task = task_for(question.asked(), read, plan, self._pages)
         if (plan := task.planned.plan) is None or not (
             plan.operator in (*_OF_FITS, "sum", "largest", "smallest", "maximum", "minimum")
@@ -146,5 +146,5 @@ def _lines(taken: Mapping[str, Measurement]) -> str:
 
 
 def _word(value: Measurement) -> str:
-    """Without the probability, which a model cannot know."""
+    """Leaves out the probability, which a model cannot know."""
     return value.shown.rpartition(" (")[0] or value.shown or "none"

@@ -7,6 +7,8 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from accelerate.utils import gather_object
+
 from ..extras import require
 from ..measuring.engines.protocol import Engine
 from ..measuring.planning.rules.wording import shows
@@ -23,7 +25,7 @@ _NAME_TOKENS, _CAPTION_TOKENS = 6, 24
 
 
 class Survey(NamedTuple):
-    """By picture: the things that it clearly shows, its main one first, and its caption, if it has one.
+    """Each picture has the things that it clearly shows, its main one first, and may have a caption.
 
     threshold: the logit of Yes against No that tells a picture's own things from those of another picture.
     """
@@ -41,7 +43,11 @@ class Survey(NamedTuple):
 
 
 def survey(engine: Engine, numbers: Sequence[int], done: Callable[[int], object]) -> Survey:
-    """A small model says no to much that it has just named, so its checks are centred on the folder itself."""
+    """Looks at this process's pictures, and returns what all the processes saw.
+
+    A small model says no to much that it has just named. So the threshold is not zero, but lies between its logits for
+    a picture's own things and for those of another picture.
+    """
     logits: dict[int, dict[str, float]] = {}
     captions: dict[int, str] = {}
     own, foreign = list[float](), list[float]()
@@ -59,6 +65,9 @@ def survey(engine: Engine, numbers: Sequence[int], done: Callable[[int], object]
             logits[number] |= {name: by_picture[at] for name, by_picture in classes.items()}
             if text := _caption(caption.text):
                 captions[number] = text
+    logits = dict(sorted(gather_object(list(logits.items()))))
+    captions = dict(gather_object(list(captions.items())))
+    own, foreign = gather_object(own), gather_object(foreign)
     # What the model names is what it sees best, so the fainter of those things count.
     threshold = (statistics.quantiles(own)[0] + statistics.median(foreign)) / 2 if own[1:] and foreign else 0.0
     things = {number: [name for name in its if its[name] > threshold + MARGIN] for number, its in logits.items()}
@@ -83,7 +92,7 @@ def _logit(engine: Engine, thing: str, number: int) -> float:
 
 
 def _thing(reply: str) -> str:
-    """In the singular, or "" if the reply names nothing."""
+    """Returns the thing that a reply names, in the singular, or "" if it names nothing."""
     if not (named := _NAME.fullmatch(reply.strip().lower())):
         return ""
     return named[1] if named[1].endswith(("ss", "us")) else _english().singular_noun(named[1]) or named[1]

@@ -2,11 +2,12 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
-from peft import LoraConfig, get_peft_model
+from peft import LoraConfig, PeftModel, get_peft_model
 from transformers import PrinterCallback, Trainer, TrainingArguments, set_seed
 
 from ..generation.jobs.job import Entry, Job
@@ -14,6 +15,7 @@ from ..inputs.questions.question import Question
 from ..methods.options import configure
 from ..models.backend import Backend
 from ..models.feature_cache import scoped_cache
+from ..settings import read_json
 from .config import TeachingConfig
 from .packing import Pass, can_pack, packed
 from .spelling import Spelt
@@ -40,8 +42,10 @@ def pass_for(backend: Backend, lesson: Lesson, strength: float) -> Pass:
     return packed(backend, inputs, chats, [example.reply for example in lesson], strength)
 
 
-def train(backend: Backend, lessons: Sequence[Lesson], config: TeachingConfig, folder: Path, progress: bool) -> Any:
-    """The model, wrapped with its trained adapter. Checkpoints go to `folder`, and any there is resumed from."""
+def train(
+    backend: Backend, lessons: Sequence[Lesson], config: TeachingConfig, folder: Path, progress: bool
+) -> PeftModel:
+    """Returns the model with its trained adapter. It resumes from, and saves, checkpoints in `folder`."""
     groups = [[lesson] if can_pack(backend) else [[example] for example in lesson] for lesson in lessons]
 
     class Pupil(Trainer):
@@ -62,13 +66,16 @@ def train(backend: Backend, lessons: Sequence[Lesson], config: TeachingConfig, f
 
 
 def _last_checkpoint(folder: Path) -> str | None:
-    """The state is written last, so a checkpoint without one was cut short."""
-    whole = (state.parent for state in folder.glob("checkpoint-*/trainer_state.json"))
-    return max(map(str, whole), key=lambda path: int(path.rpartition("-")[2]), default=None)
+    """A kill or a power cut can leave the latest one with files missing or empty. Its state is written last."""
+    for checkpoint in sorted(folder.glob("checkpoint-*"), key=lambda path: -int(path.name.rpartition("-")[2])):
+        with suppress(OSError, ValueError):
+            if read_json(checkpoint / "trainer_state.json") and all(one.stat().st_size for one in checkpoint.iterdir()):
+                return str(checkpoint)
+    return None
 
 
 def _adapted_layers(backend: Backend) -> str:
-    """A pattern for the linear layers of the upper two thirds of the decoder. The backward pass stops below them."""
+    """Matches the linear layers of the upper two thirds of the decoder. The backward pass stops below them."""
     layers = backend.decoder_layers
     path = next(name for name, module in backend.model.named_modules() if module is layers)
     upper = range(len(layers) // 3, len(layers))
@@ -82,8 +89,21 @@ def _adapted_layers(backend: Backend) -> str:
     return rf".*{path.split('.')[-2]}\.layers\.({'|'.join(map(str, upper))})\.({'|'.join(sorted(linear))})"
 
 
+class _Arguments(TrainingArguments):
+    """Trains on the one device that this process has. `Trainer` would take cuda:0, and split a lesson over all GPUs."""
+
+    @property
+    def n_gpu(self) -> int:
+        return min(super().n_gpu, 1)
+
+    @property
+    def device(self) -> torch.device:
+        super().device  # noqa: B018  # this sets the state up
+        return self.distributed_state.device
+
+
 def _arguments(backend: Backend, config: TeachingConfig, steps: int, folder: Path, progress: bool) -> TrainingArguments:
-    arguments = TrainingArguments(
+    arguments = _Arguments(
         output_dir=str(folder),
         use_cpu=backend.device.type == "cpu",
         fp16=backend.model.dtype == torch.float16 and backend.device.type == "cuda",
@@ -94,13 +114,16 @@ def _arguments(backend: Backend, config: TeachingConfig, steps: int, folder: Pat
         warmup_steps=max(1, steps // 40),
         seed=config.seed,
         save_steps=_CHECKPOINT_EVERY,
-        save_total_limit=1,
+        save_total_limit=2,
         logging_steps=_LOG_EVERY if progress else sys.maxsize,
         disable_tqdm=not progress,
         report_to="none",
         remove_unused_columns=False,
         dataloader_pin_memory=False,
         ddp_find_unused_parameters=True,  # a mixture of experts leaves some out
+        ddp_broadcast_buffers=False,  # that happens in every pass, and the processes' lessons differ in their passes
     )
-    arguments._n_gpu = min(arguments.n_gpu, 1)  # noqa: SLF001  # DataParallel would split a lesson; use a launcher
+    arguments.distributed_state.device = backend.device
+    if backend.device.type == "cuda":
+        torch.cuda.set_device(backend.device)
     return arguments

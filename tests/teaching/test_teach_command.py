@@ -3,12 +3,17 @@
 import json
 import os
 import runpy
+import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
+from accelerate import Accelerator
+from accelerate.state import AcceleratorState
 from peft import PeftModel
 from safetensors.torch import load_file
 
@@ -17,13 +22,28 @@ import pupils
 import tiny
 from forcing import REPLIES, lesson_for
 from hf_pulse.cli.main import main
+from hf_pulse.evaluation.runner import Protocol
 from hf_pulse.harness.arguments import ModelArguments
 from hf_pulse.models.backend import Backend
+from hf_pulse.models.published import INTERNVL
 from hf_pulse.teaching import training
 from hf_pulse.teaching.config import TeachingConfig
-from hf_pulse.teaching.course import train_into
+from hf_pulse.teaching.course import teach, train_into
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+LAUNCHED = """
+import json, os, pathlib, sys, pytest, pupils
+from hf_pulse.cli.main import main
+from hf_pulse.teaching import course
+
+def survey(engine, numbers, done, survey=course.survey):
+    pathlib.Path(os.environ["RANK"] + ".json").write_text(json.dumps(numbers))
+    return survey(engine, numbers, done)
+
+course.survey = survey
+pupils.write_album("photos", pytest.MonkeyPatch(), 0)
+sys.exit(main(sys.argv[1:]))
+"""
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +51,8 @@ def adapter(saved, tmp_path_factory):
     folder = tmp_path_factory.mktemp("taught")
     with pytest.MonkeyPatch.context() as monkeypatch:
         pupils.write_album(folder / "photos", monkeypatch)
-        words = ["teach", str(folder / "photos"), "--output", str(folder / "adapter"), "--model", saved("idefics3")]
+        words = ["teach", str(folder / "photos"), "--output", str(folder / "adapter"), "--model", "./model-idefics3"]
+        monkeypatch.chdir(Path(saved("idefics3")).parent)  # the tests then use the adapter from another folder
         assert main([*words, "--steps", "3", "--gate-strength", "3", "--no-cache"]) == 0
     return folder / "adapter"
 
@@ -56,6 +77,33 @@ def test_an_adapter_brings_its_model_method_and_config(adapter, capsys):
     assert any("code closed them" in note for note in result.notes)
     runner = ModelArguments({"adapter": str(adapter), "plan_budget": "7"}).runner()
     assert runner.method.config == TeachingConfig(gate_strength=3).pulse.replace(plan_budget=7)
+
+
+def test_the_harness_keeps_the_image_settings_and_the_prompt_of_teaching(tmp_path, saved):
+    taught_into(tmp_path / "adapter", "internvl", 1)
+    given = {"pretrained": saved("internvl"), "adapter": str(tmp_path / "adapter")}
+    published = replace(INTERNVL, system_prompt="Be helpful.")
+    kept, asked_for = (ModelArguments(given | more, published).runner() for more in ({}, {"published": "true"}))
+    assert (kept.backend.processor.image_processor.max_patches, kept.protocol) == (3, Protocol())
+    assert asked_for.backend.processor.image_processor.max_patches == 12
+
+
+def test_teaching_leaves_images_whole_on_any_device_and_the_adapter_says_so(tmp_path, monkeypatch):
+    model, processor = tiny.build("idefics3", "sdpa")
+    assert processor.image_processor.do_image_splitting
+    album = pupils.write_album(tmp_path / "photos", monkeypatch)
+    teach(Backend(model, processor, hf_pulse.ImageCache()), album, tmp_path / "adapter", TeachingConfig(1))
+    assert json.loads((tmp_path / "adapter/image_settings.json").read_text())["do_image_splitting"] is False
+
+
+def test_training_stays_on_the_gpu_that_the_model_is_on(tmp_path, monkeypatch):
+    chosen, backend = [], SimpleNamespace(device=torch.device("cuda:1"), model=SimpleNamespace(dtype=torch.float32))
+    monkeypatch.setattr(torch.cuda, "set_device", chosen.append)
+    try:
+        arguments = training._arguments(backend, TeachingConfig(), 1, tmp_path, False)  # noqa: SLF001
+        assert [arguments.device, Accelerator().device, chosen[-1]] == [backend.device] * 3
+    finally:
+        AcceleratorState._reset_state(reset_partial_state=True)  # noqa: SLF001
 
 
 def test_an_adapter_for_another_model_is_refused(adapter, saved):
@@ -112,7 +160,11 @@ def test_a_run_that_was_stopped_resumes_to_the_same_weights(tmp_path, monkeypatc
     with pytest.raises(KeyboardInterrupt):
         taught_into(tmp_path / "resumed", "internvl", 4)
     assert not (tmp_path / "resumed").exists()
-    (next(tmp_path.glob("resumed.unfinished-*")) / "checkpoint-4").mkdir()  # as a kill during a save leaves it
+    (good,) = tmp_path.glob("resumed.unfinished-*/checkpoint-2")
+    good.with_name("checkpoint-4").mkdir()  # as a kill during a save leaves it
+    damage = [("trainer_state.json", ""), ("trainer_state.json", '{"global_'), ("optimizer.pt", "")]
+    for step, (name, text) in enumerate(damage, 5):
+        (shutil.copytree(good, good.with_name(f"checkpoint-{step}")) / name).write_text(text)
     taught_into(tmp_path / "resumed", "internvl", 4)
     whole, resumed = (load_file(tmp_path / name / "adapter_model.safetensors") for name in ("whole", "resumed"))
     torch.testing.assert_close(resumed, whole)
@@ -130,17 +182,21 @@ def test_the_example_adapter_finds_the_cat_in_stock_generate(capsys):
 
 @pytest.mark.slow
 @pytest.mark.long
-def test_two_processes_share_the_steps(saved, tmp_path):
-    script = tmp_path / "launched.py"
-    script.write_text(
-        "import sys, pytest, pupils\nfrom hf_pulse.cli.main import main\n"
-        "pupils.write_album('photos', pytest.MonkeyPatch(), 0)\nsys.exit(main(sys.argv[1:]))"
-    )
+def test_two_processes_share_the_measuring_and_the_steps(saved, tmp_path):
+    """Gemma 3's window makes a pass of each question, so the processes' steps differ in their passes."""
+    (script := tmp_path / "launched.py").write_text(LAUNCHED)
     with pytest.MonkeyPatch.context() as monkeypatch:
-        pupils.write_album(tmp_path / "photos", monkeypatch)
+        album = pupils.write_album(tmp_path / "photos", monkeypatch)
+    cats = sum(pupils.counts_in(path).get("cat", 0) for path in album[:2])
+    rows = f"How many cats are there in total?,photos/1.jpg|photos/2.jpg,{cats}\nTell a story.,photos/1.jpg,x"
+    (tmp_path / "own.csv").write_text(f"question,images,answer\n{rows}")
     launcher = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc_per_node", "2", script]
-    words = ["teach", "photos", "--output", "adapter", "--model", saved("idefics3"), "--steps", "4", "--device", "cpu"]
+    words = ["teach", "photos", "--output", "adapter", "--model", saved("gemma3_narrow"), "--questions", "own.csv"]
     paths = {"PYTHONPATH": os.pathsep.join([str(EXAMPLES.parent), str(EXAMPLES.parent / "tests")])}
-    done = subprocess.run([*launcher, *words], cwd=tmp_path, env=os.environ | paths, capture_output=True, text=True)
+    command = [*launcher, *words, "--steps", "3", "--device", "cpu", "--no-cache"]
+    done = subprocess.run(command, cwd=tmp_path, env=os.environ | paths, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0 and "2/2" in done.stderr, done.stderr[-3000:]
+    assert "1 of your 2 questions are left out" in done.stderr
+    first, second = (json.loads((tmp_path / f"{rank}.json").read_text()) for rank in "01")
+    assert (len(first), len(second), len({*first, *second})) == (6, 6, 12)
     assert all(value.any() for value in load_file(tmp_path / "adapter/adapter_model.safetensors").values())
