@@ -12,6 +12,8 @@ from dataclasses import dataclass, field
 
 from PIL import Image
 
+from hf_pulse.measuring.engines.served.dialect import QUESTION
+from hf_pulse.measuring.engines.served.server import OPEN_QUESTION
 from local_server import serving
 
 MODEL = "colours"
@@ -27,6 +29,10 @@ def parts_of(body, kind):
 def pictures_of(body):
     urls = [part["url"] for part in parts_of(body, "image_url")]
     return [Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))) for url in urls]
+
+
+def is_probe(body):
+    return "".join(parts_of(body, "text")).startswith((QUESTION, OPEN_QUESTION))
 
 
 def colour_of(picture):
@@ -51,9 +57,12 @@ class Mock:
     """
     logprobs, schema: whether it honours those fields. rejects: fields that it answers with 422.
     vision: True, or what it does with a picture: "refuses" or "drops". any_name: it answers to any model's name.
-    lists: it gives a list of its models.
-    thinks: where its thoughts go: in "tags", after a tag that the template "opened", or in a "field".
-    fault: takes a request's body, and may give a status or a reply's text in place of the usual.
+    lists: it gives a list of its models, or else the status of its refusal. context: its `max_model_len`.
+    thinks: where its thoughts go: in "tags", after a tag that the template "opened", or in a "field". Or they are
+        "hidden", "counted" in the usage alone, or "refused" with a 400 when they use up the budget.
+    sure: the probability of each token that it writes.
+    fault: takes a request's body, and may give a status, a reply's text or a whole body in place of the usual.
+    bodies, probes: the requests about the user's files, and the client's own.
     """
 
     logprobs: bool = True
@@ -61,11 +70,14 @@ class Mock:
     rejects: tuple[str, ...] = ()
     vision: bool | str = True
     any_name: bool = False
-    lists: bool = True
+    lists: bool | int = True
+    context: int | None = None
+    sure: float = SURE
     thinks: str = ""
     fault: Callable = lambda body: None
     url: str = ""
     bodies: list = field(default_factory=list)
+    probes: list = field(default_factory=list)
     headers: list = field(default_factory=list)
     most_at_once: int = 0
     _at_once: int = 0
@@ -83,9 +95,11 @@ class Mock:
             self._at_once += 1
             self.most_at_once = max(self.most_at_once, self._at_once)
         if request.path == "/v1/models":
-            status, reply = (200, {"data": [{"id": MODEL}]}) if self.lists else (404, "Not Found")
+            listed = {"data": [{"id": MODEL, "root": "/models/tuned", "max_model_len": self.context}]}
+            status, reply = (200, listed) if self.lists is True else (self.lists or 404, "Not for you")
         else:
-            self.bodies.append(body := json.loads(request.body))
+            body = json.loads(request.body)
+            (self.probes if is_probe(body) else self.bodies).append(body)
             status, reply = self._completion(body) if request.path == "/v1/chat/completions" else (404, "Not Found")
         with self._lock:
             self._at_once -= 1
@@ -102,34 +116,42 @@ class Mock:
             return 422, f"unexpected fields: {unknown}"
         if colours and self.vision == "refuses":
             return 400, "not a multimodal model"
+        prompt = len(text) // 4 + sum(1 + picture.width * picture.height // 784 for picture in pictures_of(body))
+        budget = body.get("max_tokens") or body["max_completion_tokens"]
+        if self.context and prompt + budget > self.context:
+            return 400, f"Requested token count exceeds the model's maximum context length of {self.context} tokens."
         if isinstance(fault := self.fault(body), int):
             return fault, f"fault for {self.headers[-1]['Authorization']}"
-        colours = colours if self.vision is True else []
-        said = fault or reply_to(text, colours)
-        if self.schema and "response_format" in body:
+        if isinstance(fault, dict):
+            return 200, fault
+        colours, prompt = (colours, prompt) if self.vision is True else ([], len(text) // 4)
+        said = reply_to(text, colours) if fault is None else fault
+        if self.schema and "response_format" in body and said:
             allowed = body["response_format"]["json_schema"]["schema"].get("properties", {}).get("answer", {})
             said = said if said.startswith("{") else json.dumps({"answer": allowed.get("enum", [said])[-1]})
-        usage = {"prompt_tokens": len(text) + 64 * len(colours)}
-        return 200, {"choices": [self._choice(said, body)], "usage": usage}
+        choice, written = self._choice(said, budget, body)
+        if self.thinks == "refused" and choice["finish_reason"] == "length":
+            return 400, "Could not finish the message because max_tokens or model output limit was reached."
+        details = {"reasoning_tokens": 200 * (self.thinks == "counted")}
+        usage = {"prompt_tokens": prompt, "completion_tokens": written, "completion_tokens_details": details}
+        return 200, {"choices": [choice], "usage": usage}
 
-    def _choice(self, said, body):
+    def _choice(self, said, budget, body):
         thoughts = {"": [], "opened": ["No", *[" hm"] * 200, "</think>"]}.get(self.thinks)
         thoughts = ["<think>", "No", *[" hm"] * 200, "</think>"] if thoughts is None else thoughts
         whole = [*thoughts, *re.findall(r" ?[A-Za-z]+|\s|\S", said)]
-        tokens = whole[: body.get("max_tokens") or body["max_completion_tokens"]]
-        message = {"content": "".join(tokens)}
+        tokens = whole[:budget]
+        shown = tokens[len(thoughts) :] if self.thinks in ("hidden", "counted", "refused") else tokens
+        message = {"content": "".join(shown)}
         if self.thinks == "field":
             message = {"content": "".join(tokens[len(thoughts) :]) or None, "reasoning_content": "No hm"}
         choice = {"message": message, "finish_reason": "stop" if tokens == whole else "length"}
         if self.logprobs and body.get("logprobs"):
-            choice["logprobs"] = {"content": [_entry(token, SURE) | _rivals(token) for token in tokens]}
-        return choice
+            choice["logprobs"] = {"content": [_with_rival(token, self.sure) for token in shown]}
+        return choice, len(tokens)
 
 
-def _entry(token, chance):
-    return {"token": token, "logprob": math.log(chance)}
-
-
-def _rivals(token):
+def _with_rival(token, sure):
     rival = {"Yes": " no", "No": " yes"}.get(token, "7" if token.isdigit() else "the")
-    return {"top_logprobs": [_entry(token, SURE), _entry(rival, 1 - SURE)]}
+    own, other = ({"token": one, "logprob": math.log(chance)} for one, chance in ((token, sure), (rival, 1 - sure)))
+    return own | {"top_logprobs": [own, other]}

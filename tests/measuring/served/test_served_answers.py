@@ -8,10 +8,9 @@ from PIL import Image
 import hf_pulse
 from hf_pulse import Check, Plan
 from hf_pulse.measuring.engines.protocol import Excerpt
-from hf_pulse.measuring.engines.served import server
 from hf_pulse.measuring.engines.served.connection import ServerError
 from hf_pulse.measuring.engines.served.engine import ServedEngine
-from mock_server import COLOURS, MODEL, SURE, colour_of, parts_of, pictures_of
+from mock_server import COLOURS, MODEL, SURE, colour_of, is_probe, parts_of, pictures_of
 
 RED = Plan("list", [Check("Is it red?")])
 HABITS = [
@@ -21,6 +20,9 @@ HABITS = [
     {"thinks": "tags"},
     {"thinks": "opened"},
     {"thinks": "field"},
+    {"thinks": "hidden"},
+    {"thinks": "counted", "context": 4096},
+    {"thinks": "refused", "lists": 401},
     {"logprobs": False},
     {"rejects": ("logprobs",)},
     {"logprobs": False, "thinks": "field"},
@@ -106,8 +108,9 @@ def test_a_value_is_read_under_a_schema_and_again_without_if_broken_or_unsure(se
 
 @pytest.mark.parametrize("thinks", ["tags", "opened", "field"])
 def test_thinking_that_does_not_end_is_no_answer(served, photos, monkeypatch, thinks):
-    _, pulse = served(thinks=thinks)
-    monkeypatch.setattr(server, "THINKING_BUDGET", 1)
+    mock, pulse = served(thinks=thinks)
+    usual = mock._choice  # noqa: SLF001
+    monkeypatch.setattr(mock, "_choice", lambda said, budget, body: usual(said, budget if is_probe(body) else 50, body))
     result = pulse.ask(photos, "Is it red?", "direct")
     assert (result.text, result.answer, result.truncated) == ("", None, True)
 
@@ -164,7 +167,7 @@ def test_a_run_that_broke_off_resumes_and_another_server_starts_afresh(served, s
 def test_requests_fill_the_bound_and_keep_to_it(served, column):
     mock, pulse = served(concurrency=6)
     pulse.detail, together = "low", threading.Barrier(6, timeout=20)
-    mock.fault = lambda body: None if together.wait() >= 0 else 500
+    mock.fault = lambda body: None if is_probe(body) or together.wait() >= 0 else 500
     pictures = [Image.new("RGB", (40 + number, 40), COLOURS["red"]) for number in range(24)]
     assert len(pulse.table(pictures, [column]).rows) == 24
     assert (mock.most_at_once, together.broken) == (6, False)

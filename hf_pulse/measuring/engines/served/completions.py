@@ -14,6 +14,9 @@ from ..protocol import Written
 _LEAST_CHANCE = 1e-12
 _VALUE_OPENS = re.compile(r'\{\s*"answer"\s*:\s*"?')
 _OPENING_VERDICT = re.compile(r"^\W*(?:(?:the )?answer(?: is)?\W+)?(yes|no)\b")
+_MARKS_ONLY = re.compile(r"[\s!-/:-@\[-`{-~\ufffd]{6,}")
+_LOOP = re.compile(r"(?s)(\D{1,12}?)\1{5,}.{0,12}")
+_OPENING = 16  # tokens
 _CLOSING_VERDICT = re.compile(r"\b(yes|no)\W*$")
 
 
@@ -26,29 +29,42 @@ class Token(NamedTuple):
 
 
 class Completion(NamedTuple):
-    """`text` and `tokens` leave out any thinking. There are no tokens where the server gives no probabilities."""
+    """`text` and `tokens` leave out any thinking. There are no tokens where the server gives no probabilities.
+
+    written_tokens: how many the server counted, with the thinking. opening: the first tokens, with the thinking.
+    """
 
     text: str
     ended: bool
     thought: bool
     tokens: Sequence[Token]
     prompt_tokens: int | None
+    written_tokens: int = 0
+    opening: Sequence[Token] = ()
 
     @classmethod
     def of(cls, reply: Any) -> "Completion":
         choice = reply["choices"][0]
-        message = choice["message"]
+        message, usage = choice["message"], reply.get("usage") or {}
+        hidden = (usage.get("completion_tokens_details") or usage).get("reasoning_tokens")
         _, closed, text = (message.get("content") or "").rpartition(THINK_END)
         is_open = text.lstrip().startswith("<think>")
-        thought = bool(closed or is_open or message.get("reasoning_content") or message.get("reasoning"))
+        thought = bool(closed or is_open or hidden or message.get("reasoning_content") or message.get("reasoning"))
         text = "" if is_open else text.replace("\u200b", "").strip()
-        tokens = _tokens((choice.get("logprobs") or {}).get("content") or [])
+        tokens = all_tokens = _tokens((choice.get("logprobs") or {}).get("content") or [])
         whole = "".join(token.text for token in tokens)
         if thought:
             start = whole.rfind(THINK_END) + len(THINK_END) if THINK_END in whole else whole.rfind(text[:20])
             tokens = _from(tokens, start) if text and start >= 0 else []
-        ended, usage = choice.get("finish_reason") != "length", reply.get("usage") or {}
-        return cls(text, ended, thought, tokens, usage.get("prompt_tokens"))
+        ended, written = choice.get("finish_reason") != "length", usage.get("completion_tokens") or len(all_tokens)
+        return cls(text, ended, thought, tokens, usage.get("prompt_tokens"), written, all_tokens[:_OPENING])
+
+    @property
+    def is_noise(self) -> bool:
+        """Whether it is what a broken server writes: nothing, a row of marks, or one token until the budget ends."""
+        return not self.text or bool(
+            _MARKS_ONLY.fullmatch(self.text) or (not self.ended and _LOOP.fullmatch(self.text))
+        )
 
     @property
     def is_json(self) -> bool:
@@ -59,7 +75,7 @@ class Completion(NamedTuple):
         return self._replace(text=line.strip(), ended=self.ended or bool(more), tokens=_line(self.tokens))
 
     def value(self) -> "Completion | None":
-        """Of a reply under `answer_schema`, which a server may ignore. None if it is cut short or has another shape."""
+        """The answer under `answer_schema`, which a server may ignore. None if it is cut short or has another shape."""
         if not self.is_json:
             return self.first_line()
         try:
@@ -74,7 +90,7 @@ class Completion(NamedTuple):
 
 
 def answer_schema(**answer: Any) -> dict[str, Any]:
-    """An object, because some servers take no other type at the top."""
+    """The answer is put in an object, because some servers take no other type at the top."""
     return {"type": "object", "properties": {"answer": answer}, "required": ["answer"], "additionalProperties": False}
 
 
@@ -122,7 +138,7 @@ def written_in(value: Completion) -> tuple[Written, bool]:
 
 
 def _tokens(entries: Sequence[Any]) -> Sequence[Token]:
-    """None are kept if the server measured them after greedy sampling, which makes every token certain."""
+    """No tokens are kept if the server measured them after greedy sampling, which makes every token certain."""
     tokens = []
     for entry in entries:
         own = entry["token"], _chance(entry)
@@ -137,7 +153,7 @@ def _chance(entry: Any) -> float:
 
 
 def _from(tokens: Sequence[Token], start: int) -> Sequence[Token]:
-    """Those that reach beyond the first `start` characters."""
+    """The tokens that reach beyond the first `start` characters."""
     for at, token in enumerate(tokens):
         if (start := start - len(token.text)) < 0:
             return tokens[at:]

@@ -1,5 +1,6 @@
 """Requests to one OpenAI-compatible API. Nothing goes to any other host, and no message holds the key."""
 
+import contextlib
 import json
 import os
 import re
@@ -15,15 +16,15 @@ _LEAST_SECRET = 8  # characters; a stand-in such as "none" may be a word of a re
 
 
 class ServerError(OSError):
-    """problem: the message without the server's name. status: that of a refusal, if it was one."""
+    """`problem` is the message without the server's name, and `status` is that of a refusal, if it was one."""
 
     problem: str = ""
     status: int | None = None
 
     @property
     def is_about_request(self) -> bool:
-        """Another request may fare better."""
-        return self.status in (400, 413, 415, 422)
+        """Whether another request may fare better. A filter answers 400, 403 or 451."""
+        return self.status in (400, 403, 413, 415, 422, 451)
 
 
 class Connection:
@@ -47,8 +48,17 @@ class Connection:
         except (LookupError, TypeError, AttributeError):
             raise self.error("sent something that is not a chat completion") from None
 
-    def models(self) -> Any:
-        return self._request("get", "/models", options={"max_retries": 1, "timeout": _SECONDS_TO_LIST})
+    def models(self) -> dict[str, Any]:
+        """The listed models by name. Some servers give no list, or refuse it to a key that may chat."""
+        try:
+            models = self._request("get", "/models", options={"max_retries": 1, "timeout": _SECONDS_TO_LIST})["data"]
+            return {name: one for one in models for name in (one["id"], *(one.get("aliases") or ()))}
+        except ServerError as error:
+            if error.status is None:
+                raise
+        except (LookupError, TypeError, AttributeError):
+            pass
+        return {}
 
     def error(self, problem: str, status: int | None = None) -> ServerError:
         """A server may quote the key that it refuses."""
@@ -71,9 +81,8 @@ class Connection:
         import openai
 
         # A proxy could read plain HTTP, but only tunnels HTTPS.
-        http = openai.DefaultHttpxClient(
-            follow_redirects=False, trust_env=self.url.startswith("https:"), event_hooks={"request": [self._sign]}
-        )
+        hooks = {"request": [self._sign], "response": [_correct_status]}
+        http = openai.DefaultHttpxClient(follow_redirects=False, trust_env=self.url[:6] == "https:", event_hooks=hooks)
         timeout = openai.Timeout(_SECONDS, connect=5.0)
         return openai.OpenAI(base_url=self.url, api_key="none", max_retries=_RETRIES, timeout=timeout, http_client=http)
 
@@ -104,6 +113,25 @@ class Connection:
             return f"it redirects to {error.response.headers['location']}, and redirects are not followed"
         said = error.body
         if isinstance(said, dict):
+            said = _error_in(said) or said
             said = said.get("message") or said.get("detail") or said
         hint = f"; the key comes from {self._variable}" if error.status_code in (401, 403) else ""
         return f"{said or error.response.reason_phrase}{hint}"
+
+
+def _correct_status(response: Any) -> None:
+    """A router may send an error with the status 200. With the error's own code, it is retried or refused as usual."""
+    with contextlib.suppress(ValueError, AttributeError, LookupError, TypeError):
+        if response.status_code == 200 and (error := _error_in(json.loads(response.read()))):
+            code = str(error.get("code"))
+            response.status_code = int(code) if re.fullmatch(r"[45]\d\d", code) else 400
+
+
+def _error_in(body: dict[str, Any]) -> dict[str, Any] | None:
+    """The error in a reply, or in its first choice. A reply that a filter ended counts as one."""
+    choice = (body.get("choices") or [{}])[0]
+    if error := body.get("error") or choice.get("error"):
+        return error if isinstance(error, dict) else {"message": error}
+    if str(choice.get("finish_reason")).startswith("content_filter") or body.get("choices") == []:
+        return {"message": "its filter withheld the reply"}
+    return None

@@ -3,21 +3,26 @@
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, NamedTuple
 
+from PIL import Image
+
 from ....inputs.files.images import ImageError, ImageSource, describe
-from ....inputs.questions.chat import Part, image_part, text_part, user_chat
+from ....inputs.questions.chat import Chat, Part, image_part, text_part, user_chat
 from ....storage.cache import ImageCache
 from ....storage.versioning import __version__
 from ...sources.lines import cropped
 from ...sources.pictures import Pictures
-from ..protocol import Excerpt, Progress, Subject, Written
+from ..json_requests import RawReply, json_replies
+from ..protocol import Excerpt, JsonReply, Progress, Request, Subject, Written
 from .completions import Completion, answer_schema, count_in, verdict_in, written_in
 from .connection import ServerError
 from .messages import CLOSE, GLANCE, data_url
 from .server import REPLIES, Server
 
 _WORD, _SENTENCE, _JSON = 8, 96, 24  # tokens
+_USUAL_CONTEXT = 32_768  # tokens, where the server does not say
 # A schema can push a small model off its answer. Where it is less sure than this, it is asked again without.
 _SURE_IN_JSON = 0.8
 _ALIKE = "How alike are these two images, from 0 for unrelated to 9 for the same scene?"
@@ -41,12 +46,12 @@ class ServedEngine:
     """Each value is cached as it arrives, with whether probabilities back it, so a run that is killed resumes.
 
     A picture that cannot be read, that the server refuses, or about which the model gives no answer is left out,
-    with a warning and an entry in `pictures.skipped`.
+    with a warning and an entry in `pictures.skipped`. `written_tokens` counts what the server has written for it.
     """
 
     def __init__(self, server: Server, sources: Mapping[int, ImageSource], cache: ImageCache, system: str = "") -> None:
         self.server, self.sources, self.system = server, sources, system
-        self._all_had_odds = True
+        self._all_had_odds, self._written = True, list[int]()
         # Enough to keep the server busy, and few enough that it still holds a picture when its next check comes.
         self.chunk_size = self.read_at_once = 2 * server.concurrency
         self._recall = server.recall(cache)
@@ -57,6 +62,14 @@ class ServedEngine:
     @property
     def gives_probabilities(self) -> bool:
         return self.server.gives_probabilities and self._all_had_odds
+
+    @property
+    def context_length(self) -> int:
+        return self.server.context_length or _USUAL_CONTEXT
+
+    @property
+    def written_tokens(self) -> int:
+        return sum(self._written)
 
     def chunks(self, numbers: Sequence[int], questions: Sequence[str], done: Progress) -> Iterator[list[int]]:
         """The next chunk is decoded while the server works on this one."""
@@ -91,10 +104,32 @@ class ServedEngine:
         ratings = self._values(f"{_ALIKE} Answer with a number.", _COUNT, numbers, [reference])
         return [sum(rating * share for rating, share in odds) / sum(dict(odds).values()) / 9 for odds in ratings]
 
+    def write_json(self, requests: Sequence[Request]) -> list[JsonReply]:
+        write = partial(self.server.in_order, self._raw_reply)
+        return json_replies(requests, write, self._recall, self.pictures.digest, self.system)
+
+    def _raw_reply(self, request: Request) -> RawReply | str:
+        shown = [Excerpt(number=one, is_close=False) if isinstance(one, int) else one for one in request.parts]
+        try:
+            chat = self._chat(shown, self.system if request.with_system else "")
+            reply = self._completed(chat, request.budget, request.schema)
+        except (ImageError, ServerError) as error:
+            if isinstance(error, ServerError) and not error.is_about_request:
+                raise
+            return str(error)
+        chances = [(token.text, token.chance) for token in reply.tokens]
+        return RawReply(reply.text, (reply.prompt_tokens or 0) + reply.written_tokens, chances)
+
+    def _completed(self, chat: Chat, budget: int, schema: Mapping[str, Any] | None) -> Completion:
+        reply = self.server.complete(chat, budget, schema, logprobs=True)
+        self._written.append(reply.written_tokens)
+        return reply
+
     def _values(self, text: str, form: _Form, subjects: Sequence[Subject], before: Sequence[int] = ()) -> list[Any]:
         """before: pictures that are shown ahead of each subject. Subjects that look the same are asked about once."""
         pictures, skipped = self.pictures, self.pictures.skipped
-        self._urls |= self._encoded(pictures.unknown([*before, *filter(None, map(_number, subjects))]))
+        shown = [one.number if isinstance(one, Excerpt) else one for one in subjects]
+        self._urls |= self._encoded(pictures.unknown([*before, *filter(None, shown)]))
         what = repr((__version__, self.system, text, form.attempts, *map(pictures.digest, before)))
         names = {one: (what, self.pictures.content(one)) for one in subjects if _number(one) not in skipped}
         known = dict(zip(names.values(), self._recall.get_all(REPLIES, list(names.values())), strict=True))
@@ -124,14 +159,16 @@ class ServedEngine:
     def _measured(self, shown: Sequence[Subject], text: str, form: _Form) -> tuple[Any, bool] | str:
         """The value and whether probabilities back it, or else why there is none."""
         try:
-            *parts, last = *(part for one in shown for part in self._parts(one)), text_part(text)
-            if parts and parts[-1]["type"] == "text":  # a server may join two texts in its own way
-                last = text_part(parts.pop()["text"] + text)
+            chat = self._chat([*shown, text], self.system)
             for budget, schema in form.attempts:
-                reply = self.server.complete(user_chat(*parts, last, system=self.system), budget, schema, True)
+                reply = self._completed(chat, budget, schema)
                 value = reply.value() if schema else reply.first_line()
+                if reply.is_noise and not schema:
+                    break  # a schema would force an answer even out of a broken model
+                if reply.is_noise or value is None or (value.text and value.is_noise):
+                    continue
                 is_forced = schema and reply.is_json and (budget, schema) != form.attempts[-1]
-                if value is None or (is_forced and written_in(value)[0].certainty < _SURE_IN_JSON):
+                if is_forced and written_in(value)[0].certainty < _SURE_IN_JSON:
                     continue
                 if (found := form.read(value)) is not None:
                     return found
@@ -143,7 +180,17 @@ class ServedEngine:
             return str(error)
         return f"the model was asked for {form.wanted}, and said {reply.text[:80]!r}"
 
-    def _parts(self, subject: Subject) -> list[Part]:
+    def _chat(self, shown: Sequence[str | Subject | Image.Image], system: str) -> Chat:
+        """Texts that follow each other become one, since a server may join them in its own way."""
+        parts: list[Part] = []
+        for part in (part for one in shown for part in self._parts(one)):
+            is_joined = parts and parts[-1]["type"] == part["type"] == "text"
+            parts.append(text_part(parts.pop()["text"] + part["text"]) if is_joined else part)
+        return user_chat(*parts, system=system)
+
+    def _parts(self, subject: str | Subject | Image.Image) -> list[Part]:
+        if isinstance(subject, str | Image.Image):
+            return [text_part(subject) if isinstance(subject, str) else image_part(data_url(subject))]
         if isinstance(subject, int):
             if subject not in self._urls:
                 raise ImageError(self.pictures.skipped[subject])
@@ -165,4 +212,5 @@ class ServedEngine:
 
 
 def _number(subject: Subject) -> int | None:
-    return subject.number if isinstance(subject, Excerpt) else subject
+    """The picture that is left out if there is no answer about a subject."""
+    return subject.number or subject.page if isinstance(subject, Excerpt) else subject

@@ -1,25 +1,27 @@
 """One model on one server: its replies, a bounded number at a time."""
 
-import threading
-from collections.abc import Callable, Iterable, Mapping
+import re
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from hashlib import sha256
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-from ....inputs.questions.chat import Chat, text_part, user_chat
+from ....inputs.questions.chat import Chat, images_in, text_part, user_chat
 from ....storage.cache import ImageCache
 from ....storage.scoped import ScopedCache, facts
-from ....storage.versioning import __version__
 from .completions import Completion
 from .connection import Connection, ServerError
-from .dialect import THINKING_BUDGET, Dialect, Fields, probe, schema_field
-from .messages import messages_of
+from .dialect import QUESTION, SHORT_BUDGET, Fields, about_red_square, probe, schema_field
+from .fingerprint import Sample, fingerprint, places_of
+from .messages import messages_of, with_smaller_pictures
 
-CONCURRENCY = 16
+CONCURRENCY, THINKING_BUDGET = 16, 4096
 REPLIES = facts("measurements")
-_PASSED = (__version__, "passed, with probabilities or without")
-_MOST_NAMED, _MOST_CONCURRENCY, _PLAN_BUDGET = 10, 512, 1024
+OPEN_QUESTION = "Begin an unusual story about this picture."  # its many close calls show a small change of weights
+_MOST_NAMED, _MOST_CONCURRENCY, _PLAN_BUDGET, _LEAST_HALVED, _MOST_NOISE = 10, 512, 1024, 256, 16
+_TOO_LONG = re.compile(r"(?i)context|too (?:long|large|many tokens)|length|max_model_len|exceed")
+_OUT_OF_BUDGET = re.compile(r"(?i)max_\w*tokens.*(?:reached|higher)")
 _T = TypeVar("_T")
 _V = TypeVar("_V")
 
@@ -27,7 +29,7 @@ _V = TypeVar("_V")
 class Server:
     """Raises `ServerError` if the server is down, lacks the model, or cannot show it pictures.
 
-    cache: remembers that the model passed, so that a run whose replies are all cached asks it nothing.
+    cache: keeps the replies by which the weights are recognised, and the plans that the model writes.
     """
 
     def __init__(self, url: str, model: str, cache: ImageCache, concurrency: int = CONCURRENCY) -> None:
@@ -36,89 +38,150 @@ class Server:
         self._connection = Connection(url, "the server", "HF_PULSE_SERVER_KEY")
         if not urlsplit(self._connection.url).path:
             self._connection.url += "/v1"
-        self.url, self.model, self.concurrency = self._connection.url, model, concurrency
-        self._pool, self._lock = ThreadPoolExecutor(concurrency), threading.Lock()
-        self._dialect: Dialect | ServerError | None = None
-        self._listed = self._models()
-        # A name may stand for other weights after a restart. vLLM and llama.cpp say which.
-        weights = [self._listed.get(model, {}).get(name) for name in ("root", "meta")]
-        self.description = {"model": model, "server": self.url, "weights": sha256(repr(weights).encode()).hexdigest()}
-        self._memory = self.recall(cache)
-        known = self._memory.get(REPLIES, _PASSED)
-        self.gives_probabilities: bool = self._probed().gives_probabilities if known is None else known
+        self.url, self.model, self.concurrency, self._cache = self._connection.url, model, concurrency, cache
+        self._pool = ThreadPoolExecutor(concurrency)
+        self._answered: dict[bool, Chat] = {}  # the latest chat with a good reply, with pictures and without
+        self._noise_in_a_row = 0
+        self._meet()
+
+    @property
+    def gives_probabilities(self) -> bool:
+        return self._dialect.gives_probabilities
+
+    @property
+    def description(self) -> dict[str, str]:
+        return {"model": self.model, "server": self.url, "weights": self._weights}
+
+    def refresh(self) -> None:
+        """Call it before each request of the user's: the server may have been restarted with other weights."""
+        if self._fingerprint() != self._weights:
+            self._meet()
 
     def recall(self, cache: ImageCache) -> ScopedCache:
         return ScopedCache(cache, repr(self.description))
 
     def each(self, work: Callable[[_T], _V], items: Iterable[_T]) -> list[_V]:
         """Every request is made in these threads, which is what bounds them. A failure cancels those that wait."""
-        return list(self._pool.map(work, items))
+        return list(self.in_order(work, items))
+
+    def in_order(self, work: Callable[[_T], _V], items: Iterable[_T]) -> Iterator[_V]:
+        """As `each`, but every value comes as soon as those before it have."""
+        return self._pool.map(work, items)
 
     def complete(
         self,
         chat: Chat,
         budget: int,
-        schema: Fields | None = None,
+        schema: Mapping[str, Any] | None = None,
         logprobs: bool = False,
         sampling: Mapping[str, Any] | None = None,
     ) -> Completion:
-        """Call it within `each`. It is greedy unless `sampling` says otherwise. Thinking has its own budget."""
-        dialect = self._probed()
-        fields = dialect.always | dialect.greedy | dict(sampling or {}) | (dialect.logprobs if logprobs else {})
-        fields |= schema_field(schema) if schema and dialect.takes_schema else {}
-        if not dialect.thinks:
-            reply = self._send(chat, fields | {dialect.budget: budget})
-            if reply.text or reply.ended:  # otherwise the model thought after all
-                return reply
-        reply = self._send(chat, fields | {dialect.budget: budget + THINKING_BUDGET})
-        # Where the template opens the thinking, only its end marks it.
-        return reply if reply.ended or reply.thought else reply._replace(text="", tokens=())
+        """Call it within `each`. It is greedy unless `sampling` says otherwise. Thinking has its own budget.
+
+        An error `is_about_request` only if the server still answers what it answered before.
+        """
+        dialect = self._dialect
+        fields = dialect.always | dict(sampling or {}) | (dialect.logprobs if logprobs else {})
+        is_bound = bool(schema and dialect.takes_schema)
+        try:
+            reply = self._after_thinking(chat, fields | (schema_field(schema or {}) if is_bound else {}), budget)
+        except ServerError as error:
+            if error.is_about_request and is_bound:  # it may take only simpler schemas
+                return self.complete(chat, budget, None, logprobs, sampling)
+            if error.is_about_request:
+                self._asked_again(chat, fields)
+            raise
+        self._noise_in_a_row = self._noise_in_a_row + 1 if reply.is_noise else 0
+        if self._noise_in_a_row >= _MOST_NOISE and self._asked_again(chat, fields).is_noise:
+            raise self._connection.error(f"gives no usable reply to any request now; the latest is {reply.text!r:.80}")
+        return reply
+
+    def reply(
+        self,
+        cache: ImageCache,
+        chat: Chat,
+        budget: int,
+        schema: Mapping[str, Any] | None = None,
+        sampling: Mapping[str, Any] | None = None,
+    ) -> Completion:
+        """As `complete`, without probabilities, and cached unless it is sampled or is noise."""
+        recall, name = self.recall(cache), (chat, budget, schema, sampling or {})
+        if (kept := recall.get(REPLIES, name)) is not None:
+            return Completion(*kept)
+        reply = self.complete(chat, budget, schema, sampling=sampling)._replace(tokens=(), opening=())
+        if not reply.is_noise and not (sampling or {}).get("temperature"):
+            recall.put(REPLIES, name, reply)
+        return reply
 
     def write(self, prompt: str, schema: Fields) -> str:
         """A reply in JSON where the server honours the schema. The caller validates it."""
+        chat = user_chat(text_part(prompt))
+        return self._pool.submit(self.reply, self._cache, chat, _PLAN_BUDGET, schema).result().text
 
-        def written(chat: Chat) -> str:
+    def _meet(self) -> None:
+        self._listed = self._connection.models()
+        entry = self._listed.get(self.model, {})
+        sizes = (entry.get(name) for name in ("max_model_len", "context_length"))
+        self.context_length: int | None = next((size for size in sizes if type(size) is int and size > 0), None)
+        self._room = min(THINKING_BUDGET, (self.context_length or 2 * THINKING_BUDGET) // 2)
+        self._require_model()
+        self._dialect = probe(self._send, self._blind, self._room)
+        self._weights = self._fingerprint()
+
+    def _fingerprint(self) -> str:
+        def take_sample() -> Sample:
+            fields = self._dialect.always | self._dialect.logprobs
+            # Thinking is an open question by itself, and a sampled story is never the same.
+            questions = [QUESTION] if self._dialect.thinks or "temperature" not in fields else [QUESTION, OPEN_QUESTION]
+            return [places_of(self._after_thinking(about_red_square(one), fields, SHORT_BUDGET)) for one in questions]
+
+        stated = [self._listed.get(self.model, {}).get(name) for name in ("root", "meta")]
+        weights = fingerprint(take_sample, ScopedCache(self._cache, repr((self.url, self.model, stated))))
+        self._cache.flush()
+        return weights
+
+    def _asked_again(self, failed: Chat, fields: Fields) -> Completion:
+        """The reply to an earlier chat like one that failed. If that is refused too, the fault is not the chat's."""
+        earlier = self._answered.get(bool(images_in(failed))) or about_red_square(QUESTION)
+        try:
+            return self._after_thinking(earlier, fields, SHORT_BUDGET)
+        except ServerError as error:
+            raise self._connection.error(f"refuses every request now: it {error.problem}") from None
+
+    def _after_thinking(self, chat: Chat, fields: Fields, budget: int) -> Completion:
+        """A model may think only about harder questions than the probe's. From then on it is given room at once."""
+        name = self._dialect.budget
+        if not self._dialect.thinks:
             try:
-                return self.complete(chat, _PLAN_BUDGET, schema).text
+                if (reply := self._send(chat, fields | {name: budget})).text or reply.ended:
+                    return reply
             except ServerError as error:
-                if not error.is_about_request:
+                if not _OUT_OF_BUDGET.search(error.problem):
                     raise
-                return self.complete(chat, _PLAN_BUDGET).text  # it takes only simpler schemas
-
-        chats = [user_chat(text_part(prompt))]
-        return self._memory.remember(REPLIES, (chats, schema), lambda: self.each(written, chats))[0]
-
-    def _probed(self) -> Dialect:
-        """Threads that waited for a probe share its failure, and a later call tries again."""
-        before = self._dialect
-        with self._lock:
-            if self._dialect is before and not isinstance(before, Dialect):
-                try:
-                    self._require_model()
-                    self._dialect = probe(self._send, self._blind)
-                    self.gives_probabilities = self._dialect.gives_probabilities
-                    self._memory.put(REPLIES, _PASSED, self.gives_probabilities)
-                except ServerError as error:
-                    self._dialect = error
-            if isinstance(self._dialect, ServerError):
-                raise self._dialect
-            assert self._dialect is not None
-            return self._dialect
+        reply = self._send(chat, fields | {name: budget + self._room})
+        if reply.text and reply.ended:
+            self._dialect = self._dialect._replace(thinks=True)
+        # Where the template opens the thinking, only its end marks it.
+        return reply if reply.ended or reply.thought else reply._replace(text="", tokens=())
 
     def _send(self, chat: Chat, fields: Fields) -> Completion:
-        return self._connection.complete({"model": self.model, "messages": messages_of(chat), **fields})
-
-    def _models(self) -> dict[str, Any]:
-        """By name. Some servers give no list."""
+        """A request that the server finds too long goes again, with half the pixels and half of any large budget."""
         try:
-            models = self._connection.models()["data"]
-            return {name: one for one in models for name in (one["id"], *(one.get("aliases") or ()))}
+            reply = self._connection.complete({"model": self.model, "messages": messages_of(chat), **fields})
         except ServerError as error:
-            if error.status in (None, 401) or 300 <= (error.status or 0) < 400:
+            if not (error.is_about_request and (error.status == 413 or _TOO_LONG.search(error.problem))):
                 raise
-        except (LookupError, TypeError, AttributeError):
-            pass
-        return {}
+            budgets = {name: fields[name] for name in fields if name.startswith("max_")}
+            halved = {name: budget // 2 for name, budget in budgets.items() if budget > _LEAST_HALVED}
+            if (smaller := with_smaller_pictures(chat)) == chat and not halved:
+                raise
+            reply = self._send(smaller, fields | halved)
+            if smaller != chat:
+                warnings.warn("pictures were made smaller, to fit the server's context", stacklevel=1)
+            return reply
+        if not reply.is_noise:
+            self._answered[bool(images_in(chat))] = chat
+        return reply
 
     def _require_model(self) -> None:
         """Some servers take names that they do not list, and some answer to any name at all."""
@@ -133,15 +196,16 @@ class Server:
             raise self._connection.error(f"has no model {self.model!r}, or no chat API: it {refusal.problem}")
 
     def _refusal(self, model: str) -> ServerError | None:
-        for budget in ("max_tokens", "max_completion_tokens"):
-            try:
-                self._connection.complete({"model": model, "messages": [{"role": "user", "content": "Hi"}], budget: 16})
-                return None
-            except ServerError as error:
-                if not error.is_about_request and error.status != 404:
-                    raise
-                refusal = error
-        return refusal
+        """Why the server does not answer to a name, if it does not. A complaint about the budget is an answer."""
+        try:
+            self._connection.complete(
+                {"model": model, "messages": [{"role": "user", "content": "Hi"}], "max_tokens": 9}
+            )
+        except ServerError as error:
+            if error.status not in (400, 404, 422):
+                raise
+            return None if "max_tokens" in error.problem else error
+        return None
 
     def _blind(self, sign: str) -> ServerError:
         return self._connection.error(f"cannot show pictures to {self.model!r}, which must be a vision model: {sign}")
