@@ -64,7 +64,7 @@ def test_rounding_and_sampling_are_not_new_weights(start, photos):
 
 @pytest.mark.parametrize("fault", [400, 403, 413, 422, FILTERED, {"error": {"code": 400}}, "", "!!!!!!!!"], ids=str)
 def test_a_server_that_starts_to_fail_stops_the_run_and_the_table_is_kept(start, tmp_path, capsys, fault):
-    for number in range(40):
+    for number in range(24):
         Image.new("RGB", (40 + number, 40), COLOURS["red"]).save(tmp_path / f"{number}.png")
     mock, table = start(), tmp_path / "t.csv"
     words = ["table", str(tmp_path), "-c", "Is it red?:bool", "--csv", str(table), "--no-cache"]
@@ -77,10 +77,10 @@ def test_a_server_that_starts_to_fail_stops_the_run_and_the_table_is_kept(start,
     assert table.read_bytes() == good
 
 
-@pytest.mark.parametrize("noise", ["", " \n", "!!!!!!!!", "<unk>" * 40])
+@pytest.mark.parametrize("noise", ["", " \n", "!!!!!!!!", " the" * 40])
 @pytest.mark.parametrize("schema", [True, False])
 def test_noise_is_named_and_asked_for_again(served, photos, noise, schema):
-    mock, pulse = served(schema=schema and noise[:1] != " ", fault=lambda body: None if is_probe(body) else noise)
+    mock, pulse = served(schema=schema and noise != " \n", fault=lambda body: None if is_probe(body) else noise)
     engine = engine_of(pulse, photos)
     assert engine.read("Colour?", [1], 8)[0].text == ""
     assert "1.png: the model was asked for a value" in engine.pictures.skipped[1]

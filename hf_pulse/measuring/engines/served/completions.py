@@ -62,9 +62,8 @@ class Completion(NamedTuple):
     @property
     def is_noise(self) -> bool:
         """Whether it is what a broken server writes: nothing, a row of marks, or one token until the budget ends."""
-        return not self.text or bool(
-            _MARKS_ONLY.fullmatch(self.text) or (not self.ended and _LOOP.fullmatch(self.text))
-        )
+        is_loop = not self.ended and _LOOP.fullmatch(self.text)
+        return bool(not self.text or is_loop or _MARKS_ONLY.fullmatch(self.text))
 
     @property
     def is_json(self) -> bool:

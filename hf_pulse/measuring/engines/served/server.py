@@ -197,10 +197,9 @@ class Server:
 
     def _refusal(self, model: str) -> ServerError | None:
         """Why the server does not answer to a name, if it does not. A complaint about the budget is an answer."""
+        greeting = {"model": model, "messages": [{"role": "user", "content": "Hi"}], "max_tokens": SHORT_BUDGET}
         try:
-            self._connection.complete(
-                {"model": model, "messages": [{"role": "user", "content": "Hi"}], "max_tokens": 9}
-            )
+            self._connection.complete(greeting)
         except ServerError as error:
             if error.status not in (400, 404, 422):
                 raise
