@@ -9,7 +9,9 @@ from rapidfuzz.distance import OSA
 from ..reading.grounding import content_words, holds_words, words_of
 
 FILE_NAME = re.compile(r"[\w-]+\.(?:pdf|jpe?g|png|gif|webp|tiff?|bmp|heic|avif|mp4|m4v|mov|mkv|webm|avi)\b", re.I)
-_PART = re.compile(r"(?i:\b(fig|table|appendix|exhibit|abbildung|tabelle|tabla)(?:ure|ura|\.)?) ?(\d+|[A-Z])\b")
+_PART = re.compile(
+    r"(?i:\b(fig|table|appendix|exhibit|abbildung|tabelle|tabla)(?:ure|ura|\.)?) ?(\d+|[IVX]{2,5}|[A-Z])\b"
+)
 _YEAR = re.compile(r"\b(?:1[89]|20)\d\d\b")
 _NAME = re.compile(r"(?<=[\w,] )[\"“'‘]?(?!YY|DD|MMM|JSON|ISO\b)([A-Z][^\W\d_]{2,})")
 _GERMAN = re.compile(r"(?i)\b(?:der|das|ist|wie|wer|welche[mnrs]?|wann|wurde|und)\b")
@@ -24,7 +26,8 @@ def asking_part(question: str) -> str:
 def parts_named(question: str) -> dict[str, re.Pattern[str]]:
     """Such as "Figure 2", with a pattern that also finds "Fig. 2"."""
     return {
-        one[0]: re.compile(rf"(?i)\b{one[1]}\w*\.?\s*{one[2]}(?!\d|[a-z]{{2}})") for one in _PART.finditer(question)
+        one[0]: re.compile(rf"(?i)\b{one[1]}\w*\.?\s*{one[2]}(?!\d|[a-z]{{2}}|[IVX]\b)")
+        for one in _PART.finditer(question)
     }
 
 

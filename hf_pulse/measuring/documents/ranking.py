@@ -1,6 +1,7 @@
 """Where in many pages the answer to a question is likeliest to stand."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from ..reading.grounding import content_words
@@ -41,3 +42,19 @@ def likeliest_passages(question: str, pages: Mapping[int, Sequence[Line]], first
         ahead += every[:1]
     opening = [one for one in ranked if one[0].page in firsts]
     return [*ahead[:2], *ranked[:2], *opening[:1], *ranked[2:]]
+
+
+def ranked_pages(question: str, pages: Mapping[int, Sequence[Line]], firsts: Sequence[int]) -> list[int]:
+    """Those that have any of the question's words, the likeliest first."""
+    return list(dict.fromkeys(passage[0].page for passage in likeliest_passages(question, pages, firsts)))
+
+
+def without_running_heads(pages: Mapping[int, Sequence[Line]]) -> dict[int, list[Line]]:
+    """Without the lines that many pages repeat, unless nothing else is left."""
+
+    def form(line: Line) -> str:
+        return re.sub(r"\d+", "", line.text)
+
+    seen = Counter(text for lines in pages.values() for text in {form(line) for line in lines})
+    kept = {page: [one for one in lines if seen[form(one)] <= max(2, len(pages) / 3)] for page, lines in pages.items()}
+    return kept if any(kept.values()) else {page: list(lines) for page, lines in pages.items()}

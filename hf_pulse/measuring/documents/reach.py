@@ -23,6 +23,11 @@ _SUBTRACTS = re.compile(
 )
 
 
+def needs_every_page(question: str) -> bool:
+    """Whether it plainly asks for a list, or for a count of a document's parts."""
+    return bool(_COUNTS_PARTS.search(asking_part(question)) or _LISTS.search(question))
+
+
 def beyond_a_search(question: str) -> str:
     """Why the answer stands in no one place, or ""."""
     if _COUNTS_PARTS.search(asking_part(question)):

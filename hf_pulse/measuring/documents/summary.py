@@ -13,6 +13,7 @@ from ..reading.reader import Reader
 from ..sources.lines import Line
 from .finding import is_pictorial
 from .page_names import pages_meant, pages_named
+from .ranking import without_running_heads
 
 _MOST_PARTS, _LEAST_PARTS = 10, 3
 _SENTENCE = re.compile(r"\S.*?(?:(?<![A-Z])(?<!\bal)(?<!\b[a-z])[.!?](?=\s+[^\sa-z])|[。！？]|$)")
@@ -46,7 +47,7 @@ def summary_of(reader: Reader, documents: Sequence[Unit], question: str = "") ->
     if is_pictorial(reader, documents):
         middles = [part[len(part) // 2] for part in _parted(numbers, parts)]
         return [one for one in reader.glance("What does this image show?", reader.readable(middles)) if one.value]
-    pages = _without_running_heads(reader.texts(numbers))
+    pages = without_running_heads(reader.texts(numbers))
     sentences = [one for page, lines in pages.items() for one in _sentences(page, lines)]
     whole = [one for one in sentences if len(one.line.text.split()) in _WORDS_IN_SENTENCE and _is_prose(one.line.text)]
     if len(whole) < parts:  # slides and forms
@@ -69,15 +70,6 @@ def _topic_of(question: str) -> list[str]:
 
 def _parted(items: Sequence[int], count: int) -> list[Sequence[int]]:
     return [part for at in range(count) if (part := items[len(items) * at // count : len(items) * (at + 1) // count])]
-
-
-def _without_running_heads(pages: Mapping[int, Sequence[Line]]) -> dict[int, list[Line]]:
-    def form(line: Line) -> str:
-        return re.sub(r"\d+", "", line.text)
-
-    seen = Counter(text for lines in pages.values() for text in {form(line) for line in lines})
-    kept = {page: [one for one in lines if seen[form(one)] <= max(2, len(pages) / 3)] for page, lines in pages.items()}
-    return kept if any(kept.values()) else {page: list(lines) for page, lines in pages.items()}
 
 
 def _sentences(page: int, lines: Sequence[Line]) -> Iterator[Placed]:
