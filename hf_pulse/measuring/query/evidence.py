@@ -3,23 +3,24 @@
 import math
 import os
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+import traceback
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from decimal import Decimal
-from typing import Any
 
-from ...inputs.files.names import split_source
+from ...inputs.files.names import ImageError, split_source
 from ..plans.checks import OF_FILES, OF_PIXELS, Check
 from ..reading.entries import entry_for
 from ..reading.grounding import line_holding
 from ..reading.measurement import Measurement, Unit, unread
 from ..reading.reader import Reader
 from ..sources.qualities import quality_of
-from ..values.amounts import Quantity
-from ..values.dates import WrittenDate, settled
+from ..values.amounts import Quantity, currency_of
+from ..values.dates import Order, find_dates, orders_in, settled
 
 _NO_OBJECTS = Measurement(0, "0", quantity=Quantity(Decimal(0)), odds={0: 1.0}, is_estimate=True)
-_MOST_VOTES = 50  # dates that show whether the day or the month comes first
+_ENOUGH_VOTES = 3  # bills that show whether the day or the month comes first
+_MONTH_FIRST = ("$", "USD", "PHP")  # where these are paid, the month usually comes first
 _LEAST_TEXT = 3  # lines, on a picture whose text is taken to be all there
 _IN_PRINT = 8.0  # the logit of words that stand in the text
 _CAPTION_TOKENS = 40
@@ -35,15 +36,17 @@ class Evidence:
     def __init__(self, reader: Reader, threshold: float, sources: Mapping[int, str | None]) -> None:
         self.reader, self._threshold, self.sources = reader, threshold, sources
         self.taken: dict[int, dict[str, Measurement]] = defaultdict(dict)
-        self._values: dict[tuple[Any, Unit], Measurement] = {}
-        self._labels: dict[Any, str] = {}
-        self._logits: dict[tuple[Any, int], float] = {}
-        self._votes: dict[Any, list[WrittenDate]] = defaultdict(list)
+        self._values: dict[tuple[Hashable, Unit], Measurement] = {}
+        self._labels: dict[Hashable, str] = {}
+        self._logits: dict[tuple[Hashable, int], float] = {}
+        # A bill's style is its currency and the mark in its dates. A foreign bill says nothing about the others.
+        self._styles: dict[tuple[int, str], tuple[str, Counter[Order]]] = {}  # by page and mark
+        self._votes: dict[tuple[str, str], Counter[Order]] = defaultdict(Counter)  # by currency and mark
 
     def measure(self, check: Check, units: Iterable[Unit]) -> None:
         if is_read(check):
             new = [unit for unit in units if (_key(check), unit) not in self._values]
-            for unit, measurement in zip(new, self._read(check, new), strict=True):
+            for unit, measurement in zip(new, _guarded(lambda some: self._read(check, some), new), strict=True):
                 self._keep(check, unit, measurement)
             return
         numbers = [number for unit in units for number in unit]
@@ -57,7 +60,7 @@ class Evidence:
     def value(self, check: Check, unit: Unit) -> Measurement:
         """A document has what any of its pages has, and as many objects as all of them together."""
         if is_read(check):
-            return self._with_date_settled(check, self._values[_key(check), unit])
+            return self._with_date_settled(self._values[_key(check), unit])
         pages = [self._of_page(check, number) for number in unit]
         if check.kind == "count" and pages[1:]:
             total, sure = sum(int(page.value or 0) for page in pages), math.prod(page.certainty for page in pages)
@@ -81,16 +84,23 @@ class Evidence:
             self._labels[_key(check)] = f"{check.question} ({check.kind})" if is_shared else check.question
         return self._labels[_key(check)]
 
-    def votes(self, check: Check) -> int:
-        """How many dates so far have shown whether the day comes first."""
-        return len(self._votes[_key(check)])
+    def is_settled(self, check: Check, unit: Unit) -> bool:
+        """False while a later file may yet show whether this date, such as 03/04/2018, is in April."""
+        measured = self._values[_key(check), unit]
+        if measured.date is None or not measured.date.readings[1:]:
+            return True
+        currency, own = self._styles[measured.page or 0, measured.date.mark]
+        return bool(own) or self._votes[currency, measured.date.mark].total() >= _ENOUGH_VOTES
 
     def _keep(self, check: Check, unit: Unit, measurement: Measurement) -> None:
         measurement = measurement._replace(page=measurement.page or unit[0])
         self._values[_key(check), unit] = self.taken[measurement.page or unit[0]][self.label(check)] = measurement
-        written = measurement.date
-        if written and len(written.readings) == 1 and any(written.orders) and self.votes(check) < _MOST_VOTES:
-            self._votes[_key(check)].append(written)
+        page, written = measurement.page or unit[0], measurement.date
+        if written and any(written.orders) and (page, written.mark) not in self._styles:
+            texts = [line.text for line in self.reader.lines(page)]
+            own = orders_in([written, *(one for text in texts for one in find_dates(text))], written.mark)
+            self._styles[page, written.mark] = (currency := currency_of(texts)), own
+            self._votes[currency, written.mark].update(own.keys())
 
     def _read(self, check: Check, units: Sequence[Unit]) -> list[Measurement]:
         def present(unsure: Sequence[Unit]) -> list[float]:
@@ -134,8 +144,10 @@ class Evidence:
     def _in_text(self, check: Check, number: int) -> Measurement | None:
         """None where the model has to look: OCR misses a logo or a sign more often than print."""
         lines = self.reader.lines(number)
-        line = (entry_for if check.nonzero else line_holding)(check.words, lines)
-        return Measurement(float(line is not None), "", line=line) if line or len(lines) >= _LEAST_TEXT else None
+        find = entry_for if check.nonzero else line_holding
+        (found,) = _guarded(lambda _: [Measurement(0, "", line=find(check.words, lines))], [(number,)])
+        line, is_whole = found.line, len(lines) >= _LEAST_TEXT and not found.note
+        return Measurement(float(line is not None), "", line=line) if line or is_whole else None
 
     def _chosen(self, check: Check, numbers: Sequence[int]) -> list[Measurement]:
         wording = check.question if "{}" in check.question else "Does this image show {}?"
@@ -182,10 +194,13 @@ class Evidence:
     def _present(self, check: Check, number: int) -> float:
         return self.chance(Check(check.requires), (number,)) if check.requires else 1.0
 
-    def _with_date_settled(self, check: Check, measured: Measurement) -> Measurement:
-        if measured.date is None:
+    def _with_date_settled(self, measured: Measurement) -> Measurement:
+        """By the other dates on its page, or else by the bills of its style."""
+        if (written := measured.date) is None or not written.readings[1:]:
             return measured
-        day, is_guess = settled([*self._votes[_key(check)], written := measured.date])[-1]
+        currency, own = self._styles[measured.page or 0, written.mark]
+        usual: Order = "month" if currency in _MONTH_FIRST and written.mark != "." else "day"
+        day, is_guess = settled(written, own or self._votes[currency, written.mark], usual)
         measured = measured._replace(value=day.isoformat(), shown=day.isoformat())
         if not is_guess:
             return measured
@@ -202,8 +217,21 @@ def needs_pixels(check: Check) -> bool:
     return check.kind in ("yes_no", "count", "choice", "caption") and not check.words and not check.with_text
 
 
-def _key(check: Check) -> Any:
+def _key(check: Check) -> Hashable:
     return check.question, check.kind, check.options, check.words, check.nonzero, check.with_text
+
+
+def _guarded(read: Callable[[Sequence[Unit]], list[Measurement]], units: Sequence[Unit]) -> list[Measurement]:
+    """A file whose text makes a reader fail costs only its own value. A failing model or server still ends the run."""
+    try:
+        return read(units)
+    except Exception as error:
+        modules = [frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)]
+        if isinstance(error, ImageError | OSError | ImportError) or any(".engines." in name for name in modules):
+            raise
+        if units[1:]:
+            return [measured for unit in units for measured in _guarded(read, [unit])]
+        return [unread(f"reading it failed ({type(error).__name__}: {error})")]
 
 
 def _apart(numbers: Iterable[int]) -> list[Unit]:

@@ -16,8 +16,6 @@ from .doubts import cell_of
 from .outcome import Task
 from .pipeline import Options, announce, in_chunks, progress_bar, start_run
 
-_ENOUGH_VOTES = 3  # dates that agree on whether the day comes first
-
 
 def table_rows(
     asked: TextQuestion,
@@ -52,10 +50,7 @@ def table_rows(
     def is_settled(unit: Unit) -> bool:
         """A later file may yet show whether 03/04 is in April."""
         dates = [column for column in plan.values if column.kind == "date" and run.readable(unit)]
-        written = {column: run.evidence.value(column, run.readable(unit)).date for column in dates}
-        return all(
-            not one or not one.readings[1:] or run.evidence.votes(at) >= _ENOUGH_VOTES for at, one in written.items()
-        )
+        return all(run.evidence.is_settled(column, run.readable(unit)) for column in dates)
 
     seen, read = (numbers, []) if run.questions else ([], numbers)
     with progress_bar(len(numbers), progress) as bar:

@@ -1,23 +1,34 @@
 """Amounts with their sign and unit, as receipts, people and models write them."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
 from ...inputs.questions.numerals import SCALES, as_digits
 from .dates import find_dates
-from .units import SHARED_SIGNS, WORD_CODES, groups_with_dots, in_measure, is_currency, read_currency, read_measure
+from .units import (
+    SHARED_SIGNS,
+    WORD_CODES,
+    decimals_of,
+    groups_with_dots,
+    in_measure,
+    is_currency,
+    read_currency,
+    read_measure,
+)
 
 _NUMBER = re.compile(
     r"\d{1,3}(?:['’\u00a0\u202f\u2009]\d{3})+(?:[.,]\d+)?(?!\d)"
-    r"|(?<!\d )[1-9]\d{0,2}(?: \d{3})++(?:[.,]\d+)?+(?! ?\d)"  # but "2 125.00 250.00" is a row of a table
+    r"|(?<!\d )[1-9]\d{0,2}(?: \d{3}){1,4}+(?:[.,]\d+)?+(?! ?\d)"  # but "2 125.00 250.00" is a row of a table
     r"|\d+(?:[.,]\d{3})*\. \d\d(?=$|  |\.?\s*$| ?[€$£])"  # OCR puts a space after the decimal mark
     r"|(?:(?<=[$€£])|(?<=[$€£] ))\d+(?:[.,]\d{3})*[.,] \d\d(?![\d.,]| [a-z])"
     r"|(?:(?<=[$€£])|(?<=[$€£] ))\d+ \. ?\d\d(?![\d.,])|\d+ , ?\d\d(?= ?€)"  # or before it
     r"|(?:(?<![\w.,])\.)?\d+(?:[.,]\d+)*"
 )
 _WELL_FORMED = re.compile(r"\d*(?:[.,]\d+)?|\d{1,3}(?:(?:,\d\d)*(?:,\d{3})+(?:\.\d+)?|(?:\.\d{3})+(?:,\d+|\.\d\d)?)")
+_MOST_DIGITS = 21  # a longer number is a code, and too long to calculate with
 _TIME = re.compile(r"\d\d?(?::\d\d){1,2}(?!\d|[.,]\d\d\b)|\b\d\d?(?:\.\d\d)? ?(?:[ap]\.?m|uhr)\b", re.IGNORECASE)
 _WIDE = str.maketrans("．，－（）٫٬", ".,-().,")  # as Chinese, Japanese and Arabic have them
 _SIGN = r"[$¢-¥\u20a0-\u20c0฿＄￠-￦]"
@@ -32,6 +43,7 @@ _UNIT_AFTER = re.compile(
 _LONG_NAME = re.compile(r"(?: [A-Za-z.]+){1,2} [A-Za-z]+")
 _SHORT_SCALES = {"k": 1000, "m": 10**6, "b": 10**9, "bn": 10**9, "万": 10**4, "만": 10**4, "億": 10**8, "亿": 10**8}
 _SCALE = re.compile(rf"{_SPACE}?(?:(?:mio|mrd)\.|(?:{'|'.join(SCALES)})\b)|(?:[kmb]|bn)\b|[万만億亿]", re.IGNORECASE)
+_NEVER_WORDS = ("USD", "EUR", "GBP", "CHF")
 _CREDIT = re.compile(r"[-−](?![\w$€£-])| ?CR\b(?! ?\d)")  # "Cr" may be crores
 # One amount that a sentence gives in two parts, and how to write it as one.
 _IN_PARTS = {
@@ -39,7 +51,7 @@ _IN_PARTS = {
     r"(\d+) (?:point|komma|coma) (\d+(?: \d\b)*)": lambda parts: f"{parts[1]}.{parts[2].replace(' ', '')}",
     r"(\d+)( (?:dollar|euro)s?)(?: and| und)? (\d\d?) cents?": lambda parts: f"{parts[1]}.{parts[3]:0>2}{parts[2]}",
     r"(\d+)€(\d\d)\b": lambda parts: f"{parts[1]}.{parts[2]} €",
-    r"(?<![\d/])(?:(\d+) )?([13])/([248])(?= [a-z]+$)": (
+    r"(?<![\d/])(?:(\d{1,9}) )?([13])/([248])(?= [a-z]+$)": (
         lambda parts: f"{int(parts[1] or 0) + int(parts[2]) / int(parts[3])}"
     ),
 }
@@ -67,12 +79,40 @@ class Found(NamedTuple):
     end: int
 
 
-def find_quantities(line: str) -> list[Found]:
-    """Every number in a line of a page, but for the parts of dates, times and codes."""
-    return [found for found, is_code in _numbers(line) if not is_code]
+def find_quantities(line: str, mark: str = "") -> list[Found]:
+    """Every number in a line of a page, but for the parts of dates, times and codes.
+
+    mark: the page's `decimal_mark`, which says whether 1,799 is nearly two or nearly two thousand.
+    """
+    return [found for found, is_code in _numbers(line, mark) if not is_code]
 
 
-def read_quantity(text: str) -> Quantity | None:
+def decimal_mark(texts: Iterable[str]) -> str:
+    """The mark that most of a page's numbers have before their decimals, or "" if they do not show it."""
+    votes = {".": 0.0, ",": 0.0}
+    for text in texts:
+        for (_, unit), start, end in find_quantities(text):
+            if not (number := re.search(r"([\d.,]*\d)([.,])(\d+)", text[start:end].translate(_WIDE))):
+                continue
+            whole, mark, last = number.groups()
+            other = "," if mark == "." else "."
+            if mark in whole and len(last) == 3:
+                votes[other] += 1
+            elif not _could_group(whole, last) or (is_currency(unit) and decimals_of(unit) == 3 and mark == "."):
+                votes[mark] += 1
+            elif last.endswith("00") and (not unit or is_currency(unit)):  # prices are round more often than exact
+                votes[other] += 0.5
+    mark = max(votes, key=votes.__getitem__)
+    return mark if votes[mark] >= max(1, 2 * min(votes.values())) else ""
+
+
+def currency_of(texts: Iterable[str]) -> str:
+    """The currency that stands beside most of a page's amounts, or ""."""
+    units = Counter(one.quantity.unit for text in texts for one in find_quantities(text))
+    return next((unit for unit, _ in units.most_common() if is_currency(unit)), "")
+
+
+def read_quantity(text: str, mark: str = "") -> Quantity | None:
     """The amount that a short reply or phrase means: 18.40 in "The total for 2 items is $18.40"."""
 
     def rank(number: tuple[Found, bool]) -> tuple[bool, bool, bool, bool, bool]:
@@ -85,8 +125,8 @@ def read_quantity(text: str) -> Quantity | None:
         whole, half, scale = text.partition(" and a half")  # "million" after it is no number of its own
         text = as_digits(whole) + half + scale
     for pattern, joined in _IN_PARTS.items():
-        text = re.sub(pattern, joined, text, flags=re.IGNORECASE)
-    if not (numbers := list(_numbers(text))):
+        text = re.sub(rf"(?<!\d){pattern}", joined, text, flags=re.IGNORECASE)
+    if not (numbers := list(_numbers(text, mark))):
         return None
     quantity, start, end = max(numbers, key=rank)[0]
     for (smaller, at, _), _ in numbers:  # "2 lb 4 oz", but not "500 g 17.6 oz", which says one weight twice
@@ -128,7 +168,7 @@ def totals(quantities: Iterable[Quantity]) -> list[Quantity]:
     return [Quantity(amount, unit) for unit, amount in sums.items()]
 
 
-def _numbers(line: str) -> Iterator[tuple[Found, bool]]:
+def _numbers(line: str, mark: str = "") -> Iterator[tuple[Found, bool]]:
     """Each number that is not in a date or time, and whether it looks like part of a code."""
     if not re.search(r"\d", line):
         return
@@ -138,19 +178,23 @@ def _numbers(line: str) -> Iterator[tuple[Found, bool]]:
     line = _TIME.sub(lambda time: "|" * len(time[0]), line)
     taken = 0
     for match in _NUMBER.finditer(line):
-        if match.start() >= taken and _WELL_FORMED.fullmatch(digits := re.sub(r"[^\d.,]", "", match[0])):
-            found = _around(line, match, digits, taken)
-            yield found, _is_code(line, match, found)
+        digits = re.sub(r"[^\d.,]", "", match[0])
+        if match.start() >= taken and len(digits) <= _MOST_DIGITS and _WELL_FORMED.fullmatch(digits):
+            found = _around(line, match, digits, taken, mark)
+            if found.quantity.amount.adjusted() < _MOST_DIGITS:
+                yield found, _is_code(line, match, found)
             taken = found.end
 
 
-def _around(line: str, number: re.Match[str], digits: str, taken: int) -> Found:
+def _around(line: str, number: re.Match[str], digits: str, taken: int, mark: str) -> Found:
     """The number with its unit, scale and sign. The text before `taken` belongs to an earlier number."""
     start, end = number.span()
     unit, scale, negative = "", Decimal(1), False
     before = _CURRENCY_BEFORE.search(line, max(taken, start - 24), start)
     if before and (currency := _currency_before(before["name"])):
-        unit, negative, start = currency[0], bool(before["minus"]), before.end("name") - currency[1]
+        first = before.end("name") - currency[1]
+        if _is_priced(line[first : before.end("name")], digits, line[:first], line[end:]):
+            unit, negative, start = currency[0], bool(before["minus"]), first
     if scaled := _SCALE.match(line, end):
         name = scaled[0].strip().rstrip(".").lower()
         if unit or name not in ("m", "b"):  # $5m, but not 5m or 221B
@@ -160,11 +204,14 @@ def _around(line: str, number: re.Match[str], digits: str, taken: int) -> Found:
     elif re.match(r"[-−](?![\w$€£-])", line[end : end + 2]) and (unit or not digits.isdecimal()):
         negative, end = True, end + 1
     follows = False
-    if (after := _unit_after(line, end)) and (not unit or after[0] in SHARED_SIGNS.get(unit, ())):
-        (unit, end), follows = after, not unit
+    after = _unit_after(line, end)
+    if after and unit and after[0] in SHARED_SIGNS.get(unit, ()):
+        unit, end = after
+    elif after and not unit and _is_priced(line[end : after[1]].strip(), digits, "", line[after[1] :]):
+        (unit, end), follows = after, True
     if unit == "¢":
         unit, scale = "", scale / 100
-    amount = _amount(digits, scale == 1 and _dots_group(digits, unit, follows))
+    amount = _amount(digits, mark or ("," if scale == 1 and _dots_group(unit, follows, digits) else ""), unit)
     amount = Decimal(f"{(amount * scale).normalize():f}") if scale > 1 else amount * scale
     is_money = is_currency(unit) or (not unit and not digits.isdecimal())
     lead = line[max(taken, start - 40) : start]
@@ -191,6 +238,20 @@ def _currency_before(word: str) -> tuple[str, int] | None:
     return None
 
 
+def _is_priced(name: str, digits: str, before: str, after: str) -> bool:
+    """Whether a currency's name stands beside an amount. Its code may be a word: "SDN BHD 1234-X", "RON 95  50.00"."""
+    if not re.fullmatch("[A-Z]{3}", name) or not is_currency(name):
+        return True
+    places, fraction = decimals_of(name), re.search(r"[.,](\d+)$", digits)
+    if places == 3 and re.search(r"[A-Z]\w*[.,)]? ?$", before):  # dinars have three decimals, and "BHD" ends names
+        return bool(fraction) and len(fraction[1]) == 3
+    if fraction or _SCALE.match(after):
+        return True
+    is_code = re.match(r"0\d", digits) or re.match(r"[-/]?[A-Z]|[-/]\w", after)
+    is_name = places and name not in (*_NEVER_WORDS, *after.split()) and re.match(r",? [A-Z]{2}| +\d+[.,]\d\d\b", after)
+    return not is_code and not is_name
+
+
 def _unit_after(line: str, end: int) -> tuple[str, int] | None:
     if long := _LONG_NAME.match(line, end):  # "Swiss francs", "Hong Kong dollars"
         for name in (long[0], long[0].rpartition(" ")[0]):
@@ -211,21 +272,22 @@ def _unit_after(line: str, end: int) -> tuple[str, int] | None:
     return (unit, match.end()) if (unit := read_measure(name)) else None
 
 
-def _dots_group(digits: str, unit: str, follows: bool) -> bool:
+def _dots_group(unit: str, follows: bool, digits: str) -> bool:
     """Rp 45.000 and 1.000 Euro are thousands; $3.459 is a price of fuel, and dinars have three decimals."""
     if not re.fullmatch(r"\d{1,3}\.\d{3}", digits) or not is_currency(unit):
         return False
-    from babel.numbers import get_currency_precision
-
-    places = get_currency_precision("JPY" if unit == "¥" else unit)
-    return places == 0 or (places < 3 and (follows or groups_with_dots(unit) or (unit == "$" and digits[-3:] == "000")))
+    return decimals_of(unit) < 3 and (follows or groups_with_dots(unit) or (unit == "$" and digits[-3:] == "000"))
 
 
-def _amount(digits: str, dots_group: bool) -> Decimal:
+def _could_group(whole: str, last: str) -> bool:
+    return len(last) == 3 and whole.isdecimal() and len(whole) <= 3 and int(whole) > 0
+
+
+def _amount(digits: str, decimal: str, unit: str) -> Decimal:
+    """1.234.567 groups thousands, and 12,50 and 0,125 have a decimal mark. Only 1,234 depends on the page's mark."""
     whole, mark, last = re.fullmatch(r"(.*?)([.,]?)(\d*)", digits).groups()  # type: ignore[union-attr]
-    # 1,234 and 1.234.567 group thousands; 12,50 and 0,125 have a decimal mark.
-    could_group = (mark == "," or dots_group) and whole.isdecimal() and len(whole) <= 3 and int(whole) > 0
-    groups = len(last) == 3 and (mark in whole or could_group)
+    is_decimal = mark == (decimal or ".") and not (is_currency(unit) and decimals_of(unit) == 0)
+    groups = (len(last) == 3 and mark in whole) or (_could_group(whole, last) and not is_decimal)
     return Decimal(re.sub(r"\D", "", whole) + ("" if groups else mark and ".") + last)
 
 

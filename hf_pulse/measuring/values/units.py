@@ -2,7 +2,10 @@
 
 from decimal import Decimal
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pint import UnitRegistry
 
 # Signs that several currencies share stay as they are written.
 SHARED_SIGNS = {
@@ -72,6 +75,13 @@ def read_measure(name: str) -> str | None:
 
 
 @cache
+def decimals_of(currency: str) -> int:
+    from babel.numbers import get_currency_precision
+
+    return get_currency_precision("JPY" if currency == "¥" else currency)
+
+
+@cache
 def groups_with_dots(currency: str) -> bool:
     """Whether 45.000 is forty-five thousand where this currency is at home."""
     from babel import UnknownLocaleError
@@ -84,7 +94,7 @@ def groups_with_dots(currency: str) -> bool:
 
 
 @cache
-def _registry() -> Any:
+def _registry() -> "UnitRegistry[Decimal]":
     import pint
 
     return pint.UnitRegistry(non_int_type=Decimal)

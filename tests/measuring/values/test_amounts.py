@@ -7,7 +7,15 @@ import pytest
 from babel.numbers import format_currency, get_currency_precision
 from num2words import num2words
 
-from hf_pulse.measuring.values.amounts import Quantity, converted, find_quantities, is_currency, read_quantity, totals
+from hf_pulse.measuring.values.amounts import (
+    Quantity,
+    converted,
+    decimal_mark,
+    find_quantities,
+    is_currency,
+    read_quantity,
+    totals,
+)
 from hf_pulse.measuring.values.units import _MEASURE_NAMES
 
 READINGS = {
@@ -64,6 +72,14 @@ def test_a_reply_means_one_amount(text, meant):
         ("1 PEN 2.50", "1; 2.50"),
         ("Flour 500g  1.20", "500 g; 1.20"),
         ("Total (RM): 9.00", "9.00 MYR"),
+        ("AIK HUAT SDN BHD 789417-W", ""),
+        ("MR DIY SDN. BHD. (860671)  SDN BHD 12, JALAN 5", "860671; 12; 5"),
+        ("Maybank BHD  12.50", "12.50"),
+        ("Total BHD 12.500", "12.500 BHD"),
+        ("RON 95  50.00", "95; 50.00"),
+        ("2 AMD RYZEN  199.00", "2; 199.00"),
+        ("Total AED 500  SEK 20 per day", "500 AED; 20 SEK"),
+        ("101 102 103 104 105 106 107 108 109 110 111 112", "; ".join(map(str, range(101, 113)))),
         ("TOTAL:12.50", "12.50"),
         ("Date:25/12/20188:13:39PM  9.00", "9.00"),
         ("INV-2018-001  #12  221B  007  Tel 07-388 2218  9556001234  (789417-W)  v1.2.3  8.30 pm", ""),
@@ -71,6 +87,27 @@ def test_a_reply_means_one_amount(text, meant):
 )
 def test_a_line_holds_several(line, amounts):
     assert "; ".join(str(found.quantity) for found in find_quantities(line)) == amounts
+
+
+@pytest.mark.parametrize(
+    ("page", "line", "meant"),
+    [
+        ("Summe 71,96", "1,799 €", "1.799 €"),
+        ("2,99 €/kg  3,74", "1,250 kg", "1.250 kg"),
+        ("Nasi 25.000|Teh 18.500", "43.500", "43500"),
+        ("Nasi Rp 25.000|Teh 18.500|PPN 10.0%|Kopi 7.000|Air 5.000", "Rp 55.500", "55500 IDR"),
+        ("Fuel 41.25", "1.799 €", "1.799 €"),
+        ("Tax 100.00", "1,250", "1250"),
+        ("Tea 0.750", "2.500", "2.500"),
+        ("Weight 1.500 kg|Tare 0.200 kg", "1.300", "1.300"),
+        ("Tax 8.0%|Rate 1.5", "¥1.200", "1200 ¥"),
+        ("", "1,250", "1250"),
+        ("", "43.500", "43.500"),
+    ],
+)
+def test_the_page_shows_its_decimal_mark(page, line, meant):
+    mark = decimal_mark([*page.split("|"), line])
+    assert [str(read_quantity(line, mark)), str(find_quantities(line, mark)[0].quantity)] == [meant] * 2
 
 
 def test_a_place_covers_the_sign_and_the_unit():
@@ -150,8 +187,13 @@ def test_numbers_are_read_back_from_words(language):
 
 def test_no_text_is_an_error():
     rng = random.Random(0)
-    pieces = [*"0123456789" * 2, *".,-−()/: '’$€%²٣x", "  ", "RM", "kg", "Mar", "million", "XAF"]
-    for line in ("".join(rng.choices(pieces, k=rng.randint(1, 14))) for _ in range(3000)):
-        read_quantity(line)
+    pieces = [*"0123456789" * 2, *".,-−()/: '’$€%²٣x", "  ", "RM", "kg", "Mar", "million", "XAF", "BHD"]
+    pieces += [" 123" * 12, ",000" * 12, "9" * 40, " 1/2 kg", " lb", "°F", "万", " and a half", "\u00a0000" * 9]
+    lines = ["".join(rng.choices(pieces, k=rng.randint(1, 14))) for _ in range(1500)]
+    for line in [*lines, "9" * 5000 + " 1/2 kg"]:
+        mark = decimal_mark([line])
+        read_quantity(line, mark)
+        for amount, _ in totals(one.quantity for one in find_quantities(line, mark)):
+            assert abs(amount * 100 % 1) < 1, line  # too many digits raise here
         places = [place for _, *span in find_quantities(line) for place in span]
         assert places == sorted(places), line

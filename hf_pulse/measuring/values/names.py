@@ -1,0 +1,66 @@
+"""One spelling for a name that OCR and the model spell in several ways."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+_LEGAL_FORMS = re.compile(
+    r"(?: (?:ltd|limited|llc|llp|inc|incorporated|corp|corporation|(?:and )?co|company|plc|gmbh|ag|kg|ug|ohg|sarl|sas|"
+    r"s ?r ?l|s p a|s ?a|s ?l|b ?v|n ?v|ab|oy|aps|pty|pte|pvt|sdn|bhd|sdnbhd|berhad|s b|ltda?|sp z o o|s r o|kft)\b)+$"
+)
+_LEAST_NAME, _LEAST_WORD = 4, 7  # letters; a shorter one with a slip is another word
+_VOWELS = frozenset("aeiouy")
+
+
+def unified(names: Sequence[str]) -> list[str]:
+    """Each name in the commonest spelling of its group. The time grows in step with their number.
+
+    Case, accents, spacing, a legal form and one slip inside a long word make no difference. Digits always do.
+
+    >>> unified(["Corner Café", "CORNER CAFE Ltd", "Lee Construction", "Kim Construction"])
+    ['Corner Café', 'Corner Café', 'Lee Construction', 'Kim Construction']
+    """
+    spellings: dict[str, str] = {}
+    whole: dict[str, str] = {}
+    shortened: dict[str, list[tuple[int, str, str]]] = {}  # by a group's letters less one: its place, it, the group
+    for name, _ in Counter(names).most_common():
+        key = "".join(words := _words(name))
+        slips = [(at, key[at], key[:at] + key[at + 1 :]) for at in _inner_places(words)]
+        groups = [
+            *filter(None, [whole.get(key), *(whole.get(rest) for _, _, rest in slips)]),
+            *(group for _, _, group in shortened.get(key, ())),
+            # Andersen is not Anderson.
+            *(
+                group
+                for at, letter, rest in slips
+                for place, other, group in shortened.get(rest, ())
+                if place == at and not {letter, other} <= _VOWELS
+            ),
+        ]
+        spellings[name] = groups[0] if groups else name
+        if not groups:  # only a group's own spelling attracts others, so that slips never add up
+            whole[key] = name
+            for at, letter, rest in slips:
+                shortened.setdefault(rest, []).append((at, letter, name))
+    return [spellings[name] for name in names]
+
+
+def _words(name: str) -> list[str]:
+    text = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name.casefold())).replace("&", " and ")
+    spaced = "".join(one if unicodedata.category(one)[0] in "LMN" else " " for one in text)
+    bare = _LEGAL_FORMS.sub("", " ".join(spaced.split())).removeprefix("the ")
+    if sum(map(str.isalpha, spaced)) < _LEAST_NAME:  # in "A+" and "-5" every sign counts
+        return [" ".join(text.split()) + "|"]
+    if not (digits := " ".join(re.findall(r"\d+", text))):  # in print these look alike, but in a code each counts
+        bare = bare.replace("rn", "m").replace("l", "i")
+    return [*bare.split(), f"|{digits}"]
+
+
+def _inner_places(words: Sequence[str]) -> Iterator[int]:
+    """Where a letter of a long word may have slipped. Its first and last tell Harrison from Garrison."""
+    start = 0
+    for word in words[:12]:
+        if _LEAST_WORD <= len(word) <= 40 and word.isalpha() and word.isascii():
+            yield from range(start + 1, start + len(word) - 1)
+        start += len(word)
