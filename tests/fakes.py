@@ -31,6 +31,9 @@ class FakePages:
 
     printed = lines
 
+    def parts(self, number):
+        return [self.lines(number)]
+
     def taken(self, number):
         return self.dates.get(number)
 

@@ -3,94 +3,141 @@
 import functools
 import importlib.metadata
 import importlib.util
-import math
 import os
+import re
 import threading
 import warnings
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from PIL import Image
 
-from .lines import Line, Piece, in_rows
+from .spelling import RAISED, raised
 
-_READ_AT, _FOUND_AT = 2400, 1280  # the longest side at which letters are read, and at which lines are looked for
+if TYPE_CHECKING:
+    from rapidocr import RapidOCR
+
+_REVISION = 3  # raise it with any change to what `recognise` gives, since that is cached
+# The pixels along a page's longer side with which letters are read, and with which lines are looked for.
+_READ_AT, _FOUND_AT = 2400, 1280
+_LONGEST_PAGE = 2.5  # in widths; a longer strip, such as a till roll, gets as many more pixels
+_LEAST_HEIGHT = 11  # pixels; where lines are thinner than that, some are missed
 _LEAST_SIDE, _MOST_STRETCH = 64, 40
-_LEGIBLE, _UPRIGHT = 0.5, 0.85  # the recogniser's score for a piece, and its mean score for a page
-_ONE_AT_A_TIME = threading.Lock()
+_UPRIGHT = 0.85  # the recogniser's mean score for a page
+_LOADING = threading.Lock()
+
+
+class Recognised(NamedTuple):
+    """corners: x and y in pixels, clockwise from the text's own top left. `text` is empty if none could be read."""
+
+    text: str
+    score: float
+    corners: list[list[float]]
 
 
 def ocr_version() -> str:
     """Empty where OCR is not installed."""
-    return importlib.metadata.version("rapidocr") if importlib.util.find_spec("rapidocr") else ""
+    return f"{importlib.metadata.version('rapidocr')} {_REVISION}" if importlib.util.find_spec("rapidocr") else ""
 
 
-@functools.cache
-def _recogniser() -> Any:
-    from rapidocr import RapidOCR
-
-    return RapidOCR(
-        params={
-            "Global.log_level": "critical",
-            "Global.use_cls": False,
-            "Global.text_score": 0.0,
-            "Global.max_side_len": _READ_AT,
-            "Det.limit_type": "max",
-            "Det.limit_side_len": _FOUND_AT,
-            "Rec.rec_batch_num": 1,  # a batch is padded to its widest line
-            "EngineConfig.onnxruntime.intra_op_num_threads": int(os.environ.get("OMP_NUM_THREADS") or -1),
-        }
-    )
-
-
-def recognise(image: Image.Image) -> list[Line]:
-    """The lines of an RGB picture, which may be skewed, on its side or upside down."""
+def recognise(image: Image.Image) -> list[Recognised]:
+    """The pieces of text in an RGB picture, which may be skewed, on its side or upside down."""
     if max(image.size) < _LEAST_SIDE or max(image.size) > _MOST_STRETCH * min(image.size):
         return []
     if importlib.util.find_spec("rapidocr") is None:
         warnings.warn("text in pictures is not recognised: OCR needs Python 3.14 or older", stacklevel=1)
         return []
-    image = image.copy()
-    image.thumbnail((_READ_AT, _READ_AT))
-    corners, texts, scores = _read(image)
-    if not texts:
+    if not len(corners := _find(image)):
         return []
-    sides = np.linalg.norm(corners[:, [1, 3]] - corners[:, :1], axis=2).sum(0)
-    is_sideways, turn = sides[1] > sides[0], 0
-    best = -1.0 if is_sideways else _legibility(texts, scores)
-    for quarter_turns in (1, 3) if is_sideways else (2,):
-        if best < _UPRIGHT:
-            other = _read(image.rotate(90 * quarter_turns, expand=True))
-            if other[1] and (legibility := _legibility(*other[1:])) > best:
-                (corners, texts, scores), best, turn = other, legibility, quarter_turns
-    pieces = _pieces(corners, texts, image.size, turn)
-    legible = [piece for piece, score in zip(pieces, scores, strict=True) if score >= _LEGIBLE]
-    return in_rows(sorted(legible, key=lambda piece: piece.middle))
+    along, across = np.linalg.norm(corners[:, [1, 3]] - corners[:, :1], axis=2).sum(0)
+    best, best_score = [], -1.0
+    for turns in (1, 3) if across > along else (0, 2):
+        turned = image.rotate(90 * turns, expand=True)
+        found = _read(turned, _find(turned) if turns else corners)
+        score = sum(one.score * len(one.text) for one in found) / (sum(len(one.text) for one in found) or 1)
+        if score > best_score:
+            best, best_score = [_turned_back(one, turned.size, turns) for one in found], score
+        if score >= _UPRIGHT:
+            break
+    return best
 
 
-def _read(image: Image.Image) -> tuple[np.ndarray, list[str], list[float]]:
-    """The corners, [pieces, 4, 2] clockwise from the top left, with each piece's text and score."""
-    with _ONE_AT_A_TIME:
-        found = _recogniser()(image)
-    if not getattr(found, "txts", None):
-        return np.empty((0, 4, 2)), [], []
-    return np.asarray(found.boxes, float), list(found.txts), list(found.scores)
+def read_line(image: Image.Image) -> tuple[str, float]:
+    """The text of a picture of one upright line, and its score."""
+    found = _run(image, "rec")
+    return found.txts[0].strip(), round(float(found.scores[0]), 3)
 
 
-def _legibility(texts: list[str], scores: list[float]) -> float:
-    return float(np.average(scores, weights=list(map(len, texts))))
+def _run(image: Image.Image, step: str) -> Any:
+    with _LOADING:
+        engine = _engine(step)
+    return engine(image)
 
 
-def _pieces(corners: np.ndarray, texts: list[str], size: tuple[int, int], turn: int) -> list[Piece]:
-    """`corners` are in the picture after `turn` quarter turns, and the boxes in the picture as it was."""
-    across, down = (corners[:, 1] - corners[:, 0]).sum(0)
-    skew = math.atan2(down, across)
-    level = corners @ np.array([[math.cos(skew), -math.sin(skew)], [math.sin(skew), math.cos(skew)]])
-    shares = corners / (size[::-1] if turn % 2 else size)
-    for _ in range(turn):
-        shares = np.stack([1 - shares[..., 1], shares[..., 0]], -1)
-    boxes = np.concatenate([shares.min(1), shares.max(1)], -1).clip(0, 1).round(4).tolist()
-    return [
-        Piece(text.strip(), tuple(box), at[:, 0].min(), at[:, 1].mean(), at[3, 1] - at[0, 1])
-        for text, box, at in zip(texts, boxes, level, strict=True)
-    ]
+@functools.cache
+def _engine(step: str) -> "RapidOCR":
+    """One for "det", which finds lines, and one for "rec", which reads them. Threads can share them."""
+    from rapidocr import RapidOCR
+
+    return RapidOCR(
+        params={
+            "Global.log_level": "critical",
+            **{f"Global.use_{one}": one == step for one in ("det", "cls", "rec", "preprocess_img")},
+            "Det.limit_type": "min",
+            "Det.limit_side_len": 32,
+            "EngineConfig.onnxruntime.intra_op_num_threads": int(os.environ.get("OMP_NUM_THREADS") or -1),
+        }
+    )
+
+
+def _within(image: Image.Image, pixels: int) -> Image.Image:
+    scale = pixels / min(max(image.size), _LONGEST_PAGE * min(image.size))
+    return image.resize((round(image.width * scale), round(image.height * scale))) if scale < 1 else image
+
+
+def _find(image: Image.Image, pixels: int = _FOUND_AT) -> np.ndarray:
+    """The corners of each piece, [pieces, 4, 2]. Small print is looked for again with more pixels."""
+    small = _within(image, pixels)
+    if (boxes := getattr(_run(small, "det"), "boxes", None)) is None:
+        return np.empty((0, 4, 2))
+    height = np.median(np.linalg.norm(boxes[:, [1, 3]] - boxes[:, :1], axis=2).min(1))
+    if height < _LEAST_HEIGHT and small is not image and pixels < _READ_AT:
+        return _find(image, _READ_AT)
+    return boxes * (np.array(image.size) / small.size)
+
+
+def _read(image: Image.Image, corners: np.ndarray) -> list[Recognised]:
+    from rapidocr.utils.process_img import get_rotate_crop_image
+
+    pixels, found = np.asarray(small := _within(image, _READ_AT)), []
+    for own in corners:
+        line = get_rotate_crop_image(pixels, (own * small.size / image.size).astype(np.float32))
+        text, score = read_line(Image.fromarray(line))
+        found.append(Recognised(_with_raised_end(text, line), score, own.round(1).tolist()))
+    return found
+
+
+def _with_raised_end(text: str, line: np.ndarray) -> str:
+    """The recogniser reads 19⁹⁹ as 1999, so the last marks of ink are held against the one before them."""
+    import cv2
+
+    if not re.search(rf"\d[\d{RAISED}][\d{RAISED}oO]?$", text) or re.search(r"[.,:/-]\d\d$", text):
+        return text
+    _, ink = cv2.threshold(line.min(2), 0, 1, cv2.THRESH_BINARY_INV + cv2.THRESH_OTSU)
+    ink = ink if ink.mean() < 0.5 else 1 - ink
+    marks = sorted(mark for mark in cv2.connectedComponentsWithStats(ink)[2][1:].tolist() if mark[3] > len(line) / 5)
+    for count in (2, 1):
+        if len(marks) > count and text[-count - 1 : -count].isdecimal():
+            top, height = np.median(marks[:-count][-3:], axis=0)[[1, 3]]
+            is_high = all(-0.4 < (one[1] - top) / height < 0.15 and one[3] > 0.4 * height for one in marks[-count:])
+            # Faint print breaks a digit in two, but leaves some ink where it stands on the line.
+            if is_high and not ink[round(top + 0.76 * height) : round(top + height), marks[-count][0] + 1 :].any():
+                return text[:-count] + raised(re.sub("[oO]", "0", text[-count:]))
+    return text
+
+
+def _turned_back(piece: Recognised, size: tuple[int, int], turns: int) -> Recognised:
+    """`piece` is in a picture of that size, which was given so many quarter turns to the left."""
+    for _ in range(turns):
+        piece, size = piece._replace(corners=[[size[1] - y, x] for x, y in piece.corners]), size[::-1]
+    return piece

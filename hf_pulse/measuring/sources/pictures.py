@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from PIL import Image
 
-from ...inputs.files.images import ImageError, ImageSource, is_url, load_image, read_ahead, split_source
+from ...inputs.files.images import load_image, read_ahead
+from ...inputs.files.names import ImageError, ImageSource, is_url, split_source
 from ...inputs.files.pixels import digest
 from ...storage.scoped import ScopedCache, facts
 from ..engines.protocol import Excerpt, Subject
@@ -128,6 +129,12 @@ def skipped_notes(reasons: Iterable[str]) -> list[str]:
         return [f"skipped {reason}" for reason in reasons]
     more = "; ..." if reasons[_MOST_NAMED:] else ""
     return [f"skipped {len(reasons):,} images: {'; '.join(reasons[:_MOST_NAMED])}{more}"]
+
+
+def file_version(source: ImageSource) -> Hashable | None:
+    """A name for the source that changes when its file does. None if there is no file, or it was only just written."""
+    stamp = _stamp(place[0]) if (place := _place(source)) else None
+    return (place, tuple(stamp)) if stamp and not _unsettled(stamp) else None
 
 
 def _place(source: ImageSource) -> tuple[str, int | None, float | None] | None:

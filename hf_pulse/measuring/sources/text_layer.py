@@ -1,65 +1,178 @@
-"""The text that a PDF page holds."""
+"""The words that a PDF page holds, and where its pictures are."""
 
+import contextlib
 import ctypes
 import re
-import unicodedata
-from typing import Any, BinaryIO
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+
+import numpy as np
 
 from ...inputs.files.pages import opened_pdf
-from .lines import Line, Piece, around, in_rows
+from .layout import Piece
+from .lines import Box
+from .spelling import RAISED, normalised, raised
 
-_GRID = 10_000
-_LEAST_LEGIBLE = 0.9  # the share of real characters; a font without a Unicode map gives control codes
+if TYPE_CHECKING:
+    from pypdfium2 import PdfDocument, PdfObject, PdfPage, PdfTextPage
 
-
-def read_text_layer(file: BinaryIO, number: int) -> tuple[list[Line], bool]:
-    """The lines that the page shows, in the order in which they were written, and whether pictures cover most of it."""
-    import pypdfium2.raw as pdfium
-
-    with opened_pdf(file) as document:
-        document.init_forms()
-        pdfium.FPDFPage_Flatten(document[number - 1], pdfium.FLAT_NORMALDISPLAY)  # so that a form's entries are text
-        page = document[number - 1]
-        layer = page.get_textpage()
-        text = "".join(chr(min(pdfium.FPDFText_GetUnicode(layer, at), 0x10FFFF)) for at in range(layer.count_chars()))
-        runs, hidden = re.finditer(r"\S(?:[^\r\n\x02]*\S)?", text), _hidden(page)
-        shown = (run for run in runs if _address(pdfium.FPDFText_GetTextObject(layer, run.start())) not in hidden)
-        pieces = [_piece(page, layer, run) for run in shown]
-        pictured = sum(_area(one.get_bounds()) for one in page.get_objects([pdfium.FPDF_PAGEOBJ_IMAGE]))
-        is_scan = pictured > 0.5 * _area(page.get_bbox())
-    legible = sum(character.isspace() or (character.isprintable() and character != "\ufffd") for character in text)
-    return in_rows(pieces) if legible >= _LEAST_LEGIBLE * len(text) else [], is_scan
+_LOOKED_AT = 800  # the pixels on a page's longer side with which it is checked that words show
+_FAINTEST = 8  # of 255
+_WIDEST_SPACE = 0.8  # of a line's height; a wider gap parts two cells or columns
 
 
-def _hidden(page: Any) -> set[int | None]:
-    """The text objects that a scanner adds: they are invisible, or lie under the picture."""
-    import pypdfium2.raw as pdfium
+class Word(NamedTuple):
+    """font: the same number for all words of one font. is_shown: it leaves a mark on the page."""
 
-    hidden, is_covered = set(), False
-    for one in reversed(list(page.get_objects())):
-        if one.type == pdfium.FPDF_PAGEOBJ_IMAGE:
-            is_covered |= _area(one.get_bounds()) > 0.5 * _area(page.get_bbox())
-        elif one.type == pdfium.FPDF_PAGEOBJ_TEXT and (
-            is_covered or pdfium.FPDFTextObj_GetTextRenderMode(one) == pdfium.FPDF_TEXTRENDERMODE_INVISIBLE
-        ):
-            hidden.add(_address(one.raw))
-    return hidden
+    piece: Piece
+    font: int | None
+    is_shown: bool
 
 
-def _address(pointer: Any) -> int | None:
-    return ctypes.cast(pointer, ctypes.c_void_p).value
+class Layer(NamedTuple):
+    """Places are in points from the top left of the page as it is shown, and `size` is its far corner."""
+
+    words: list[Word]
+    pictures: list[Box]
+    size: complex
 
 
-def _piece(page: Any, layer: Any, run: re.Match[str]) -> Piece:
+def read_text_layer(file: BinaryIO, number: int, looks: bool = True) -> Layer:
+    """The page's words in the order of writing, with a form's entries.
+
+    looks: the page is drawn with and without its text, to learn which words show. Those that a scanner adds do not,
+    nor do those that are covered or clipped.
+    """
+    with opened_pdf(file) as document, _flattened(document, number - 1) as page:
+        return _PageReader(page).layer(looks)
+
+
+def joined(words: Sequence[Word]) -> list[Piece]:
+    """Words that follow each other on a line make one piece."""
+    runs: list[list[Piece]] = []
+    for word in words:
+        runs[-1].append(word.piece) if runs and _follows(runs[-1][-1], word.piece) else runs.append([word.piece])
+    pieces = []
+    for run in runs:
+        text = re.sub(rf"(?<=[\d.,]) (?=[{RAISED}]+(?!\d))", "", " ".join(one.text for one in run))
+        usual = max(run, key=lambda one: abs(one.along))  # a raised mark or a large initial does not set the height
+        places = [((corner - usual.corners[0]) / usual.along).real for one in run for corner in one.corners[:2]]
+        (start, end), top, bottom = (usual.along * at for at in (min(places), max(places))), *usual.corners[::3]
+        if text := " ".join(normalised("".join(filter(str.isprintable, text))).split()):
+            pieces.append(Piece(text, (top + start, top + end, bottom + end, bottom + start)))
+    return pieces
+
+
+def _follows(first: Piece, second: Piece) -> bool:
+    """Either way round, since some scripts run from right to left."""
+    apart = (sum(second.corners) - sum(first.corners)) / 4 * abs(first.along) / first.along
+    height = max(abs(one.corners[3] - one.corners[0]) for one in (first, second))
+    gap = abs(apart.real) - (abs(first.along) + abs(second.along)) / 2
+    return abs(apart.imag) < height / 2 and gap < _WIDEST_SPACE * height and (second.along / first.along).real > 0
+
+
+@contextlib.contextmanager
+def _flattened(document: "PdfDocument", index: int) -> Iterator["PdfPage"]:
+    """A form's entries become text. That is done on a copy, since it loses a size or fonts that a page inherits."""
     import pypdfium2
 
-    to_picture = pypdfium2.PdfPosConv(page, (0, 0, _GRID, _GRID, 0)).to_bitmap
-    ends = (layer.get_charbox(at, loose=True) for at in (run.start(), run.end() - 1))
-    corners = [to_picture(*corner) for box in ends for corner in (box[:2], box[2:])]
-    left, top, right, bottom = (min(max(edge / _GRID, 0), 1) for edge in around((*one, *one) for one in corners))
-    text = unicodedata.normalize("NFKC", "".join(one for one in run[0] if one.isprintable() or one.isspace()))
-    return Piece(text, (left, top, right, bottom), left, (top + bottom) / 2, bottom - top)
+    document.init_forms()
+    if not pypdfium2.raw.FPDFPage_GetAnnotCount(page := document[index]):
+        yield page
+        return
+    with contextlib.closing(pypdfium2.PdfDocument.new()) as copy:
+        copy.import_pages(document, [index])
+        pypdfium2.raw.FPDFPage_Flatten(copy[0], pypdfium2.raw.FLAT_NORMALDISPLAY)
+        yield copy[0]
 
 
-def _area(box: tuple[float, ...]) -> float:
-    return abs((box[2] - box[0]) * (box[3] - box[1]))
+class _PageReader:
+    def __init__(self, page: "PdfPage") -> None:
+        import pypdfium2.raw
+
+        self._page, self._raw, self._size = page, pypdfium2.raw, complex(*page.get_size())
+        left, bottom, right, top = page.get_bbox()
+        quarters = page.get_rotation() // 90
+        self._origin = complex(*[(left, top), (left, bottom), (right, bottom), (right, top)][quarters])
+        self._turn = 1j**quarters
+        self._text: PdfTextPage = page.get_textpage()
+
+    def layer(self, looks: bool) -> Layer:
+        raw, text = self._raw, self._characters()
+        # pdfium gives a hyphen at the end of a line as \x02, with no line break after it.
+        spans = [word.span() for word in re.finditer(r"[^ \t\r\n\xa0\x02]+\x02?", text)]
+        objects = [raw.FPDFText_GetTextObject(self._text, start) for start, _ in spans]
+        pieces = [Piece(_spelt(text[start:end]), self._corners(start, end - 1, loose=True)) for start, end in spans]
+        ink = self._ink_of(objects) if looks and spans else None
+        words = []
+        for piece, own in zip(pieces, objects, strict=True):
+            left, top, right, bottom = box = piece.box(self._size)
+            if piece.along and left < right and top < bottom:  # or else it is off the page
+                is_shown = raw.FPDFTextObj_GetTextRenderMode(own) != raw.FPDF_TEXTRENDERMODE_INVISIBLE
+                font = ctypes.cast(raw.FPDFTextObj_GetFont(own), ctypes.c_void_p).value
+                words.append(Word(piece, font, is_shown and (ink is None or _has_ink(ink, box))))
+        pictures = self._page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]) if looks else ()
+        return Layer(words, list(map(self._box_of, pictures)), self._size)
+
+    def _characters(self) -> str:
+        """Digits that are raised beside another digit come as superscripts, so that 412³ is not 4123."""
+        codes = (self._raw.FPDFText_GetUnicode(self._text, at) for at in range(self._text.count_chars()))
+        text = [chr(min(code, 0x10FFFF)) for code in codes]
+        for figure in re.finditer(r"[0-9](?:[.,]?\s{0,2}[0-9])+", "".join(text)):
+            digits = [(at, self._corners(at, at)) for at in range(*figure.span()) if text[at].isdecimal()]
+            for ordered in (digits, digits[::-1]):
+                base = edge = ordered[0][1]
+                for at, corners in ordered[1:]:
+                    if _is_raised(corners, base, edge):
+                        text[at], edge = raised(text[at]), corners
+                    else:
+                        base = edge = corners
+        return "".join(text)
+
+    def _shown_at(self, x: float, y: float) -> complex:
+        return (complex(x, y) - self._origin).conjugate() * self._turn
+
+    def _corners(self, first: int, last: int, loose: bool = False) -> tuple[complex, ...]:
+        """Of the characters from `first` to `last`. loose: as high as their font, whatever their shapes."""
+        self._raw.FPDFText_GetMatrix(self._text, first, matrix := self._raw.FS_MATRIX())
+        along = complex(matrix.a, -matrix.b) * self._turn or 1
+        boxes = (self._text.get_charbox(at, loose=loose) for at in {first, last})
+        level = [self._shown_at(x, y) / along for box in boxes for x in box[::2] for y in box[1::2]]
+        xs, ys = sorted(one.real for one in level), sorted(one.imag for one in level)
+        return tuple(complex(xs[x], ys[y]) * along for x, y in ((0, 0), (-1, 0), (-1, -1), (0, -1)))
+
+    def _ink_of(self, objects: Sequence[object]) -> np.ndarray:
+        """The pixels that change when these objects are taken off the page."""
+        scale, drawn = (
+            _LOOKED_AT / min(max(self._size.real, self._size.imag), 2 * min(self._size.real, self._size.imag)),
+            [],
+        )
+        for is_active in (True, False):
+            for one in objects:
+                self._raw.FPDFPageObj_SetIsActive(one, is_active)
+            with contextlib.closing(self._page.render(scale=scale, grayscale=True)) as bitmap:
+                drawn.append(bitmap.to_numpy().astype(np.int16))
+        return np.abs(drawn[0] - drawn[1]) > _FAINTEST
+
+    def _box_of(self, picture: "PdfObject") -> Box:
+        bounds, form = picture.get_bounds(), picture.container
+        while form is not None:
+            bounds, form = form.get_matrix().on_rect(*bounds), form.container
+        return Piece("", (self._shown_at(*bounds[:2]), self._shown_at(*bounds[2:]))).box(self._size)
+
+
+def _spelt(word: str) -> str:
+    return word.replace("\x02", "-").replace("\xad", "-").encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _is_raised(digit: Sequence[complex], base: Sequence[complex], neighbour: Sequence[complex]) -> bool:
+    """Each is a digit's corners. `base` stands on the line, and `neighbour` is the one next to `digit`."""
+    if not (up := base[0] - base[3]):
+        return False
+    lift, distance = (digit[3] - base[3]) / up, (digit[3] - neighbour[3]) / up
+    return 0.22 < lift.real < 0.9 and abs(distance.imag) < 1.4 and abs(digit[0] - digit[3]) < 1.05 * abs(up)
+
+
+def _has_ink(ink: np.ndarray, box: Box) -> bool:
+    left, top, right, bottom = (int(share * side) for share, side in zip(box, ink.shape[1::-1] * 2, strict=True))
+    return bool(ink[top : bottom + 1, left : right + 1].any())

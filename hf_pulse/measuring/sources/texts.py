@@ -1,27 +1,32 @@
-"""The text on each page: a PDF's own, or else what OCR reads. It is cached, whatever the model."""
+"""The text on each page. It is cached, whatever the model."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import contextlib
+import functools
+import hashlib
+import os
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
+from pathlib import Path
 from typing import Protocol
 
 from PIL import Image
 
-from ...inputs.files.images import ImageError, ImageSource
-from ...inputs.files.names import naming_failures, open_file, split_source
-from ...inputs.files.pages import is_pdf
+from ...inputs.files.names import ImageError, ImageSource, split_source
 from ...storage.cache import ImageCache, PassingCache
 from ...storage.scoped import ScopedCache, facts
 from ...storage.versioning import __version__
 from .captured import capture_time
+from .layout import Piece, lines_of, parts_of
 from .lines import Line
-from .ocr import ocr_version, recognise
-from .pictures import Pictures
+from .ocr import ocr_version
+from .pictures import Pictures, file_version
 from .qualities import SIDE
-from .text_layer import read_text_layer
+from .text_layer import joined
+from .transcribing import Transcriber, layer_of
 
-_TEXTS = facts("texts")
-# In characters. A scanned page may carry no more than a stamp or a page number as text.
-_LEAST_LAYER, _LEAST_ON_SCAN = 30, 300
+_PIECES = facts("texts")
 
 
 class Pages(Protocol):
@@ -31,10 +36,14 @@ class Pages(Protocol):
     def skipped(self) -> Mapping[int, str]:
         """Why some pictures could not be opened, here or by the engine."""
 
-    def lines(self, number: int) -> list[Line]: ...
+    def lines(self, number: int) -> list[Line]:
+        """The text that the page shows, in reading order."""
+
+    def parts(self, number: int) -> list[list[Line]]:
+        """The lines of each part of the page that wide empty bands set apart."""
 
     def printed(self, number: int) -> list[Line]:
-        """A PDF page's own text, which needs no OCR."""
+        """A PDF page's own text, unchecked. It needs no OCR, and is good enough to rank pages by."""
 
     def taken(self, number: int) -> datetime | None: ...
 
@@ -43,53 +52,78 @@ class Pages(Protocol):
 
 
 class Texts:
-    """A picture with no source has no text. seen: the engine's pictures, with which it shares `skipped`."""
+    """The pages of some sources. A picture with no source has no text. Threads can share it.
+
+    seen: the engine's pictures, with which it shares `skipped`.
+    """
 
     def __init__(
         self, sources: Mapping[int, ImageSource], cache: ImageCache | None, seen: Pictures | None = None
     ) -> None:
         self._sources, self._recall = sources, ScopedCache(cache or PassingCache(), f"{__version__} {ocr_version()}")
-        self._pictures = Pictures(sources, self._recall, lambda: None)
+        self._pictures = Pictures(sources, self._recall, lambda: SIDE)
         self.skipped = self._pictures.skipped = {} if seen is None else seen.skipped
+        self._transcriber, self._reading = Transcriber(self._recall), dict[int, threading.Lock]()
 
     def lines(self, number: int) -> list[Line]:
-        if number not in self._sources or number in self.skipped:
-            return []
+        return lines_of(*self._readable(number))
+
+    def parts(self, number: int) -> list[list[Line]]:
+        pieces, size = self._readable(number)
+        return [lines_of(part, size) for part in parts_of(pieces)]
+
+    @contextlib.contextmanager
+    def prefetching(self, numbers: Iterable[int], threads: int = min(4, os.cpu_count() or 1)) -> Iterator[None]:
+        """While this is open, other threads read these pages in order, and `lines` finds them in the cache.
+
+        A page that cannot be read is skipped only when `lines` is asked for it.
+        """
+        pool = ThreadPoolExecutor(threads)
         try:
-            layer, is_scan = self._layer(self._sources[number])
-            if _length(layer) >= (_LEAST_ON_SCAN if is_scan else _LEAST_LAYER):
-                return layer
-            pixels = self._pictures.digest(number)
-            kept = self._recall.remember(_TEXTS, pixels, lambda: recognise(self._pictures.load(number)))
-        except ImageError as error:
-            self._pictures.skip(number, str(error))
-            return []
-        recognised = [Line(text, tuple(box)) for text, box in kept]
-        return recognised if _length(recognised) > 1.2 * _length(layer) else layer
+            for number in numbers:
+                pool.submit(self._pieces, number)
+            yield
+        finally:
+            pool.shutdown(cancel_futures=True)
 
     def printed(self, number: int) -> list[Line]:
         source = self._sources.get(number, "")
-        try:
-            return [] if isinstance(source, Image.Image) or not split_source(source)[1] else self._layer(source)[0]
-        except ImageError:
-            return []
+        with contextlib.suppress(ImageError):
+            if not isinstance(source, Image.Image) and split_source(source)[1] and (layer := layer_of(source, False)):
+                return lines_of(joined(layer.words), layer.size)
+        return []
 
     def taken(self, number: int) -> datetime | None:
         return capture_time(self._sources[number]) if number in self._sources else None
 
     def small(self, numbers: Sequence[int]) -> Iterator[tuple[int, Image.Image]]:
-        pictures = Pictures(self._sources, self._recall, lambda: SIDE)
-        pictures.skipped = self.skipped
         known = [number for number in numbers if number in self._sources and number not in self.skipped]
-        return ((one, image) for one, image in zip(known, pictures.read(known), strict=True) if image is not None)
+        images = zip(known, self._pictures.read(known), strict=True)
+        return ((number, image) for number, image in images if image is not None)
 
-    def _layer(self, source: ImageSource) -> tuple[list[Line], bool]:
-        if isinstance(source, Image.Image):
-            return [], True
-        path, page, _ = split_source(source)
-        with naming_failures(source), open_file(path) as file:
-            return read_text_layer(file, page or 1) if is_pdf(file) else ([], True)
+    def _readable(self, number: int) -> tuple[list[Piece], complex]:
+        try:
+            if number in self._sources and number not in self.skipped:
+                return self._pieces(number)
+        except ImageError as error:
+            self._pictures.skip(number, str(error))
+        return [], 0j
+
+    def _pieces(self, number: int) -> tuple[list[Piece], complex]:
+        """A file that has not changed is not opened again."""
+
+        def transcribed() -> list[object]:
+            pieces, size = self._transcriber.pieces(self._sources[number])
+            return [f"{size:.2f}", [[text, *(f"{one:.2f}" for one in corners)] for text, corners in pieces]]
+
+        with self._reading.setdefault(number, threading.Lock()):
+            version = file_version(self._sources[number])
+            size, kept = self._recall.remember(_PIECES, (version, _code()), transcribed) if version else transcribed()
+        return [Piece(text, tuple(map(complex, corners))) for text, *corners in kept], complex(size)
 
 
-def _length(lines: list[Line]) -> int:
-    return sum(len(line.text) for line in lines)
+@functools.cache
+def _code() -> str:
+    """Changes with the code that decides what a page's pieces are."""
+    files = (Path(__file__).with_name(f"{name}.py") for name in ("transcribing", "text_layer", "spelling"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

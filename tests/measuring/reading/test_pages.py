@@ -13,7 +13,7 @@ from hf_pulse.cli.main import main
 from hf_pulse.measuring.engines.protocol import Written
 from hf_pulse.measuring.reading import issuer, values
 from hf_pulse.measuring.reading.passages import Placed
-from hf_pulse.measuring.sources import texts
+from hf_pulse.measuring.sources import texts, transcribing
 
 BILL = "Norvia Ltd\nDate: 22/04/2024\nTea 3.00\nCake 4.50\nTotal $7.50\nCash 10.00\nChange 2.50"
 
@@ -28,7 +28,7 @@ def bill(tmp_path):
 
 
 def test_a_text_layer_is_read_without_ocr(bill, monkeypatch):
-    monkeypatch.setattr(texts, "recognise", None)
+    monkeypatch.setattr(transcribing, "recognise", None)
     lines = texts.Texts({1: f"{bill}#page=1"}, None).lines(1)
     assert [line.text for line in lines] == BILL.splitlines()
     left, top, _, bottom = lines[4].box
@@ -40,7 +40,7 @@ def test_a_scan_is_recognised_once(bill, tmp_path, monkeypatch):
     hf_pulse.load_image(f"{bill}#page=1").save(scan := str(tmp_path / "scan.png"))
     lines = texts.Texts({1: scan}, cache := hf_pulse.ImageCache()).lines(1)
     assert [line.text.replace(" ", "") for line in lines] == BILL.replace(" ", "").splitlines()
-    monkeypatch.setattr(texts, "recognise", None)
+    monkeypatch.setattr(transcribing, "recognise", None)
     assert texts.Texts({1: scan}, cache).lines(1) == lines
 
 
@@ -131,7 +131,7 @@ def test_a_table_has_a_row_for_each_file_even_a_damaged_one(bill, tmp_path, save
 
 
 def test_low_detail_reads_no_text(bill, monkeypatch):
-    monkeypatch.setattr(texts, "read_text_layer", None)
+    monkeypatch.setattr(transcribing, "read_text_layer", None)
     pulse = hf_pulse.Pulse(*tiny.shared("idefics3"), hf_pulse.ImageCache(), detail="low")
     assert pulse.table(bill, ["date:date", "cash:bool"]).rows[0]["date"] is None
 

@@ -1,0 +1,194 @@
+"""From the pieces of text on a page to its lines: tables row by row, and prose column by column."""
+
+import bisect
+import cmath
+import itertools
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+from .lines import Box, Line, around
+from .spelling import with_cents, with_whole_words
+
+_Thing = TypeVar("_Thing")
+_PROSE_WORDS = 7  # so many in a row are a sentence, and no label
+_RUNNING_ON = 0.4  # the share of a paragraph's lines that begin in the middle of a sentence
+
+
+class Piece(NamedTuple):
+    """Words that stand together.
+
+    corners: clockwise from the text's own top left, each as x + yj, with y downwards. Any unit will do.
+    """
+
+    text: str
+    corners: tuple[complex, ...]
+
+    @property
+    def along(self) -> complex:
+        """From where the text begins to where it ends."""
+        return self.corners[1] - self.corners[0]
+
+    def box(self, size: complex) -> Box:
+        shares = [(one.real / size.real, one.imag / size.imag) * 2 for one in self.corners]
+        left, top, right, bottom = (round(min(max(edge, 0), 1), 4) for edge in around(shares))
+        return left, top, right, bottom
+
+
+@dataclass(eq=False)
+class _Level:
+    """A piece on the page after it was turned upright. `column` has the piece's side of each gutter beside it."""
+
+    piece: Piece
+    left: float
+    right: float
+    middle: float
+    height: float
+    column: tuple[bool, ...] = ()
+
+
+def lines_of(pieces: Sequence[Piece], size: complex) -> list[Line]:
+    """The lines of a page whose far corner is `size`. Two spaces part the pieces of a line.
+
+    Pieces come in the order in which they were written, which is kept where their places suggest no other.
+    """
+    rows = [row for level in _by_direction(pieces) for row in _top_down(_in_rows(_in_columns(level)))]
+    texts = with_whole_words(with_cents(["  ".join(one.piece.text for one in row) for row in rows]))
+    boxes = (around(one.piece.box(size) for one in row) for row in rows)
+    return [Line(text, box) for text, box in zip(texts, boxes, strict=True) if text]
+
+
+def parts_of(pieces: Sequence[Piece]) -> list[list[Piece]]:
+    """The page cut along its wide empty bands, as those between receipts that were scanned together."""
+    parts = []
+    for level in _by_direction(pieces):
+        height = sorted(one.height for one in level)[len(level) // 2]
+        for side in _apart(level, [(one.left, one.right) for one in level], height):
+            parts += [[one.piece for one in part] for part in _apart(side, map(_heights, side), 2 * height)]
+    return parts
+
+
+def _by_direction(pieces: Sequence[Piece]) -> Iterator[list[_Level]]:
+    """Text that runs another way, as a sideways table does, is laid out apart. The direction with most comes first."""
+    quarters: dict[int, list[Piece]] = {}
+    # Four times its angle is the same for text that runs along any edge of a skewed page.
+    skew = cmath.phase(sum(cmath.rect(abs(one.along), 4 * cmath.phase(one.along)) for one in pieces)) / 4
+    for one in pieces:
+        quarters.setdefault(round((cmath.phase(one.along) - skew) / (math.pi / 2)) % 4, []).append(one)
+    for own in sorted(quarters.values(), key=lambda own: -sum(len(one.text) for one in own)):
+        upright = cmath.rect(1, -cmath.phase(sum(one.along for one in own)))
+        yield [_level(one, upright) for one in own]
+
+
+def _level(piece: Piece, upright: complex) -> _Level:
+    first, second, third, fourth = (corner * upright for corner in piece.corners)
+    return _Level(
+        piece, (first + fourth).real / 2, (second + third).real / 2, (first + third).imag / 2, abs(fourth - first)
+    )
+
+
+def _heights(one: _Level) -> tuple[float, float]:
+    return one.middle - one.height / 2, one.middle + one.height / 2
+
+
+def _gaps(spans: Iterable[tuple[float, float]], least: float) -> list[float]:
+    """The middle of each stretch that no span covers, and that is longer than `least`."""
+    starts, ends = zip(*sorted(spans), strict=True)
+    reached = itertools.accumulate(ends, max)
+    return [(end + start) / 2 for end, start in zip(reached, starts[1:], strict=False) if start - end > least]
+
+
+def _apart(things: Sequence[_Thing], spans: Iterable[tuple[float, float]], least: float) -> list[list[_Thing]]:
+    """The things between each two gaps in their spans, in the order given."""
+    gaps = _gaps(spans := list(spans), least)
+    groups: list[list[_Thing]] = [[] for _ in range(len(gaps) + 1)]
+    for thing, (start, _) in zip(things, spans, strict=True):
+        groups[bisect.bisect(gaps, start)].append(thing)
+    return groups
+
+
+def _in_columns(pieces: list[_Level]) -> list[_Level]:
+    """Where paragraphs stand side by side, all that is left of their gutter comes before all that is right of it."""
+    for left, right in itertools.permutations(_paragraphs(pieces), 2):
+        top, bottom = max(left[0].middle, right[0].middle), min(left[-1].middle, right[-1].middle)
+        height = right[0].height
+        gutter = min(one.left for one in right) - height / 4
+        if top > bottom or max(one.right for one in left) > gutter:
+            continue
+        # The columns end at a heading that spans them, at a table's figures, or at an empty band.
+        ends = [one for one in pieces if one.left < gutter < one.right or _is_figure(one.piece.text)]
+        if sum(top <= one.middle <= bottom for one in ends) > 1:
+            continue
+        limits = [*itertools.chain(*map(_heights, ends)), *_gaps(map(_heights, pieces), height)]
+        top = max((limit for limit in limits if limit < top), default=-math.inf)
+        bottom = min((limit for limit in limits if limit > bottom), default=math.inf)
+        inside = [at for at, one in enumerate(pieces) if top < one.middle < bottom]
+        for at, one in zip(
+            inside, sorted((pieces[at] for at in inside), key=lambda one: one.left > gutter), strict=True
+        ):
+            pieces[at], one.column = one, (*one.column, one.left > gutter)
+    return pieces
+
+
+def _paragraphs(pieces: Sequence[_Level]) -> list[list[_Level]]:
+    """Stacks of lines that are about as wide as each other, and whose sentences run on from one to the next."""
+    stacks: list[list[_Level]] = []
+    for one in sorted((one for one in pieces if not _is_figure(one.piece.text)), key=lambda one: one.middle):
+        stack = next((stack for stack in reversed(stacks) if _is_next_line(stack[-1], one)), None)
+        stacks.append([one]) if stack is None else stack.append(one)
+    return [stack for stack in stacks if _is_prose([one.piece.text for one in stack])]
+
+
+def _is_next_line(upper: _Level, lower: _Level) -> bool:
+    narrower, wider = sorted(one.right - one.left for one in (upper, lower))
+    is_below = 0.5 < (lower.middle - upper.middle) / (upper.height or 1) < 2
+    return (
+        is_below and abs(upper.left - lower.left) < 2.5 * upper.height and narrower > max(wider / 2, 3 * lower.height)
+    )
+
+
+def _is_prose(texts: Sequence[str]) -> bool:
+    if len(texts) < 3 or not re.search(r"[^\W\d]{2}[.,;。，](?!\d)", " ".join(texts)):
+        return False
+    pairs = itertools.pairwise(texts)
+    running_on = sum(upper[-1] in ",-" or (lower[0].isalpha() and not lower[0].isupper()) for upper, lower in pairs)
+    return running_on >= _RUNNING_ON * (len(texts) - 1)
+
+
+def _is_figure(text: str) -> bool:
+    return sum(map(str.isdecimal, text)) > sum(map(str.isalpha, text))
+
+
+def _in_rows(pieces: Sequence[_Level]) -> list[list[_Level]]:
+    """Pieces at one height share a row, as a label and its amount do. Those written in one go join it together."""
+    runs: list[list[_Level]] = []
+    for one in pieces:
+        is_next = (
+            runs and one.left > runs[-1][-1].left and _may_join(runs[-1][-1:], [one]) and _may_join(runs[-1][:1], [one])
+        )
+        runs[-1].append(one) if is_next else runs.append([one])
+    rows: list[list[list[_Level]]] = []
+    for run in runs:
+        level = (row for row in rows if all(_may_join(other, run) for other in row))
+        row = min(level, key=lambda row: abs(row[0][0].middle - run[0].middle), default=None)
+        rows.append([run]) if row is None else row.append(run)
+    return [sorted(itertools.chain(*row), key=lambda one: one.left) for row in rows]
+
+
+def _may_join(first: Sequence[_Level], second: Sequence[_Level]) -> bool:
+    one, other = first[0], second[0]
+    if abs(one.middle - other.middle) >= 0.5 * min(one.height, other.height) or one.column != other.column:
+        return False
+    fewer, more = sorted(sum(len(one.piece.text.split()) for one in run) for run in (first, second))
+    return more < _PROSE_WORDS or fewer < _PROSE_WORDS // 2
+
+
+def _top_down(rows: list[list[_Level]]) -> Iterator[list[_Level]]:
+    """A PDF may write its footer first. Only where rows stand side by side does the order of writing say more."""
+    height = sorted(row[0].height for row in rows)[len(rows) // 2]
+    for band in _apart(rows, [_heights(row[0]) for row in rows], 2 * height):
+        ordered = sorted(band, key=lambda row: row[0].middle)
+        is_stack = all(lower[0].middle - upper[0].middle > height / 2 for upper, lower in itertools.pairwise(ordered))
+        yield from ordered if is_stack and not any(row[0].column for row in band) else band

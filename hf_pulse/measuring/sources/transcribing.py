@@ -1,0 +1,150 @@
+"""The pieces of text that a page shows: a PDF's own where they can be trusted, and what OCR reads elsewhere."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import compress
+
+from PIL import Image, ImageDraw
+from rapidfuzz import fuzz
+
+from ...inputs.files.images import load_image
+from ...inputs.files.names import ImageSource, naming_failures, open_file, split_source
+from ...inputs.files.pages import is_pdf
+from ...inputs.files.pixels import digest
+from ...storage.scoped import ScopedCache, facts
+from .layout import Piece
+from .lines import UNREAD, Box, around, cropped, widened
+from .ocr import Recognised, ocr_version, read_line, recognise
+from .text_layer import Layer, Word, joined, read_text_layer
+
+_RECOGNISED = facts("texts")
+_LEAST_TEXT = 30  # characters; a scan or a drawing may carry a stamp or a page number
+_ICON, _LEAST_PICTURED = 0.005, 0.04  # shares of a page
+_SHARP = 2400  # pixels on the shorter side of a page, of which only a part is recognised
+_LEGIBLE, _SURE = 0.5, 0.85  # the recogniser's score for a piece
+_MOST_UNREAD = 0.3  # of the length of all pieces
+_SCRIPTS = ("LATIN", "CJK", "HIRAGANA", "KATAKANA")  # those that OCR reads, as Unicode's names begin
+
+
+class Transcriber:
+    """Threads can share it."""
+
+    def __init__(self, recall: ScopedCache) -> None:
+        self._recall, self._real_words = recall, set[str]()
+
+    def pieces(self, source: ImageSource) -> tuple[list[Piece], complex]:
+        """The pieces, and the page's far corner in their units. Raises `ImageError` if it cannot be read."""
+        if (layer := layer_of(source)) is None:
+            size = complex(*(image := load_image(source)).size)
+            return self._recognised(image), size
+        page = cache(lambda: load_image(source))
+        garbled = self._garbled_fonts(layer, page)
+        trusted = joined([word for word in layer.words if word.is_shown and word.font not in garbled])
+        unread = [box for box in layer.pictures if _area(box) > _ICON]
+        unread = unread if sum(map(_area, unread)) > _LEAST_PICTURED else []
+        unread += [word.piece.box(layer.size) for word in layer.words if word.font in garbled]
+        if sum(len(piece.text) for piece in trusted) < _LEAST_TEXT:
+            seen = self._beside(trusted, page(), (0, 0, 1, 1), layer.size)
+        elif unread:
+            seen = self._beside(trusted, load_image(source, _SHARP), widened(around(unread), 0.01), layer.size)
+        else:
+            return trusted, layer.size
+        gaps = [piece for piece in seen if UNREAD in piece.text]
+        if (gaps or not ocr_version()) and (hidden := joined([word for word in layer.words if not word.is_shown])):
+            seen = [*hidden, *(gap._replace(text=UNREAD) for gap in gaps[-1:])]  # the scanner's is all there is
+        return [*trusted, *seen], layer.size
+
+    def _beside(self, known: Sequence[Piece], page: Image.Image, box: Box, size: complex) -> list[Piece]:
+        """What OCR reads within the box, once the known pieces are painted over."""
+        scale, page = page.width / size.real, page.copy()
+        for piece in known:
+            ImageDraw.Draw(page).polygon([(one.real * scale, one.imag * scale) for one in piece.corners], "white")
+        origin = complex(box[0] * size.real, box[1] * size.imag)
+        found = self._recognised(cropped(page, box))
+        return [Piece(text, tuple(origin + one / scale for one in corners)) for text, corners in found]
+
+    def _recognised(self, image: Image.Image) -> list[Piece]:
+        """From the top down. On a page in a script that OCR lacks, `UNREAD` marks the pieces that it fell short on."""
+        found = [
+            Recognised(*one) for one in self._recall.remember(_RECOGNISED, digest(image), lambda: recognise(image))
+        ]
+        pieces = [Piece(one.text, tuple(complex(*corner) for corner in one.corners)) for one in found]
+        unread = [_is_unread(piece, one.score) for piece, one in zip(pieces, found, strict=True)]
+        lengths = [abs(piece.along) for piece in pieces]
+        is_foreign = sum(unread) > 1 and sum(compress(lengths, unread)) > _MOST_UNREAD * sum(lengths)
+        texts = [
+            f"{UNREAD * (is_unread and is_foreign)} {one.text * (one.score >= _LEGIBLE)}".split()
+            for one, is_unread in zip(found, unread, strict=True)
+        ]
+        along = sum(piece.along for piece in pieces) or 1
+        pieces = [piece._replace(text=" ".join(words)) for piece, words in zip(pieces, texts, strict=True) if words]
+        return sorted(pieces, key=lambda piece: (sum(piece.corners) / along).imag)
+
+    def _garbled_fonts(self, layer: Layer, page: Callable[[], Image.Image]) -> set[int | None]:
+        """Those whose Unicode map is missing or wrong: their words are not what OCR sees in the same places.
+
+        A font needs no look if it spells words that were found to be real before, which a wrong map does not.
+        """
+        fonts: dict[int | None, list[Word]] = defaultdict(list)
+        for word in layer.words:
+            if word.is_shown:
+                fonts[word.font].append(word)
+        garbled = set()
+        for font, words in fonts.items():
+            text = " ".join(word.piece.text for word in words)
+            spelt = set(re.findall(r"[^\W\d_]{4,}", text.lower()))
+            samples = sorted((word.piece for word in words), key=lambda piece: -len(set(piece.text)))[:3]
+            if len(set(samples[0].text)) < 4:  # bullets and symbols
+                continue
+            if sum(not one.isprintable() or one == "\ufffd" for one in text) > len(text) / 10:
+                garbled.add(font)
+            elif 4 * len(spelt & self._real_words) > len(spelt) or any(
+                _looks_right(one, page, layer.size) for one in samples
+            ):
+                self._real_words |= spelt
+            else:
+                garbled.add(font)
+        return garbled
+
+
+def layer_of(source: ImageSource, looks: bool = True) -> Layer | None:
+    """None for anything but a PDF's page."""
+    if isinstance(source, Image.Image):
+        return None
+    path, page, _ = split_source(source)
+    with naming_failures(source), open_file(path) as file:
+        return read_text_layer(file, page or 1, looks) if is_pdf(file) else None
+
+
+def _looks_right(word: Piece, page: Callable[[], Image.Image], size: complex) -> bool:
+    """True too where OCR cannot tell."""
+    letters = [one for one in unicodedata.normalize("NFKC", word.text) if one.isalpha()]
+    if (
+        2 * sum(not unicodedata.name(one, "").startswith(_SCRIPTS) for one in letters) > len(letters)
+        or not ocr_version()
+    ):
+        return True
+    first, second, third, fourth = (corner * page().width / size.real for corner in word.corners)
+    margin = (fourth - first) * -0.15j
+    quad = [
+        part
+        for one in (first - margin, fourth - margin, third + margin, second + margin)
+        for part in (one.real, one.imag)
+    ]
+    shape = max(round(abs(second - first + 2 * margin)), 1), max(round(abs(fourth - first)), 1)
+    seen, _ = read_line(page().transform(shape, Image.Transform.QUAD, quad, Image.Resampling.BILINEAR))
+    return fuzz.ratio(*(unicodedata.normalize("NFKD", one.lower().replace(" ", "")) for one in (word.text, seen))) > 60
+
+
+def _is_unread(piece: Piece, score: float) -> bool:
+    """OCR leaves out the letters that it lacks, so that the text is too short for its place, or guesses at them."""
+    length = abs(piece.along) / (abs(piece.corners[3] - piece.corners[0]) or 1)
+    spelt = sum(1 + (unicodedata.east_asian_width(one) in "WF") for one in piece.text.replace(" ", ""))
+    return length > 2 and (spelt < 0.9 * length or score < _SURE)
+
+
+def _area(box: Box) -> float:
+    return (box[2] - box[0]) * (box[3] - box[1])
