@@ -14,6 +14,8 @@ from .spelling import with_cents, with_whole_words
 
 _Thing = TypeVar("_Thing")
 _PROSE_WORDS = 7  # so many in a row are a sentence, and no label
+_WORD = re.compile(r"[^\W\d]\S*")
+_CELL_LINES = 4
 _RUNNING_ON = 0.4  # the share of a paragraph's lines that begin in the middle of a sentence
 
 
@@ -150,11 +152,13 @@ def _is_next_line(upper: _Level, lower: _Level) -> bool:
 
 
 def _is_prose(texts: Sequence[str]) -> bool:
-    if len(texts) < 3 or not re.search(r"[^\W\d]{2}[.,;。，](?!\d)", " ".join(texts)):
-        return False
-    pairs = itertools.pairwise(texts)
-    running_on = sum(upper[-1] in ",-" or (lower[0].isalpha() and not lower[0].isupper()) for upper, lower in pairs)
-    return running_on >= _RUNNING_ON * (len(texts) - 1)
+    return len(texts) > 2 and _runs_on(texts) and bool(re.search(r"[^\W\d]{2}[.,;。，](?!\d)", " ".join(texts)))
+
+
+def _runs_on(texts: Sequence[str]) -> bool:
+    pairs = ((upper, lower) for upper, lower in itertools.pairwise(texts) if " " in upper or not upper.isascii())
+    count = sum(upper[-1] in ",-" or (lower[0].isalpha() and not lower[0].isupper()) for upper, lower in pairs)
+    return count >= max(_RUNNING_ON * (len(texts) - 1), 1)
 
 
 def _is_figure(text: str) -> bool:
@@ -162,26 +166,48 @@ def _is_figure(text: str) -> bool:
 
 
 def _in_rows(pieces: Sequence[_Level]) -> list[list[_Level]]:
-    """Pieces at one height share a row, as a label and its amount do. Those written in one go join it together."""
+    """Pieces at one height share a row, as a label and its amount do, even if they were written far apart."""
     runs: list[list[_Level]] = []
     for one in pieces:
-        is_next = (
-            runs and one.left > runs[-1][-1].left and _may_join(runs[-1][-1:], [one]) and _may_join(runs[-1][:1], [one])
-        )
+        is_next = runs and one.left > runs[-1][-1].left and all(_may_join([other], [one]) for other in runs[-1])
         runs[-1].append(one) if is_next else runs.append([one])
+    wrapped = _wrapped(runs)
+
+    def takes(run: list[_Level], other: list[_Level]) -> bool:
+        return run[0] not in wrapped or (wrapped[run[0]] and other[0] not in wrapped)
+
     rows: list[list[list[_Level]]] = []
     for run in runs:
-        level = (row for row in rows if all(_may_join(other, run) for other in row))
+        level = (row for row in rows if all(_may_join(one, run) and takes(one, run) and takes(run, one) for one in row))
         row = min(level, key=lambda row: abs(row[0][0].middle - run[0].middle), default=None)
         rows.append([run]) if row is None else row.append(run)
     return [sorted(itertools.chain(*row), key=lambda one: one.left) for row in rows]
+
+
+def _wrapped(runs: Sequence[list[_Level]]) -> dict[_Level, bool]:
+    """The lines of each text that was written in one go, and whether each may share a row with other text.
+
+    A cell of a table may. A paragraph that stands beside a chart may not, lest the two be mixed.
+    """
+    blocks: list[list[list[_Level]]] = []
+    for run in runs:
+        upper, lower = blocks[-1][-1][-1] if blocks else run[0], run[0]
+        is_below = 0.5 * upper.height < lower.middle - upper.middle < 2 * upper.height
+        is_next = is_below and upper.left < lower.right and lower.left < upper.right
+        blocks[-1].append(run) if is_next else blocks.append([run])
+    texts = (block for block in blocks if _runs_on([run[-1].piece.text for run in block]))
+    return {
+        run[0]: not at or len(block) <= _CELL_LINES or len(run[-1].piece.text.split()) <= _PROSE_WORDS // 2
+        for block in texts
+        for at, run in enumerate(block)
+    }
 
 
 def _may_join(first: Sequence[_Level], second: Sequence[_Level]) -> bool:
     one, other = first[0], second[0]
     if abs(one.middle - other.middle) >= 0.5 * min(one.height, other.height) or one.column != other.column:
         return False
-    fewer, more = sorted(sum(len(one.piece.text.split()) for one in run) for run in (first, second))
+    fewer, more = sorted(sum(len(_WORD.findall(one.piece.text)) for one in run) for run in (first, second))
     return more < _PROSE_WORDS or fewer < _PROSE_WORDS // 2
 
 

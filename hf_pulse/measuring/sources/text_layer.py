@@ -37,6 +37,13 @@ class Layer(NamedTuple):
     size: complex
 
 
+class _Foot(NamedTuple):
+    """Where a character stands on its baseline, and its height as a step upwards."""
+
+    origin: complex
+    up: complex
+
+
 def read_text_layer(file: BinaryIO, number: int, looks: bool = True) -> Layer:
     """The page's words in the order of writing, with a form's entries.
 
@@ -102,7 +109,7 @@ class _PageReader:
         # pdfium gives a hyphen at the end of a line as \x02, with no line break after it.
         spans = [word.span() for word in re.finditer(r"[^ \t\r\n\xa0\x02]+\x02?", text)]
         objects = [raw.FPDFText_GetTextObject(self._text, start) for start, _ in spans]
-        pieces = [Piece(_spelt(text[start:end]), self._corners(start, end - 1, loose=True)) for start, end in spans]
+        pieces = [Piece(_spelt(text[start:end]), self._corners(start, end - 1)) for start, end in spans]
         ink = self._ink_of(objects) if looks and spans else None
         words = []
         for piece, own in zip(pieces, objects, strict=True):
@@ -119,24 +126,33 @@ class _PageReader:
         codes = (self._raw.FPDFText_GetUnicode(self._text, at) for at in range(self._text.count_chars()))
         text = [chr(min(code, 0x10FFFF)) for code in codes]
         for figure in re.finditer(r"[0-9](?:[.,]?\s{0,2}[0-9])+", "".join(text)):
-            digits = [(at, self._corners(at, at)) for at in range(*figure.span()) if text[at].isdecimal()]
+            digits = [(at, self._foot(at)) for at in range(*figure.span()) if text[at].isdecimal()]
             for ordered in (digits, digits[::-1]):
-                base = edge = ordered[0][1]
-                for at, corners in ordered[1:]:
-                    if _is_raised(corners, base, edge):
-                        text[at], edge = raised(text[at]), corners
+                base = beside = ordered[0][1]
+                for at, foot in ordered[1:]:
+                    # In heights of the digit that stands on the line: up in the real part, and along in the other.
+                    lift, distance = ((foot.origin - one.origin) / base.up for one in (base, beside))
+                    if 0.15 < lift.real < 0.6 and abs(distance.imag) < 1 and abs(foot.up) < 1.05 * abs(base.up):
+                        text[at] = raised(text[at])
                     else:
-                        base = edge = corners
+                        base = foot
+                    beside = foot
         return "".join(text)
+
+    def _foot(self, at: int) -> _Foot:
+        """By the font's measures, since the shapes of old-style figures rise and fall on one line."""
+        self._raw.FPDFText_GetCharOrigin(self._text, at, x := ctypes.c_double(), y := ctypes.c_double())
+        top, *_, bottom = self._corners(at, at)
+        return _Foot(self._shown_at(x.value, y.value), top - bottom or 1)
 
     def _shown_at(self, x: float, y: float) -> complex:
         return (complex(x, y) - self._origin).conjugate() * self._turn
 
-    def _corners(self, first: int, last: int, loose: bool = False) -> tuple[complex, ...]:
-        """Of the characters from `first` to `last`. loose: as high as their font, whatever their shapes."""
+    def _corners(self, first: int, last: int) -> tuple[complex, ...]:
+        """Of the characters from `first` to `last`, as high as their font."""
         self._raw.FPDFText_GetMatrix(self._text, first, matrix := self._raw.FS_MATRIX())
         along = complex(matrix.a, -matrix.b) * self._turn or 1
-        boxes = (self._text.get_charbox(at, loose=loose) for at in {first, last})
+        boxes = (self._text.get_charbox(at, loose=True) for at in {first, last})
         level = [self._shown_at(x, y) / along for box in boxes for x in box[::2] for y in box[1::2]]
         xs, ys = sorted(one.real for one in level), sorted(one.imag for one in level)
         return tuple(complex(xs[x], ys[y]) * along for x, y in ((0, 0), (-1, 0), (-1, -1), (0, -1)))
@@ -163,14 +179,6 @@ class _PageReader:
 
 def _spelt(word: str) -> str:
     return word.replace("\x02", "-").replace("\xad", "-").encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
-def _is_raised(digit: Sequence[complex], base: Sequence[complex], neighbour: Sequence[complex]) -> bool:
-    """Each is a digit's corners. `base` stands on the line, and `neighbour` is the one next to `digit`."""
-    if not (up := base[0] - base[3]):
-        return False
-    lift, distance = (digit[3] - base[3]) / up, (digit[3] - neighbour[3]) / up
-    return 0.22 < lift.real < 0.9 and abs(distance.imag) < 1.4 and abs(digit[0] - digit[3]) < 1.05 * abs(up)
 
 
 def _has_ink(ink: np.ndarray, box: Box) -> bool:
