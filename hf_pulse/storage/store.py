@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import xxhash
 
@@ -59,14 +59,16 @@ class Store:
         return self.path.stat().st_size if self.path.exists() else 0
 
     def get(self, keys: Sequence[bytes], visit: int) -> dict[bytes, bytes]:
+        parts = (keys[start : start + _KEYS_A_QUERY] for start in range(0, len(keys), _KEYS_A_QUERY))
+        query = "SELECT key, checksum, value FROM entries WHERE key IN ({})"
         with self._lock:
-            found: dict[bytes, bytes] = {}
-            with self._guard(), self._reading() as database:
-                for start in range(0, len(keys), _KEYS_A_QUERY):
-                    found |= self._intact(database, keys[start : start + _KEYS_A_QUERY])
-                # While there is plenty of room, the order of eviction is not worth a write.
-                if found and 2 * _size(database) > self.max_bytes:
-                    self._used |= dict.fromkeys(found, visit)
+            rows = self._select((query.format(",".join("?" * len(part))), part) for part in parts)
+            found = {key: value for key, checksum, value in rows if _is_intact(key, checksum, value)}
+            if len(found) < len({key for key, _, _ in rows}):
+                self._warn("entry", f"the cache {self.path} holds a damaged entry, which is computed again")
+            # While there is plenty of room, the order of eviction is not worth a write.
+            if found and 2 * self.nbytes > self.max_bytes:
+                self._used |= dict.fromkeys(found, visit)
             return found | {key: self._unwritten[key].value for key in keys if key in self._unwritten}
 
     def put(self, rows: Iterable[Row]) -> None:
@@ -90,22 +92,12 @@ class Store:
     def usage(self) -> dict[str, tuple[int, int]]:
         """The entries and bytes of each kind."""
         self.flush()
-        with self._guard(), self._reading() as database:
-            query = "SELECT kind, count(*), sum(length(value)) FROM entries GROUP BY kind"
-            return {kind: (count, size) for kind, count, size in database.execute(query)}
-        return {}
+        rows = self._select([("SELECT kind, count(*), sum(length(value)) FROM entries GROUP BY kind", ())])
+        return {kind: (count, size) for kind, count, size in rows}
 
     def clear(self) -> None:
         for suffix in ("-journal", ""):
             Path(f"{self.path}{suffix}").unlink(missing_ok=True)
-
-    def _intact(self, database: sqlite3.Connection, keys: Sequence[bytes]) -> dict[bytes, bytes]:
-        query = f"SELECT key, checksum, value FROM entries WHERE key IN ({','.join('?' * len(keys))})"
-        rows = database.execute(query, keys).fetchall()
-        intact = {key: value for key, checksum, value in rows if _is_intact(key, checksum, value)}
-        if len(intact) < len(rows):
-            self._warn("entry", f"the cache {self.path} holds a damaged entry, which is computed again")
-        return intact
 
     def _write(self, rows: Sequence[Row], used: dict[bytes, int]) -> None:
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -128,17 +120,13 @@ class Store:
         timeout = 0 if self._is_locked_out else _SECONDS_FOR_LOCK
         return closing(sqlite3.connect(self.path, timeout=timeout, isolation_level=None))
 
-    @contextmanager
-    def _reading(self) -> Iterator[sqlite3.Connection]:
-        """Reading creates nothing: an empty database stands in for one that is yet to be written."""
-        if self.path.exists():
-            with self._connect() as database:
-                if _has_table(database):
-                    yield database
-                    return
-        with closing(sqlite3.connect(":memory:")) as database:
-            database.executescript(_SCHEMA)
-            yield database
+    def _select(self, queries: Iterable[tuple[str, Sequence[bytes]]]) -> list[Any]:
+        """The rows of all the queries. Reading creates nothing, and trouble gives no rows."""
+        with self._guard():
+            if self.path.exists():
+                with self._connect() as database:
+                    return [row for query in queries if _has_table(database) for row in database.execute(*query)]
+        return []
 
     @contextmanager
     def _guard(self) -> Iterator[None]:

@@ -14,11 +14,9 @@ from ...models.passes.steering import Steering
 from ...models.spans import Spans
 from ..attention.caller import generate_arguments, generate_budget, generate_keywords, image_digests
 from ..attention.hook import ForwardPass, before_forward
-from ..decoding.constraints import Constraints
 from ..decoding.follower import Follower
 from ..decoding.uncached import supply_cache
 from ..focus.config import PulseFocusConfig
-from ..focus.drafts import Drafts, constrained, each_alone
 from .opening import Choices, Plans, open_session, require_own_images
 from .skipping import is_unobserved, skip_ahead
 
@@ -67,11 +65,9 @@ class PulseFocusLogitsProcessor(LogitsProcessor):
             raise ValueError(f"the generate of {type(model).__name__} drops logits processors: use hf_pulse.PulseFocus")
         self._digests, self._budget = image_digests(self._session.backend.model, inputs), max_new_tokens
         self._session.check_budget(max_new_tokens)
-        self._constraints = Constraints()
         self._follower: Follower | None = None
-        self._drafts: Drafts = {}
         self._cache: Callable[[], object] = lambda: None  # a weak reference to that of the generation
-        self._ticket: int | None = None  # the thread whose next forward pass is ours
+        self._thread: int | None = None  # the thread whose next forward pass is ours
         self._steering: Steering | None = None
         self._lengths: list[int] = []  # of the replies, if they are decided and need no forward passes
         self._unhook: Callable[[], object] | None = None
@@ -89,8 +85,8 @@ class PulseFocusLogitsProcessor(LogitsProcessor):
             )
         elif not is_first:
             self._require_gated()
-        self._steering, self._ticket = None, threading.get_ident()
-        return constrained(self._session, self._drafts, self._constraints, scores, ranked)
+        self._steering, self._thread = None, threading.get_ident()
+        return self._session.constrained(scores, ranked)
 
     def results(self, output: Any) -> list[Result]:
         """One `Result` for each row of what `generate` returned. This also calls `close`."""
@@ -109,7 +105,7 @@ class PulseFocusLogitsProcessor(LogitsProcessor):
         """Take the forward hook off the model now, not when this object is collected. It stays usable."""
         if self._unhook is not None:
             self._unhook()
-        self._unhook = self._ticket = None
+        self._unhook = self._thread = None
 
     def __enter__(self) -> "PulseFocusLogitsProcessor":
         return self
@@ -129,7 +125,10 @@ class PulseFocusLogitsProcessor(LogitsProcessor):
             )
         session.start(input_ids, self._budget or self._budget_of_generate(), generate_keywords(model))
         supply_cache(model, input_ids)
-        self._drafts = each_alone(session, None) if session.drafts_alone else {}
+        if session.drafts_alone:
+            from ..focus.drafts import each_alone
+
+            session.drafts = each_alone(session, None)
         self._follower = Follower(session.grammars, input_ids.shape[1], _NOT_ONE_STEP)
         skips = session.is_decided and is_unobserved(
             model, lambda one: one is self or isinstance(one, PlanFocusStoppingCriteria)
@@ -149,9 +148,9 @@ class PulseFocusLogitsProcessor(LogitsProcessor):
 
     def _gate(self, forward: ForwardPass) -> None:
         """A logits processor sees a token one pass too late to gate it, so this runs before that pass."""
-        if self._ticket != threading.get_ident() or self._follower is None or self._follower.scored is None:
+        if self._thread != threading.get_ident() or self._follower is None or self._follower.scored is None:
             return
-        self._ticket, (rows, length) = None, self._follower.scored.shape
+        self._thread, (rows, length) = None, self._follower.scored.shape
         if forward.tokens.shape == (rows, 1) and (forward.cache is self._cache() or forward.past == length):
             self._cache, forward.past = weakref.ref(forward.cache), length
             self._steering, views = forward.steering(), self._session.views(self._follower.focus())

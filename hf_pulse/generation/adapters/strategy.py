@@ -44,19 +44,9 @@ class PulseFocus(PulseFocusLoop):
         )
         self._digests = image_digests(self._session.backend.model, inputs)
 
-    def __call__(
-        self,
-        model: PreTrainedModel,
-        input_ids: torch.Tensor,
-        logits_processor: Any,
-        stopping_criteria: Any,
-        generation_config: Any,
-        **model_kwargs: Any,
-    ) -> Any:
+    def __call__(self, model: PreTrainedModel, input_ids: torch.Tensor, *arguments: Any, **keywords: Any) -> Any:
         require_own_images(self._session, self._digests)
-        return super().__call__(
-            model, input_ids, logits_processor, stopping_criteria, generation_config, **model_kwargs
-        )
+        return super().__call__(model, input_ids, *arguments, **keywords)
 
     def results(self, output: Any) -> list[Result]:
         """One `Result` for each row of what `generate` returned."""

@@ -1,21 +1,15 @@
 """A blind sweep's focus blocks, written apart from the reply."""
 
-from collections.abc import Sequence
-
 import torch
 
-from ...models.devices.transfers import fetch, send
+from ...models.devices.transfers import send
 from ...models.passes.branches import Branch, Branching, Forks, branch
 from ...models.passes.stepper import Stepper
 from ...models.rows import one_image_a_row
-from ..decoding.constraints import Constraints, certain, favourites
+from ..decoding.constraints import Constraints
 from ..decoding.loop import Loop
-from ..decoding.script import Script
 from .grammar import Grammar
-from .session import Session
-
-# By (row, image number): the tokens of that image's block, from the one that completes its opening tag.
-Drafts = dict[tuple[int, int], list[int]]
+from .session import Drafts, Session
 
 
 def side_by_side(session: Session, stepper: Stepper, loop: Loop | None) -> Drafts:
@@ -86,27 +80,3 @@ def _write(
         (row, session.row(row).numbers[index]): grammar.tokens[starts[row, index] :]
         for (row, index), grammar in grammars.items()
     }
-
-
-def decided_token(grammar: Script, row: int, drafts: Drafts) -> int | None:
-    """The next token, if the format or a draft has already decided it."""
-    if grammar.forced is None and grammar.focus and (draft := drafts.get((row, grammar.focus[0]))) is not None:
-        if (written := grammar.used - grammar.since) < len(draft):
-            return draft[written]
-        grammar.interrupt()
-    return grammar.forced
-
-
-def constrained(
-    session: Session,
-    drafts: Drafts,
-    constraints: Constraints,
-    scores: torch.Tensor,
-    ranked: Sequence[list[int]] | None = None,
-) -> torch.Tensor:
-    """Each row's scores under its draft or its grammar."""
-    ranked, rows = fetch(favourites(scores))[0] if ranked is None else ranked, []
-    for row, grammar in enumerate(session.grammars):
-        token, own = decided_token(grammar, row, drafts), slice(row, row + 1)
-        rows.append(constraints([grammar], scores[own], ranked[own]) if token is None else certain(token, scores[own]))
-    return torch.cat(rows)

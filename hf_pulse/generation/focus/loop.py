@@ -11,10 +11,10 @@ from ...models.versions import cache_in
 from ..attention.caller import streamer_for
 from ..attention.gate import View
 from ..attention.hook import is_watched
-from ..decoding.constraints import Constraints, certain
+from ..decoding.constraints import certain
 from ..decoding.loop import Loop, refuse_unsupported
 from ..decoding.uncached import overrule_checkpoint
-from .drafts import Drafts, constrained, decided_token, each_alone, side_by_side
+from .drafts import each_alone, side_by_side
 from .session import Session
 
 _LONGEST_RUN = 512  # bounds the size of one pass's bias
@@ -37,7 +37,7 @@ class PulseFocusLoop:
     ) -> Any:
         overrule_checkpoint(model, generation_config)
         refuse_unsupported("PulseFocus", generation_config, model_kwargs)
-        session, config, constraints = self._session, self._session.config, Constraints()
+        session, config = self._session, self._session.config
         if model is not session.backend.model:
             raise ValueError("generate was called on another model than the one that this strategy was made with")
         session.start(input_ids, generation_config.max_length - input_ids.shape[1], model_kwargs)
@@ -46,22 +46,20 @@ class PulseFocusLoop:
         )
         if session.is_decided and not generation_config.return_dict_in_generate and not is_watched(model):
             while not loop.finished:  # nobody would read what the model computes
-                self._next_run(torch.empty(0), loop, constraints, {})
+                self._next_run(torch.empty(0), loop)
             return loop.output()
         session.backend.require_gateable()
         stepper = Stepper.prefill(model, {**model_kwargs, "input_ids": input_ids}, cache_in(model_kwargs))
         if stepper.cache.is_compileable and model.device.type == "cuda" and not generation_config.disable_compile:
             stepper.compiled = model.get_compiled_call(generation_config.compile_config)
         if session.drafts_alone:
-            drafts = each_alone(session, loop)
+            session.drafts = each_alone(session, loop)
         elif config.side_by_side and config.blind and config.sweep and not config.measures:
-            drafts = side_by_side(session, stepper, loop)
-        else:
-            drafts = {}
+            session.drafts = side_by_side(session, stepper, loop)
         if loop.keeps_logits:
             loop.logits.append(stepper.logits[:, -1].float())
         while not loop.finished:
-            views = self._next_run(stepper.logits[:, -1], loop, constraints, drafts)
+            views = self._next_run(stepper.logits[:, -1], loop)
             if loop.finished:
                 if not (stepper.probes or generation_config.return_dict_in_generate):
                     break  # the last run matters only to a trace or to kept outputs
@@ -79,19 +77,19 @@ class PulseFocusLoop:
         if loop.keeps_logits:
             loop.logits += logits.float().unbind(1)
 
-    def _next_run(self, logits: torch.Tensor, loop: Loop, constraints: Constraints, drafts: Drafts) -> list[list[View]]:
+    def _next_run(self, logits: torch.Tensor, loop: Loop) -> list[list[View]]:
         """Extend the reply as far as it can go without another forward pass. Returns the new tokens' views."""
         session = self._session
         views: list[list[View]] = []
         while not loop.finished and len(views) < _LONGEST_RUN:
-            upcoming = (decided_token(grammar, row, drafts) for row, grammar in enumerate(session.grammars))
+            upcoming = map(session.decided_token, range(len(session.grammars)))
             if len(decided := [token for token in upcoming if token is not None]) == len(session.grammars):
                 tokens = send(decided, loop.sequences.device)
                 scores = torch.stack(list(map(certain, decided, logits.float()))) if loop.keeps_scores else None
             elif views:
                 break
             else:
-                scores = loop.warp(constrained(session, drafts, constraints, loop.process(logits)))
+                scores = loop.warp(session.constrained(loop.process(logits)))
                 tokens = loop.choose(scores)
             for grammar, token, running in zip(
                 session.grammars, loop.append(tokens, scores), loop.running, strict=True

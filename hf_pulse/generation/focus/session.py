@@ -12,9 +12,11 @@ from ...inputs.answers.blocks import parse_blocks
 from ...inputs.answers.result import Result, build_result
 from ...inputs.questions.asked import TextQuestion
 from ...models.backend import Backend
+from ...models.devices.transfers import fetch
 from ...models.prompting.prompts import Inputs
 from ..attention.gate import Gate, View
 from ..attention.hook import copies_of
+from ..decoding.constraints import Constraints, certain, favourites
 from ..decoding.loop import generated_rows
 from ..decoding.replies import Reply, read_reply
 from ..decoding.script import Script
@@ -23,6 +25,9 @@ from .config import PulseFocusConfig
 from .grammar import Grammar
 from .prompt import is_copied, repeats_instruction
 from .taught import mismatches
+
+# By (row, image number): the tokens of that image's block, from the one that completes its opening tag.
+Drafts = dict[tuple[int, int], list[int]]
 
 
 class Session:
@@ -70,6 +75,8 @@ class Session:
         self._budget = budget
         self._prepare(keywords or {})
         self.grammars = [self._script(row) for row in range(len(input_ids))]
+        self.drafts: Drafts = {}
+        self._constraints = Constraints()
         images, question = (
             None if layout is None else layout.repeat_interleave(self.copies, 0).to(self.backend.device)
             for layout in (self.images, self._question)
@@ -96,6 +103,23 @@ class Session:
 
     def _script(self, index: int) -> Script:
         return self.new_grammar(index)
+
+    def decided_token(self, row: int) -> int | None:
+        """The next token, if the format or a draft has already decided it."""
+        grammar = self.grammars[row]
+        if grammar.forced is None and grammar.focus and (draft := self.drafts.get((row, grammar.focus[0]))) is not None:
+            if (written := grammar.used - grammar.since) < len(draft):
+                return draft[written]
+            grammar.interrupt()
+        return grammar.forced
+
+    def constrained(self, scores: torch.Tensor, ranked: Sequence[list[int]] | None = None) -> torch.Tensor:
+        """Each row's scores under its draft or its grammar."""
+        ranked, rows = fetch(favourites(scores))[0] if ranked is None else ranked, []
+        for row, grammar in enumerate(self.grammars):
+            token, own = self.decided_token(row), scores[row : row + 1]
+            rows.append(self._constraints([grammar], own, [ranked[row]]) if token is None else certain(token, own))
+        return torch.cat(rows)
 
     def views(self, focus: Sequence[tuple[int, ...]]) -> list[View]:
         """What each row's latest token looks at, with the images of `focus` counted as they stand in the prompt."""

@@ -3,13 +3,12 @@
 import itertools
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 from transformers import PreTrainedModel, ProcessorMixin, RepetitionPenaltyLogitsProcessor
 
-from ...inputs.questions.chat import Chat, image_part, images_in, parts_in, replace_images, text_part
+from ...inputs.questions.chat import Chat, as_chats, image_part, images_in, parts_in, replace_images, text_part
 from ...models.backend import Backend
 from ...models.features import features_in
 from ...models.passes.probe import Probe
@@ -26,25 +25,30 @@ from .config import SATMConfig
 from .merge import Merger, WeightRule, attention_guided_weight
 
 
-@dataclass(eq=False)
 class SATMLoop:
-    """A `custom_generate` strategy. The fields are the arguments of `SATM`, checked and in one form.
+    """A `custom_generate` strategy that takes the arguments of `SATM`, and trusts that the inputs fit them."""
 
-    lengths: the tokens in each row of the latest generation. start: where they begin.
-    """
-
-    processor: ProcessorMixin
-    chats: Sequence[Chat]
-    config: SATMConfig
-    captions: list[list[str]] | None = None
-    rule: WeightRule = attention_guided_weight
-    layers: Sequence[int] | None = None
-    heads: Sequence[int] | None = None
-    spans: Spans | None = None
-    streamer: Any = None
-    template_kwargs: Mapping[str, Any] = field(default_factory=dict)
-    lengths: list[int] = field(default_factory=list, init=False)
-    start: int = field(default=0, init=False)
+    def __init__(
+        self,
+        processor: ProcessorMixin,
+        messages: Sequence[Any],
+        config: SATMConfig | None = None,
+        captions: Sequence[str] | Sequence[Sequence[str]] | None = None,
+        *,
+        weight_rule: WeightRule = attention_guided_weight,
+        layers: Sequence[int] | None = None,
+        heads: Sequence[int] | None = None,
+        spans: Spans | None = None,
+        streamer: Any = None,
+        template_kwargs: Mapping[str, Any] | None = None,
+    ) -> None:
+        if not isinstance(config := SATMConfig() if config is None else config, SATMConfig):
+            raise TypeError(f"config must be a SATMConfig, got {type(config).__name__}")
+        self._processor, self._chats, self._config, self._rule = processor, as_chats(messages), config, weight_rule
+        self._captions = None if captions is None else by_chat(captions, image_counts(self._chats))
+        self._layers, self._heads, self._spans = layers, heads, spans
+        self._streamer, self._template_kwargs = streamer, template_kwargs or {}
+        self._lengths: list[int] = []  # the tokens in each row of the latest generation
 
     def __call__(
         self,
@@ -57,28 +61,28 @@ class SATMLoop:
     ) -> Any:
         overrule_checkpoint(model, generation_config)
         refuse_unsupported("SATM", generation_config, model_kwargs)
-        backend, inputs = Backend(model, self.processor), {**model_kwargs, "input_ids": input_ids}
+        backend, inputs = Backend(model, self._processor), {**model_kwargs, "input_ids": input_ids}
         backend.require_gateable()
         backend.require_prompt(inputs)
-        copies, counts = generation_config.num_return_sequences or 1, image_counts(self.chats)
+        copies, counts = generation_config.num_return_sequences or 1, image_counts(self._chats)
         if copies > 1:
             backend.require_copyable(inputs)
         images = self._image_map(backend, inputs, copies)
-        probe = Probe(model.config, images.to(model.device), self.layers, self.heads)
+        probe = Probe(model.config, images.to(model.device), self._layers, self._heads)
         penalised = any(isinstance(processor, RepetitionPenaltyLogitsProcessor) for processor in logits_processor)
-        merger = Merger(self.config, self.rule, probe.images.any(-1), penalised)
+        merger = Merger(self._config, self._rule, probe.images.any(-1), penalised)
         loop = Loop(
-            input_ids, logits_processor, stopping_criteria, generation_config, streamer_for(model, self.streamer)
+            input_ids, logits_processor, stopping_criteria, generation_config, streamer_for(model, self._streamer)
         )
         with backend.gating():
-            captions = _repeated(self.captions or self._caption(backend, inputs, images, copies), copies)
+            captions = _repeated(self._captions or self._caption(backend, inputs, images, copies), copies)
             pathways = [Stepper.prefill(model, inputs, probe=probe)]
             if any(counts):
                 pathways.append(self._caption_pathway(backend, captions, copies))
             stepper = together(pathways)
             del pathways  # their caches may have been copied
-            self.lengths = _decode(stepper, probe, merger, loop)
-        self._merger, self._used, self.start = merger, captions, input_ids.shape[1]
+            self._lengths = _decode(stepper, probe, merger, loop)
+        self._merger, self._used, self._start = merger, captions, input_ids.shape[1]
         return loop.output()
 
     def with_record(self, row: int, reply: Reply) -> Reply:
@@ -87,8 +91,8 @@ class SATMLoop:
 
     def _image_map(self, backend: Backend, inputs: Inputs, copies: int) -> torch.Tensor:
         """The merge needs only to know which tokens are visual. Knowing whose they are spares the vision tower."""
-        spans, counts = None if self.spans is None else _repeated(self.spans, copies), image_counts(self.chats)
-        if not any(parts_in(chat, "video") for chat in self.chats):
+        spans, counts = None if self._spans is None else _repeated(self._spans, copies), image_counts(self._chats)
+        if not any(parts_in(chat, "video") for chat in self._chats):
             with suppress(InseparableImages):
                 images = backend.image_map(inputs, spans, _repeated(counts, copies))
                 if (found := images[::copies].amax(-1).tolist()) != counts:
@@ -99,16 +103,16 @@ class SATMLoop:
         return backend.is_visual(inputs["input_ids"]).long().cpu()
 
     def _caption(self, backend: Backend, inputs: Inputs, images: torch.Tensor, copies: int) -> list[list[str]]:
-        counts, found = image_counts(self.chats), images.amax(-1).tolist()
+        counts, found = image_counts(self._chats), images.amax(-1).tolist()
         every = iter(features_in(inputs, images) if found[::copies] == counts else ())
         by_row = [list(itertools.islice(every, count)) for count in found]
         features = [image for row in by_row[::copies] for image in row]
-        sources = [image for chat in self.chats for image in images_in(_as_frames(chat))]
-        return by_chat(write_captions(backend, sources, self.config, features), counts)
+        sources = [image for chat in self._chats for image in images_in(_as_frames(chat))]
+        return by_chat(write_captions(backend, sources, self._config, features), counts)
 
     def _caption_pathway(self, backend: Backend, captions: list[list[str]], copies: int) -> Stepper:
-        chats = list(map(_captioned, _repeated(self.chats, copies), captions))
-        return Stepper.prefill(backend.model, backend.encode(chats, **self.template_kwargs))
+        chats = list(map(_captioned, _repeated(self._chats, copies), captions))
+        return Stepper.prefill(backend.model, backend.encode(chats, **self._template_kwargs))
 
 
 def image_counts(chats: Sequence[Chat]) -> list[int]:

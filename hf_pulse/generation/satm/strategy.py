@@ -1,30 +1,26 @@
 """S-ATM as a `custom_generate` strategy."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
-from transformers import PreTrainedModel, ProcessorMixin
+from transformers import PreTrainedModel
 
 from ...inputs.answers.result import Result, build_result
 from ...inputs.files.images import source_name
 from ...inputs.questions.asked import TextQuestion
-from ...inputs.questions.chat import Chat, as_chats, images_in, parts_in
+from ...inputs.questions.chat import Chat, images_in, parts_in
 from ...inputs.questions.choices import letters_for
 from ...models.prompting.prompts import Prompts
 from ...models.prompting.vocabulary import vocabulary_of
-from ...models.spans import Spans
 from ..attention.caller import Digests, generate_arguments, holds_images, image_digests
 from ..decoding.loop import generated_rows
 from ..decoding.replies import read_reply
-from .captions import by_chat
-from .config import SATMConfig
-from .loop import SATMLoop, image_counts
-from .merge import WeightRule, attention_guided_weight
+from .loop import SATMLoop
 
 
-class SATM:
+class SATM(SATMLoop):
     """Merges each next-token distribution with that of the same chat, its images replaced by their captions.
 
     Args:
@@ -41,45 +37,17 @@ class SATM:
         print(strategy.results(output)[0].captions)
     """
 
-    def __init__(
-        self,
-        processor: ProcessorMixin,
-        messages: Sequence[Any],
-        config: SATMConfig | None = None,
-        captions: Sequence[str] | Sequence[Sequence[str]] | None = None,
-        *,
-        weight_rule: WeightRule = attention_guided_weight,
-        layers: Sequence[int] | None = None,
-        heads: Sequence[int] | None = None,
-        spans: Spans | None = None,
-        streamer: Any = None,
-        template_kwargs: Mapping[str, Any] | None = None,
-    ) -> None:
-        chats, config = as_chats(messages), SATMConfig() if config is None else config
-        if not isinstance(config, SATMConfig):
-            raise TypeError(f"config must be a SATMConfig, got {type(config).__name__}")
-        given = None if captions is None else by_chat(captions, image_counts(chats))
-        self._loop = SATMLoop(
-            processor, chats, config, given, weight_rule, layers, heads, spans, streamer, template_kwargs or {}
-        )
-        self._first: tuple[list[list[int]], Digests] | None = None  # the prompts and images of the first generation
+    _first: tuple[list[list[int]], Digests] | None = None  # the prompts and images of the first generation
 
-    def __call__(
-        self,
-        model: PreTrainedModel,
-        input_ids: torch.Tensor,
-        logits_processor: Any,
-        stopping_criteria: Any,
-        generation_config: Any,
-        **model_kwargs: Any,
-    ) -> Any:
-        copies = max(generation_config.num_return_sequences or 1, generation_config.num_beams or 1)
+    def __call__(self, model: PreTrainedModel, input_ids: torch.Tensor, *arguments: Any, **keywords: Any) -> Any:
+        config = keywords["generation_config"]
+        copies = max(config.num_return_sequences or 1, config.num_beams or 1)
         self._require_own_inputs(model, input_ids[::copies].tolist())
-        return self._loop(model, input_ids, logits_processor, stopping_criteria, generation_config, **model_kwargs)
+        return super().__call__(model, input_ids, *arguments, **keywords)
 
     def _require_own_inputs(self, model: PreTrainedModel, rows: list[list[int]]) -> None:
         """The caption pathway is made from the messages, so other inputs would have another question merged in."""
-        chats, prompts, given = self._loop.chats, Prompts(self._loop.processor), generate_arguments(model)
+        chats, prompts, given = self._chats, Prompts(self._processor), generate_arguments(model)
         if self._first is not None:
             are_own = rows == self._first[0] and holds_images(model, given, self._first[1])
         elif are_own := len(rows) == len(chats) and all(
@@ -93,17 +61,16 @@ class SATM:
 
     def results(self, output: Any, choices: Sequence[str] | None = None) -> list[Result]:
         """One `Result` for each row of what the latest `generate` returned, with `.captions` and `.merge`."""
-        loop, results = self._loop, []
-        if not loop.lengths:
+        if not self._lengths:
             raise ValueError("results() comes after generate(custom_generate=this strategy)")
-        vocabulary, copies = vocabulary_of(loop.processor.tokenizer), len(loop.lengths) // len(loop.chats)
-        options = dict(zip(letters_for(choices), choices or (), strict=True))
-        for row, (tokens, count) in enumerate(zip(generated_rows(output, loop.start), loop.lengths, strict=True)):
-            sources = list(map(source_name, images_in(loop.chats[row // copies])))
+        vocabulary, copies = vocabulary_of(self._processor.tokenizer), len(self._lengths) // len(self._chats)
+        options, results = dict(zip(letters_for(choices), choices or (), strict=True)), []
+        for row, (tokens, count) in enumerate(zip(generated_rows(output, self._start), self._lengths, strict=True)):
+            sources = list(map(source_name, images_in(self._chats[row // copies])))
             asked = TextQuestion(range(1, len(sources) + 1), options, sources=sources)
             reply = read_reply(vocabulary, tokens[:count], asked)
             ended = tokens[count - 1] in vocabulary.special
-            results.append(build_result(loop.with_record(row, reply.after(truncated=not ended)), asked))
+            results.append(build_result(self.with_record(row, reply.after(truncated=not ended)), asked))
         return results
 
 

@@ -3,30 +3,17 @@
 import itertools
 import re
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...inputs.answers.blocks import Block
+if TYPE_CHECKING:
+    from .trace import Trace
 
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth".split()
 _MENTION = re.compile(
     rf"\b(?:(?i:image|picture|photo) ?|I)(\d+)\b|\b((?i:{'|'.join(_ORDINALS)})) (?:image|picture|photo)"
 )
-
-
-class Recorded(Protocol):
-    """What the measures need of a trace."""
-
-    mass: np.ndarray
-    tokens: list[str]
-    numbers: list[int]
-
-    @property
-    def text(self) -> str: ...
-
-    @property
-    def blocks(self) -> list[Block]: ...
 
 
 @dataclass(frozen=True)
@@ -63,17 +50,17 @@ def diffuseness(mass: np.ndarray) -> np.ndarray:
     return -(share * np.log(share.clip(1e-12))).sum(-1) / np.log(mass.shape[1])
 
 
-def steps_of(trace: Recorded, span: tuple[int, int]) -> tuple[int, int]:
+def _steps_of(trace: "Trace", span: tuple[int, int]) -> tuple[int, int]:
     """The steps whose tokens begin inside a span of the trace's text."""
     starts = np.cumsum([0, *map(len, trace.tokens)])[:-1]
     return int(np.searchsorted(starts, span[0])), int(np.searchsorted(starts, span[1]))
 
 
-def focus_shares(trace: Recorded) -> list[BlockMeasure]:
+def focus_shares(trace: "Trace") -> list[BlockMeasure]:
     return _measure(trace, [(block.span, block.images) for block in trace.blocks if block.kind == "focus"])
 
 
-def mismatches(trace: Recorded) -> list[BlockMeasure]:
+def mismatches(trace: "Trace") -> list[BlockMeasure]:
     blocks = [block for block in trace.blocks if block.kind == "focus"]
     passages = [(block.span, _mentioned(block.text) or block.images) for block in blocks]
     if not blocks:
@@ -82,7 +69,7 @@ def mismatches(trace: Recorded) -> list[BlockMeasure]:
     return [measure for measure in _measure(trace, passages) if measure.most_attended not in measure.named]
 
 
-def pulses(trace: Recorded, min_share: float, min_steps: int) -> list[Pulse]:
+def pulses(trace: "Trace", min_share: float, min_steps: int) -> list[Pulse]:
     if not trace.numbers:
         return []
     share = shares(trace.mass)
@@ -101,10 +88,10 @@ def _mentioned(text: str) -> tuple[int, ...]:
     return tuple(dict.fromkeys(numbers))
 
 
-def _measure(trace: Recorded, passages: list[tuple[tuple[int, int], tuple[int, ...]]]) -> list[BlockMeasure]:
+def _measure(trace: "Trace", passages: list[tuple[tuple[int, int], tuple[int, ...]]]) -> list[BlockMeasure]:
     found = []
     for span, named in passages:
-        start, end = steps_of(trace, span)
+        start, end = _steps_of(trace, span)
         if start < end and (columns := [column for column, number in enumerate(trace.numbers) if number in named]):
             share = shares(trace.mass[start:end].sum(0))
             found.append(

@@ -6,13 +6,16 @@ from collections.abc import Sequence
 from html import escape
 from importlib.resources import files
 from pathlib import PurePath
-from typing import Any, Protocol
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from . import measures
+from .measures import shares
 from .palette import colour, line_style
 from .timeline import timelines
+
+if TYPE_CHECKING:
+    from .trace import Trace
 
 _DIFFUSE_BELOW = 0.15  # of the way from an even spread to all attention on one image
 _ROW, _LEFT, _WIDTH = 26, 30, 520
@@ -28,22 +31,7 @@ _REPLAY = (
 _DIGEST = re.compile(rb'<meta name="digest" content="(\w*)">')
 
 
-class Shown(measures.Recorded, Protocol):
-    """What the page needs of a trace."""
-
-    question: str
-    method: str
-    answer: str | None
-    thumbnails: list[str]
-    sources: list[str | None]
-    evidence: list[dict[str, Any]]
-    timeline: list[Any]
-
-    @property
-    def text(self) -> str: ...
-
-
-def page(traces: Sequence[Shown]) -> str:
+def page(traces: Sequence["Trace"]) -> str:
     return document(fragment(traces))
 
 
@@ -74,30 +62,29 @@ def styled(body: str) -> str:
     return f'<style>{style}</style><div class="pulse">{body}</div>'
 
 
-def fragment(traces: Sequence[Shown]) -> str:
+def fragment(traces: Sequence["Trace"]) -> str:
     """Traces of the same question stand side by side."""
-    questions: list[list[Shown]] = []
+    questions: list[list[Trace]] = []
     for trace in traces:
-        same = next((group for group in questions if _same_question(group[0], trace)), None)
-        if same is None:
+        if (same := next((group for group in questions if _same_question(group[0], trace)), None)) is None:
             questions.append(same := [])
         same.append(trace)
     return styled(f'{"".join(map(_question, questions))}<p class="note">{_KEY}</p>')
 
 
-def attention(trace: Shown) -> str:
+def attention(trace: "Trace") -> str:
     """The figures alone, for a page that has given the answer and its evidence."""
     numbers, title = sorted(trace.numbers), "Attention in a replay" if _is_replay(trace) else "Attention"
     figures = _attention(trace, list(map(numbers.index, trace.numbers)), _top([trace]))
     return f'<section><h3>{title}</h3>{_images([trace], numbers)}{figures}<p class="note">{_KEY}</p></section>'
 
 
-def _is_replay(trace: Shown) -> bool:
+def _is_replay(trace: "Trace") -> bool:
     """A measured method writes a plan block only when code, not the model, decides the text."""
     return (any(trace.evidence) or trace.method.startswith("pulse_measured")) and "<plan>" in trace.text
 
 
-def _same_question(first: Shown, second: Shown) -> bool:
+def _same_question(first: "Trace", second: "Trace") -> bool:
     pictures = dict(zip(first.numbers, first.thumbnails, strict=False))
     others = zip(second.numbers, second.thumbnails, strict=False)
     return first.question == second.question and all(
@@ -105,7 +92,7 @@ def _same_question(first: Shown, second: Shown) -> bool:
     )
 
 
-def _question(traces: list[Shown]) -> str:
+def _question(traces: list["Trace"]) -> str:
     numbers = sorted({int(number) for trace in traces for number in trace.numbers})
     methods = "".join(_method(trace, list(map(numbers.index, trace.numbers)), _top(traces)) for trace in traces)
     question, _, choices = traces[0].question.partition("\nChoices:\n")
@@ -117,11 +104,11 @@ def heading(question: str, choices: Sequence[str]) -> str:
     return f'<h2>{escape(question)}</h2><ul class="choices">{options}</ul>'
 
 
-def _top(traces: Sequence[Shown]) -> float:
+def _top(traces: Sequence["Trace"]) -> float:
     return max((float(trace.mass.max(initial=0)) for trace in traces), default=0) or 1
 
 
-def _images(traces: Sequence[Shown], numbers: Sequence[int]) -> str:
+def _images(traces: Sequence["Trace"], numbers: Sequence[int]) -> str:
     thumbnails = {
         number: data for trace in traces for number, data in zip(trace.numbers, trace.thumbnails, strict=False)
     }
@@ -143,7 +130,7 @@ def _file_name(source: str | None) -> str:
     return f'<span class="file" title="{escape(source)}">{escape(PurePath(source).name)}</span>' if source else ""
 
 
-def _measurements(trace: Shown) -> str:
+def _measurements(trace: "Trace") -> str:
     checks = list(dict.fromkeys(question for values in trace.evidence for question in values))
     if not checks:
         return ""
@@ -163,7 +150,7 @@ def _style(slot: int) -> str:
     return f"--colour:{colour(slot)};--line:{line_style(slot)}"
 
 
-def _method(trace: Shown, slots: list[int], top: float) -> str:
+def _method(trace: "Trace", slots: list[int], top: float) -> str:
     answer = "" if trace.answer is None else f'<p class="answer">Answer: {escape(trace.answer)}</p>'
     return (
         f"<section><h3>{escape(trace.method or 'generate')}</h3>{answer}"
@@ -171,16 +158,16 @@ def _method(trace: Shown, slots: list[int], top: float) -> str:
     )
 
 
-def _attention(trace: Shown, slots: list[int], top: float) -> str:
+def _attention(trace: "Trace", slots: list[int], top: float) -> str:
     facts = [f"tokens: {len(trace.tokens)}"]
     if trace.numbers:
         facts += [
-            f"diffuseness: {measures.diffuseness(trace.mass).mean():.2f}",
-            f"pulses: {len(measures.pulses(trace, 0.5, 2))}",
+            f"diffuseness: {trace.diffuseness().mean():.2f}",
+            f"pulses: {len(trace.pulses())}",
         ]
-    if blocks := measures.focus_shares(trace):
+    if blocks := trace.focus_shares():
         facts.append(f"focused share: {np.mean([block.share for block in blocks]):.2f}")
-    facts.append(f"passages that name one image and attend to another: {len(measures.mismatches(trace))}")
+    facts.append(f"passages that name one image and attend to another: {len(trace.mismatches())}")
     replay = f'<p class="replay">{_REPLAY}</p>' if _is_replay(trace) else ""
     return (
         f'{replay}<p class="note">{" · ".join(facts)}</p>'
@@ -188,12 +175,12 @@ def _attention(trace: Shown, slots: list[int], top: float) -> str:
     )
 
 
-def _reply(trace: Shown, slots: list[int]) -> str:
+def _reply(trace: "Trace", slots: list[int]) -> str:
     count = len(slots)
     if not count:
         return escape(trace.text)
     spans, previous = [], None
-    for text, mass, share in zip(trace.tokens, trace.mass, measures.shares(trace.mass), strict=True):
+    for text, mass, share in zip(trace.tokens, trace.mass, shares(trace.mass), strict=True):
         if not text:
             continue
         column = int(share.argmax())
@@ -209,14 +196,14 @@ def _reply(trace: Shown, slots: list[int]) -> str:
     return "".join(spans)
 
 
-def _plot(trace: Shown, slots: list[int], top: float) -> str:
+def _plot(trace: "Trace", slots: list[int], top: float) -> str:
     """One row for each image, so that twenty are as legible as two."""
     row = _ROW if len(slots) <= 10 else _ROW * 0.6
     height, step = row * len(slots), (_WIDTH - _LEFT) / max(len(trace.tokens), 1)
     shapes = [
         f'<rect x="{_LEFT + block.start * step:.1f}" width="{(block.end - block.start) * step:.1f}"'
         f' height="{height}" fill="#efefef"/>'
-        for block in measures.focus_shares(trace)
+        for block in trace.focus_shares()
     ]
     for column, slot in enumerate(slots):
         base = row * (column + 1)

@@ -16,6 +16,7 @@ from ...models.backend import Backend
 from ...models.passes.probe import Probe
 from ...models.prompting.prompts import Inputs
 from ...models.spans import Spans
+from ..attention.caller import Digests, generate_arguments, holds_images
 from ..attention.hook import ForwardPass, before_forward, copies_of
 from .trace import Trace
 
@@ -23,7 +24,10 @@ Labels = Mapping[str, Any]  # fields of a `Trace` that its passes do not tell
 
 
 class Recording:
-    """A context manager. It changes nothing that is generated, and ignores calls on other prompts."""
+    """A context manager that changes nothing that is generated.
+
+    It ignores calls on other prompts, and with `digests` also those with the same tokens and other images.
+    """
 
     def __init__(
         self,
@@ -32,6 +36,7 @@ class Recording:
         layers: Sequence[int] | None = None,
         heads: Sequence[int] | None = None,
         spans: Spans | None = None,
+        digests: Digests | None = None,
     ) -> None:
         self._backend, self.prompt = backend, backend.require_prompt(inputs)
         backend.require_gateable()
@@ -39,12 +44,13 @@ class Recording:
         self._probe = Probe(backend.model.config, self._images, layers, heads)
         self._cache: Any = None  # a weak reference: the generation being recorded is known by its cache
         self._fed: list[torch.Tensor] = []
-        self._exit, self._lock = ExitStack(), threading.Lock()
+        self._calls: set[tuple[bool, bool]] = set()  # whether each was in the owner's thread, and had the images
+        self._digests, self._exit, self._lock = digests or {}, ExitStack(), threading.Lock()
 
     def __enter__(self) -> "Recording":
         self._exit.enter_context(self._backend.gating())
         self._exit.callback(before_forward(self._backend.model, self._before))
-        self._owner, self._cache = threading.get_ident(), None
+        self._owner, self._cache, self._calls = threading.get_ident(), None, set()
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -52,18 +58,23 @@ class Recording:
 
     def _before(self, forward: ForwardPass) -> None:
         with self._lock:  # other threads' passes on the same prompt come here too
-            self._join(forward)
+            if forward.is_prefill_of(self.prompt):
+                self._begin(forward)
+            elif self._cache is not None and self._cache() is forward.cache:
+                self._fed.append(forward.tokens)
+                self._read(forward)
 
-    def _join(self, forward: ForwardPass) -> None:
+    def _begin(self, forward: ForwardPass) -> None:
+        model, by_owner = self._backend.model, threading.get_ident() == self._owner
+        self._calls.add((by_owner, is_own := holds_images(model, generate_arguments(model), self._digests)))
         # A streamer's worker thread may do the generating, but a call in the owner's thread comes first.
-        if forward.is_prefill_of(self.prompt) and (self._cache is None or threading.get_ident() == self._owner):
+        if is_own and (self._cache is None or by_owner):
             images = self._images.repeat_interleave(copies_of(self.prompt, forward.tokens), 0).to(forward.tokens.device)
-            self._probe = Probe(self._backend.model.config, images, self._probe.layers, self._probe.heads)
+            self._probe = Probe(model.config, images, self._probe.layers, self._probe.heads)
             self._cache, self._fed = weakref.ref(forward.cache), []
-        elif self._cache is None or self._cache() is not forward.cache:
-            return
-        else:
-            self._fed.append(forward.tokens)
+            self._read(forward)
+
+    def _read(self, forward: ForwardPass) -> None:
         readings = forward.steering().readings
         if all(reading.probe is not self._probe for reading in readings):  # a stepper brings the probe itself
             readings.append(self._probe.next_reading())
@@ -80,6 +91,12 @@ class Recording:
         return traces
 
     def _mass_of(self, rows: Sequence[list[int]]) -> torch.Tensor:
+        # Other threads' calls matter only where the owner made none.
+        if not all([is_own for by_owner, is_own in self._calls if by_owner] or [own for _, own in self._calls]):
+            raise ValueError(
+                "the images given to generate differ from those that this recorder was made with: "
+                "make a new one for new images"
+            )
         if self._cache is None:
             raise ValueError(
                 "no attention was recorded: call generate inside the `with` block, on the same inputs, "

@@ -4,9 +4,10 @@ import re
 import string
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from .clips import Clip, Period
+if TYPE_CHECKING:
+    from .clips import Clip, Period
 
 LETTERS = string.ascii_uppercase
 _FILLER = re.compile(r"\b(?:options?|choices?|both|and|und|y|et)\b|选项|[和与及、]", re.IGNORECASE)
@@ -21,8 +22,8 @@ class Option(NamedTuple):
     number: Decimal | None = None
     verdict: bool | None = None
     nothing: bool = False
-    period: Period | None = None
-    clips: tuple[Clip, ...] = ()
+    period: "Period | None" = None
+    clips: "tuple[Clip, ...]" = ()
 
 
 def letters_for(choices: Sequence[str] | None, several: bool = False) -> str:
