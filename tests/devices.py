@@ -1,6 +1,8 @@
 """What a GPU would notice, on the CPU: reads by the host, and tensors that meet on different devices."""
 
 import contextlib
+import functools
+from unittest import mock
 
 import torch
 from torch.overrides import TorchFunctionMode
@@ -28,6 +30,17 @@ class Waits(TorchFunctionMode):
                 if isinstance(part, torch.Tensor):
                     part.on_host = True
         return result
+
+    def excluding(self, owner, name):
+        """A context in which the waits inside a method are not counted."""
+
+        @functools.wraps(method := getattr(owner, name))
+        def uncounted(*args, **kwargs):
+            before, result = self.count, method(*args, **kwargs)
+            self.count = before
+            return result
+
+        return mock.patch.object(owner, name, uncounted)
 
 
 SECOND = torch.device("meta")

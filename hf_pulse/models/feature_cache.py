@@ -1,8 +1,9 @@
 """Reusing the images that a model has encoded, and the identity that ties cached entries to that model."""
 
+import math
 import weakref
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import safetensors.torch
@@ -10,17 +11,20 @@ import torch
 from PIL import Image
 
 from ..inputs.files.pixels import digest
+from ..inputs.questions.chat import image_part, user_chat
 from ..storage.cache import PassingCache
 from ..storage.scoped import Kind, ScopedCache
 from .backend import Backend
 from .description import fingerprint
-from .features import ImageFeatures, encode_image, with_features
+from .devices.batch_size import BatchSize
+from .features import ImageFeatures, can_keep_features, encode_images, token_counts, with_features
 from .prompting.prompts import Inputs, holds_video
 from .resolution import image_settings
-from .versions import FEATURES
+from .rows import joined, padded_together
 from .weights import weights_digest
 
 Tensors = dict[str, torch.Tensor]
+FeatureName = tuple[str, int]  # the digest of an image's pixels, and its visual tokens
 
 
 def _dump(tensors: Tensors) -> bytes:
@@ -76,39 +80,59 @@ def _essential(config: dict[Any, Any]) -> dict[str, Any]:
 
 def with_cached_images(backend: Backend, inputs: Inputs, rows: Sequence[Sequence[Image.Image]]) -> Inputs:
     """`inputs`, made from the images in `rows`, with features in place of pixels where that is possible."""
-    if backend.cache is None or not backend.keeps_features or not any(rows) or holds_video(inputs):
+    if not can_keep_features(backend) or not any(rows) or holds_video(inputs):
         return inputs
-    alone = inputs if list(map(len, rows)) == [1] else None
-    features = [
-        scoped_cache(backend).remember(
-            TENSORS, (digest(image), tokens), partial(_encoded, backend, image, tokens, alone)
-        )
-        for images, owners in zip(rows, backend.image_map(inputs), strict=True)
-        for image, tokens in zip(images, owners.bincount()[1:].tolist(), strict=True)
-    ]
-    return with_features(backend, inputs, list(map(_levels, features)))
+    images = [image for row in rows for image in row]
+    names = list(zip(map(digest, images), token_counts(backend.image_map(inputs)), strict=True))
+
+    def alone(name: FeatureName) -> tuple[Inputs, int]:
+        if len(rows) == len(images) == 1:
+            return inputs, name[1]
+        own = backend.prompts.encode([user_chat(part := image_part(images[names.index(name)]))])
+        if backend.is_visual(own["input_ids"]).sum() != name[1]:  # LLaVA-OneVision tiles an image only when it is alone
+            own = backend.prompts.encode([user_chat(part, part)])
+        return own, int(backend.is_visual(own["input_ids"]).sum())
+
+    features = cached_features(backend, names, alone, BatchSize.for_decoder(backend.model, backend.batch_size))
+    return with_features(backend, inputs, [features.get(name, ()) for name in names])
+
+
+def cached_features(
+    backend: Backend, names: Sequence[FeatureName], prompt: Callable[[FeatureName], tuple[Inputs, int]], size: BatchSize
+) -> dict[FeatureName, ImageFeatures]:
+    """Those that the cache lacks are encoded in batches.
+
+    prompt: gives a row of inputs whose first image is the named one, and how many visual tokens the row has.
+    """
+    cache = scoped_cache(backend)
+    found = {name: _levels(kept) for name, kept in zip(names, cache.get_all(TENSORS, names), strict=True) if kept}
+    for part in size.parts([name for name in dict.fromkeys(names) if name not in found]):
+        prompts = {name: prompt(name) for name in part}
+        for group in padded_together(
+            backend, {name: prompts[name][0] for name in part}, replace(size, padding=math.inf)
+        ):
+            rows, counts = zip(*map(prompts.__getitem__, group), strict=True)
+            if not (encoded := encode_images(backend, joined(backend, rows), counts)):
+                return found
+            for name, levels in zip(group, encoded, strict=True):
+                found[name] = [level[: name[1]] for level in levels]
+                cache.put(TENSORS, name, {str(depth): level for depth, level in enumerate(found[name])})
+    return found
 
 
 def keep_prompt(backend: Backend, text: str, image: str, inputs: Inputs) -> None:
-    """The `inputs` of a text with one image, whose digest is given, if they hold features and no pixels."""
-    tokens = {name: value for name, value in inputs.items() if name != FEATURES}
-    if FEATURES in inputs and all(map(torch.is_tensor, tokens.values())):
-        scoped_cache(backend).put(TENSORS, (image, text), tokens)
+    """The `inputs`, without pixels, of a text with one image, whose digest is given."""
+    if all(map(torch.is_tensor, inputs.values())):
+        scoped_cache(backend).put(TENSORS, (image, text), dict(inputs))
 
 
-def kept_prompt(backend: Backend, text: str, image: str) -> Inputs | None:
-    """What `keep_prompt` was given, so that the image need not be decoded."""
-    recall = scoped_cache(backend)
-    if not backend.keeps_features or (tokens := recall.get(TENSORS, (image, text))) is None:
+def kept_prompt(backend: Backend, text: str, image: str) -> tuple[Inputs, ImageFeatures] | None:
+    """What `keep_prompt` was given, and the image's features, so that the image need not be decoded."""
+    cache = scoped_cache(backend)
+    if not can_keep_features(backend) or (inputs := cache.get(TENSORS, (image, text))) is None:
         return None
-    features = recall.get(TENSORS, (image, int((backend.image_map(tokens) > 0).sum())))
-    tokens = {name: value.to(backend.device) for name, value in tokens.items()}
-    inputs = with_features(backend, tokens, [_levels(features or {})])
-    return inputs if FEATURES in inputs else None
-
-
-def _encoded(backend: Backend, image: Image.Image, tokens: int, alone: Inputs | None) -> Tensors:
-    return {str(depth): level for depth, level in enumerate(encode_image(backend, image, tokens, alone))}
+    features = cache.get(TENSORS, (image, int(backend.is_visual(inputs["input_ids"]).sum())))
+    return (inputs, _levels(features)) if features else None
 
 
 def _levels(tensors: Tensors) -> ImageFeatures:

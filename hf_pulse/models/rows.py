@@ -1,7 +1,7 @@
-"""Rearranging a tokenized prompt. Its images keep their order, so the pixels or features still line up with them."""
+"""Rearranging tokenized prompts. Their images keep their order, so the pixels or features still line up with them."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, TypeVar
 
 import torch
 from PIL import Image
@@ -9,9 +9,62 @@ from torch.nn.functional import pad
 
 from ..inputs.questions.chat import image_part
 from .backend import Backend
+from .devices.batch_size import BatchSize
+from .devices.transfers import moved
 from .prompting.prompts import Inputs
+from .versions import prompt_positions
 
+K = TypeVar("K")
 Row = dict[str, torch.Tensor]
+
+
+def with_positions(backend: Backend, inputs: Inputs) -> Inputs:
+    """Of one prompt. On the device, working them out would wait for it several times a picture."""
+    return {**inputs, "position_ids": prompt_positions(backend.model, inputs, torch.ones_like(inputs["input_ids"]))}
+
+
+def padded_together(backend: Backend, prompts: Mapping[K, Inputs], size: BatchSize) -> Iterator[list[K]]:
+    """Groups of prompts of one row each that can be `joined`: they have the same inputs, and are of like length."""
+    lengths = {key: inputs["input_ids"].shape[1] for key, inputs in prompts.items()}
+    group: list[K] = []
+    for key in sorted(prompts, key=lambda key: (sorted(prompts[key]), lengths[key])):
+        padding = sum(lengths[key] - lengths[other] for other in group)
+        is_full = len(group) >= size.rows or padding > size.padding or (len(group) + 1) * lengths[key] > size.tokens
+        if group and (is_full or backend.family.immovable or prompts[key].keys() != prompts[group[0]].keys()):
+            yield group
+            group = []
+        group.append(key)
+    if group:
+        yield group
+
+
+def joined(backend: Backend, prompts: Sequence[Inputs]) -> Inputs:
+    """Prompts of one row each as one batch on the model's device, padded as a processor would pad them."""
+    rows = [moved(inputs, backend.device) for inputs in prompts]
+    by_token = set.intersection(*(set(_names_by_token(row, range(2, 5))) for row in rows))
+    batch = {}
+    for name, first in rows[0].items():
+        values = [row[name] for row in rows]
+        if len(rows) == 1 or not (torch.is_tensor(first) or isinstance(first, list)):
+            batch[name] = first
+        elif isinstance(first, list):
+            batch[name] = [part for value in values for part in value]
+        elif name == "position_ids":  # [batch, length], or [axes, batch, length]
+            batch[name] = _stacked([value.movedim(-2, 0) for value in values], left=True).movedim(0, -2)
+        else:
+            batch[name] = _stacked(values, name in by_token, (backend.padding or 0) if name == "input_ids" else 0)
+    return batch
+
+
+def _stacked(tensors: Sequence[torch.Tensor], left: bool, fill: int = 0) -> torch.Tensor:
+    """Joined along the first axis, and padded to the longest along each other one."""
+    longest = [max(sizes) for sizes in zip(*(tensor.shape[1:] for tensor in tensors), strict=True)]
+    padded = []
+    for tensor in tensors:
+        lacking = [most - size for most, size in zip(longest, tensor.shape[1:], strict=True)]
+        sides = [side for count in reversed(lacking) for side in ((count, 0) if left else (0, count))]
+        padded.append(pad(tensor, sides, value=fill) if any(lacking) else tensor)
+    return torch.cat(padded)
 
 
 def one_image_a_row(backend: Backend, inputs: Inputs, images: torch.Tensor) -> tuple[Inputs, torch.Tensor]:
@@ -46,8 +99,8 @@ def until_last_image(backend: Backend, inputs: Inputs, **marks: torch.Tensor) ->
     cuts = [slice(_extent(row > 0)[1] + 1) if row.any() else slice(-1, None) for row in marks["owners"]]
     rows = [{name: values[index, cut] for name, values in given.items()} for index, cut in enumerate(cuts)]
     batch = _left_padded(backend, rows)
-    moved = {name: batch.pop(name) for name in marks}
-    return _with_tokens(backend, inputs, batch), moved
+    marks = {name: batch.pop(name) for name in marks}
+    return _with_tokens(backend, inputs, batch), marks
 
 
 def _names_by_token(inputs: Inputs, axes: range = range(2, 3)) -> list[str]:
@@ -68,16 +121,12 @@ def _extent(flags: torch.Tensor) -> tuple[int, int]:
 
 
 def _left_padded(backend: Backend, rows: Sequence[Row]) -> Row:
-    width, fill = max(len(row["input_ids"]) for row in rows), {"input_ids": backend.padding or 0}
-    return {
-        name: torch.stack([pad(row[name], (width - len(row[name]), 0), value=fill.get(name, 0)) for row in rows])
-        for name in rows[0]
-    }
+    fill = {"input_ids": backend.padding or 0}
+    return {name: _stacked([row[name][None] for row in rows], True, fill.get(name, 0)) for name in rows[0]}
 
 
 def _with_tokens(backend: Backend, inputs: Inputs, batch: Row) -> Inputs:
-    merged = {**inputs, "position_ids": None, **batch}
-    return {name: value.to(backend.device) if torch.is_tensor(value) else value for name, value in merged.items()}
+    return moved({**inputs, "position_ids": None, **batch}, backend.device)
 
 
 def shortened(inputs: Inputs, count: int) -> dict[str, Any]:

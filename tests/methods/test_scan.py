@@ -1,4 +1,5 @@
 import gc
+import itertools
 import math
 import weakref
 
@@ -76,7 +77,7 @@ def test_an_image_is_encoded_once_and_again_when_the_weights_change():
     model.model.vision_tower.register_forward_hook(lambda *_: runs.append(1))
     first = rank_images(model, processor, tiny.pictures(4), "Which shows a cat?")
     rank_images(model, processor, tiny.pictures(4)[::-1], "Is there a dog?")
-    assert len(runs) == 4
+    assert len(runs) == 1
     with torch.no_grad():
         model.model.multi_modal_projector.linear_2.weight.mul_(3)
     assert rank_images(model, processor, tiny.pictures(4), "Which shows a cat?") != first
@@ -84,16 +85,16 @@ def test_an_image_is_encoded_once_and_again_when_the_weights_change():
 
 def test_a_cache_frees_tensors_past_its_bound_and_keeps_what_came_first(vlm):
     model, processor = vlm
-    states, bound = [], 40_000
+    states, bound, passes = [], 40_000, itertools.count()
 
     def note_prefill(module, args, output):
         layers = (output.get("past_key_values") or output["cache"]).layers
-        if len(layers[0].keys) == 1:  # the checks run on two rows
+        if next(passes) % 2 == 0:  # every other pass is a check
             states.extend((weakref.ref(one), one.nbytes) for layer in layers for one in (layer.keys, layer.values))
 
     cache = ImageCache(bound)
     with model.register_forward_hook(note_prefill):
-        rank_images(model, processor, tiny.pictures(12), "Which?", PROBE, cache=cache)
+        rank_images(model, processor, tiny.pictures(12), "Which?", PROBE, cache=cache, batch_size=1)
         gc.collect()
         assert (
             bound / 3
@@ -101,9 +102,8 @@ def test_a_cache_frees_tensors_past_its_bound_and_keeps_what_came_first(vlm):
             <= bound
             < sum(size for _, size in states) / 2
         )
-        states.clear()
         rank_images(model, processor, tiny.pictures(2), "Which?", PROBE.replace(probe="Blue?"), cache=cache)
-    assert not states
+    assert next(passes) == 2 * 12 + 1
 
 
 @pytest.mark.parametrize("shared", [False, True])

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from ...models.kv import allocated_length
+from ...models.passes.kv import allocated_length
 
 
 class View(NamedTuple):

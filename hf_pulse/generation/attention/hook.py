@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from transformers import PreTrainedModel
 
-from ...models.kv import known_length
+from ...models.passes.kv import known_length
 from ...models.passes.steering import KEYWORD, Steering
 from ...models.versions import cache_in
 

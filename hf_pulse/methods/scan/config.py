@@ -15,7 +15,7 @@ class ScanConfig(Settings):
     probe: the yes-or-no question put to each image. By default the model picks its subject from your question.
     shared_prefill: score a chunk's images from one prefill, gating to each in turn, rather than each alone.
     gate_strength: λ for `shared_prefill`.
-    chunk_size: how many images are in memory at a time.
+    chunk_size: how many images share a prefill under `shared_prefill`.
     answer_options: changes to the answering method's config.
     """
 

@@ -13,7 +13,7 @@ from ...measuring.plans.plan import Plan, image_names
 from ...models.prompting.prompts import ContextError
 from ...storage.cache import default_cache
 from .config import ScanConfig
-from .ranking import engine_for, filter_for, score_images
+from .ranking import filter_for, score_images, scoring_engine
 
 
 @torch.no_grad()
@@ -23,7 +23,7 @@ def scan(job: Job) -> list[Result]:
     job = job.with_cache(job.backend.cache or default_cache(job.model))
     entries: dict[int, Entry] = {}
     for group in job.sharing_images():
-        engine = engine_for(job.backend, job.questions[group[0]], job.config)
+        engine = scoring_engine(job.backend, job.questions[group[0]], job.config)
         filters = {index: _filter(job, job.entries[index], engine) for index in group}
         plans = {index: plan for index, (_, plan) in filters.items() if plan is not None}
         entries |= {index: entry for index, (entry, _) in filters.items()}

@@ -17,6 +17,7 @@ from ...measuring.plans.plan import Plan
 from ...measuring.query.pipeline import progress_bar
 from ...models.backend import Backend
 from ...storage.cache import ImageCache, default_cache
+from ..measured.engines import engine_for
 from .config import ScanConfig
 
 
@@ -30,6 +31,7 @@ def rank_images(
     *,
     cache: ImageCache | None = None,
     progress: bool = False,
+    batch_size: int | None = None,
 ) -> list[float]:
     """One score for each image, in order: higher is more relevant, and above 0 the model says that it matches.
 
@@ -37,12 +39,12 @@ def rank_images(
     """
     if not isinstance(config, ScanConfig):
         config = ScanConfig.from_dict(config or {})
-    backend, asked = Backend(model, processor), Question.create(images, question)
+    backend, asked = Backend(model, processor, batch_size=batch_size), Question.create(images, question)
     for note in asked.notes:
         warnings.warn(note, stacklevel=2)
     cache = cache or default_cache(backend.model)
     try:
-        engine = engine_for(backend.with_cache(cache), asked, config)
+        engine = scoring_engine(backend.with_cache(cache), asked, config)
         return list(score_images(engine, [filter_for(asked, config)[0]], progress)[0].values())
     finally:
         cache.flush()
@@ -62,9 +64,9 @@ def filter_for(question: Question, config: ScanConfig) -> tuple[Plan, bool]:
     return Plan("list", checks or (Check(f"Does this image show {asked.question.rstrip('?.')}?"),)), False
 
 
-def engine_for(backend: Backend, question: Question, config: ScanConfig) -> LocalEngine:
+def scoring_engine(backend: Backend, question: Question, config: ScanConfig) -> LocalEngine:
     gate = config.gate_strength if config.shared_prefill else None
-    return LocalEngine(backend, question.images, question.system, gate, config.chunk_size)
+    return engine_for(backend, question.images, question.system, gate, config.chunk_size)
 
 
 def score_images(local: LocalEngine, plans: Sequence[Plan], progress: bool) -> list[dict[int, float]]:

@@ -1,6 +1,6 @@
 """Moving small values between the host and a device. On a GPU, each read waits for all queued work."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
@@ -8,7 +8,24 @@ import torch
 
 def send(values: Sequence[Any], device: torch.device, dtype: torch.dtype = torch.long) -> torch.Tensor:
     """Without waiting for the device, as `torch.tensor(values, device=...)` would."""
-    return torch.tensor(values, dtype=dtype, device="cpu").to(device, non_blocking=device.type == "cuda")
+    return moved(torch.tensor(values, dtype=dtype, device="cpu"), device)
+
+
+def pinned(inputs: Mapping[str, Any], device: torch.device) -> dict[str, Any]:
+    """In memory that a GPU can copy from while the host goes on."""
+    if device.type != "cuda":
+        return dict(inputs)
+    with torch.cuda.device(device):
+        return {name: one.pin_memory() if torch.is_tensor(one) and one.is_cpu else one for name, one in inputs.items()}
+
+
+def moved(value: Any, device: torch.device) -> Any:
+    """A tensor, or a model's inputs with every tensor in them, on the device. The host does not wait for the copy."""
+    if isinstance(value, Mapping) and "input_ids" in value:
+        return {name: moved(part, device) for name, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [moved(part, device) for part in value]
+    return value.to(device, non_blocking=device.type == "cuda") if torch.is_tensor(value) else value
 
 
 def fetch(*columns: torch.Tensor) -> list[list[list[int]]]:

@@ -1,17 +1,18 @@
 """One KV cache, stepped with explicit positions."""
 
 import inspect
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
 from torch.nn.functional import pad
 from transformers import DynamicCache, PreTrainedModel
 
-from .. import kv
+from ..devices.transfers import send
 from ..layers import is_plain
 from ..versions import cache_keywords, following_position, prompt_positions
+from . import kv
 from .probe import Probe
 from .steering import KEYWORD, Steering
 
@@ -23,6 +24,7 @@ class Stepper:
     mask: [batch, slots], false on left padding. padded: whether there is any. positions: [batch], the next token's.
     logits: [batch, kept, vocabulary], from the latest pass.
     probes: each with the number of slots put before its prompt since the prefill.
+    running: once some rows have been retired, the places of the others. The cache, mask and positions hold only those.
     """
 
     model: PreTrainedModel
@@ -33,6 +35,7 @@ class Stepper:
     logits: torch.Tensor
     probes: dict[Probe, int] = field(default_factory=dict)
     compiled: Any = None
+    running: list[int] | None = None
 
     @classmethod
     @torch.no_grad()
@@ -43,6 +46,7 @@ class Stepper:
         ids = inputs["input_ids"].to(model.device)
         mask = torch.ones_like(ids) if inputs.get("attention_mask") is None else inputs["attention_mask"].to(ids.device)
         positions = prompt_positions(model, inputs, mask).to(ids.device)
+        padded = not mask.all()  # read before the pass, which a GPU would otherwise have to finish first
         cache = DynamicCache(config=model.config) if cache is None else cache
         steering = Steering(ids.shape[1], readings=[probe.next_reading()] if probe else [])
         named = inspect.signature(model.forward).parameters
@@ -51,13 +55,34 @@ class Stepper:
         logits = model(**{**keywords, **cache_keywords(cache, 0, ids), KEYWORD: steering}).logits[:, -1:]
         # A tracer's hook may have joined the prefill; its probe is carried on with the caller's.
         probes = {reading.probe: 0 for reading in steering.readings}
-        return cls(model, cache, mask.bool(), not mask.all(), following_position(positions, len(ids)), logits, probes)
+        return cls(model, cache, mask.bool(), padded, following_position(positions, len(ids)), logits, probes)
 
     def row(self, index: int) -> "Stepper":
-        """One row of a dynamic cache, which can be stepped without changing this. Probes are left behind."""
-        cache = (kv.shared_row if is_plain(self.model.config) else kv.copied_row)(self.cache, index)
-        rows = slice(index, index + 1)
-        return Stepper(self.model, cache, self.mask[rows], self.padded, self.positions[rows], self.logits[rows])
+        return self.rows([index])
+
+    def rows(self, indices: Sequence[int]) -> "Stepper":
+        """Some rows of a dynamic cache, which can be stepped without changing this. Probes are left behind."""
+        fork = replace(self, cache=kv.forked(self.cache, is_plain(self.model.config)), probes={})
+        if list(indices) != list(range(len(self.mask))):
+            fork.logits = self.logits[send(indices, self.logits.device)]
+            fork._select(indices)  # noqa: SLF001
+        return fork
+
+    def retire(self, is_running: Sequence[bool]) -> None:
+        """Spend no more work on finished rows. `step` still takes every row, and gives those logits of zero.
+
+        A static cache and a probe have their shape, so with either all rows stay.
+        """
+        before = range(len(is_running)) if self.running is None else self.running
+        kept = [at for at, row in enumerate(before) if is_running[row]]
+        if len(kept) < len(before) and not self.probes and not kv.allocated_length(self.cache):
+            self.running = [before[at] for at in kept]
+            self._select(kept)
+
+    def _select(self, indices: Sequence[int]) -> None:
+        index = send(indices, self.mask.device)
+        self.cache.reorder_cache(index)
+        self.mask, self.positions = self.mask[index], self.positions[index]
 
     @property
     def length(self) -> int:
@@ -70,6 +95,17 @@ class Stepper:
     @torch.no_grad()
     def step(self, tokens: torch.Tensor, bias: torch.Tensor | None = None, keep: int = 1) -> torch.Tensor:
         """Feed tokens [batch, q] under bias [batch, 1, q, slots]. Returns the last `keep` positions' logits."""
+        if self.running is None:
+            self.logits = self._forward(tokens, bias, keep)
+            return self.logits
+        self.logits = self.logits.new_zeros(len(tokens), keep, self.logits.shape[-1])
+        if self.running:
+            rows = send(self.running, self.mask.device)
+            logits = self._forward(tokens.to(rows.device)[rows], None if bias is None else bias[rows], keep)
+            self.logits.index_copy_(0, rows.to(logits.device), logits)
+        return self.logits
+
+    def _forward(self, tokens: torch.Tensor, bias: torch.Tensor | None, keep: int) -> torch.Tensor:
         start, count = self.length, tokens.shape[1]
         # A compiled graph is tied to its inputs' strides, and a slice of a growing sequence changes them.
         tokens = tokens.to(self.mask.device).clone(memory_format=torch.contiguous_format)
@@ -80,7 +116,7 @@ class Stepper:
             self.length, bias, readings=[probe.next_reading(shift) for probe, shift in self.probes.items()]
         )
         forward = self.compiled if self.compiled is not None and count == 1 else self.model
-        self.logits = forward(
+        logits = forward(
             input_ids=tokens,
             attention_mask=self._padding_mask(count),
             position_ids=positions,
@@ -90,7 +126,7 @@ class Stepper:
         ).logits[:, -keep:]
         if bias is not None:
             steering.require_reached()
-        return self.logits
+        return logits
 
     def _padding_mask(self, count: int) -> torch.Tensor | None:
         if allocated := kv.allocated_length(self.cache):
@@ -110,14 +146,23 @@ class Abreast:
         return torch.cat([stepper.logits for stepper in self._steppers])
 
     def step(self, tokens: torch.Tensor) -> torch.Tensor:
-        for stepper, rows in zip(self._steppers, tokens.split([len(one.mask) for one in self._steppers]), strict=True):
-            stepper.step(rows)
-        return self.logits
+        return torch.cat([stepper.step(tokens[rows]) for stepper, rows in self._shares()])
+
+    def retire(self, is_running: Sequence[bool]) -> None:
+        for stepper, rows in self._shares():
+            stepper.retire(is_running[rows])
+
+    def _shares(self) -> Iterator[tuple[Stepper, slice]]:
+        start = 0
+        for stepper in self._steppers:
+            yield stepper, slice(start, start := start + len(stepper.logits))
 
 
 def together(steppers: Sequence[Stepper]) -> Stepper | Abreast:
     """The rows of several dynamic caches as one batch, which takes them over. The first one's probes go on."""
     first, length = steppers[0], max(stepper.length for stepper in steppers)
+    if len(steppers) == 1:
+        return first
     if not is_plain(first.model.config):
         return Abreast(steppers)
     return Stepper(

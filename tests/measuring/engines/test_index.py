@@ -19,7 +19,7 @@ from hf_pulse import ImageCache, Plan, index_images
 from hf_pulse.cli.main import main
 from hf_pulse.inputs.files.images import list_images
 from hf_pulse.measuring.engines.indexing import index_for
-from hf_pulse.measuring.engines.local.looks import Apart
+from hf_pulse.measuring.engines.local import answers
 from hf_pulse.measuring.query import search
 from hf_pulse.models.encoder import Encoder
 
@@ -43,7 +43,7 @@ def encoded(monkeypatch):
 @pytest.fixture
 def ask(vlm, tmp_path, monkeypatch):
     """Each time with the cache opened anew, and with a model that says yes to everything."""
-    monkeypatch.setattr(Apart, "yes_against_no", lambda self, question, numbers: [9.0] * len(numbers))
+    monkeypatch.setattr(answers, "checks", lambda backend, question, batch, numbers: [9.0] * len(numbers))
 
     def asked(images, **keywords):
         cache = ImageCache(folder=tmp_path / "cache")
@@ -75,7 +75,7 @@ def test_a_large_folder_is_ranked_by_itself_and_only_once(vlm, photos, ask, enco
         result = ask(photos)
     best = cosines(["a cat"], [hf_pulse.load_image(one) for one in list_images(photos)])[:, 0].argsort()[-8:] + 1
     assert [number for number, taken in enumerate(result.evidence, 1) if taken] == sorted(best)
-    assert (len(encoded), done["tower"], result.checked) == (COUNT, 8, 8)
+    assert (len(encoded), done["tower"], result.checked) == (COUNT, 1, 8)
     with work(vlm[0]) as done:
         assert ask(photos).evidence == result.evidence
     assert (len(encoded), done) == (COUNT, {})

@@ -47,6 +47,31 @@ def test_a_mark_before_the_answer_is_passed_over():
     assert hf_pulse.ask(*vlm, tiny.pictures(2), "?", plan=ANY_CAT).answer == "yes"
 
 
+def test_only_the_rows_that_think_are_asked_again():
+    model, processor = scripted({"assistant\n": "Yes"}, "<think>", "</think>")
+
+    def think(module, args, kwargs, output):
+        if processor.tokenizer.decode(kwargs["input_ids"][-1]).endswith("assistant\n"):
+            output.logits[-1, -1, processor.tokenizer.convert_tokens_to_ids("<think>")] = 40
+
+    model.register_forward_hook(think, with_kwargs=True)
+    logits = LocalEngine(Backend(model, processor), {}).check("A cat?", [Excerpt("one"), Excerpt("other")])
+    assert [logit > 0 for logit in logits] == [True, False]
+
+
+def test_a_row_whose_line_has_ended_leaves_the_batch():
+    model, processor = scripted({"No": "No"})
+    rows = []
+
+    def end_first_row(module, args, kwargs, output):
+        rows.append(len(output.logits))
+        output.logits[0, -1, processor.tokenizer.eos_token_id] = 40 * (len(rows) > 2)
+
+    model.register_forward_hook(end_first_row, with_kwargs=True)
+    lines = LocalEngine(Backend(model, processor), {}).read("What?", [Excerpt(text) for text in "abc"], 9)
+    assert ([line.text for line in lines], rows) == (["No", "NoNo", "NoNoNo"], [3, 3, 3, 2, 1])
+
+
 def test_little_mass_on_yes_and_no_is_an_error():
     with pytest.raises(ValueError, match="answers a check with 'Hmm', and not with yes or no"):
         hf_pulse.ask(*scripted({"": "Hmm"}, "Hmm"), tiny.pictures(2), "?", plan=ANY_CAT)

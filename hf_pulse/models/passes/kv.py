@@ -32,30 +32,20 @@ def _tensors(values: dict[Any, Any]) -> Iterator[torch.Tensor]:
             yield value
 
 
-def copied_row(cache: Any, index: int) -> Any:
-    """Of any dynamic cache. A recurrent state is changed in place, so the copy has its own."""
-    replaced = (getattr(layer, name, None) for layer in cache.layers for name in ("keys", "values"))
-    row = copy.deepcopy(cache, {id(tensor): tensor for tensor in replaced})
-    row.reorder_cache(torch.tensor([index]))
-    return row
-
-
-def shared_row(cache: Any, index: int) -> Any:
-    """Of a dynamic cache with plain layers, whose tensors it shares."""
-    row, rows = copy.copy(cache), slice(index, index + 1)
-    row.layers = [copy.copy(layer) for layer in cache.layers]
-    for layer in row.layers:
-        if layer.keys is not None:
-            layer.keys, layer.values = layer.keys[rows], layer.values[rows]
-    return row
+def forked(cache: Any, is_plain: bool) -> Any:
+    """A dynamic cache that can grow on its own. Only a recurrent state is copied, since that is changed in place."""
+    if is_plain:
+        fork = copy.copy(cache)
+        fork.layers = list(map(copy.copy, cache.layers))
+        return fork
+    shared = (getattr(layer, name, None) for layer in cache.layers for name in ("keys", "values"))
+    return copy.deepcopy(cache, {id(tensor): tensor for tensor in shared})
 
 
 def stacked(caches: Sequence[Any], length: int) -> Any:
     """The rows of dynamic caches with plain layers, padded on the left to `length`. None is changed."""
-    cache = copy.copy(caches[0])
-    cache.layers = []
-    for layers in zip(*(one.layers for one in caches), strict=True):
-        cache.layers.append(joined := copy.copy(layers[0]))
+    cache = forked(caches[0], True)
+    for joined, *layers in zip(cache.layers, *(one.layers for one in caches), strict=True):
         if joined.keys is None:  # it reads another layer's
             continue
         longest = max(layer.keys.shape[2] for layer in layers)

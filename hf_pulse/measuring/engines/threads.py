@@ -1,0 +1,24 @@
+"""Preparing work in threads, so that the model does not wait for it."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+def in_parallel(function: Callable[..., T], *arguments: Iterable[Any]) -> list[T]:
+    """Like `map`, on as many threads as this process may use cores."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    with ThreadPoolExecutor(cores) as pool:
+        return list(pool.map(function, *arguments))
+
+
+def one_ahead(items: Iterator[T]) -> Iterator[T]:
+    """While the caller uses an item, a thread makes the next one. No item may be None."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = thread.submit(next, items, None)
+            yield item

@@ -1,0 +1,77 @@
+"""How much goes into one pass of a model."""
+
+import math
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import torch
+from transformers import PreTrainedModel
+
+_ON_CPU, _ON_GPU = 8, 32  # rows; more are no faster
+_ROW_TOKENS = 2048  # the length that memory is planned for
+_OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory")
+S = TypeVar("S")
+T = TypeVar("T")
+
+
+@dataclass
+class BatchSize:
+    """
+    rows: the most in a batch. It is halved when the device runs out of memory.
+    tokens, padding: the most of each in a prefill of several rows. A batch that has more takes further passes.
+    """
+
+    rows: int
+    tokens: float = math.inf
+    padding: float = 1024
+
+    @classmethod
+    def for_decoder(cls, model: PreTrainedModel, given: int | None) -> "BatchSize":
+        if given is not None:
+            return cls(given)
+        if model.device.type == "cpu":  # there only short rows gain from a batch, and padding costs as much as text
+            return cls(_ON_CPU, 1024, 64)
+        text = model.config.get_text_config()
+        shared_by = text.num_attention_heads // (getattr(text, "num_key_value_heads", None) or text.num_attention_heads)
+        # Keys and values are held four times: those kept, a new batch's, its copy for a question, and a growing one.
+        numbers = text.hidden_size * (4 * 2 * text.num_hidden_layers // shared_by + 16)
+        return cls(min(_ON_GPU, max(1, free_bytes(model.device) // (_ROW_TOKENS * numbers * model.dtype.itemsize))))
+
+    @property
+    def tokens_kept(self) -> int:
+        """How many tokens of earlier batches' prefills there is room for."""
+        return self.rows * _ROW_TOKENS
+
+    def parts(self, items: Sequence[S]) -> Iterator[Sequence[S]]:
+        """Each is cut when it is asked for, so it has the size of that moment."""
+        start = 0
+        while part := items[start : start + self.rows]:
+            start += len(part)
+            yield part
+
+    def map(
+        self, work: Callable[[Sequence[S]], Sequence[T]], items: Sequence[S], release: Callable[[], object] = tuple
+    ) -> list[T]:
+        """One result for each item. When memory runs out, `release` is called and that batch is redone in halves."""
+        results: list[T] = []
+        while part := items[len(results) : len(results) + self.rows]:
+            try:
+                results += work(part)
+            except RuntimeError as error:
+                is_memory = isinstance(error, torch.OutOfMemoryError) or _OUT_OF_MEMORY.search(str(error))
+                if self.rows == 1 or not is_memory:
+                    raise
+                self.rows = max(1, len(part) // 2)
+                release()
+        return results
+
+
+def free_bytes(device: torch.device) -> int:
+    """With what torch has reserved and does not use. It is 0 for a device that cannot say."""
+    if device.type == "mps":
+        return torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory()
+    if not hasattr(kind := getattr(torch, device.type, None), "mem_get_info") or kind is None:
+        return 0
+    return kind.mem_get_info(device)[0] + kind.memory_reserved(device) - kind.memory_allocated(device)
