@@ -11,7 +11,8 @@ from ..inputs.answers.result import Result
 from ..inputs.files.images import ImageSource, list_images
 from ..inputs.questions.asked import refers_by_position
 from ..inputs.questions.question import Question
-from ..measuring.plans.plan import Plan, as_plan
+from ..measuring.plans.plan import Plan
+from ..measuring.plans.saved import as_plan
 from ..methods.options import ConfigSource, configure
 from ..methods.table import DEFAULT_METHOD
 from ..models.backend import Backend

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..inputs.questions.question import Question
-from ..measuring.plans.plan import Plan, as_plan, plan_as_dict
+from ..measuring.plans.plan import Plan
+from ..measuring.plans.saved import as_plan, plan_as_dict
 from ..measuring.reporting.terminal import on_one_line
 from ..settings import read_json
 from .common import cache_from, finish_import, progress

@@ -7,7 +7,8 @@ import torch
 
 from ...inputs.questions.asked import TextQuestion
 from ...inputs.questions.choices import letters_for
-from ...measuring.plans.plan import Plan, as_plan
+from ...measuring.plans.plan import Plan
+from ...measuring.plans.saved import as_plan
 from ...methods.measured.session import MeasuredSession
 from ...models.backend import Backend
 from ...models.conversation import stated_frames, turns_of

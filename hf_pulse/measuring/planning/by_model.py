@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from ..plans.checks import COMPARISONS, KINDS
-from ..plans.plan import CHOICES, OF_CLIPS, OPERATORS, Plan, as_plan
+from ..plans.plan import CHOICES, OF_CLIPS, OPERATORS, Plan
+from ..plans.saved import as_plan
 from .by_rules import Reader, accounted, read
 from .rules.context import Asking, NoPlanError
 

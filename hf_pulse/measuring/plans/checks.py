@@ -21,7 +21,8 @@ COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
 OF_FILES = ("file", "page", "time", "taken")
 OF_PIXELS = ("brightness", "sharpness", "colourfulness", "contrast", "warmth")
 KINDS = ("yes_no", "count", "number", "text", "date", "choice", "list", "caption", *OF_FILES, *OF_PIXELS)
-PERIODS = ("year", "month", "day")
+PERIODS = ("year", "quarter", "month", "weekday", "day")
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _PLAIN_TYPES: dict[object, tuple[type, str]] = {
     bool: (bool, "true or false"),
     str: (str, "text"),
@@ -40,11 +41,11 @@ class Check:
         computed without the model.
     negated: as a condition, it holds where it otherwise would not.
     compare, bound: make a value a condition, such as `">", 20` or `">=", "2018-04-01"`. A date is compared as far as
-        the bound is written, so `"=", "2018-04"` is all of April, and `"=", "--04"` is April of any year. A text is
-        `"="` to any words that it holds.
+        the bound is written, so `"=", "2018-04"` is all of April, and `"=", "--04"` is April of any year. It may
+        also be `"=", "Saturday"`. A text is `"="` to any words that it holds.
     requires: a yes-or-no question asked first. After a no, a count is 0 and nothing is read.
     name: the column's heading, if not the question.
-    unit: the currency or unit of `bound`. For a date that is grouped: "year", "month" or "day".
+    unit: the currency or unit of `bound`. For a date that is grouped, one of `PERIODS`, such as "month".
     words: a yes-or-no check holds where these stand in the page's text. The model is asked only if there is no text.
     nonzero: `words` count only as the label of an amount that is not zero.
     with_text: for a yes-or-no check of a page of print, the model is shown the page's text beside the picture.
@@ -78,7 +79,8 @@ class Check:
         if (self.kind == "choice") != bool(self.options):
             raise ValueError(f"a choice needs options, and no other kind takes them: {self.question!r} is {self.kind}")
         if self.compare and self.is_date:
-            _require_date(self.bound)
+            if not (self.compare == "=" and self.bound in WEEKDAYS):
+                _require_date(self.bound)
         elif self.compare and not self.is_numeric:
             if self.kind == "yes_no" or self.compare != "=" or not isinstance(self.bound, str):
                 raise ValueError(

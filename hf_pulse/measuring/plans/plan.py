@@ -1,11 +1,11 @@
-"""A plan: which images a question is about, what to read in them, and how to combine that."""
+"""A plan: the columns to measure in each file, and a query that combines them or an operator that stands for one."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields, is_dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple
 
 from ...settings import refuse_unknown
-from .checks import Check, Condition, as_check, as_conditions, from_fields, leaves
+from .checks import Check, Clause, Condition, as_check, as_column, as_conditions, leaves, require_types
 
 _MOST_LISTED = 20
 # Each operator, as the plan block states it. These need every frame of a video.
@@ -35,6 +35,7 @@ OPERATORS = {
     "all": "Say whether every image fits.",
     "sum": "Add the values.",
     "mean": "Average the values.",
+    "median": "Give the median of the values.",
     "largest": "Name the image with the largest value.",
     "smallest": "Name the image with the smallest value.",
     "maximum": "Give the largest value.",
@@ -53,14 +54,25 @@ OPERATORS = {
     "answer": "Answer with the images that fit in view.",
     **OF_CLIPS,
 }
-ARITHMETIC = ("sum", "mean", "largest", "smallest", "maximum", "minimum", "difference")
-AGGREGATES = ("sum", "mean", "count", "difference")
+ARITHMETIC = ("sum", "mean", "median", "largest", "smallest", "maximum", "minimum", "difference")
+AGGREGATES = ("sum", "mean", "median", "count", "difference")
+# What the table `files` has without being asked, with each column's type.
+FILE_COLUMNS = {
+    "image": "INTEGER",
+    "source": "VARCHAR",
+    "name": "VARCHAR",
+    "page": "INTEGER",
+    "seconds": "DOUBLE",
+    "duration": "DOUBLE",
+    "taken": "TIMESTAMP",
+}
 # The operators that are short ways to write a table. A field that the plan sets itself takes precedence.
 TABLES: dict[str, dict[str, Any]] = {
     "table": {},
     "each": {},
     "sum": {"aggregate": "sum"},
     "mean": {"aggregate": "mean"},
+    "median": {"aggregate": "median"},
     "difference": {"aggregate": "difference"},
     "largest": {"order": "descending", "limit": 1, "gives": "images"},
     "smallest": {"order": "ascending", "limit": 1, "gives": "images"},
@@ -72,13 +84,15 @@ TABLES: dict[str, dict[str, Any]] = {
 
 @dataclass(frozen=True)
 class Plan:
-    """An image fits if it is `among` those named, meets all of `scope`, and meets `checks`.
+    """`Plan("query", columns=..., sql=...)` measures the columns, and runs one `SELECT` on the table `files`.
+
+    Most other operators are short ways to write such a plan. For them an image fits if it meets `scope` and `checks`.
 
     operator: how the results combine; one of `OPERATORS`.
     checks: each is a `Check`, or a `Clause` of several. either: one of them is enough.
     scope: which images the question is about. It differs from `checks` for "any" and "all", and under `either`.
     value: what is counted or read in the images that fit. columns: further values, for a table.
-    among: image numbers, from 1. Empty means all.
+    among: the images to check, by their numbers from 1 or their paths; empty means all. without: those to leave out.
     reference: the image that "like" compares the others with.
     threshold: added to the config's; the logit of Yes against No above which a check holds.
     per: "file" or "page". By default a document is one thing, except that the pages of a lone one can be listed.
@@ -89,7 +103,7 @@ class Plan:
     order: "ascending" or "descending", by `order_by` or else the first column. A yes-or-no column is ordered by its
         probability.
     offset, limit: the rows to pass over, and the most to keep; 0 keeps all.
-    aggregate: without groups, one "sum", "mean", "count" or "difference" of the rows that are left.
+    aggregate: without groups, one of `AGGREGATES`, such as the "sum", of the rows that are left.
     gives: whether the answer is the "rows", or only their "images" or their "values"; or one figure made of the
         groups: their "count", their "mean", or the "difference" between the largest and the smallest.
 
@@ -107,10 +121,10 @@ class Plan:
     either: bool = False
     scope: tuple[Condition, ...] = ()
     value: Check | None = None
-    among: tuple[int, ...] = ()
-    reference: int | None = None
+    among: tuple[int | str, ...] = ()
+    reference: int | str | None = None
     threshold: float = 0.0
-    columns: tuple[Check, ...] = ()
+    columns: tuple[Condition, ...] = ()
     per: str = ""
     group_by: Check | None = None
     order: str = ""
@@ -120,33 +134,52 @@ class Plan:
     gives: str = ""
     order_by: Check | None = None
     sql: str = ""
+    without: tuple[int | str, ...] = ()
 
     def __post_init__(self) -> None:
+        require_types(self)
         refuse_unknown([self.operator], OPERATORS, "operator")
+        for name in ("among", "without", "columns"):
+            if isinstance(given := getattr(self, name), str) or not isinstance(given, Iterable):
+                raise ValueError(f"{name} must be a list, got {given!r}")
         kind = "number" if self.operator in ARITHMETIC or self.aggregate or self.order else "text"
         typed = {
             "checks": as_conditions(self.checks),
             "scope": as_conditions(self.scope),
             "value": None if self.value is None else as_check(self.value, kind),
-            "columns": tuple(as_check(column, "text") for column in self.columns),
+            "columns": tuple(as_column(column, "text") for column in self.columns),
             "group_by": None if self.group_by is None else as_check(self.group_by, "text"),
             "order_by": None if self.order_by is None else as_check(self.order_by, "number"),
             "among": tuple(dict.fromkeys(self.among)),
+            "without": tuple(dict.fromkeys(self.without)),
         }
         for name, value in typed.items():
             object.__setattr__(self, name, value)
         for name, allowed in CHOICES.items():
             refuse_unknown(filter(None, [getattr(self, name)]), allowed, f"value of {name}")
-        if not all(isinstance(count, int) and count >= 0 for count in (self.offset, self.limit)):
+        if min(self.offset, self.limit) < 0:
             raise ValueError(f"offset and limit must be whole numbers from 0, got {self.offset!r} and {self.limit!r}")
-        if not (self.is_table or self.sql) and (unused := [name for name in _OF_TABLES if getattr(self, name)]):
+        if self.operator == "query":
+            return self._require_query()
+        if unused := [name for name in ("sql", *(() if self.is_table else _OF_TABLES)) if getattr(self, name)]:
             raise ValueError(f"the operator {self.operator!r} takes no {unused[0]}")
+        if len(self.values) < len(self.columns) + (self.value is not None):
+            raise ValueError("only the operator 'query' takes a clause as a column")
         if self.order_by and (self.group_by or not (self.order or "order" in TABLES[self.operator])):
             raise ValueError("order_by needs an order, and does not go with group_by")
         if self.gives in _OF_GROUPS and not self.group_by:
             raise ValueError(f"gives={self.gives!r} needs group_by; without groups, use aggregate")
         if missing := self._missing():
             raise ValueError(f"the operator {self.operator!r} needs {missing}")
+
+    def _require_query(self) -> None:
+        if unused := [one.name for one in fields(self) if one.name not in _OF_QUERIES and getattr(self, one.name)]:
+            raise ValueError(f"the operator 'query' takes no {unused[0]}: say that in its columns and its sql")
+        if not self.sql.strip():
+            raise ValueError("the operator 'query' needs sql, such as SELECT count(*) FROM files")
+        names = ["image", "source", *(column.heading.lower() for column in self.columns)]
+        if twice := [name for at, name in enumerate(names) if name in names[:at]]:
+            raise ValueError(f"the table files already has a column {twice[0]!r}: give yours another name")
 
     def _missing(self) -> str:
         first = self.values[0] if self.values else None
@@ -172,7 +205,7 @@ class Plan:
 
     @property
     def values(self) -> tuple[Check, ...]:
-        return self.columns if self.value is None else (self.value, *self.columns)
+        return tuple(one for one in (self.value, *self.columns) if isinstance(one, Check))
 
     @property
     def measured(self) -> tuple[Check, ...]:
@@ -194,8 +227,12 @@ class Plan:
 
     def __str__(self) -> str:
         steps = [f"Among {_in_short(self.among)}."] if self.among else []
+        steps += [f"Without {_in_short(self.without)}."] if self.without else []
+        if self.sql:
+            columns = "; ".join(f"{one.heading}: {_described(one)}" for one in self.columns)
+            return " ".join([*steps, f"Columns: {columns or 'none'}.", f"Query: {' '.join(self.sql.split())}"])
         if self.reference is not None:
-            steps.append(f"The reference is Image {self.reference}.")
+            steps.append(f"The reference is {_in_short((self.reference,))}.")
         if self.scope:
             steps.append(f"Only where: {' and '.join(map(str, self.scope))}.")
         if self.checks:
@@ -224,6 +261,7 @@ CHOICES = {
     "gives": tuple(_GIVES),
 }
 _OF_TABLES = ("columns", "group_by", "order", "offset", "limit", "aggregate", "gives", "order_by")
+_OF_QUERIES = ("operator", "columns", "sql", "among", "without", "per", "gives", "threshold")
 _STEPS = {
     "per": "Go by {}.",
     "order": "In {} order.",
@@ -254,29 +292,15 @@ def _with_options(check: Check) -> str:
     return f"{check.question} ({', '.join(check.options)})" if check.options else check.question
 
 
-def as_plan(given: "Plan | Mapping[str, Any]") -> Plan:
-    """A plan, or one as `Result.to_dict` writes it."""
-    return given if isinstance(given, Plan) else from_fields(Plan, given)
-
-
-def plan_as_dict(part: Any) -> Any:
-    """A plan as plain data, without the fields that have their defaults.
-
-    >>> plan_as_dict(Plan("list", [Check("Is it red?", negated=True)]))
-    {'operator': 'list', 'checks': [{'question': 'Is it red?', 'negated': True}]}
-    """
-    if is_dataclass(part):
-        given = (one.name for one in fields(part) if getattr(part, one.name) != one.default)
-        return {name: plan_as_dict(getattr(part, name)) for name in given}
-    return list(map(plan_as_dict, part)) if isinstance(part, tuple) else part
+def _described(column: Condition) -> str:
+    return str(column) if isinstance(column, Clause) or column.compare else f"{_with_options(column)} ({column.kind})"
 
 
 def image_names(numbers: Any) -> str:
     return ", ".join(f"Image {number}" for number in numbers)
 
 
-def _in_short(numbers: tuple[int, ...]) -> str:
+def _in_short(images: tuple[int | str, ...]) -> str:
     """A stretch of a video can be thousands of frames."""
-    if len(numbers) <= _MOST_LISTED:
-        return image_names(numbers)
-    return f"{len(numbers)} images from Image {min(numbers)} to Image {max(numbers)}"
+    names = [one if isinstance(one, str) else f"Image {one}" for one in images]
+    return ", ".join(names) if len(names) <= _MOST_LISTED else f"{len(names)} images from {names[0]} to {names[-1]}"

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from ...inputs.questions.choices import Option
 from ..plans.checks import Check
 from ..plans.plan import Plan, image_names
-from ..reading.measurement import Measurement
+from ..reading.measurement import Measurement, Unit
 from . import findings
+from .conditions import holds
 from .evidence import Evidence
 from .findings import Chances, Conclusion
 
@@ -19,14 +20,14 @@ _MOST_CANDIDATES, _MOST_IN_VIEW = 8, 8
 
 
 class Comparing:
-    def __init__(self, plan: Plan, options: Sequence[Option], evidence: Evidence) -> None:
-        self._plan, self._evidence = plan, evidence
+    def __init__(self, plan: Plan, reference: int | None, options: Sequence[Option], evidence: Evidence) -> None:
+        self._plan, self._reference, self._evidence = plan, reference, evidence
         self._offered = [option.text for option in options if not option.nothing]
         self._candidates = list(self._offered) if plan.operator == "common" else []
         self._similarities: dict[int, float] = {}
         # Some image is always the most similar. To say "none", it has to lack the reference's subject too.
-        if plan.reference is not None and len(self._offered) < len(options):
-            self._candidates = self._name_things([plan.reference], [_SUBJECT])
+        if self._reference is not None and len(self._offered) < len(options):
+            self._candidates = self._name_things([self._reference], [_SUBJECT])
 
     def take(self, numbers: Sequence[int]) -> None:
         """Of pictures that fit."""
@@ -37,13 +38,13 @@ class Comparing:
         for candidate in self._candidates:
             evidence.measure(_shows(candidate), [(number,) for number in numbers])
         new = [number for number in numbers if number not in self._similarities]
-        if plan.operator == "like" and plan.reference is not None and new:
-            self._similarities |= zip(new, evidence.reader.engine.compare(plan.reference, new), strict=True)
+        if plan.operator == "like" and self._reference is not None and new:
+            self._similarities |= zip(new, evidence.reader.engine.compare(self._reference, new), strict=True)
             for number in new:
-                similarity, question = self._similarities[number], f"How like Image {plan.reference} is this image?"
+                similarity, question = self._similarities[number], f"How like Image {self._reference} is this image?"
                 evidence.taken[number][question] = Measurement(similarity, f"{similarity:.2f}")
 
-    def finding(self, kept: Chances) -> Conclusion:
+    def conclusion(self, kept: Chances) -> Conclusion:
         return {"like": self._like, "common": self._common, "odd": self._odd}.get(self._plan.operator, _in_view)(kept)
 
     def _name_things(self, numbers: Sequence[int], questions: Sequence[str]) -> list[str]:
@@ -60,7 +61,7 @@ class Comparing:
             return Conclusion(
                 f"The closest, Image {order[0]}, does not show {self._candidates[0]}.", findings.NONE, [], None
             )
-        summary = f"Image {order[0]} is the most like Image {self._plan.reference}."
+        summary = f"Image {order[0]} is the most like Image {self._reference}."
         return Conclusion(summary, f"Image {order[0]}", order[:1], None, findings.ranked(order))
 
     def _shown(self, kept: Chances) -> dict[str, dict[int, float]]:
@@ -87,6 +88,21 @@ class Comparing:
             summary = "No image lacks what all the others show."
             return Conclusion(summary, findings.NONE, [], None, lambda option: agrees(option) / 2)
         return Conclusion(f"Every image but Image {odd} shows {name}.", f"Image {odd}", [odd], chance, agrees)
+
+
+def chosen_on(evidence: Evidence, value: Check, unit: Unit, offered: Sequence[Option]) -> Conclusion:
+    """A lookup with choices puts each of them to the image."""
+    checks = {option.text: _is_answer(value, option) for option in offered}
+    for check in checks.values():
+        evidence.measure(check, [unit])
+    chances = {text: holds(evidence, check, unit) for text, check in checks.items()}
+    return findings.likeliest_text(chances, f"In Image {unit[0]}: {{}}.", [unit[0]])
+
+
+def _is_answer(value: Check, option: Option) -> Check:
+    if option.verdict is not None:
+        return Check(value.question, negated=not option.verdict)
+    return Check(f'{value.question} Is the answer "{option.text}"?')
 
 
 def _in_view(kept: Chances) -> Conclusion:

@@ -9,26 +9,29 @@ from .conditions import why_unknown
 from .evidence import is_read
 from .findings import CANNOT_TELL, MOST_NAMED
 from .outcome import MeasuredAnswer, Task
-from .rows import confidence_of, plain_value
 from .running import Run
 
 
 def cell_of(check: Check, value: Measurement, with_confidence: bool) -> Cell:
     text, box = value.line or ("", None)
     unit = value.quantity.unit if value.quantity and check.kind == "number" else ""
-    confidence = confidence_of(check, value) if with_confidence else None
+    plain, confidence = value.value, None if value.value is None else value.certainty
+    if isinstance(plain, float) and check.kind == "yes_no":
+        is_true = value.shown.startswith("yes")
+        plain, confidence = is_true, plain if is_true else 1 - plain
+    confidence = confidence if with_confidence else None
     note = value.note or ("it has no such value" if value.absent else "")
-    return Cell(value.page or 0, check.heading, plain_value(check, value), unit, confidence, text, box, note)
+    return Cell(value.page or 0, check.heading, plain, unit, confidence, text, box, note)
 
 
 def with_doubts(run: Run, task: Task) -> MeasuredAnswer:
     """The run's outcome. Where most of the values are doubtful there is no answer, unless one has to be chosen."""
-    finding, plan, has_odds = run.finding(), run.plan, run.evidence.reader.engine.gives_probabilities
+    finding, has_odds = run.conclusion(), run.evidence.reader.engine.gives_probabilities
     used = [(check, _with_cause(check, value)) for check, value in run.values_used()]
     read = [value for check, value in used if check.kind not in ("yes_no", "count", "choice")]
-    doubtful = _pages([value for value in read if value.is_doubtful])
+    doubtful = sorted(run.doubtful if run.query else _pages([value for value in read if value.is_doubtful]))
     notes = list(finding.notes)
-    if missing := _pages([value for value in read if value.value is None and not value.absent]):
+    if missing := _pages([value for value in read if value.value is None and value.page in doubtful]):
         notes.append(f"no value could be read from {_names(missing)}")
     if unsure := sorted(set(doubtful) - set(missing)):
         notes.append(f"the value should be checked in {_names(unsure)}")
@@ -37,8 +40,7 @@ def with_doubts(run: Run, task: Task) -> MeasuredAnswer:
     if cut := sorted(run.evidence.reader.cut_short):
         notes.append(f"focus_budget cut short a text from {_names(cut)}")
     present = _pages([value for value in read if not value.absent])
-    gives_each = plan.is_table and not (plan.in_full().aggregate or plan.in_full().order)
-    if 2 * len(doubtful) > len(present) and finding.answer and not gives_each and not run.is_whole:
+    if 2 * len(doubtful) > len(present) and finding.answer and run.query and not run.lists_each:
         notes.append(f"there is no answer, since {len(doubtful)} of the {len(present)} values are in doubt")
         finding = finding._replace(answer=CANNOT_TELL, images=None, confidence=None, rows=None)
     finding = finding._replace(notes=notes)

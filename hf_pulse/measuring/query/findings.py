@@ -1,4 +1,4 @@
-"""What follows from the measurements: one function for each family of operators. No model runs here."""
+"""An answer with what it rests on, and the choice that agrees with it."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -11,6 +11,7 @@ from ..plans.plan import image_names
 NONE, CANNOT_TELL = "none", "cannot tell"
 MOST_NAMED = 20  # in a summary; the answer names them all
 Chances = Mapping[int, float]  # by image
+Rating = Callable[[Option], float]
 
 
 class Conclusion(NamedTuple):
@@ -20,7 +21,7 @@ class Conclusion(NamedTuple):
     answer: str
     images: list[int] | None
     confidence: float | None
-    agrees: Callable[[Option], float] = lambda option: 0.0
+    agrees: Rating = lambda option: 0.0
     notes: Sequence[str] = ()
     rows: list[dict[str, Any]] | None = None
 
@@ -29,22 +30,18 @@ def matches(chances: Chances) -> list[int]:
     return sorted(number for number, chance in chances.items() if chance > 0.5)
 
 
-def all_right(chances: Chances) -> float:
-    return math.prod(max(chance, 1 - chance) for chance in chances.values())
-
-
-def _tally(chances: Chances) -> str:
+def tally(chances: Chances) -> str:
     found = matches(chances)
     names = image_names(found[:MOST_NAMED]) + (" and others" if found[MOST_NAMED:] else "")
     verb = "fits" if len(found) == 1 else "fit"
     return f"{len(found)} of {len(chances)} images {verb}" + (f": {names}." if found else ".")
 
 
-def _by_chance(chances: Chances) -> Callable[[Option], float]:
+def by_chance(chances: Chances) -> Rating:
     return lambda option: min((chances.get(number, 0.0) for number in option.images), default=0.0)
 
 
-def by_number(amount: Decimal) -> Callable[[Option], float]:
+def by_number(amount: Decimal) -> Rating:
     def agrees(option: Option) -> float:
         if option.number is None:
             return 0.0
@@ -53,57 +50,19 @@ def by_number(amount: Decimal) -> Callable[[Option], float]:
     return agrees
 
 
+def lead(chances: Chances) -> float:
+    """The probability that the likeliest image fits, and is the one that was meant among those that do."""
+    odds = [chance / max(1 - chance, 1e-12) for chance in chances.values() if chance > 0.5] or [1.0]
+    return max(chances.values()) * max(odds) / sum(odds)
+
+
 def nothing(chances: Chances) -> Conclusion:
-    return Conclusion(_tally(chances), NONE, [], all_right(chances), _by_chance(chances))
+    sure = math.prod(1 - chance for chance in chances.values())
+    return Conclusion(tally(chances), NONE, [], sure, by_chance(chances))
 
 
-def best(chances: Chances) -> Conclusion:
-    if not (found := matches(chances)):
-        return nothing(chances)
-    first = max(found, key=chances.__getitem__)
-    odds = {number: chance / max(1 - chance, 1e-12) for number, chance in chances.items()}
-    notes = [f"{len(found)} images fit, and the answer is the best of them"] if found[1:] else []
-    summary = _tally(chances) + (f" Image {first} fits best." if found[1:] else "")
-    confidence = chances[first] * odds[first] / sum(odds.values())
-    return Conclusion(summary, f"Image {first}", [first], confidence, _by_chance(chances), notes)
-
-
-def listed(chances: Chances) -> Conclusion:
-    found = matches(chances)
-
-    def agrees(option: Option) -> float:
-        wrong = len(set(option.images) ^ set(found))
-        return 0.0 if not option.images else 0.4 / wrong if wrong else 1.0
-
-    return Conclusion(_tally(chances), image_names(found) or NONE, found, all_right(chances), agrees)
-
-
-def counted(chances: Chances) -> Conclusion:
-    found = matches(chances)
-    return Conclusion(_tally(chances), str(len(found)), found, all_right(chances), by_number(Decimal(len(found))))
-
-
-def verdict(is_any: bool, scope: Chances, passed: Mapping[int, float | None]) -> Conclusion:
-    """For "any" and "all". `passed` is None where a value could not be read."""
-    about = matches(scope) or [max(scope, key=scope.__getitem__)]
-    passing = {number: chance for number in about if (chance := passed[number]) is not None}
-    chance = (max if is_any else min)(passing.values(), default=float(not is_any))
-
-    def agrees(option: Option) -> float:
-        rating = 0.0 if option.verdict is None else chance if option.verdict else 1 - chance
-        return rating if matches(scope) else rating / 2
-
-    if not matches(scope):
-        return nothing(scope)._replace(agrees=agrees)
-    if not (one_decides := (chance > 0.5) == is_any) and len(passing) < len(about):
-        return Conclusion(_tally(passing), CANNOT_TELL, None, None, agrees, ["the answer depends on a missing value"])
-    confidence = (max(chance, 1 - chance) if one_decides else all_right(passing)) * all_right(scope)
-    images = matches(passing) if is_any else None
-    return Conclusion(_tally(passing), "yes" if chance > 0.5 else "no", images, confidence, agrees)
-
-
-def ranked(order: Sequence[int]) -> Callable[[Option], float]:
-    return _by_chance({number: 0.4 / place if place else 1.0 for place, number in enumerate(order)})
+def ranked(order: Sequence[int]) -> Rating:
+    return by_chance({number: 0.4 / place if place else 1.0 for place, number in enumerate(order)})
 
 
 def likeliest_text(chances: Mapping[str, float], summary: str, images: list[int] | None) -> Conclusion:

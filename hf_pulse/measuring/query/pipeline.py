@@ -1,15 +1,16 @@
 """Plans, run on an engine in one pass over the pictures."""
 
 import sys
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Any, Protocol
 
 from tqdm.auto import tqdm
 
 from ...inputs.files.images import ImageError
+from ...inputs.questions.asked import TextQuestion
 from ..engines.protocol import Engine, Index, Progress
-from ..plans.plan import Plan
 from ..reading.reader import Reader
 from ..sources.texts import Pages
 from .doubts import with_doubts
@@ -32,12 +33,8 @@ class Options(Protocol):
     def detail(self) -> str: ...
 
 
-def require_images(plan: Plan, numbers: Collection[int]) -> None:
-    for number in (*plan.among, *([] if plan.reference is None else [plan.reference])):
-        if number not in numbers:
-            raise ValueError(f"the plan names image {number!r}, but the images are numbered 1 to {len(numbers)}")
-    if not set(plan.among or numbers) - {plan.reference}:
-        raise ValueError("the plan has no image to check")
+def sources_of(asked: TextQuestion) -> dict[int, str | None]:
+    return dict(zip_longest(asked.numbers, asked.sources[: len(asked.numbers)]))
 
 
 def progress_bar(total: int | None, shown: bool) -> Any:
@@ -62,8 +59,8 @@ def measure(
         if task.planned.plan
     }
     # Once one question has every picture encoded, another's checks cost little.
-    ranks = all(may_stop_early(tasks[at]) for at, run in runs.items() if run.questions)
-    searches = {at: Search(run, ranks and may_stop_early(tasks[at])) for at, run in runs.items()}
+    ranks = all(may_stop_early(run, tasks[at]) for at, run in runs.items() if run.questions)
+    searches = {at: Search(run, ranks and may_stop_early(run, tasks[at])) for at, run in runs.items()}
     seen = {number for at, run in runs.items() if run.questions for number in searches[at].always}
     read = {number for run in runs.values() if not run.questions and not run.is_whole for number in run.wanted} - seen
     questions = [question for run in runs.values() for question in run.questions]
@@ -98,10 +95,9 @@ def start_run(
 ) -> Run:
     asked, plan = task.asked, task.planned.plan
     assert plan is not None
-    require_images(plan, set(asked.numbers))
-    sources = dict(zip(asked.numbers, asked.sources, strict=False))
+    sources = sources_of(asked)
     reader = Reader(engine, pages, config.focus_budget or _LONGEST_VALUE, config.detail, progress, index)
-    return Run(plan, asked.numbers, task.options, Evidence(reader, config.threshold + plan.threshold, sources))
+    return Run(plan, task.options, Evidence(reader, config.threshold + plan.threshold, sources))
 
 
 def in_chunks(

@@ -1,71 +1,88 @@
-"""Carrying out a plan: which checks are put to which files and pages, and which finding follows."""
+"""Carrying out a plan: which columns are measured in which files, and what follows from them."""
 
-import os
-import re
 from collections.abc import Collection, Iterator, Sequence
 
 from ...inputs.files.images import ImageError, split_source
 from ...inputs.questions.choices import Option
 from ...inputs.questions.clips import clips_of
-from ..plans.checks import Check
-from ..plans.plan import OF_CLIPS, Plan
+from ..plans.checks import Check, Condition, is_condition, leaves
+from ..plans.plan import IN_SEQUENCE, OF_CLIPS, Plan
+from ..plans.saved import images_of
+from ..plans.templates import FITS, as_query, fitting, matches_wanted
 from ..reading.measurement import Measurement, Unit
+from ..sql.files import checked_statement
 from . import findings
-from .comparing import Comparing
-from .conditions import fits, holds, in_scope, passes
+from .comparing import Comparing, chosen_on
+from .conditions import holds, parts_of, value_of, why_unknown
 from .duplicates import duplicates
-from .evidence import Evidence, is_read, needs_pixels
-from .findings import Chances, Conclusion
+from .evidence import Evidence, needs_pixels
+from .findings import Conclusion
 from .in_documents import from_documents
-from .rows import Row, from_rows
+from .querying import Measured, Querying
 from .scenes import scenes
-from .times import Times
+from .times import in_sequence, in_time
 
-_OF_PICTURES = ("like", "common", "odd", "answer", *OF_CLIPS)
+_OF_PICTURES = ("like", "common", "odd", "answer", *IN_SEQUENCE)
 _OF_ALL_PAGES = ("find", "summary", "duplicates", "scenes")
 
 
 class Run:
-    """One plan on one question's images: let it `take` those `wanted`, in any order, and then read its `finding`.
+    """One plan on one question's images: let it `take` those `wanted`, in any order, and then read its `conclusion`.
 
-    units: by their first pages. chances: that each picture which was read fits, or else its document does.
+    query: the plan as columns and SQL, unless its operator answers in another way.
+    filter: the column that says whether a file fits. units: the files or pages, by their first pages.
+    chances: that each picture which was read fits, or else its document does.
     questions: those that every picture is sure to be shown with.
     """
 
-    def __init__(self, plan: Plan, numbers: Sequence[int], options: Sequence[Option], evidence: Evidence) -> None:
+    def __init__(self, plan: Plan, options: Sequence[Option], evidence: Evidence) -> None:
         self.plan, self.evidence, self._options = plan, evidence, options
-        self._skipped = evidence.reader.pages.skipped
-        self._clips = clips_of(numbers, [evidence.sources.get(number) for number in numbers])
+        self._skipped, sources = evidence.reader.pages.skipped, evidence.sources
+        self._clips = clips_of(list(sources), list(sources.values()))
         if plan.operator in OF_CLIPS and not self._clips:
             raise ValueError(f"the operator {plan.operator!r} needs a video among the images")
-        self.wanted = {number: place for place, number in enumerate(plan.among or numbers) if number != plan.reference}
+        numbers, reference = images_of(plan, sources)
+        self.wanted = {number: place for place, number in enumerate(numbers)}
         self.is_whole = plan.operator in _OF_ALL_PAGES
-        self.units = {unit[0]: unit for unit in self._grouped()}
+        self.query = as_query(plan, [sources[number] for number in numbers], bool(options))
+        if self.query:
+            self._columns = list(self.query.columns)
+            self._statement = checked_statement(self.query.sql, self._columns)
+            verdicts = {column.heading.lower(): column for column in self._columns if is_condition(column)}
+            # The other columns are measured only where this one is true, since the query sees no other row.
+            self._required = next(filter(None, map(verdicts.get, self._statement.required)), None)
+            self.filter, self.matches_wanted = verdicts.get(FITS, self._required), matches_wanted(self.query)
+        else:
+            self.filter = self._required = fitting(plan)
+            self._columns = [self.filter] if self.filter else []
+            self.matches_wanted = {"answer": "all", "lookup": "one"}.get(plan.operator, "")
+        self._first = list(leaves([self._required] if self._required else self._columns))
+        self.questions = [check.question for check in self._first if needs_pixels(check)]
+        self.questions += [""] if plan.operator in _OF_PICTURES else []
+        self.units = {unit[0]: unit for unit in self._grouped((self.query or plan).per)}
         self._unit_of = {number: unit for unit in self.units.values() for number in unit}
-        self._seen: set[int] = set()
-        self._finished: dict[int, Unit] = {}  # the pages that were read, by the unit's first page
-        self._extra: list[tuple[Check, Measurement]] = []
+        self._seen, self._finished = set[int](), dict[int, Unit]()
+        self._quoted: list[tuple[Check, Measurement]] = []
         self._speakers: dict[int, int] = {}
         self.chances: dict[int, float] = {}
-        self._columns = list(plan.measured) if plan.is_table else []
-        self._comparing = Comparing(plan, options, evidence)
-        sure = [*plan.conditions, *([] if plan.conditions else self._columns)]
-        self.questions = [check.question for check in sure if needs_pixels(check)]
-        if plan.operator in _OF_PICTURES and not self.is_whole:
-            self.questions.append("")
+        self.doubtful, self.lists_each = set[int](), False
+        self._comparing = Comparing(plan, reference, options, evidence)
 
     def take(self, numbers: Collection[int]) -> None:
         if self.is_whole or not (numbers := sorted(numbers, key=self.wanted.__getitem__)):
             return
         self._seen.update(numbers)
         # While the engine has these pages at hand, though their documents may go on.
-        for check in [*self.plan.conditions, *([] if self.plan.conditions else self._columns)]:
+        for check in self._first:
             if needs_pixels(check) or check.with_text:
                 self.evidence.measure(check, [(number,) for number in numbers])
         units = dict.fromkeys(self._unit_of[number] for number in numbers)
         self._complete([unit for unit in units if all(one in self._seen or one in self._skipped for one in unit)])
-        if all(map(needs_pixels, self.plan.conditions)):  # a search steers by these
-            self.chances |= {one: fits(self.evidence, self.plan, (one,)) for one in numbers if self._is_open(one)}
+        if self.filter and all(check in self._first and needs_pixels(check) for check in leaves([self.filter])):
+            open_pages = (
+                one for one in numbers if one not in self._skipped and not self.is_finished(self._unit_of[one])
+            )
+            self.chances |= {one: holds(self.evidence, self.filter, (one,)) for one in open_pages}  # to steer a search
 
     def finish(self) -> None:
         self._complete([unit for first, unit in self.units.items() if first not in self._finished])
@@ -76,19 +93,25 @@ class Run:
     def is_finished(self, unit: Unit) -> bool:
         return unit[0] in self._finished or all(number in self._skipped for number in unit)
 
-    def finding(self) -> Conclusion:
+    def conclusion(self) -> Conclusion:
         if self.is_whole:
             return self._of_all_pages()
         self.finish()
-        self._complete([self.units[first] for first in self._finished])  # later dates may have settled earlier ones
+        self._complete(list(self._finished.values()))  # later dates may have settled earlier ones
         for number in self._skipped.keys() & self.chances.keys():
             del self.chances[number]
-        units = {self._speaker(unit): unit for unit in filter(None, map(self.readable, self.units.values()))}
-        if not (chances := {number: self.chances[number] for number in units}):
+        if not (units := list(filter(None, map(self.readable, self.units.values())))):
             return Conclusion("No image could be read.", findings.CANNOT_TELL, None, None)
-        self._speakers = {page: number for number, unit in units.items() for page in unit}
-        times = Times(self.plan, self._clips, chances, self.evidence, self._options)
-        return times.finding(lambda left_out: self._combined(units, chances, left_out))
+        found = self._concluded(units)
+        # Where a choice has to be made, the closest image is a better guide than none.
+        must_choose = self._options and not any(one.nothing or found.agrees(one) > 0.5 for one in self._options)
+        if not (must_choose and self._required and self.matches_wanted == "one") or any(map(self._is_seen, units)):
+            return found
+        closest = max(units, key=lambda unit: self.chances[unit[0]])
+        self._measure_columns(self._columns, [closest])
+        found, note = self._concluded(units, closest), f"no image fits, so the closest, Image {closest[0]}, was used"
+        sure = min(found.confidence or 0.0, self.chances[closest[0]])
+        return found._replace(confidence=sure, notes=[*found.notes, note])
 
     def open_options(self) -> list[Option]:
         """Those that name no image which went unread. A document stands as the page that speaks for it."""
@@ -101,33 +124,21 @@ class Run:
 
     def values_used(self) -> Iterator[tuple[Check, Measurement]]:
         for unit in filter(None, map(self.readable, self._finished.values())):
-            columns = self._columns if self.chances[unit[0]] > 0.5 else []
-            checks = {self.evidence.label(check): check for check in (*columns, *self.plan.conditions)}
-            yield from ((check, self.evidence.value(check, unit)) for check in checks.values())
-        yield from self._extra
+            columns = sorted(self._visible(unit), key=is_condition)
+            for check in {self.evidence.label(check): check for check in leaves(columns)}.values():
+                yield from ((check, self.evidence.value(check, part)) for part in parts_of(self.evidence, check, unit))
+        yield from self._quoted
 
-    @property
-    def _takes_clips_whole(self) -> bool:
-        return self.plan.per == "file" and (self.plan.is_table or self.plan.operator == "duplicates")
-
-    def _grouped(self) -> list[Unit]:
-        """A document's pages stay together. Frames are grouped by `Times`, unless a table goes by file."""
+    def _grouped(self, per: str) -> list[Unit]:
+        """A document's pages stay together, and with `per="file"` so do a clip's frames."""
+        if per == "page" or self.plan.operator in _OF_PICTURES:
+            return [(number,) for number in self.wanted]
         files: dict[object, list[int]] = {}
         for number in self.wanted:
-            path, page, time = split_source(self.evidence.sources.get(number) or "")
-            is_part = page is not None or (time is not None and self._takes_clips_whole)
+            path, page, time = split_source(self.evidence.sources[number] or "")
+            is_part = page is not None or (time is not None and per == "file")
             files.setdefault(path if is_part else number, []).append(number)
-        plan = self.plan
-        adds_up = plan.operator == "lookup" or (
-            plan.is_table and (plan.in_full().aggregate or plan.in_full().gives == "values")
-        )
-        by_file = plan.per or adds_up or self.is_whole or len(files) > 1
-        if plan.per == "page" or plan.operator in _OF_PICTURES or not by_file:
-            return [(number,) for number in self.wanted]
         return list(map(tuple, files.values()))
-
-    def _is_open(self, number: int) -> bool:
-        return self._unit_of[number][0] not in self._finished and number not in self._skipped
 
     def _complete(self, whole: Sequence[Unit]) -> None:
         skipped = len(self._skipped)
@@ -141,103 +152,77 @@ class Run:
         self._finished |= {unit[0]: unit for unit in whole if self.readable(unit)}
 
     def _measure(self, units: Sequence[Unit]) -> None:
-        for check in self.plan.conditions:
-            self.evidence.measure(check, units)
+        self._measure_columns(self._first, units)
+        self._measure_columns(self._columns, kept := list(filter(self._is_seen, units)))
         for unit in units:
-            self.chances |= dict.fromkeys(unit, fits(self.evidence, self.plan, unit))
-        kept = [unit for unit in units if self.chances[unit[0]] > 0.5]
-        for check in self._columns:
-            self.evidence.measure(check, kept)
+            deciding = self.filter if self._is_seen(unit) else self._required
+            self.chances |= dict.fromkeys(unit, holds(self.evidence, deciding, unit) if deciding else 1.0)
         self._comparing.take([unit[0] for unit in kept])
 
-    def _speaker(self, unit: Unit) -> int:
-        """The page on which a document's value stands, or on which it shows what was looked for."""
-        if not unit[1:]:
-            return unit[0]
-        columns = self._columns if self.chances[unit[0]] > 0.5 else []
-        check = next(iter([*columns, *(one for one in self.plan.conditions if not one.negated)]), None)
-        return (check and self.evidence.value(check, unit).page) or unit[0]
+    def _measure_columns(self, columns: Sequence[Condition], units: Sequence[Unit]) -> None:
+        for check in leaves(columns):
+            self.evidence.measure(check, [part for unit in units for part in parts_of(self.evidence, check, unit)])
 
-    def _combined(self, units: dict[int, Unit], chances: Chances, left_out: Collection[int]) -> Conclusion:
-        plan, evidence, kept = self.plan, self.evidence, findings.matches(chances)
-        if plan.is_table:
-            return self._table({number: units[number] for number in kept if number not in left_out}, chances)
-        if plan.operator in ("best", "list", "count"):
-            found = {"best": findings.best, "list": findings.listed, "count": findings.counted}[plan.operator](chances)
-            return found._replace(answer=re.sub(r"Image (\d+)", lambda at: self._name(units[int(at[1])]), found.answer))
-        if plan.operator in ("any", "all"):
-            scope = {number: in_scope(evidence, plan, unit) for number, unit in units.items()}
-            passed = {number: passes(evidence, plan, unit) for number, unit in units.items()}
-            return findings.verdict(plan.operator == "any", scope, passed)
-        # Where a choice has to be made, the closest image is a better guide than none.
-        must_choose = plan.operator == "lookup" and self._options and not any(one.nothing for one in self._options)
-        if not kept and not must_choose:
+    def _is_seen(self, unit: Unit) -> bool:
+        return self._required is None or holds(self.evidence, self._required, unit) > 0.5
+
+    def _visible(self, unit: Unit) -> list[Condition]:
+        return self._columns if self._required is None or self._is_seen(unit) else [self._required]
+
+    def _concluded(self, units: Sequence[Unit], closest: Unit = ()) -> Conclusion:
+        """`closest` is taken to fit, though it does not."""
+        chances = {unit[0]: self.chances[unit[0]] for unit in units}
+        if self.query:
+            files = [self._measured(unit, unit == closest) for unit in units]
+            querying = Querying(self.query, self._statement, files, self.evidence, self._clips, self._options)
+            self._speakers = {page: file.image for file in files for page in file.unit}
+            found = querying.conclusion(self.filter)
+            self.doubtful, self.lists_each = querying.doubtful, querying.lists_each
+            return found._replace(notes=[*found.notes, *self._how_it_was_added()])
+        if self.plan.operator in IN_SEQUENCE:
+            return in_sequence(self.plan, self._clips, chances, self.evidence)
+        if not (kept := {number: chance for number, chance in chances.items() if chance > 0.5 or number in closest}):
             return findings.nothing(chances)
-        if plan.operator == "lookup":
-            return self._looked_up(units, chances)
-        return self._comparing.finding({number: chances[number] for number in kept})
+        if self.plan.operator != "lookup":
+            found = self._comparing.conclusion(kept)
+            is_frame = found.answer and found.images and self.plan.operator != "common" and self._clips
+            return in_time(found, chances, self._clips, self._options) if is_frame else found
+        best, offered = max(units, key=lambda unit: chances[unit[0]]), [one for one in self._options if not one.nothing]
+        found = chosen_on(self.evidence, self.plan.values[0], best, offered)
+        return found._replace(confidence=found.confidence and found.confidence * findings.lead(chances))
 
-    def _name(self, unit: Unit) -> str:
-        path = split_source(self.evidence.sources.get(unit[0]) or "")[0]
-        return os.path.basename(path) if unit[1:] else f"Image {unit[0]}"
+    def _measured(self, unit: Unit, is_taken_to_fit: bool) -> Measured:
+        columns = self._columns if is_taken_to_fit else self._visible(unit)
+        cells = {column.heading: value_of(self.evidence, column, unit) for column in columns}
+        if is_taken_to_fit and self._required:
+            cells[self._required.heading] = Measurement(1.0, "yes")
+        doubts = {
+            (column.heading, value.page or unit[0])
+            for column in columns
+            for check in leaves([column])
+            for part in parts_of(self.evidence, check, unit)
+            if (value := self.evidence.value(check, part)).is_doubtful or why_unknown(check, value)
+        }
+        # The page on which a document's value stands, or on which it shows what was looked for.
+        pages = (cells[column.heading].page for column in sorted(columns, key=is_condition))
+        return Measured(unit, next(filter(None, pages), unit[0]), cells, doubts, is_taken_to_fit or self._is_seen(unit))
 
-    def _table(self, units: dict[int, Unit], chances: Chances) -> Conclusion:
-        plan, value = self.plan.in_full(), self.evidence.value
-        rows = [
-            Row(
-                (number,),
-                [value(one, unit) for one in plan.values],
-                value(plan.group_by, unit) if plan.group_by else None,
-                value(plan.order_by, unit) if plan.order_by else None,
-            )
-            for number, unit in units.items()
-        ]
-        found = from_rows(plan, chances, rows, self.evidence.sources)
-        if plan.aggregate == "sum" and len(self.units) == 1 < len(self.wanted) and any(map(is_read, plan.values)):
-            note = 'a document counts once; say "on each page" to add up its pages'
-            return found._replace(notes=[*found.notes, note])
-        return found
-
-    def _looked_up(self, units: dict[int, Unit], chances: Chances) -> Conclusion:
-        source, number = findings.best(chances), max(chances, key=chances.__getitem__)
-        assert self.plan.value is not None
-        if offered := [option for option in self._options if not option.nothing]:
-            found = self._chosen_on(units[number], offered)
-        else:
-            self.evidence.measure(self.plan.value, [units[number]])
-            found = self._told(self.plan.value, self.evidence.value(self.plan.value, units[number]))
-        notes = source.notes if source.images else [f"no image fits, so the closest, Image {number}, was used"]
-        sure = (source.confidence or 0.0) if source.images else chances[number]
-        return found._replace(confidence=found.confidence and found.confidence * sure, notes=notes)
-
-    def _chosen_on(self, unit: Unit, offered: Sequence[Option]) -> Conclusion:
-        assert self.plan.value is not None
-        checks = {option.text: _is_answer(self.plan.value, option) for option in offered}
-        for check in checks.values():
-            self.evidence.measure(check, [unit])
-        chances = {text: holds(self.evidence, check, unit) for text, check in checks.items()}
-        return findings.likeliest_text(chances, f"In Image {unit[0]}: {{}}.", [unit[0]])
-
-    def _told(self, check: Check, read: Measurement) -> Conclusion:
-        self._extra.append((check, read))
-        if read.value is None:
-            return Conclusion(f"Nothing could be read from Image {read.page}.", findings.NONE, [], None)
-        text = str(read.value) if read.odds else read.shown
-        return Conclusion(f"In Image {read.page}: {text}.", text, [read.page or 0], read.certainty)
+    def _how_it_was_added(self) -> list[str]:
+        if self.plan.operator != "sum" or self.plan.per or not self.plan.values:
+            return []
+        is_read = self.plan.values[0].kind == "number"
+        if any(number in self.wanted for clip in self._clips for number in clip.times):
+            return ["a number that stays in view was added once" if is_read else "a clip counts as its fullest frame"]
+        is_one_document = len(self.units) == 1 < len(self.wanted)
+        return ['a document counts once; say "on each page" to add up its pages'] if is_read and is_one_document else []
 
     def _of_all_pages(self) -> Conclusion:
-        documents, reader = list(self.units.values()), self.evidence.reader
+        documents = list(self.units.values())
         if self.plan.operator == "duplicates":
-            found = duplicates(reader.pages, documents, self.evidence.sources)
+            found = duplicates(self.evidence.reader.pages, documents, self.evidence.sources)
         elif self.plan.operator == "scenes":
             found = scenes(self.evidence, self._clips, list(self.wanted))
         else:
-            found, self._extra = from_documents(self.plan, documents, self._options, self.evidence)
+            found, self._quoted = from_documents(self.plan, documents, self._options, self.evidence)
         self.chances = {one: float(one in (found.images or ())) for one in self.wanted if one not in self._skipped}
         return found
-
-
-def _is_answer(value: Check, option: Option) -> Check:
-    if option.verdict is not None:
-        return Check(value.question, negated=not option.verdict)
-    return Check(f'{value.question} Is the answer "{option.text}"?')

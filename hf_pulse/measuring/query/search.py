@@ -2,13 +2,13 @@
 
 import math
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
 from ..engines.cached import Cached
 from ..engines.protocol import Progress
-from ..plans.checks import Check
+from ..plans.checks import Check, Clause, Condition, leaves
 from ..reading.grounding import content_words
 from ..reading.passages import bm25
 from .findings import Conclusion
@@ -16,31 +16,32 @@ from .outcome import Task
 from .running import Run
 
 SMALL = 50  # so many pictures are checked without ranking them
-_FIND_ONE, _FIND_ALL = ("best", "any", "lookup"), ("list", "answer")
 _EVERY = re.compile(r"\b(?:every|all|each|alle[mnrs]?|jede[mnrs]?|sämtliche[mnrs]?|tod[oa]s|cada)\b", re.IGNORECASE)
 _WORDING = re.compile(r'^(?:does|is) (?:this|the) (?:image|photo|picture|page)(?: show| contain| have)? |["?]', re.I)
 _AT_ONCE, _LEAST_DEPTH, _SAMPLE = 8, 24, 16
 _FURTHER = 3  # times the rank of its last match, that a list goes on for
 
 
-def may_stop_early(task: Task) -> bool:
+def may_stop_early(run: Run, task: Task) -> bool:
     """Only a search for what is there can. A count, a negation or "every" rests on the images that do not fit too."""
-    plan = task.planned.plan
-    if plan is None or plan.operator not in (*_FIND_ONE, *_FIND_ALL) or plan.among or not plan.conditions:
+    if not run.matches_wanted or run.plan.among or run.filter is None:
         return False
     if _EVERY.search(task.asked.question) or any(option.images for option in task.options):
         return False
-    return all(
-        isinstance(check, Check) and check.kind == "yes_no" and not check.negated and not check.words
-        for check in plan.scope + plan.checks
-    )
+    is_plain = all(check.kind == "yes_no" and not check.words for check in leaves([run.filter]))
+    return is_plain and not _negates(run.filter)
+
+
+def _negates(condition: Condition) -> bool:
+    return condition.negated or (isinstance(condition, Clause) and any(map(_negates, condition.checks)))
 
 
 class Search:
     """`always` holds the images that are checked whatever is found: all of them, or those that were not ranked."""
 
     def __init__(self, run: Run, may_stop: bool) -> None:
-        self._run, self._reader, self._finds_one = run, run.evidence.reader, run.plan.operator in _FIND_ONE
+        self._run, self._reader, self._finds_one = run, run.evidence.reader, run.matches_wanted == "one"
+        self._checks = list(leaves([run.filter] if run.filter else []))
         self._ranks: dict[int, int] = {}  # from 1, in order
         self._free, self._taken = set[int](), set[int]()  # those whose checks are in the cache; those that were checked
         self._last_match, self._sampled, self._failure = 0, 0, ""
@@ -107,25 +108,31 @@ class Search:
     def _cached(self, numbers: Sequence[int]) -> set[int]:
         if not isinstance(engine := self._reader.engine, Cached) or self._reader.detail == "high":
             return set()
-        return set.intersection(*(engine.checked(check.question, numbers) for check in self._run.plan.conditions))
+        return set.intersection(*(engine.checked(check.question, numbers) for check in self._checks))
 
     def _in_order(self, numbers: Sequence[int]) -> list[int]:
         """The likeliest first. A PDF's page has the better of its ranks by its text and by its look."""
         assert self._reader.index is not None
-        plan = self._run.plan
-        phrases = [_WORDING.sub("", check.question) for check in plan.conditions]
+        phrases = [_WORDING.sub("", check.question) for check in self._checks]
         if not (rows := dict(sorted(self._reader.index(phrases, numbers).items()))):
             return []
         scores = np.array(list(rows.values()))  # [images, conditions]
         scores = (scores - scores.mean(0)) / (scores.std(0) + 1e-6)
-        scope, checks = scores[:, : len(plan.scope)], scores[:, len(plan.scope) :]
-        total = scope.sum(1) + (checks.max(1) if plan.either and plan.checks else checks.sum(1))
+        assert self._run.filter is not None
+        total = _combined(self._run.filter, dict(zip(self._checks, scores.T, strict=True)))
         by_look = np.array(list(rows))[np.argsort(-total, kind="stable")].tolist()
         texts = {one: " ".join(line.text for line in own) for one in rows if (own := self._reader.pages.printed(one))}
         pages, found = list(texts), bm25(list(texts.values()), content_words(" ".join(phrases)))
         by_text = {pages[at]: rank for rank, at in enumerate(sorted(found, key=lambda at: -found[at]))}
         ranks = {number: min(rank + 0.5, by_text.get(number, math.inf)) for rank, number in enumerate(by_look)}
         return sorted(ranks, key=ranks.__getitem__)
+
+
+def _combined(condition: Condition, scores: Mapping[Check, np.ndarray]) -> np.ndarray:
+    if isinstance(condition, Check):
+        return scores[condition]
+    parts = np.array([_combined(part, scores) for part in condition.checks])
+    return parts.max(0) if condition.either else parts.sum(0)
 
 
 def _spread(numbers: Sequence[int], count: int) -> list[int]:

@@ -16,8 +16,9 @@ from ...inputs.files.images import ImageSource
 from ...inputs.questions.asked import TextQuestion
 from ...measuring.engines.local.json_replies import reader_for
 from ...measuring.plans.plan import Plan
+from ...measuring.plans.saved import images_of
 from ...measuring.query.outcome import MeasuredAnswer
-from ...measuring.query.pipeline import measure, require_images
+from ...measuring.query.pipeline import measure, sources_of
 from ...measuring.sources.texts import Texts
 from ...models.backend import Backend
 from ...models.features import with_encoded
@@ -43,7 +44,7 @@ class MeasuredSession(Session):
         super().__init__(backend, inputs, config, images, rows)
         for plan, row in zip(plans, rows, strict=False):
             if plan is not None:
-                require_images(plan, row.numbers)
+                images_of(plan, sources_of(row))
         self._plans, self._given = plans, outcomes
 
     def check_budget(self, budget: int | None) -> None:

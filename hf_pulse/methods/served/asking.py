@@ -9,7 +9,8 @@ from ...inputs.files.images import list_images
 from ...inputs.questions.asked import refers_by_position
 from ...inputs.questions.question import Question
 from ...measuring.engines.served.server import Server
-from ...measuring.plans.plan import Plan, as_plan
+from ...measuring.plans.plan import Plan
+from ...measuring.plans.saved import as_plan
 from ...storage.cache import ImageCache
 from ..options import ConfigSource, configure
 from .method import ServedJob, require_served

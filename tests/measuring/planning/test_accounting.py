@@ -12,7 +12,7 @@ from hf_pulse.measuring.engines.local import json_replies as model_reader
 from hf_pulse.measuring.planning.by_model import plan_schema, reader_with
 from hf_pulse.measuring.planning.planner import plan_for
 from hf_pulse.measuring.planning.words.lexicon import LANGUAGES, lexicon_of
-from hf_pulse.measuring.plans.plan import as_plan, plan_as_dict
+from hf_pulse.measuring.plans.saved import as_plan, plan_as_dict
 from hf_pulse.models.backend import Backend
 
 SLOTS = {"x": "a cat", "y": "a dog", "xs": "cats", "noun": "cat", "caption": "A man on a horse", "k": 2}
