@@ -37,7 +37,7 @@ def read_json(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 
 def read_value(text: str) -> Any:
-    """An option as it is typed: none, true, false, a number, a list, quoted text, or else the text itself."""
+    """Returns an option as it is typed: none, true, false, a number, a list, quoted text, or else the text itself."""
     try:
         return ast.literal_eval(_WORDS.get(text.strip().lower(), text))
     except (ValueError, SyntaxError, TypeError):
@@ -78,7 +78,7 @@ class Settings:
                 raise ValueError(f"{name} must be {wanted}, got {value!r}")
 
     def replace(self: S, **changes: Any) -> S:
-        """A copy with some fields changed."""
+        """Returns a copy with some fields changed."""
         refuse_unknown(changes, [field.name for field in dataclasses.fields(self)], f"{type(self).__name__} field")
         return dataclasses.replace(self, **changes)
 

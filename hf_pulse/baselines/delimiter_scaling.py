@@ -23,7 +23,7 @@ def delimiter_scaling(job: Job) -> list[Result]:
 
 
 def _delimiters(job: Job, inputs: Inputs) -> torch.Tensor:
-    """[batch, length]. As in the authors' code, a prompt with one image is left alone."""
+    """Marks them as [batch, length]. As in the authors' code, a prompt with one image is left alone."""
     return job.backend.delimiters(inputs) & (job.backend.image_map(inputs).amax(-1, keepdim=True) > 1)
 
 

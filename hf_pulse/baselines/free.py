@@ -36,7 +36,7 @@ def generate_freely(job: Job, inputs: Inputs, default_budget: int, **keywords: A
 
 
 def in_sentences(job: Job) -> list[Result]:
-    """The question with no instruction, and the reply as the model leaves it."""
+    """Asks the question with no instruction, and takes the reply as the model leaves it."""
     chats, inputs = job.prepare(lambda _: "")
     budget = job.budget(inputs, job.budgets.reasoning)
     generated = job.generate(inputs, max_new_tokens=budget, streamer=job.streamer, **cache_keyword(job.model))

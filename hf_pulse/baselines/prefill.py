@@ -11,7 +11,7 @@ from ..models.backend import Backend
 
 
 class OwnPrefill:
-    """A context manager that calls `steer` before this thread's prefill of `prompt`, and fails if there was none."""
+    """Calls `steer` before this thread's prefill of `prompt`, as a context manager. It fails if there was none."""
 
     def __init__(self, backend: Backend, prompt: torch.Tensor) -> None:
         self.backend, self.prompt = backend, prompt
@@ -20,7 +20,7 @@ class OwnPrefill:
 
     @property
     def active(self) -> bool:
-        """Whether the pass now running in this thread is that prefill."""
+        """Tells whether the pass now running in this thread is that prefill."""
         return self._in_prefill and threading.get_ident() == self._thread
 
     def steer(self, forward: ForwardPass) -> None:

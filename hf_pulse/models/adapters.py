@@ -23,7 +23,7 @@ _TAUGHT_LAYERS = re.compile(r"\.\*\w+\\\.layers\\\.\([\d|]+\)\\\.\([\w.|]+\)")  
 
 
 class Taught(NamedTuple):
-    """The fields of the `PulseFocusConfig`, and the image settings, with which a model was taught the format."""
+    """Holds the `PulseFocusConfig` fields and the image settings with which a model was taught the format."""
 
     config: dict[str, Any]
     images: dict[str, Any]
@@ -33,7 +33,7 @@ TAUGHT_MODELS: "weakref.WeakKeyDictionary[PreTrainedModel, Taught]" = weakref.We
 
 
 def model_for(name: str | None, adapter: Adapter) -> str:
-    """The model that is named, or else the one that the adapter was trained on, or else the default."""
+    """Returns the model that is named, or else the one that the adapter was trained on, or else the default."""
     if adapter is None:
         return name or DEFAULT_MODEL
     if not (Path(adapter) / _PEFT_CONFIG).is_file():
@@ -44,19 +44,19 @@ def model_for(name: str | None, adapter: Adapter) -> str:
 
 
 def taught_config(adapter: Adapter) -> dict[str, Any]:
-    """The `PulseFocusConfig` that is saved with an adapter, or nothing if it was not taught."""
+    """Returns the `PulseFocusConfig` that is saved with an adapter, or nothing if it was not taught."""
     return read_json(path) if adapter is not None and (path := Path(adapter) / PULSE_CONFIG).is_file() else {}
 
 
 def taught_images(adapter: Adapter) -> dict[str, Any]:
-    """The image settings of a taught adapter. One that saved none was taught on whole images."""
+    """Returns the image settings of a taught adapter. One that saved none was taught on whole images."""
     if adapter is None or not taught_config(adapter):
         return {}
     return read_json(path) if (path := Path(adapter) / IMAGE_FILE).is_file() else dict(_WHOLE_IMAGES)
 
 
 def taught_with(model: "PreTrainedModel") -> Taught | None:
-    """How a model was taught, if it was. PEFT keeps no path, so an adapter that it loaded is known by its shape."""
+    """Returns how a model was taught, if it was. PEFT keeps no path, so its adapters are known by their shape."""
     has_shape = any(
         _TAUGHT_LAYERS.fullmatch(str(getattr(config, "target_modules", ""))) and config.lora_alpha == 4 * config.r
         for config in getattr(model, "peft_config", {}).values()
@@ -66,7 +66,7 @@ def taught_with(model: "PreTrainedModel") -> Taught | None:
 
 
 def merged(model: "PreTrainedModel", adapter: str | os.PathLike[str]) -> "PreTrainedModel":
-    """The model with the adapter added into its weights, so that it runs as fast as before."""
+    """Returns the model with the adapter added into its weights, so that it runs as fast as before."""
     peft = require("peft", "teach")
     config = peft.PeftConfig.from_pretrained(os.fspath(adapter))
     base = config.base_model_name_or_path or model.name_or_path

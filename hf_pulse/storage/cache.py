@@ -19,7 +19,7 @@ _by_model: "weakref.WeakKeyDictionary[Any, ImageCache]" = weakref.WeakKeyDiction
 
 
 class Shelf:
-    """A bounded map that threads can share. A visit, which is one request, evicts only what earlier ones left.
+    """Keeps values up to a bound, for any thread. A visit, which is one request, evicts only what earlier ones left.
 
     Evicting the least recently used would drop each image of a large folder just before its next use.
     """
@@ -97,7 +97,7 @@ class ImageCache:
 
 
 class PassingCache(ImageCache):
-    """For one request, during which the weights cannot change, so they need not be read."""
+    """Lasts for one request, during which the weights cannot change, so they need not be read."""
 
 
 def default_cache(model: Any) -> ImageCache:
@@ -105,7 +105,7 @@ def default_cache(model: Any) -> ImageCache:
 
 
 def user_cache(max_bytes: int = _MEMORY_BYTES) -> ImageCache:
-    """The commands' cache. `HF_PULSE_CACHE` names its folder, and `HF_PULSE_CACHE_GB` bounds it; 0 keeps no file."""
+    """Returns the commands' cache. `HF_PULSE_CACHE` names its folder, and `HF_PULSE_CACHE_GB` bounds it."""
     folder = os.environ.get("HF_PULSE_CACHE") or platformdirs.user_cache_dir("hf-pulse", appauthor=False)
     bound = os.environ.get("HF_PULSE_CACHE_GB")
     try:

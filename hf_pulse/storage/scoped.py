@@ -11,7 +11,7 @@ from .store import Row
 
 
 class Kind(NamedTuple):
-    """shelf: where it stays in memory, if it does. `dump` and `load` are for the disk, if it goes there."""
+    """`shelf` is where a value stays in memory, if it does. With `dump` and `load` it goes to the disk too."""
 
     name: str
     shelf: str | None
@@ -21,12 +21,12 @@ class Kind(NamedTuple):
 
 
 def facts(name: str) -> Kind:
-    """Small values that JSON can hold."""
+    """Returns a kind for small values that JSON can hold."""
     return Kind(name, "facts", lambda value: len(repr(value)), lambda value: json.dumps(value).encode(), json.loads)
 
 
 class ScopedCache:
-    """One request's view of a cache. An entry's name is any value with a stable `repr`; None stands for no entry."""
+    """Gives one request its view of a cache. A name is any value with a stable `repr`, and None means no entry."""
 
     def __init__(self, cache: ImageCache, identity: str, device: object = "") -> None:
         self.identity, self._cache, self._device, self._visit = identity, cache, str(device).encode(), time.time_ns()

@@ -30,7 +30,7 @@ _KEYS_A_QUERY, _SECONDS_UNWRITTEN, _SECONDS_FOR_LOCK = 500, 1.0, 60.0
 
 
 class Row(NamedTuple):
-    """lasting: it is evicted only when no other kind is left. visit: when the request that last used it began."""
+    """A `lasting` row is evicted only when no other is left. `visit` is when the request that last used it began."""
 
     key: bytes
     kind: str
@@ -90,7 +90,7 @@ class Store:
             self._flushed = time.monotonic()
 
     def usage(self) -> dict[str, tuple[int, int]]:
-        """The entries and bytes of each kind."""
+        """Returns the entries and bytes of each kind."""
         self.flush()
         rows = self._select([("SELECT kind, count(*), sum(length(value)) FROM entries GROUP BY kind", ())])
         return {kind: (count, size) for kind, count, size in rows}
@@ -116,7 +116,7 @@ class Store:
             database.commit()
 
     def _connect(self) -> "closing[sqlite3.Connection]":
-        """One for each operation, so that neither a fork nor a cleared cache leaves a stale one."""
+        """Each operation connects anew, so that neither a fork nor a cleared cache leaves a stale connection."""
         timeout = 0 if self._is_locked_out else _SECONDS_FOR_LOCK
         return closing(sqlite3.connect(self.path, timeout=timeout, isolation_level=None))
 
@@ -176,7 +176,7 @@ def _size(database: sqlite3.Connection) -> int:
 
 
 def _evict_one(database: sqlite3.Connection) -> bool:
-    """The newest entry of the oldest visit. So a folder too large to keep leaves its start, and not nothing of use."""
+    """Evicts the newest entry of the oldest visit, so that the start of a folder too large to keep stays."""
     victim = "SELECT id FROM entries ORDER BY lasting, visit, id DESC LIMIT 1"
     return database.execute(f"DELETE FROM entries WHERE id = ({victim})").rowcount > 0
 

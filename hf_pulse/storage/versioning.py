@@ -15,13 +15,13 @@ def has_format(path: Path, sign: str) -> bool:
 
 
 class Versions:
-    """One format's history. The first migration turns version 1 into 2, the next 2 into 3, and so on."""
+    """Holds one format's history. The first migration turns version 1 into 2, the next 2 into 3, and so on."""
 
     def __init__(self, *migrations: Migration) -> None:
         self._migrations, self.current = migrations, len(migrations) + 1
 
     def migrated(self, stored: Mapping[str, Any], what: str) -> dict[str, Any]:
-        """The data as the current version has it, without its `format_version`."""
+        """Returns the data as the current version has it, without its `format_version`."""
         data = dict(stored)
         version = data.pop("format_version", None)
         if type(version) is not int or version < 1:

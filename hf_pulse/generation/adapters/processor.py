@@ -89,14 +89,14 @@ class PulseFocusLogitsProcessor(LogitsProcessor):
         return self._session.constrained(scores, ranked)
 
     def results(self, output: Any) -> list[Result]:
-        """One `Result` for each row of what `generate` returned. This also calls `close`."""
+        """Returns one `Result` for each row of what `generate` returned. This also calls `close`."""
         self.close()
         if self._follower is not None:
             self._follower.close(getattr(output, "sequences", output))
         return self._session.results(output)
 
     def finished(self, input_ids: torch.Tensor) -> torch.Tensor:
-        """[batch]: the rows whose reply ends with the token just chosen. `PlanFocusStoppingCriteria` calls it."""
+        """Marks, as [batch], the rows whose reply ends with the token just chosen."""
         if self._follower is None:
             raise ValueError("pass the PulseFocusLogitsProcessor to generate too, as logits_processor=[pulse]")
         return self._follower.finished(input_ids)
@@ -138,7 +138,7 @@ class PulseFocusLogitsProcessor(LogitsProcessor):
             self._unhook = before_forward(model, self._gate)
 
     def _budget_of_generate(self) -> int | None:
-        """None if no whole reply fits in it. The reply is then cut short, as any other would be."""
+        """Returns None if no whole reply fits in the budget. The reply is then cut short, as any other would be."""
         budget = generate_budget(self._session.backend.model, self._session.prompt.shape[1])
         try:
             self._session.check_budget(budget)

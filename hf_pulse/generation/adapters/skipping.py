@@ -15,7 +15,7 @@ _FOLLOWING = ("streamer", "synced_gpus", "custom_generate", "assistant_model")
 
 
 def is_unobserved(model: PreTrainedModel, is_own: Callable[[object], bool]) -> bool:
-    """Whether `generate` is running, and only its final tokens will be read: no scores, cache, stream or trace."""
+    """Tells whether `generate` is running, and nobody will read its scores, its cache, a stream or a trace."""
     given = generate_arguments(model)
     if given is None or not generate_keywords(model) or is_watched(model) or cache_in(given) is not None:
         return False
@@ -30,7 +30,7 @@ def is_unobserved(model: PreTrainedModel, is_own: Callable[[object], bool]) -> b
 def skip_ahead(
     model: PreTrainedModel, input_ids: torch.Tensor, scripts: Sequence[Script], lengths: Sequence[int]
 ) -> int:
-    """Write each row's next tokens, until one row has only its last left, and return how many. `lengths` are in all.
+    """Writes each row's next tokens until one row has only its last left, and returns how many it wrote.
 
     A logits processor can choose just one token a pass. So the others are put into `input_ids` in place, which has to
     be the decoding loop's own tensor: at its first step it is still the caller's.

@@ -16,7 +16,7 @@ from .opening import Choices, Plans, open_session, require_own_images
 
 
 class PulseFocus(PulseFocusLoop):
-    """The logits processor's format and gate, with each run of forced tokens fed in one pass.
+    """Applies the logits processor's format and gate, and feeds each run of forced tokens in one pass.
 
     It takes the same arguments, and reads the token budget from `generate`. A `streamer` may be given to either.
 
@@ -49,5 +49,5 @@ class PulseFocus(PulseFocusLoop):
         return super().__call__(model, input_ids, *arguments, **keywords)
 
     def results(self, output: Any) -> list[Result]:
-        """One `Result` for each row of what `generate` returned."""
+        """Returns one `Result` for each row of what `generate` returned."""
         return self._session.results(output)

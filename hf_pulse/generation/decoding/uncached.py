@@ -13,7 +13,7 @@ from ..attention.caller import generate_keywords
 
 
 def cache_keyword(model: PreTrainedModel) -> dict[str, bool]:
-    """The keyword that a `generate` call on this model needs, if any."""
+    """Returns the keyword that a `generate` call on this model needs, if any."""
     return {"use_cache": True} if model.generation_config.use_cache is False else {}
 
 

@@ -11,7 +11,7 @@ from ...models.prompting.vocabulary import Vocabulary
 
 
 def question_tokens(prompts: Prompts, ids: torch.Tensor, mask: torch.Tensor, images: torch.Tensor) -> torch.Tensor:
-    """[batch, length]: all text but the chat template's own, the control tokens, and the images' labels."""
+    """Marks, as [batch, length], all text but the chat template's own, control tokens and the images' labels."""
     vocabulary, (head, tail) = prompts.vocabulary, prompts.around()
     hidden = torch.zeros_like(images, dtype=torch.bool)
     for row, real in enumerate(mask.bool().cpu()):
@@ -49,5 +49,5 @@ def _start_of_tail(text: str, tail: str) -> int:
 
 
 def _is_markup(between: str) -> bool:
-    """Whether a label belongs to the image after it: only what a processor inserts lies between them."""
+    """Tells whether a label belongs to the image after it: only what a processor inserts lies between them."""
     return not between.strip() or between.rstrip().endswith(">")

@@ -57,7 +57,7 @@ class PulseFocusConfig(Settings):
 
     @classmethod
     def grounded(cls, **changes: Any) -> "PulseFocusConfig":
-        """This project's additions for small models."""
+        """Returns the config with this project's additions for small models."""
         return cls(
             gate_strength=4.0,
             focus_budget=24,
@@ -81,5 +81,5 @@ class PulseFocusConfig(Settings):
 
     @property
     def steers(self) -> bool:
-        """Whether focus blocks change attention at all."""
+        """Tells whether focus blocks change attention at all."""
         return self.gate_strength > 0 or self.blind

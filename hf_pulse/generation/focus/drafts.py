@@ -38,7 +38,7 @@ def each_alone(session: Session, loop: Loop | None) -> Drafts:
 
 
 def _opened(session: Session) -> dict[Branch, Grammar]:
-    """A grammar for each block, past its opening tag and lead-in."""
+    """Returns a grammar for each block, past its opening tag and lead-in."""
     grammars = {
         (row, index): session.new_grammar(row, only=number)
         for row in range(len(session.grammars))
@@ -57,7 +57,7 @@ def _write(
     feeds: dict[Branch, list[int]],
     loop: Loop | None,
 ) -> Drafts:
-    """With the processors and the sampling of `loop`, or else greedily."""
+    """Writes the drafts with the processors and the sampling of `loop`, or greedily without one."""
     starts, constraints = {key: grammar.since for key, grammar in grammars.items()}, Constraints()
     while feeds:
         scripts, logits = [grammars[key] for key in feeds], branches.step(feeds)

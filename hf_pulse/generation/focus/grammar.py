@@ -22,7 +22,7 @@ _UNLIMITED = sys.maxsize
 
 
 class Grammar(Script):
-    """One reply.
+    """Leads one reply through the format.
 
     budget: the most tokens in all. thinking: whether the prompt ends inside `<think>`.
     only: write nothing but this image's focus block, from the token that completes its opening tag.
@@ -60,7 +60,7 @@ class Grammar(Script):
         self._hold_back((self._budget - least) // 8)
 
     def _cycle_cost(self) -> int:
-        """The tags from the end of a plan's words to the end of its focus block, with the longest image names."""
+        """Counts the tokens of the tags from a plan's last word to its focus block's end, with the longest names."""
         longest = list(self._numbers[-1:])
         if not self._config.sweep:  # a plan may name two images
             longest += longest
@@ -69,7 +69,7 @@ class Grammar(Script):
         return naming + self._cost(self._opening(longest)) + self._closing + 2
 
     def _hold_back(self, share: int) -> None:
-        """So that long blocks cannot leave the conclusion without words."""
+        """Reserves tokens, so that long blocks cannot leave the conclusion without words."""
         self._for_answer = 0 if self._asked.choices else min(share, _limit(self._config.answer_budget), 32)
         self._for_conclusion = self._for_answer + min(share, _limit(self._config.summary_budget), 64)
 
@@ -162,7 +162,7 @@ class Grammar(Script):
         return (yield from self._name_images())
 
     def _is_complete(self, cycles: int) -> bool:
-        """Whether the format itself allows no further focus block."""
+        """Tells whether the format itself allows no further focus block."""
         swept = self._config.sweep and cycles == len(self._numbers)
         return swept or not self._numbers or cycles >= _limit(self._config.max_cycles)
 

@@ -34,7 +34,7 @@ def instruction(config: PulseFocusConfig, numbers: Sequence[int] | None, answer:
 
 
 def is_copied(answer: str | None, blocks: Sequence[Block]) -> bool:
-    """Whether the answer is a placeholder, or a letter that was forced after nothing but placeholders."""
+    """Tells whether the answer is a placeholder, or a letter that was forced after nothing but placeholders."""
     said = [block.text for block in blocks if block.kind in ("focus", "summary") and block.text]
     forced = (
         bool(said)
@@ -45,7 +45,7 @@ def is_copied(answer: str | None, blocks: Sequence[Block]) -> bool:
 
 
 def repeats_instruction(blocks: Sequence[Block]) -> bool:
-    """Whether any block holds a whole sentence of the instruction, such as "What you see in that image"."""
+    """Tells whether any block holds a whole sentence of the instruction, such as "What you see in that image"."""
     instructed = _sentences(re.sub("<.*?>", ".", f"{_FORMAT}.{_SWEEP}")) - {"", "end", "next focus", "summary"}
     return any(_sentences(block.text) & instructed for block in blocks)
 
@@ -61,7 +61,7 @@ def without_instruction(text: str) -> str:
 
 
 def prepare_messages(messages: Sequence[Any], config: PulseFocusConfig | None = None) -> list[Any]:
-    """A copy of a chat, or of a list of chats, with the images labelled and the format instruction added."""
+    """Returns a copy of a chat, or of a list of chats, with the images labelled and the format instruction added."""
     chats = list(map(_with_labels, as_chats(messages)))
     for chat in chats:
         if chat[-1]["role"] != "user":
@@ -82,7 +82,7 @@ def _with_labels(chat: Chat) -> Chat:
 def prepare_inputs(
     processor: ProcessorMixin, messages: Sequence[Any], config: PulseFocusConfig | None = None, **template_kwargs: Any
 ) -> Any:
-    """Left-padded inputs for `generate(**inputs)`, from `prepare_messages`. Other keywords go to the chat template."""
+    """Returns left-padded inputs for `generate`, from `prepare_messages`. Other keywords go to the chat template."""
     chats = as_chats(prepare_messages(messages, config))
     inputs = (prompts := Prompts(processor)).encode(chats, **template_kwargs)
     inputs.image_sources = list(map(prompts.sources, chats))  # a key would reach the model

@@ -31,7 +31,7 @@ Drafts = dict[tuple[int, int], list[int]]
 
 
 class Session:
-    """One prompt batch, with its image map and each row's question. `start` begins a generation, any number of times.
+    """Holds one batch of prompts, with its image map and questions. Each call of `start` begins a generation.
 
     is_decided: whether every token of the latest generation was decided at its start.
     """
@@ -58,7 +58,7 @@ class Session:
 
     @property
     def drafts_alone(self) -> bool:
-        """Whether blind blocks have to be written from a prompt of their image alone."""
+        """Tells whether blind blocks have to be written from a prompt of their image alone."""
         return self.config.blind and not self.config.measures and self.backend.is_recurrent
 
     def check_budget(self, budget: int | None) -> None:
@@ -88,7 +88,7 @@ class Session:
         return self._rows[index // self.copies]
 
     def decided_lengths(self) -> list[int]:
-        """Of each row's reply, where `is_decided`."""
+        """Returns the length of each row's reply. Call it only where `is_decided`."""
         return [len(self._script(row).write_forced(sys.maxsize)) for row in range(len(self.grammars))]
 
     def new_grammar(self, index: int, only: int | None = None) -> Grammar:
@@ -99,13 +99,13 @@ class Session:
         return self._thinking[index // self.copies]
 
     def _prepare(self, keywords: Mapping[str, Any]) -> None:
-        """Whatever has to be known before the first token."""
+        """A subclass works out here whatever has to be known before the first token."""
 
     def _script(self, index: int) -> Script:
         return self.new_grammar(index)
 
     def decided_token(self, row: int) -> int | None:
-        """The next token, if the format or a draft has already decided it."""
+        """Returns the next token, if the format or a draft has already decided it."""
         grammar = self.grammars[row]
         if grammar.forced is None and grammar.focus and (draft := self.drafts.get((row, grammar.focus[0]))) is not None:
             if (written := grammar.used - grammar.since) < len(draft):
@@ -114,7 +114,7 @@ class Session:
         return grammar.forced
 
     def constrained(self, scores: torch.Tensor, ranked: Sequence[list[int]] | None = None) -> torch.Tensor:
-        """Each row's scores under its draft or its grammar."""
+        """Returns each row's scores under its draft or its grammar."""
         ranked, rows = fetch(favourites(scores))[0] if ranked is None else ranked, []
         for row, grammar in enumerate(self.grammars):
             token, own = self.decided_token(row), scores[row : row + 1]
@@ -122,7 +122,7 @@ class Session:
         return torch.cat(rows)
 
     def views(self, focus: Sequence[tuple[int, ...]]) -> list[View]:
-        """What each row's latest token looks at, with the images of `focus` counted as they stand in the prompt."""
+        """Returns what each row's latest token looks at, with the images counted as they stand in the prompt."""
         return [
             View(tuple(self.row(index).numbers.index(number) + 1 for number in numbers), grammar.since)
             for index, (grammar, numbers) in enumerate(zip(self.grammars, focus, strict=True))
@@ -146,7 +146,7 @@ class Session:
         return replies
 
     def _notes(self) -> list[str]:
-        """What the gate could not do on this model."""
+        """Returns what the gate could not do on this model."""
         if self.config.measures and self.backend.ungateable:
             return [f"each image was checked alone, and the gate was not used: {self.backend.ungateable}"]
         if not (self.config.steers and (note := self.backend.ungated_layers)):

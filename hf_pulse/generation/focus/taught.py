@@ -13,7 +13,7 @@ def config_for(backend: Backend, config: PulseFocusConfig) -> PulseFocusConfig:
 
 
 def mismatches(backend: Backend, config: PulseFocusConfig) -> list[str]:
-    """A note for each setting that the model was not taught with. A measured reply is written by code."""
+    """Returns a note for each setting that the model was not taught with. A measured reply needs none."""
     if config.measures or not (taught := taught_with(backend.model)):
         return []
     wanted = {name: taught.config[name] for name in ("taught", "gate_strength") if name in taught.config}

@@ -19,7 +19,7 @@ _CAPTIONS = facts("captions")
 
 
 def remembered_captions(backend: Backend, images: Sequence[Image.Image], config: SATMConfig) -> list[str]:
-    """Only those that the backend's cache lacks are written."""
+    """Only the captions that the backend's cache lacks are written."""
     recall, decoding = scoped_cache(backend), backend.model.generation_config.to_json_string(ignore_metadata=True)
     names = [(digest(image), _prompt(backend, config), config.caption_budget, decoding) for image in images]
     captions = dict(zip(names, recall.get_all(_CAPTIONS, names), strict=True))
@@ -37,7 +37,7 @@ def _prompt(backend: Backend, config: SATMConfig) -> str:
 def write_captions(
     backend: Backend, images: Sequence[Any], config: SATMConfig, features: Sequence[ImageFeatures] = ()
 ) -> list[str]:
-    """Greedy, whatever the reply's settings. `features`, if given, spare the vision tower a second run."""
+    """Captions are greedy, whatever the reply's settings. `features` spare the vision tower a second run."""
     prompt, vocabulary, captions = _prompt(backend, config), backend.vocabulary, []
     for start in range(0, len(images), _BATCH):
         batch = images[start : start + _BATCH]

@@ -7,7 +7,8 @@ from ...settings import Settings
 
 @dataclass(frozen=True)
 class SATMConfig(Settings):
-    """
+    """Holds the options of S-ATM.
+
     max_weight: the caption pathway's weight when the model is not looking at the images at all. 0 switches it off.
     momentum: how much of the previous step's weight is kept.
     caption_prompt, caption_budget: how the model is asked to caption each image, and the most tokens it may use.

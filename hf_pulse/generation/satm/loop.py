@@ -26,7 +26,7 @@ from .merge import Merger, WeightRule, attention_guided_weight
 
 
 class SATMLoop:
-    """A `custom_generate` strategy that takes the arguments of `SATM`, and trusts that the inputs fit them."""
+    """Decodes as a `custom_generate` strategy. It takes the arguments of `SATM`, and trusts that the inputs fit."""
 
     def __init__(
         self,
@@ -86,7 +86,7 @@ class SATMLoop:
         return loop.output()
 
     def with_record(self, row: int, reply: Reply) -> Reply:
-        """A reply of the latest generation, with its captions and its merge steps."""
+        """Returns a reply of the latest generation, with its captions and its merge steps."""
         return reply.after(captions=list(self._used[row]), merge=self._merger.record(row, len(reply.tokens)))
 
     def _image_map(self, backend: Backend, inputs: Inputs, copies: int) -> torch.Tensor:
@@ -116,7 +116,7 @@ class SATMLoop:
 
 
 def image_counts(chats: Sequence[Chat]) -> list[int]:
-    """The captions that each needs."""
+    """Returns how many captions each chat needs."""
     return [len(images_in(_as_frames(chat))) for chat in chats]
 
 

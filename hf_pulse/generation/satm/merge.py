@@ -12,13 +12,13 @@ WeightRule = Callable[[torch.Tensor, torch.Tensor, SATMConfig], torch.Tensor | f
 
 
 def attention_guided_weight(attention: torch.Tensor, mean_attention: torch.Tensor, config: SATMConfig) -> torch.Tensor:
-    """[batch] each: the less the model looks at the images, against its mean so far, the more the caption counts."""
+    """The less the model looks at the images, against its mean so far, the more the caption counts. All are [batch]."""
     total = attention + mean_attention
     return config.max_weight * torch.where(total > 0, mean_attention / total, 0.5)
 
 
 class Merger:
-    """The running state of one generation. `has_images` is [batch]: a row without any is never merged."""
+    """Holds the running state of one generation. `has_images` is [batch], and a row without any is never merged."""
 
     def __init__(self, config: SATMConfig, rule: WeightRule, has_images: torch.Tensor, keep_scale: bool) -> None:
         self._config, self._rule, self._has_images, self._keep_scale = config, rule, has_images, keep_scale
@@ -28,7 +28,7 @@ class Merger:
     def __call__(
         self, image_logits: torch.Tensor, caption_logits: torch.Tensor, attention: torch.Tensor
     ) -> torch.Tensor:
-        """Logits [batch, vocabulary] and visual attention [batch] -> the merged log-probabilities."""
+        """Turns logits [batch, vocabulary] and visual attention [batch] into the merged log-probabilities."""
         self._attention_sum = self._attention_sum + attention
         raw = torch.as_tensor(self._rule(attention, self._attention_sum / (len(self._steps) + 1), self._config))
         raw = raw.to(attention).expand_as(attention)

@@ -60,7 +60,7 @@ class SATM(SATMLoop):
             )
 
     def results(self, output: Any, choices: Sequence[str] | None = None) -> list[Result]:
-        """One `Result` for each row of what the latest `generate` returned, with `.captions` and `.merge`."""
+        """Returns a `Result` for each row of the latest output of `generate`, with `.captions` and `.merge`."""
         if not self._lengths:
             raise ValueError("results() comes after generate(custom_generate=this strategy)")
         vocabulary, copies = vocabulary_of(self._processor.tokenizer), len(self._lengths) // len(self._chats)
@@ -75,7 +75,7 @@ class SATM(SATMLoop):
 
 
 def _asks(prompts: Prompts, tokens: list[int], chat: Chat) -> bool:
-    """Whether a prompt holds the text of the last turn. A template may change its spacing, or drop earlier text."""
+    """Tells whether a prompt holds the text of the last turn. A template may change its spacing, or drop earlier text."""
 
     def letters(ids: list[int]) -> str:
         return re.sub(r"\W", "", prompts.text(ids))

@@ -18,7 +18,7 @@ _MENTION = re.compile(
 
 @dataclass(frozen=True)
 class BlockMeasure:
-    """Over steps `start` to `end` (exclusive): the share of the `named` images, and the most attended image."""
+    """Holds the share of the `named` images, and the most attended image, from step `start` to just before `end`."""
 
     start: int
     end: int
@@ -38,7 +38,7 @@ class Pulse:
 
 
 def shares(mass: np.ndarray) -> np.ndarray:
-    """Each image's part of the mass on all images; even where there is none."""
+    """Returns each image's part of the mass on all images. The parts are equal where there is no mass."""
     total = mass.sum(-1, keepdims=True)
     return np.divide(mass, total, out=np.full_like(mass, 1 / max(mass.shape[-1], 1)), where=total > 0)
 
@@ -51,7 +51,7 @@ def diffuseness(mass: np.ndarray) -> np.ndarray:
 
 
 def _steps_of(trace: "Trace", span: tuple[int, int]) -> tuple[int, int]:
-    """The steps whose tokens begin inside a span of the trace's text."""
+    """Returns the steps whose tokens begin inside a span of the trace's text."""
     starts = np.cumsum([0, *map(len, trace.tokens)])[:-1]
     return int(np.searchsorted(starts, span[0])), int(np.searchsorted(starts, span[1]))
 

@@ -73,7 +73,7 @@ def fragment(traces: Sequence["Trace"]) -> str:
 
 
 def attention(trace: "Trace") -> str:
-    """The figures alone, for a page that has given the answer and its evidence."""
+    """Returns the figures alone, for a page that has already given the answer and its evidence."""
     numbers, title = sorted(trace.numbers), "Attention in a replay" if _is_replay(trace) else "Attention"
     figures = _attention(trace, list(map(numbers.index, trace.numbers)), _top([trace]))
     return f'<section><h3>{title}</h3>{_images([trace], numbers)}{figures}<p class="note">{_KEY}</p></section>'
@@ -197,7 +197,7 @@ def _reply(trace: "Trace", slots: list[int]) -> str:
 
 
 def _plot(trace: "Trace", slots: list[int], top: float) -> str:
-    """One row for each image, so that twenty are as legible as two."""
+    """Each image has a row of its own, so that twenty are as legible as two."""
     row = _ROW if len(slots) <= 10 else _ROW * 0.6
     height, step = row * len(slots), (_WIDTH - _LEFT) / max(len(trace.tokens), 1)
     shapes = [

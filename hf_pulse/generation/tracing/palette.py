@@ -10,5 +10,5 @@ def colour(column: int) -> str:
 
 
 def line_style(column: int) -> str:
-    """A name that CSS and Matplotlib share. It changes when the colours run out."""
+    """Returns a name that CSS and Matplotlib share. It changes when the colours run out."""
     return _LINES[column // len(_COLOURS) % len(_LINES)]

@@ -17,7 +17,7 @@ from .trace import Trace
 
 
 class AttentionRecorder:
-    """A context manager that records where the model looks while it generates from `inputs`.
+    """Records, as a context manager, where the model looks while it generates from `inputs`.
 
     It changes nothing that is generated, and ignores calls on other prompts. The default layers are those
     at 0%, 50% and 100% depth, and the default heads are all of them.
@@ -51,7 +51,7 @@ class AttentionRecorder:
         self._exit.close()
 
     def traces(self, output: Any, images: Sequence[Sequence[ImageSource]] | None = None) -> list[Trace]:
-        """One `Trace` for each row of what `generate` returned. `images`, a list for each prompt, adds thumbnails."""
+        """Returns a `Trace` for each row of `generate`'s output. `images`, a list for each prompt, adds thumbnails."""
         prompts, length = self._recording.prompt.shape
         ends, padding = self._backend.end_tokens, self._backend.model.generation_config.pad_token_id
         rows = [until_end(row, ends, padding) for row in generated_rows(output, length)]

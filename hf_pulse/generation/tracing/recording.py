@@ -24,7 +24,7 @@ Labels = Mapping[str, Any]  # fields of a `Trace` that its passes do not tell
 
 
 class Recording:
-    """A context manager that changes nothing that is generated.
+    """Records one generation, as a context manager, and changes nothing that is generated.
 
     It ignores calls on other prompts, and with `digests` also those with the same tokens and other images.
     """
@@ -80,7 +80,7 @@ class Recording:
             readings.append(self._probe.next_reading())
 
     def traces(self, rows: Sequence[list[int]], labels: Sequence[Labels]) -> list[Trace]:
-        """For the new tokens of each row. `labels` has an entry for each prompt."""
+        """Returns a trace of the new tokens of each row. `labels` has an entry for each prompt."""
         mass, copies, traces = self._mass_of(rows), len(rows) // len(self.prompt), []
         for index, tokens in enumerate(rows):
             sizes = self._images[index // copies].bincount()[1:].tolist()

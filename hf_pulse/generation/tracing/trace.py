@@ -23,7 +23,7 @@ VERSIONS = Versions(lambda first: {**first, "sources": [], "evidence": [], "answ
 
 @dataclass
 class MergeSteps:
-    """S-ATM's record, one entry for each generated token.
+    """Holds S-ATM's record, with one entry for each generated token.
 
     visual_attention: the image pathway's attention mass on all visual tokens.
     raw_weight, weight: the caption pathway's weight, before and after momentum.
@@ -44,7 +44,7 @@ def timeline_of(
     evidence: Mapping[int, Mapping[str, Any]] | None,
     images: Collection[int] | None,
 ) -> list[dict[str, Any]]:
-    """For each clip that was measured, its frames' numbers, times and values, and which the answer points at."""
+    """Returns each measured clip's frame numbers, times and values, and the frames that the answer points at."""
     timeline = []
     for clip in clips_of(numbers, sources):
         values = [(evidence or {}).get(number, {}) for number in clip.times]
@@ -64,7 +64,8 @@ def timeline_of(
 
 @dataclass(eq=False)
 class Trace:
-    """
+    """Holds how much a model attended to each image as it wrote each token.
+
     mass: [steps, images]; row k is the attention of the pass that produced token k.
     tokens: each token's text. A character that is split over tokens belongs to the last of them.
     numbers: the user's number for each column of `mass`. visual_tokens: how many tokens each has.
@@ -103,23 +104,23 @@ class Trace:
         return parse_blocks(self.text)
 
     def focus_shares(self) -> list[measures.BlockMeasure]:
-        """For each focus block, its images' share of the attention on all images."""
+        """Returns, for each focus block, its images' share of the attention on all images."""
         return measures.focus_shares(self)
 
     def diffuseness(self) -> np.ndarray:
-        """[steps]: the entropy of attention over the images, from 0 (on one image) to 1 (even)."""
+        """Returns each step's entropy of attention over the images, from 0 (on one image) to 1 (even)."""
         return measures.diffuseness(self.mass)
 
     def pulses(self, min_share: float = 0.5, min_steps: int = 2) -> list[measures.Pulse]:
-        """Runs of steps in which one image holds more than `min_share` of the attention on all images."""
+        """Returns runs of steps in which one image holds more than `min_share` of the attention on all images."""
         return measures.pulses(self, min_share, min_steps)
 
     def mismatches(self) -> list[measures.BlockMeasure]:
-        """Focus blocks, or sentences of free text, that name an image while another gets the most attention."""
+        """Returns the focus blocks, or free sentences, that name an image while another gets the most attention."""
         return measures.mismatches(self)
 
     def to_html(self, *others: "Trace") -> str:
-        """A self-contained page, with any other methods' traces beside this one."""
+        """Returns a self-contained page, with any other methods' traces beside this one."""
         return page([self, *others])
 
     def _repr_html_(self) -> str:

@@ -12,7 +12,8 @@ _BLOCK = re.compile(
 
 @dataclass(frozen=True)
 class Block:
-    """
+    """Holds one block of a reply.
+
     kind: "plan", "focus", "summary" or "answer".
     images: the images, from 1, that a plan names or a focus block looks at.
     span: the start and end of the block in the reply's text, without its opening tag.

@@ -36,7 +36,7 @@ _LAST_MARKS, _LONGEST_MARK, _LONGEST_PROSE = 8, 500, 6000
 
 
 class Marked(NamedTuple):
-    """A text that a reply marks as its answer. `is_final`: tags or a box set it apart, or it is called final."""
+    """Holds a text that a reply marks as its answer. It `is_final` in tags or a box, or if it is called final."""
 
     start: int
     text: str
@@ -44,7 +44,7 @@ class Marked(NamedTuple):
 
 
 def extract_answer(text: str, choices: Sequence[str] | None = None, several: bool = False) -> str | None:
-    """The last answer that a reply gives, or None: never a guess.
+    """Returns the last answer that a reply gives, or None: never a guess.
 
     With `choices` it is the option's letter. With `several` as well, it is each picked letter, in order.
 
@@ -66,7 +66,7 @@ def extract_answer(text: str, choices: Sequence[str] | None = None, several: boo
 
 
 def stated_answer(text: str, choices: Sequence[str], several: bool = False) -> str | None:
-    """The last answer that the reply marks as one: in tags, in a box, or after words such as "the answer is"."""
+    """Returns the last answer that the reply marks: in tags, in a box, or after words such as "the answer is"."""
     tags = [tag for tag in _TAGGED.finditer(text) if tag[1].strip()]
     marks = list(_marked(text, tags[-1].start() if tags else 0, bool(choices)))
     if tags:  # whatever came before them is superseded, even if they cannot be read
@@ -85,7 +85,7 @@ def stated_answer(text: str, choices: Sequence[str], several: bool = False) -> s
 
 
 def gist(reply: str) -> str:
-    """An earlier reply without its reasoning, if it marks an answer."""
+    """Returns an earlier reply without its reasoning, if it marks an answer."""
     return stated_answer(reply, []) or reply
 
 
@@ -129,7 +129,7 @@ def _tidy(text: str) -> str:
 
 
 def _bare(text: str) -> str | None:
-    """A reply that is nothing but a short answer."""
+    """Returns the reply if it is nothing but a short answer."""
     tidy = _tidy(text)
     if verdict := re.match(r"(yes|no|ja|nein|sí|oui|non)[,.!]", tidy, re.IGNORECASE):
         return verdict[1]

@@ -51,7 +51,7 @@ _PREFERRING = re.compile(
 
 
 class Claim(NamedTuple):
-    """A clause that speaks for one option."""
+    """Stands for a clause that speaks for one option."""
 
     letter: str
     concludes: bool
@@ -79,7 +79,7 @@ def picked_letter(text: str, choices: Sequence[str]) -> str | None:
 
 
 def picked_letters(text: str, choices: Sequence[str]) -> str | None:
-    """Where several may be right: all that the first sentence names, in alphabetical order."""
+    """Returns, in alphabetical order, all the letters that the first sentence names, where several may be right."""
     options = _options(choices)
     if letters := read_letters(text, "".join(options)):
         return letters
@@ -93,7 +93,7 @@ def picked_letters(text: str, choices: Sequence[str]) -> str | None:
 
 
 def _argued_for(text: str, options: Options) -> str | None:
-    """The last conclusion; else the option that is preferred first or last; else the only one that is spoken for."""
+    """The last conclusion wins; else the option that is preferred first or last; else the only one spoken for."""
     if len(set(_LABELLED_LINE.findall(text))) == 1 and (label := _SIGNED_OFF.search(text)) and label[1] in options:
         return label[1]
     sentences = _SENTENCE_END.split(text.strip())
@@ -122,7 +122,7 @@ def _claims(sentence: str, options: Options, opens_reply: bool) -> Iterator[Clai
 
 
 def _mentioned(clause: str, options: Options) -> list[str]:
-    """By letter, unless an option's words come well before any letter, as in "The third image is like (A)"."""
+    """Letters decide, unless an option's words come well before any, as in "The third image is like (A)"."""
     marks = [mark for mark in _LETTER.finditer(clause) if mark[mark.lastindex or 0] in options]
     if not marks:
         return _spelt_out(clause, options)
@@ -145,7 +145,7 @@ def _spelt_out(clause: str, options: Options) -> list[str]:
 
 
 def _words_in(clause: str, options: Options) -> list[str]:
-    """The options of one word or number that a clause holds. A reply's opening clause usually is its answer."""
+    """Returns the one-word options that a clause holds. A reply's opening clause usually is its answer."""
     words = re.findall(r"[^\W\d]{3,}(?:-\w+)*", clause.lower())
     if len(numbers := re.findall(r"[^\s,]*\d[^\s,]*", in_digits(clause).rstrip("."))) == 1:
         words += numbers
@@ -161,7 +161,7 @@ def _plain(text: str) -> str:
 
 
 def _unformatted(text: str) -> str:
-    """Without what changes only the look of mathematics."""
+    """Removes what changes only the look of mathematics."""
     text = re.sub(r"\^\{?\\circ\}?|°|\\(?:displaystyle|left|right)\b|\\[,;! ]|\s", "", text).replace("dfrac", "frac")
     return re.sub(r"\{(\w)\}", r"\1", text)
 

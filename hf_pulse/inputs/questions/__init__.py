@@ -1,1 +1,1 @@
-"""A question, its choices and plan, amounts and dates, and reading an answer from a reply."""
+"""A question as text: its chat, its choices, and the images, numbers and times that it names."""

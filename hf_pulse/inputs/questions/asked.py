@@ -26,13 +26,13 @@ _BY_POSITION = re.compile(
 
 
 def refers_by_position(texts: Iterable[object], choices: Iterable[object] | None = None) -> bool:
-    """As `<image 2>` and "the second photo" do, which would be other images if a repeated one were left out."""
+    """Tells whether a text has a phrase such as "the second photo", so that no repeated image may be left out."""
     parts = [*texts, *(choices if isinstance(choices, Sized) else ())]  # an iterator must not be used up here
     return any(_BY_POSITION.search(str(part)) for part in parts)
 
 
 def slot(number: int) -> str:
-    """Stands where an image stands in a text."""
+    """Returns the placeholder for an image in a text."""
     return f"\0{number}\0"
 
 
@@ -43,7 +43,8 @@ def name_images(text: str) -> str:
 
 
 class TextQuestion(NamedTuple):
-    """
+    """Holds a question's words, and the numbers and names of its images.
+
     numbers: of the images that exist. choices: the open ones by letter; none for a free answer.
     earlier: the (question, reply) of each earlier turn. sources: the path or URL of each image, where it is known.
     several: whether more than one choice may be right.
@@ -65,7 +66,7 @@ class TextQuestion(NamedTuple):
         return self._replace(question=question, choices={**choices, **self.choices})
 
     def with_files_numbered(self) -> "TextQuestion":
-        """File names in the question and the choices, replaced by their images' labels.
+        """Replaces the file names in the question and the choices by their images' labels.
 
         A document stands for its pages. A video's bare name stays, because it is not a set of images to choose from.
         """
@@ -76,13 +77,13 @@ class TextQuestion(NamedTuple):
         )
 
     def files_named(self) -> list[tuple[int, int, list[int]]]:
-        """Where each file's name starts and ends in the question, which must be in NFC, and that file's images."""
+        """Returns the start, the end and the images of each file name in the question, which must be in NFC."""
         files = _Files(self.numbers, self.sources, _folded(self.question))
         return [(*match.span(), numbers) for match, numbers in files.found_in(self.question)]
 
 
 class _Files:
-    """The files that some words may name."""
+    """Finds the files that some words name."""
 
     def __init__(self, numbers: Sequence[int], sources: Sequence[str | None], words: str) -> None:
         self._count = len(numbers)
@@ -96,7 +97,7 @@ class _Files:
             self._parts.setdefault(path, []).append((number, page, time))
 
     def numbered(self, text: str, everything: str | None = None) -> str:
-        """everything: stands for a document that holds all the images."""
+        """The words in `everything` stand for a document that holds all the images."""
         text = unicodedata.normalize("NFC", text) if self._paths else text
         for match, numbers in reversed(self.found_in(text)):
             *others, last = (f"Image {number}" for number in numbers)
@@ -131,7 +132,7 @@ def _folded(text: str) -> str:
 
 
 def _names(source: str) -> list[str]:
-    """Each tail of a path. The bare stem counts only if it could not be an ordinary word or number."""
+    """Returns each tail of a path, and the bare stem if that could not be an ordinary word or number."""
     parts = _folded(source).replace(os.sep, "/").split("/")
     stem, suffix = os.path.splitext(parts[-1])
     tails = ["/".join(parts[start:]) for start in range(len(parts))] if suffix else []

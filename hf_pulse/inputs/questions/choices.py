@@ -14,7 +14,7 @@ _FILLER = re.compile(r"\b(?:options?|choices?|both|and|und|y|et)\b|选项|[和�
 
 
 class Option(NamedTuple):
-    """`nothing` marks one such as "None of the above". A bare "2" is a number, an image and, in a clip, a time."""
+    """Holds what a choice may mean: "2" is a number, an image and a time. `nothing` marks "None of the above"."""
 
     letter: str
     text: str
@@ -38,12 +38,12 @@ def letters_for(choices: Sequence[str] | None, several: bool = False) -> str:
 
 
 def by_position(choices: Mapping[str, str]) -> list[str]:
-    """Choices by letter as a list, with "" for any letter that is missing."""
+    """Returns choices by letter as a list, with "" for any letter that is missing."""
     return [choices.get(letter, "") for letter in LETTERS[: LETTERS.index(max(choices)) + 1]] if choices else []
 
 
 def listed_choices(prompt: str) -> list[str]:
-    """The options that a prompt lists last, on lines that start "A.", "(B)" or "C:"."""
+    """Returns the options that a prompt lists last, on lines that start "A.", "(B)" or "C:"."""
     found: list[str] = []
     for letter, text in re.findall(r"(?m)^[ \t]*\(?([A-Z])[.:)][ \t]*(.*)", prompt):
         if letter == "A":
@@ -54,7 +54,7 @@ def listed_choices(prompt: str) -> list[str]:
 
 
 def read_letters(text: str, letters: str = LETTERS) -> str | None:
-    """A text that is only letters of choices, such as "CA" or "(a) and (c)", as "AC"."""
+    """Reads a text that is only letters of choices, such as "CA" or "(a) and (c)", as "AC"."""
     bare = re.sub(r"\b[a-z]\b", lambda letter: letter[0].upper(), _FILLER.sub(" ", text))
     named = re.sub(r"""[\s,;.&+|()\[\]{}*$'"]""", "", bare)
     return "".join(sorted(named)) if named and set(named) <= set(letters) and len(set(named)) == len(named) else None

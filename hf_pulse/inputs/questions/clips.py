@@ -29,7 +29,7 @@ _TIME = re.compile(
 
 @dataclass(frozen=True)
 class Clip:
-    """name: the shortest tail of `path` that no other clip has. times: of its frames, by image number, in order."""
+    """`name` is the shortest tail of `path` that no other clip has. `times` maps image numbers to seconds, in order."""
 
     path: str
     name: str
@@ -47,11 +47,11 @@ class Clip:
         return next(reversed(self.ends.values()))
 
     def runs(self, numbers: Collection[int]) -> list[list[int]]:
-        """Those of `numbers` that are its frames, parted wherever another frame lies between."""
+        """Returns those of `numbers` that are its frames, parted wherever another frame lies between."""
         return [list(run) for inside, run in itertools.groupby(self.times, set(numbers).__contains__) if inside]
 
     def spans(self, numbers: Collection[int]) -> str:
-        """Such as "0:03 to 0:07, 0:12"."""
+        """Writes the runs of these frames as times, such as "0:03 to 0:07, 0:12"."""
         edges = (dict.fromkeys(clock(self.times[run[at]]) for at in (0, -1)) for run in self.runs(numbers))
         return ", ".join(map(" to ".join, edges))
 
@@ -66,7 +66,7 @@ class Period(NamedTuple):
     times: tuple[float, ...] = ()
 
     def bounds(self, length: float) -> tuple[float, float]:
-        """In a clip of that length."""
+        """Returns the period's start and end in a clip of that length."""
         if self.kind in _THIRDS:
             return (at := _THIRDS.index(self.kind)) * length / 3, (at + 1) * length / 3
         time = self.times[0] if self.times else length / 2
@@ -115,13 +115,14 @@ def clips_of(numbers: Sequence[int], sources: Sequence[str | None]) -> list[Clip
 
 
 def tails(path: str) -> list[str]:
-    """The file's name, then the same with ever more of its folders."""
+    """Returns the file's name, then the same with ever more of its folders."""
     parts = path.replace("\\", "/").split("/")
     return ["/".join(parts[start:]) for start in reversed(range(len(parts)))]
 
 
 def clock(seconds: float) -> str:
-    """
+    """Writes a time as a video player does.
+
     >>> clock(3), clock(64.5), clock(3600)
     ('0:03', '1:04.5', '1:00:00')
     """
@@ -132,7 +133,7 @@ def clock(seconds: float) -> str:
 
 
 def read_times(text: str) -> list[float]:
-    """The times in a text, in seconds. A bare number takes the unit of the next time, or else the one before.
+    """Returns the times in a text, in seconds. A bare number takes the unit of the next time, or else the one before.
 
     >>> read_times("from 1 to 2 minutes"), read_times("1 min 5 s"), read_times("second eight")
     ([60.0, 120.0], [65.0], [8.0])
@@ -162,7 +163,7 @@ def is_only_times(text: str) -> bool:
 
 
 def _in_symbols(text: str) -> str:
-    """With digits for numbers, and a letter for each unit."""
+    """Writes the numbers as digits, and each unit as a letter."""
     text = re.sub(r"\bhalf an?\b", "0.5", text.lower())
     for symbol, words in _UNITS.items():
         text = re.sub(rf"(?<![^\W\d])(?<!['’])(?:{words})(?![^\W\d])", symbol, text)

@@ -8,7 +8,7 @@ NUMBERED = re.compile(r"<image[ _-]?(\d{1,9})>", re.IGNORECASE)
 
 
 def with_plain_marks(parts: Sequence[str], count: int) -> list[str]:
-    """A question and its choices without numbered marks, for `count` images.
+    """Returns a question and its choices without numbered marks, for `count` images.
 
     Images always stand in the order of their numbers. So the first mention of each shows it only if that keeps the
     order; any other mention becomes the image's label.

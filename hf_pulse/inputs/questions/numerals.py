@@ -56,7 +56,7 @@ class Spelt(NamedTuple):
 
 
 def in_words(text: str) -> Spelt | None:
-    """The first number that is spelt out, such as "two thousand five hundred"."""
+    """Returns the first number that is spelt out, such as "two thousand five hundred"."""
     done, group, span = 0, 0, None
     for word, match in ((part, one) for one in re.finditer(r"\w+", text) for part in _parts(one[0].lower())):
         if word in _NAMED and (span is None or _continues(group, _NAMED[word])):
@@ -75,7 +75,7 @@ def in_words(text: str) -> Spelt | None:
 
 
 def _parts(word: str) -> list[str]:
-    """ "einundzwanzig" gives "zwanzig" and "eins"."""
+    """Splits a compound: "einundzwanzig" gives "zwanzig" and "eins"."""
     if word in _NAMED or not _COMPOUND.fullmatch(word):
         return [word]
     parts = re.findall(rf"({_PART})(?:(?<!ert)(?<!end)und({_PART}))?", word)
@@ -83,12 +83,12 @@ def _parts(word: str) -> list[str]:
 
 
 def _continues(group: int, value: int) -> bool:
-    """As "five" does after "twenty", but not after "three"."""
+    """Tells whether a number adds to the one before, as "five" does after "twenty", but not after "three"."""
     return group % 100 == 0 or (group % 10 == 0 and group % 100 >= 20 and value < 10)
 
 
 def as_digits(text: str) -> str:
-    """With every number that is spelt out, in any of the languages, written as digits."""
+    """Writes every number that is spelt out, in any of the languages, as digits."""
     done = ""
     while spelt := in_words(text):
         done, text = f"{done}{text[: spelt.start]}{spelt.value}", text[spelt.end :]
@@ -96,20 +96,20 @@ def as_digits(text: str) -> str:
 
 
 def in_digits(text: str) -> str:
-    """With English numbers and places written as digits: "twenty-one" as 21, and "the third" as "the 3"."""
+    """Writes English numbers and places as digits: "twenty-one" as 21, and "the third" as "the 3"."""
     text = _SPELT.sub(lambda words: as_digits(words[0]), text)
     places = {word: str(place) for place, word in enumerate(_ORDINALS[0].split(), 1)}
     return re.sub(rf"(?<!\d[ -])\b(?:{'|'.join(places)})\b", lambda word: places[word[0].lower()], text, flags=re.I)
 
 
 def places_in(text: str) -> list[int]:
-    """The numbers of the images that a sentence names."""
+    """Returns the numbers of the images that a sentence names."""
     text = re.sub(r"(\bthe (?:\w+ )?)one\b", r"\1", text, flags=re.IGNORECASE)
     return [int(number) for number in re.findall(r"\d{1,9}", in_digits(text))]
 
 
 def read_place(text: str, numbers: Sequence[int]) -> int | None:
-    """The image that "picture 2", "the third one" or "the last photo" names. It need not be among `numbers`."""
+    """Returns the image that "picture 2" or "the last photo" names. It need not be among `numbers`."""
     if digits := re.search(r"\d{1,9}", text):
         return int(digits[0])
     for stem, back in _FROM_THE_END:
@@ -120,7 +120,7 @@ def read_place(text: str, numbers: Sequence[int]) -> int | None:
 
 
 def images_named(text: str, numbers: Sequence[int], bare: bool = True) -> tuple[int, ...]:
-    """The images of a text that is nothing but their names, such as "the second image" or "Images 1 and 3".
+    """Returns the images of a text that only names some, such as "the second image" or "Images 1 and 3".
 
     bare: whether a number alone names an image.
     """

@@ -15,7 +15,8 @@ from .numerals import images_named
 
 @dataclass(frozen=True)
 class Question:
-    """
+    """Holds a question with its images and choices.
+
     images: by the number that the user knows each by. A shortlist leaves gaps in the numbers.
     choices: by letter, likewise.
     context: a line put before the question, such as what a scan found.
@@ -57,12 +58,12 @@ class Question:
 
     @property
     def wanted(self) -> str:
-        """What an instruction asks for."""
+        """Says what an instruction asks for."""
         return "the letters" if self.several else "the letter" if self.choices else "the answer"
 
     @property
     def wording(self) -> str:
-        """The question and its choices, marks included."""
+        """Gives the question and its choices, with their marks."""
         options = "".join(f"\n{letter}. {choice}" for letter, choice in self.choices.items())
         wording = self.text + (f"\nChoices:{options}" if options and not self.listed else "")
         return f"{wording}\nOne or more choices may be right." if self.several else wording
@@ -90,7 +91,7 @@ class Question:
         return self.keeping(kept, letters or about, context or self.context)
 
     def choice_images(self) -> dict[str, list[int]]:
-        """The images inside each choice. Marks take the last images; any others come before the question."""
+        """Returns the images inside each choice. Marks take the last images; any others come before the question."""
         numbers = list(self.images)
         found = {}
         for letter, choice in reversed(self.choices.items()):
@@ -98,7 +99,7 @@ class Question:
         return found
 
     def in_words(self) -> "Question":
-        """The text and choices with each mark replaced by its image's label."""
+        """Returns the text and choices with each mark replaced by its image's label."""
         return self._remarked(lambda number: f"Image {number}")
 
     def _remarked(self, replacement: Callable[[int], str]) -> "Question":
@@ -109,7 +110,7 @@ class Question:
         return replace(self, text=text, choices=dict(zip(self.choices, choices, strict=True)))
 
     def keeping(self, numbers: Iterable[int], letters: Iterable[str], context: str) -> "Question":
-        """The same question with only some images in view and only some choices open."""
+        """Returns the same question with only some images in view and only some choices open."""
         kept, open_letters = set(numbers), set(letters)
         remarked = self._remarked(lambda number: MARK if number in kept else "")
         return replace(
@@ -130,7 +131,7 @@ class Question:
         return user_chat(*parts, system=self.system)
 
     def written_chat(self, with_video: bool = False) -> Chat:
-        """With no labels and no instruction. with_video: images that are all one clip's frames stand as a video."""
+        """Adds no labels and no instruction. `with_video` makes a video of images that are all one clip's frames."""
         clips = clips_of(list(self.images), self.sources)
         if with_video and clips and len(clips[0].times) == len(self.images) and not any(self.written[1:-1]):
             parts = [text_part(self.written[0]), video_part(list(self.images.values())), text_part(self.written[-1])]

@@ -9,7 +9,7 @@ IMAGE_SETTINGS = ("min_pixels", "max_pixels", "min_patches", "max_patches", "lon
 
 
 def image_settings(processor: ProcessorMixin) -> dict[str, Any]:
-    """The values of those settings that this processor has, as `set_images` takes them."""
+    """Returns the values of those settings that this processor has, as `set_images` takes them."""
     images = processor.image_processor
     values = {name: _size(images).get(_edge(images, name), getattr(images, name, None)) for name in IMAGE_SETTINGS}
     return {name: value for name, value in values.items() if value is not None}
@@ -34,6 +34,6 @@ def _size(images: BaseImageProcessor) -> dict[str, int]:
 
 
 def _edge(images: BaseImageProcessor, name: str) -> str:
-    """The entry of the processor's `size` that a setting stands for. Qwen-VL's "edges" are areas."""
+    """Returns the entry of the processor's `size` that a setting stands for. Qwen-VL's "edges" are areas."""
     areas = {"min_pixels": "shortest_edge", "max_pixels": "longest_edge"}
     return areas.get(name, "") if hasattr(images, "merge_size") else name

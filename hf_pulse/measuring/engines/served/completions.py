@@ -61,7 +61,7 @@ class Completion(NamedTuple):
 
     @property
     def is_noise(self) -> bool:
-        """Whether it is what a broken server writes: nothing, a row of marks, or one token until the budget ends."""
+        """A broken server writes nothing, a row of marks, or one token until the budget ends."""
         is_loop = not self.ended and _LOOP.fullmatch(self.text)
         return bool(not self.text or is_loop or _MARKS_ONLY.fullmatch(self.text))
 
@@ -74,7 +74,7 @@ class Completion(NamedTuple):
         return self._replace(text=line.strip(), ended=self.ended or bool(more), tokens=_line(self.tokens))
 
     def value(self) -> "Completion | None":
-        """The answer under `answer_schema`, which a server may ignore. None if it is cut short or has another shape."""
+        """Reads the answer under `answer_schema`, which a server may ignore. It is None if cut short or misshapen."""
         if not self.is_json:
             return self.first_line()
         try:
@@ -94,7 +94,7 @@ def answer_schema(**answer: Any) -> dict[str, Any]:
 
 
 def verdict_in(value: Completion) -> tuple[float, bool] | None:
-    """The logit of Yes less that of No. Without probabilities it is infinite, and only decides."""
+    """Returns the logit of Yes less that of No. Without probabilities it is infinite, and only decides."""
     text = value.text.lower()
     said = _OPENING_VERDICT.search(text) or (_CLOSING_VERDICT.search(text) if value.ended else None)
     words = [token for token in value.tokens if _word(token.text)] or value.tokens
@@ -110,7 +110,7 @@ def verdict_in(value: Completion) -> tuple[float, bool] | None:
 
 
 def count_in(value: Completion) -> tuple[list[tuple[int, float]], bool] | None:
-    """The probability of each count. Only the likeliest first digit is followed further."""
+    """Returns the probability of each count. Only the likeliest first digit is followed further."""
     if not (said := re.search(r"\d{1,9}", re.sub(r"(?i)^\W*none\b", "0", in_digits(value.text)))):
         return None
     count, odds = int(said[0]), defaultdict[int, float](float)
@@ -152,7 +152,7 @@ def _chance(entry: Any) -> float:
 
 
 def _from(tokens: Sequence[Token], start: int) -> Sequence[Token]:
-    """The tokens that reach beyond the first `start` characters."""
+    """Returns the tokens that reach beyond the first `start` characters."""
     for at, token in enumerate(tokens):
         if (start := start - len(token.text)) < 0:
             return tokens[at:]

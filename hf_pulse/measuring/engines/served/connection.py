@@ -23,12 +23,12 @@ class ServerError(OSError):
 
     @property
     def is_about_request(self) -> bool:
-        """Whether another request may fare better. A filter answers 400, 403 or 451."""
+        """Tells whether another request may fare better. A filter answers 400, 403 or 451."""
         return self.status in (400, 403, 413, 415, 422, 451)
 
 
 class Connection:
-    """name: what messages call the server. variable: the environment variable that holds any key."""
+    """Messages call the server by `name`. The environment variable `variable` holds any key."""
 
     def __init__(self, url: str, name: str, variable: str) -> None:
         self.url, self._name = url.rstrip("/").removesuffix("/chat/completions"), name
@@ -49,7 +49,7 @@ class Connection:
             raise self.error("sent something that is not a chat completion") from None
 
     def models(self) -> dict[str, Any]:
-        """The listed models by name. Some servers give no list, or refuse it to a key that may chat."""
+        """Returns the listed models by name. Some servers give no list, or refuse it to a key that may chat."""
         try:
             models = self._request("get", "/models", options={"max_retries": 1, "timeout": _SECONDS_TO_LIST})["data"]
             return {name: one for one in models for name in (one["id"], *(one.get("aliases") or ()))}
@@ -94,7 +94,7 @@ class Connection:
             request.headers["Authorization"] = f"Bearer {self._key}"
 
     def _request(self, verb: str, path: str, **keywords: Any) -> Any:
-        """The reply as plain data, or None if it is not JSON."""
+        """Returns the reply as plain data, or None if it is not JSON."""
         import openai
 
         try:
@@ -128,7 +128,7 @@ def _correct_status(response: Any) -> None:
 
 
 def _error_in(body: dict[str, Any]) -> dict[str, Any] | None:
-    """The error in a reply, or in its first choice. A reply that a filter ended counts as one."""
+    """Returns the error in a reply, or in its first choice. A reply that a filter ended counts as one."""
     choice = (body.get("choices") or [{}])[0]
     if error := body.get("error") or choice.get("error"):
         return error if isinstance(error, dict) else {"message": error}

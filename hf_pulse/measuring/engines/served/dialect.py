@@ -16,7 +16,7 @@ Fields = dict[str, Any]
 
 
 class Dialect(NamedTuple):
-    """How to word a request for one server.
+    """Says how to word a request for one server.
 
     budget: the name of the field that limits a reply. thinks: the model thinks, whatever it is told.
     always, logprobs: the fields for every request, and for those that want probabilities.
@@ -39,7 +39,7 @@ def about_red_square(question: str) -> Chat:
 
 
 def probe(send: Callable[[Chat, Fields], Completion], blind: Callable[[str], ServerError], room: int) -> Dialect:
-    """blind: makes the error for a model that sees no pictures, from the sign of that. room: the tokens to think in."""
+    """`blind` makes the error for a model that sees no pictures. `room` is how many tokens it may think in."""
 
     def attempt(chat: Chat, fields: Fields) -> Completion | ServerError:
         try:

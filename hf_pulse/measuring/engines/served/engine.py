@@ -29,7 +29,7 @@ _ALIKE = "How alike are these two images, from 0 for unrelated to 9 for the same
 
 
 class _Form(NamedTuple):
-    """attempts: the budget and schema of each, until a reply can be read. blank: stands for a skipped picture."""
+    """Each of the `attempts` is a budget and a schema, tried in turn. `blank` stands for a skipped picture."""
 
     read: Callable[[Completion], tuple[Any, bool] | None]
     attempts: Sequence[tuple[int, dict[str, Any] | None]]
@@ -126,7 +126,7 @@ class ServedEngine:
         return reply
 
     def _values(self, text: str, form: _Form, subjects: Sequence[Subject], before: Sequence[int] = ()) -> list[Any]:
-        """before: pictures that are shown ahead of each subject. Subjects that look the same are asked about once."""
+        """The pictures in `before` come ahead of each subject. Subjects that look the same are asked about once."""
         pictures, skipped = self.pictures, self.pictures.skipped
         shown = [one.number if isinstance(one, Excerpt) else one for one in subjects]
         self._urls |= self._encoded(pictures.unknown([*before, *filter(None, shown)]))
@@ -157,7 +157,7 @@ class ServedEngine:
         return values
 
     def _measured(self, shown: Sequence[Subject], text: str, form: _Form) -> tuple[Any, bool] | str:
-        """The value and whether probabilities back it, or else why there is none."""
+        """Returns the value and whether probabilities back it, or else why there is none."""
         try:
             chat = self._chat([*shown, text], self.system)
             for budget, schema in form.attempts:
@@ -212,5 +212,5 @@ class ServedEngine:
 
 
 def _number(subject: Subject) -> int | None:
-    """The picture that is left out if there is no answer about a subject."""
+    """Returns the picture that is left out if there is no answer about a subject."""
     return subject.number or subject.page if isinstance(subject, Excerpt) else subject

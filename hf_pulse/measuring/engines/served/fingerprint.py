@@ -15,12 +15,12 @@ _LEAST_CHANCE = 0.01
 
 
 def places_of(reply: Completion) -> list[Place]:
-    """The reply's first tokens, and then its whole text as one more, which is all that some servers give."""
+    """Returns the reply's first tokens, and its whole text as one more, which is all that some servers give."""
     return [*((token.text, dict(token.rivals)) for token in reply.opening), (reply.text, {reply.text: 1.0})]
 
 
 def fingerprint(take_sample: Callable[[], Sample], cache: ScopedCache) -> str:
-    """It stays the same for as long as the replies differ from the stored ones by no more than from each other."""
+    """A fingerprint stays while new replies differ from the stored ones by little more than from each other."""
     known, sample = cache.get(_FINGERPRINTS, "latest"), take_sample()
     change = math.inf if known is None else _distance(known, sample)
     if known is None or (change > _ROUNDING and change > _ROUNDING + 2 * _distance(sample, take_sample())):
@@ -29,7 +29,7 @@ def fingerprint(take_sample: Callable[[], Sample], cache: ScopedCache) -> str:
 
 
 def _distance(first: Sample, second: Sample) -> float:
-    """The largest change in a log-probability. After a different token, two replies can no longer be compared."""
+    """Returns the largest change in a log-probability, up to the first token in which two replies differ."""
     changes = [0.0]
     for ours, theirs in zip(first, second, strict=False):
         for (our_token, our_odds), (their_token, their_odds) in zip(ours, theirs, strict=False):

@@ -65,7 +65,7 @@ class Server:
         return list(self.in_order(work, items))
 
     def in_order(self, work: Callable[[_T], _V], items: Iterable[_T]) -> Iterator[_V]:
-        """As `each`, but every value comes as soon as those before it have."""
+        """Works as `each` does, but gives every value as soon as those before it are there."""
         return self._pool.map(work, items)
 
     def complete(
@@ -104,7 +104,7 @@ class Server:
         schema: Mapping[str, Any] | None = None,
         sampling: Mapping[str, Any] | None = None,
     ) -> Completion:
-        """As `complete`, without probabilities, and cached unless it is sampled or is noise."""
+        """Completes a chat without probabilities, and caches the reply unless it is sampled or is noise."""
         recall, name = self.recall(cache), (chat, budget, schema, sampling or {})
         if (kept := recall.get(REPLIES, name)) is not None:
             return Completion(*kept)
@@ -114,7 +114,7 @@ class Server:
         return reply
 
     def write(self, prompt: str, schema: Fields) -> str:
-        """A reply in JSON where the server honours the schema. The caller validates it."""
+        """Returns a reply in JSON where the server honours the schema. The caller validates it."""
         chat = user_chat(text_part(prompt))
         return self._pool.submit(self.reply, self._cache, chat, _PLAN_BUDGET, schema).result().text
 
@@ -141,7 +141,7 @@ class Server:
         return weights
 
     def _asked_again(self, failed: Chat, fields: Fields) -> Completion:
-        """The reply to an earlier chat like one that failed. If that is refused too, the fault is not the chat's."""
+        """Repeats an earlier chat like the one that failed. If that is refused too, the fault is the server's."""
         earlier = self._answered.get(bool(images_in(failed))) or about_red_square(QUESTION)
         try:
             return self._after_thinking(earlier, fields, SHORT_BUDGET)
@@ -196,7 +196,7 @@ class Server:
             raise self._connection.error(f"has no model {self.model!r}, or no chat API: it {refusal.problem}")
 
     def _refusal(self, model: str) -> ServerError | None:
-        """Why the server does not answer to a name, if it does not. A complaint about the budget is an answer."""
+        """Returns why the server does not answer to a name. A complaint about the budget counts as an answer."""
         greeting = {"model": model, "messages": [{"role": "user", "content": "Hi"}], "max_tokens": SHORT_BUDGET}
         try:
             self._connection.complete(greeting)
