@@ -75,7 +75,7 @@ class SATM(SATMLoop):
 
 
 def _asks(prompts: Prompts, tokens: list[int], chat: Chat) -> bool:
-    """Tells whether a prompt holds the text of the last turn. A template may change its spacing, or drop earlier text."""
+    """Tells whether a prompt holds the last turn. A template may change its spacing, or drop earlier text."""
 
     def letters(ids: list[int]) -> str:
         return re.sub(r"\W", "", prompts.text(ids))
