@@ -39,7 +39,7 @@ def in_sentences(job: Job) -> list[Result]:
     """Asks the question with no instruction, and takes the reply as the model leaves it."""
     chats, inputs = job.prepare(lambda _: "")
     budget = job.budget(inputs, job.budgets.reasoning)
-    generated = job.generate(inputs, max_new_tokens=budget, streamer=job.streamer, **cache_keyword(job.model))
+    generated = job.generate(inputs, (), max_new_tokens=budget, streamer=job.streamer, **cache_keyword(job.model))
     vocabulary, ends = job.backend.vocabulary, job.backend.end_tokens
     replies = [read_prose(vocabulary, row, row[-1] in ends) for row in _rows(job, inputs, generated)]
     return job.results(chats, generated, replies)

@@ -65,6 +65,8 @@ class PulseFocusLoop:
                     break  # the last run matters only to a trace or to kept outputs
                 self._feed(stepper, loop, loop.sequences[:, -len(views) : -1], views[:-1])  # no token follows the last
             else:
+                if not generation_config.return_dict_in_generate:  # kept outputs hold every row
+                    stepper.retire(loop.running)
                 self._feed(stepper, loop, loop.sequences[:, -len(views) :], views)
         return loop.output(stepper.cache)
 

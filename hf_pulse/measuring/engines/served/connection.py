@@ -81,7 +81,7 @@ class Connection:
         import openai
 
         # A proxy could read plain HTTP, but only tunnels HTTPS.
-        hooks = {"request": [self._sign], "response": [_correct_status]}
+        hooks: dict[str, list[Any]] = {"request": [self._sign], "response": [_correct_status]}
         http = openai.DefaultHttpxClient(follow_redirects=False, trust_env=self.url[:6] == "https:", event_hooks=hooks)
         timeout = openai.Timeout(_SECONDS, connect=5.0)
         return openai.OpenAI(base_url=self.url, api_key="none", max_retries=_RETRIES, timeout=timeout, http_client=http)
