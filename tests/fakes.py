@@ -31,8 +31,8 @@ class FakePages:
 
     printed = lines
 
-    def parts(self, number):
-        return [self.lines(number)]
+    def halves(self, number):
+        return iter(())
 
     def taken(self, number):
         return self.dates.get(number)

@@ -53,21 +53,6 @@ class Downloads:
         return file
 
 
-class Url(str):
-    """A URL that carries its run's downloads wherever it is passed, so that they last as long as the run."""
-
-    downloads: Downloads
-
-    @classmethod
-    def within(cls, downloads: Downloads, text: str) -> "Url":
-        url = cls(text)
-        url.downloads = downloads
-        return url
-
-    def __reduce__(self) -> tuple[type, tuple[str]]:
-        return str, (str(self),)
-
-
 def download(url: str) -> bytes:
     # A socket's timeout starts again with each byte, so the deadline is kept from outside.
     outcome, deadline = Future[bytes](), time.monotonic() + DEADLINE_SECONDS

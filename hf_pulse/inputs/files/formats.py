@@ -43,6 +43,12 @@ def require_size(image: Image.Image) -> None:
         raise ValueError(f"{image.width} x {image.height} is over the limit of {limit:,} pixels; scale it down first")
 
 
+def is_pdf(file: BinaryIO) -> bool:
+    start = file.read(5)
+    file.seek(0)
+    return start == b"%PDF-"
+
+
 def open_picture(file: BinaryIO) -> Image.Image:
     """No pixels are decoded. Pillow's limits are global, so they are gone round and not changed."""
     import pillow_heif

@@ -17,7 +17,6 @@ from .video.animation import Animation
 from .video.joins import JOINABLE, Stretch, stretches
 from .video.recording import SLACK, Recording
 
-VIDEO_SUFFIXES = frozenset(".3g2 .3gp .avi .flv .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .ogv .ts .webm .wmv".split())
 MAX_FPS, MAX_FRAMES = 1000, 200_000
 
 

@@ -1,48 +1,40 @@
-"""Reading any source as an image. Other layers take sources and listings from here too."""
+"""Reading any source as an image. The code for videos, documents and downloads is imported when one is met."""
 
 import contextlib
+import importlib
 import os
 import warnings
 from collections import deque
 from collections.abc import Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TYPE_CHECKING
 
 from PIL import Image
 
-from .formats import open_picture, picture_suffixes
-from .frames import VIDEO_SUFFIXES, AnimatedClip, Clip
-from .listing import Listing, is_image_name, list_images
-from .names import (
-    ImageError,
-    ImageSource,
-    describe,
-    is_url,
-    naming_failures,
-    open_file,
-    require_present,
-    source_name,
-    split_source,
-    suffix_of,
-)
-from .pages import count_pdf_pages, count_tiff_pages, is_pdf, render_pdf_page, turn_to_page
+from .formats import is_pdf, open_picture, picture_suffixes
+from .names import VIDEO_SUFFIXES, ImageError, ImageSource, naming_failures, open_file, split_source, suffix_of
 from .pixels import as_shown
 
-__all__ = [
-    "ImageError",
-    "ImageSource",
-    "Listing",
-    "describe",
-    "is_image_name",
-    "is_url",
-    "list_images",
-    "load_image",
-    "open_file",
-    "read_ahead",
-    "require_present",
-    "source_name",
-    "split_source",
-]
-AHEAD = 4
+if TYPE_CHECKING:
+    from .frames import AnimatedClip, Clip
+    from .listing import Listing, is_image_name, list_images  # noqa: F401
+    from .names import describe, is_url, require_present, source_name  # noqa: F401
+
+_FEWEST_AHEAD, _MOST_AHEAD = 4, 16
+
+
+def __getattr__(name: str) -> object:
+    """Until every module imports these from where they are defined."""
+    if name in ("Listing", "is_image_name", "list_images"):
+        return getattr(importlib.import_module(".listing", __package__), name)
+    if name in ("describe", "is_url", "require_present", "source_name"):
+        return getattr(importlib.import_module(".names", __package__), name)
+    raise AttributeError(name)
+
+
+def usable_cores() -> int:
+    """Those that this process may run on, which a job scheduler can limit."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def load_image(source: ImageSource, size: int | None = None) -> Image.Image:
@@ -59,13 +51,14 @@ def load_image(source: ImageSource, size: int | None = None) -> Image.Image:
 def read_ahead(sources: Iterable[ImageSource], size: int | None = None) -> Generator[Image.Image | ImageError]:
     """What `load_image` gives or raises for each source, in order, with the next few decoded in threads."""
     reader, coming = _Reader(size), deque[Future[Image.Image | ImageError]]()
-    in_turn, at_once = ThreadPoolExecutor(1), ThreadPoolExecutor(min(AHEAD, os.cpu_count() or 1))
+    workers = min(usable_cores(), _MOST_AHEAD)
+    in_turn, at_once = ThreadPoolExecutor(1), ThreadPoolExecutor(workers)
     try:
         for source in sources:
             # Frames share a decoder, and a caller's image may be given twice before its file is read.
             shared = not isinstance(source, str | os.PathLike) or _is_frame(*split_source(source))
             coming.append((in_turn if shared else at_once).submit(reader.attempt, source))
-            if len(coming) > AHEAD:
+            if len(coming) > max(workers, _FEWEST_AHEAD):
                 yield coming.popleft().result()
         while coming:
             yield coming.popleft().result()
@@ -107,6 +100,8 @@ class _Reader:
             return self._frame(path, page, time) if _is_frame(path, page, time) else self._page(path, page)
 
     def _frame(self, path: str, page: int | None, time: float | None) -> Image.Image:
+        from .frames import AnimatedClip, Clip
+
         if page is not None:
             raise ValueError("a video has no pages; give a time, as in #t=4.5")
         try:
@@ -123,15 +118,13 @@ class _Reader:
 
     def _page(self, path: str, page: int | None) -> Image.Image:
         with open_file(path) as file:
-            if is_pdf(file) or suffix_of(path) == ".pdf":
-                pages = count_pdf_pages(file) if page is None else 1
-                image = render_pdf_page(file, 1 if page is None else page, self._size)
-            else:
-                image = open_picture(file)
-                pages = count_tiff_pages(image) if page is None and image.format == "TIFF" else 1
-                if page is not None or image.format == "TIFF":
-                    turn_to_page(image, 1 if page is None else page)
+            image, pages = None if is_pdf(file) or suffix_of(path) == ".pdf" else open_picture(file), 1
+            if image is None or page is not None or image.format == "TIFF":
+                from .pages import pdf_page, tiff_page
+
+                number, counts = 1 if page is None else page, page is None
+                image, pages = pdf_page(file, number, self._size) if image is None else tiff_page(image, number, counts)
             image = as_shown(image, self._size, is_own=True)
-        if pages > 1:
+        if page is None and pages > 1:
             warnings.warn(f"only page 1 of {pages} in {path} is read; name another as in #page=2", stacklevel=4)
         return image

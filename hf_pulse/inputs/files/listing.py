@@ -10,12 +10,14 @@ from pathlib import Path
 
 from PIL import Image
 
-from .downloads import Downloads, Url
-from .formats import open_picture, picture_suffixes
-from .frames import VIDEO_SUFFIXES, duration_of, require_fps, times_within
+from .downloads import Downloads
+from .formats import is_pdf, open_picture, picture_suffixes
+from .frames import duration_of, require_fps, times_within
 from .names import (
+    VIDEO_SUFFIXES,
     ImageError,
     ImageSource,
+    Url,
     frame_source,
     is_url,
     naming_failures,
@@ -26,7 +28,7 @@ from .names import (
     split_source,
     suffix_of,
 )
-from .pages import TIFF_SUFFIXES, count_pdf_pages, count_tiff_pages, is_pdf
+from .pages import TIFF_SUFFIXES, count_pdf_pages, count_tiff_pages
 from .repeats import File, each_once, note_on_copies, without_live_videos
 from .video.animation import ANIMATION_SUFFIXES, length_of, may_be_animated
 from .video.container import open_video

@@ -6,18 +6,36 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from PIL import Image
 
-from .downloads import Url, download
+if TYPE_CHECKING:
+    from .downloads import Downloads
 
 ImageSource = str | os.PathLike[str] | Image.Image
+VIDEO_SUFFIXES = frozenset(".3g2 .3gp .avi .flv .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .ogv .ts .webm .wmv".split())
 _URL = re.compile(r"https?://|file://|data:image/", re.IGNORECASE)
 _PART = re.compile(r"#(?:page=([0-9]+)|t=([0-9]+(?:\.[0-9]+)?))\Z")
 
 
 class ImageError(ValueError):
     """An image that is missing, unreadable or too large."""
+
+
+class Url(str):
+    """A URL that carries its run's downloads wherever it is passed, so that they last as long as the run."""
+
+    downloads: "Downloads"
+
+    @classmethod
+    def within(cls, downloads: "Downloads", text: str) -> "Url":
+        url = cls(text)
+        url.downloads = downloads
+        return url
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return str, (str(self),)
 
 
 def is_url(source: object) -> bool:
@@ -66,9 +84,11 @@ def on_disk(path: str) -> str:
 
 def open_file(path: str) -> io.BytesIO | io.BufferedReader:
     """The bytes at a path or a URL."""
-    if isinstance(path, Url):
-        return io.BytesIO(path.downloads.read(path))
-    return io.BytesIO(download(path)) if is_url(path) else open(os.path.expanduser(on_disk(path)), "rb")
+    if not is_url(path):
+        return open(os.path.expanduser(on_disk(path)), "rb")
+    from .downloads import download
+
+    return io.BytesIO(path.downloads.read(path) if isinstance(path, Url) else download(path))
 
 
 def require_present(sources: Iterable[ImageSource]) -> None:

@@ -5,9 +5,12 @@ import itertools
 import math
 import threading
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from PIL import Image, ImageSequence
+
+if TYPE_CHECKING:
+    from pypdfium2 import PdfDocument
 
 TIFF_SUFFIXES = frozenset({".tif", ".tiff"})
 DPI = 200
@@ -16,19 +19,13 @@ _SUBFILE_TYPE, _PREVIEW_OR_MASK = 254, 0b101
 _PDFIUM = threading.Lock()  # it allows one call at a time, even on different documents
 
 
-def is_pdf(file: BinaryIO) -> bool:
-    start = file.read(5)
-    file.seek(0)
-    return start == b"%PDF-"
-
-
 def count_pdf_pages(file: BinaryIO) -> int:
     with opened_pdf(file) as document:
         return len(document)
 
 
-def render_pdf_page(file: BinaryIO, number: int, size: int | None) -> Image.Image:
-    """At `DPI`, or finer for a small page or a model that takes more, and coarser for a poster."""
+def pdf_page(file: BinaryIO, number: int, size: int | None) -> tuple[Image.Image, int]:
+    """The page, and how many there are. It is drawn at `DPI`, finer if it is small, and coarser if it is a poster."""
     with opened_pdf(file) as document:
         if not 1 <= number <= len(document):
             raise ValueError(f"its pages are 1 to {len(document)}")
@@ -38,11 +35,11 @@ def render_pdf_page(file: BinaryIO, number: int, size: int | None) -> Image.Imag
         scale = max(DPI / 72, max(_LEAST_SIDE, size or 0) / min(width, height))
         scale = min(scale, math.sqrt(_MOST_PIXELS / (width * height)))
         with contextlib.closing(page.render(scale=scale)) as bitmap:
-            return bitmap.to_pil().convert("RGB")
+            return bitmap.to_pil().convert("RGB"), len(document)
 
 
 @contextlib.contextmanager
-def opened_pdf(file: BinaryIO) -> Iterator[Any]:
+def opened_pdf(file: BinaryIO) -> Iterator["PdfDocument"]:
     import pypdfium2
 
     with _PDFIUM:
@@ -59,11 +56,14 @@ def count_tiff_pages(image: Image.Image) -> int:
     return sum(1 for _ in _tiff_pages(image))
 
 
-def turn_to_page(image: Image.Image, number: int) -> None:
+def tiff_page(image: Image.Image, number: int, counts: bool) -> tuple[Image.Image, int]:
+    """The image turned to that page, and how many pages it has if it `counts` them, which is slow."""
+    count = count_tiff_pages(image) if counts else 0
     if number < 1 or next(itertools.islice(_tiff_pages(image), number - 1, None), None) is None:
         raise ValueError(f"its pages are 1 to {count_tiff_pages(image)}")
     if fault := getattr(image, "fault", None):
         raise ValueError(f"that page is damaged, or of a kind that Pillow lacks ({fault})")
+    return image, count
 
 
 def _tiff_pages(image: Image.Image) -> Iterator[Image.Image]:

@@ -7,8 +7,7 @@ from datetime import datetime
 from PIL import ExifTags, Image
 
 from ...inputs.files.formats import open_picture
-from ...inputs.files.frames import VIDEO_SUFFIXES
-from ...inputs.files.names import ImageSource, open_file, split_source, suffix_of
+from ...inputs.files.names import VIDEO_SUFFIXES, ImageSource, open_file, split_source, suffix_of
 from ...inputs.files.video.container import open_video
 
 _UNSET_UNTIL = 1970  # a recorder with no clock writes its format's epoch, which is 1904 or 1970

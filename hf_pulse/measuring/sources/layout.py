@@ -5,14 +5,14 @@ import cmath
 import itertools
 import math
 import re
+import statistics
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from .lines import Box, Line, around
 from .spelling import with_cents, with_whole_words
 
-_Thing = TypeVar("_Thing")
 _PROSE_WORDS = 7  # so many in a row are a sentence, and no label
 _WORD = re.compile(r"[^\W\d]\S*")
 _CELL_LINES = 4
@@ -62,14 +62,14 @@ def lines_of(pieces: Sequence[Piece], size: complex) -> list[Line]:
     return [Line(text, box) for text, box in zip(texts, boxes, strict=True) if text]
 
 
-def parts_of(pieces: Sequence[Piece]) -> list[list[Piece]]:
-    """The page cut along its wide empty bands, as those between receipts that were scanned together."""
-    parts = []
+def halves_of(pieces: Sequence[Piece]) -> Iterator[tuple[list[Piece], list[Piece]]]:
+    """Each way to cut the page in two along an empty band, as between receipts that were scanned together."""
     for level in _by_direction(pieces):
-        height = sorted(one.height for one in level)[len(level) // 2]
-        for side in _apart(level, [(one.left, one.right) for one in level], height):
-            parts += [[one.piece for one in part] for part in _apart(side, map(_heights, side), 2 * height)]
-    return parts
+        height = statistics.median(one.height for one in level)
+        cuts = [{one.piece for one in level if one.left < gap} for gap in _gaps(map(_widths, level), height)]
+        cuts += [{one.piece for one in level if one.middle < gap} for gap in _gaps(map(_heights, level), height)]
+        for first in [*cuts, {one.piece for one in level}]:
+            yield [one for one in pieces if one in first], [one for one in pieces if one not in first]
 
 
 def _by_direction(pieces: Sequence[Piece]) -> Iterator[list[_Level]]:
@@ -91,6 +91,10 @@ def _level(piece: Piece, upright: complex) -> _Level:
     )
 
 
+def _widths(one: _Level) -> tuple[float, float]:
+    return one.left, one.right
+
+
 def _heights(one: _Level) -> tuple[float, float]:
     return one.middle - one.height / 2, one.middle + one.height / 2
 
@@ -100,15 +104,6 @@ def _gaps(spans: Iterable[tuple[float, float]], least: float) -> list[float]:
     starts, ends = zip(*sorted(spans), strict=True)
     reached = itertools.accumulate(ends, max)
     return [(end + start) / 2 for end, start in zip(reached, starts[1:], strict=False) if start - end > least]
-
-
-def _apart(things: Sequence[_Thing], spans: Iterable[tuple[float, float]], least: float) -> list[list[_Thing]]:
-    """The things between each two gaps in their spans, in the order given."""
-    gaps = _gaps(spans := list(spans), least)
-    groups: list[list[_Thing]] = [[] for _ in range(len(gaps) + 1)]
-    for thing, (start, _) in zip(things, spans, strict=True):
-        groups[bisect.bisect(gaps, start)].append(thing)
-    return groups
 
 
 def _in_columns(pieces: list[_Level]) -> list[_Level]:
@@ -213,8 +208,12 @@ def _may_join(first: Sequence[_Level], second: Sequence[_Level]) -> bool:
 
 def _top_down(rows: list[list[_Level]]) -> Iterator[list[_Level]]:
     """A PDF may write its footer first. Only where rows stand side by side does the order of writing say more."""
-    height = sorted(row[0].height for row in rows)[len(rows) // 2]
-    for band in _apart(rows, [_heights(row[0]) for row in rows], 2 * height):
+    height = statistics.median(row[0].height for row in rows)
+    gaps = _gaps((_heights(row[0]) for row in rows), 2 * height)
+    bands: dict[int, list[list[_Level]]] = {}
+    for row in rows:
+        bands.setdefault(bisect.bisect(gaps, row[0].middle), []).append(row)
+    for _, band in sorted(bands.items()):
         ordered = sorted(band, key=lambda row: row[0].middle)
         is_stack = all(lower[0].middle - upper[0].middle > height / 2 for upper, lower in itertools.pairwise(ordered))
         yield from ordered if is_stack and not any(row[0].column for row in band) else band

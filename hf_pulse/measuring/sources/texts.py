@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import hashlib
-import os
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,12 +12,13 @@ from typing import Protocol
 
 from PIL import Image
 
+from ...inputs.files.images import usable_cores
 from ...inputs.files.names import ImageError, ImageSource, split_source
 from ...storage.cache import ImageCache, PassingCache
 from ...storage.scoped import ScopedCache, facts
 from ...storage.versioning import __version__
 from .captured import capture_time
-from .layout import Piece, lines_of, parts_of
+from .layout import Piece, halves_of, lines_of
 from .lines import Line
 from .ocr import ocr_version
 from .pictures import Pictures, file_version
@@ -39,8 +39,8 @@ class Pages(Protocol):
     def lines(self, number: int) -> list[Line]:
         """The text that the page shows, in reading order."""
 
-    def parts(self, number: int) -> list[list[Line]]:
-        """The lines of each part of the page that wide empty bands set apart."""
+    def halves(self, number: int) -> Iterator[tuple[list[Line], list[Line]]]:
+        """The lines on either side of each empty band that runs through the page."""
 
     def printed(self, number: int) -> list[Line]:
         """A PDF page's own text, unchecked. It needs no OCR, and is good enough to rank pages by."""
@@ -68,17 +68,17 @@ class Texts:
     def lines(self, number: int) -> list[Line]:
         return lines_of(*self._readable(number))
 
-    def parts(self, number: int) -> list[list[Line]]:
+    def halves(self, number: int) -> Iterator[tuple[list[Line], list[Line]]]:
         pieces, size = self._readable(number)
-        return [lines_of(part, size) for part in parts_of(pieces)]
+        return ((lines_of(first, size), lines_of(second, size)) for first, second in halves_of(pieces))
 
     @contextlib.contextmanager
-    def prefetching(self, numbers: Iterable[int], threads: int = min(4, os.cpu_count() or 1)) -> Iterator[None]:
+    def prefetching(self, numbers: Iterable[int], threads: int | None = None) -> Iterator[None]:
         """While this is open, other threads read these pages in order, and `lines` finds them in the cache.
 
         A page that cannot be read is skipped only when `lines` is asked for it.
         """
-        pool = ThreadPoolExecutor(threads)
+        pool = ThreadPoolExecutor(threads or min(usable_cores(), 4))
         try:
             for number in numbers:
                 pool.submit(self._pieces, number)
@@ -112,9 +112,9 @@ class Texts:
     def _pieces(self, number: int) -> tuple[list[Piece], complex]:
         """A file that has not changed is not opened again."""
 
-        def transcribed() -> list[object]:
+        def transcribed() -> tuple[str, list[list[str]]]:
             pieces, size = self._transcriber.pieces(self._sources[number])
-            return [f"{size:.2f}", [[text, *(f"{one:.2f}" for one in corners)] for text, corners in pieces]]
+            return f"{size:.2f}", [[text, *(f"{one:.2f}" for one in corners)] for text, corners in pieces]
 
         with self._reading.setdefault(number, threading.Lock()):
             version = file_version(self._sources[number])

@@ -10,9 +10,9 @@ from itertools import compress
 from PIL import Image, ImageDraw
 from rapidfuzz import fuzz
 
+from ...inputs.files.formats import is_pdf
 from ...inputs.files.images import load_image
 from ...inputs.files.names import ImageSource, naming_failures, open_file, split_source
-from ...inputs.files.pages import is_pdf
 from ...inputs.files.pixels import digest
 from ...storage.scoped import ScopedCache, facts
 from .layout import Piece

@@ -1,4 +1,6 @@
 import struct
+import subprocess
+import sys
 import zlib
 
 import numpy as np
@@ -223,3 +225,17 @@ def test_a_files_colour_profile_is_applied(tmp_path):
         Image.new("RGB", (8, 8), (200, 90, 30)).save(path := tmp_path / "a.png", icc_profile=given)
         assert load_image(path).getpixel((0, 0)) == pytest.approx(colour, abs=1)
         assert load_image(Image.open(path)).getpixel((0, 0)) == (200, 90, 30)
+
+
+def test_a_plain_picture_needs_no_code_for_listings_videos_documents_or_downloads(tmp_path):
+    Image.new("RGB", (8, 8)).save(path := tmp_path / "a.png")
+    program = (
+        "import sys, importlib.util\n"
+        # The package's own start imports transformers, which takes seconds.
+        "sys.modules['hf_pulse'] = importlib.util.module_from_spec(importlib.util.find_spec('hf_pulse'))\n"
+        "from hf_pulse.inputs.files.images import load_image\n"
+        "load_image(sys.argv[1])\n"
+        "print(*sorted(name.rpartition('.')[2] for name in sys.modules if '.inputs.files.' in name))"
+    )
+    loaded = subprocess.run([sys.executable, "-c", program, path], capture_output=True, text=True, check=True).stdout
+    assert loaded.split() == ["formats", "images", "names", "pixels"]
