@@ -1,0 +1,1 @@
+"""Where one bill ends and the next begins."""

@@ -1,0 +1,145 @@
+"""The bills in a file or on a page, told apart by what each states for itself: its issuer, date, number and total."""
+
+import re
+from collections.abc import Sequence
+from datetime import date
+from decimal import Decimal
+from typing import NamedTuple
+
+from ..reading.fields import MOST_BILL_PAGES, is_money, names_total
+from ..reading.grounding import plain
+from ..reading.measurement import Unit
+from ..sources.lines import Line
+from ..sources.texts import Pages
+from ..values.amounts import decimal_mark, find_quantities
+from ..values.dates import find_dates
+
+SEVERAL_BILLS = "the page seems to hold several bills, and only one was read"
+_NUMBER = re.compile(
+    r"(?i)\b(?:invoice|inv|receipt|bill|credit note|ticket|rechnung|beleg|bon|fa[ct]tuu?r[ae]?)"
+    r"(?:s?[ .-]*(?:n[or°º]?|num\w*|id))?[ .:#]*((?=[a-z/-]{0,6}\d)[\w/-]+)(?![.,]\d)"
+)
+_PAGE = re.compile(r"(?i)\b(?:page|seite|blatt|p[aá]gina|side|strona)\W{0,3}(\d\d?)\b|^(\d) ?(?:/|of) ?\d$")
+_CARRIED = re.compile(r"(?i)forward|carried|\b[bc]/f\b|übertrag|\breport\b|riporto|suma anterior")
+_MOST_TAX = Decimal("0.2")  # of a total
+_MOST_WORDS = 400  # on the page with a bill's total; a page of a report has more
+
+
+class _Bill(NamedTuple):
+    """What some pages state. head: the first line of words, if it comes before any amount. place: as in "Page 2"."""
+
+    pages: Unit
+    head: str
+    place: int
+    number: str
+    days: frozenset[date]
+    amounts: tuple[Decimal, ...]
+    totals: tuple[Decimal, ...]
+
+    def joined(self, later: "_Bill") -> "_Bill":
+        return self._replace(
+            pages=self.pages + later.pages,
+            number=self.number or later.number,
+            days=self.days | later.days,
+            amounts=self.amounts + later.amounts,
+            totals=self.totals + later.totals,
+        )
+
+
+def split_bills(pages: Pages, document: Unit) -> list[Unit]:
+    """The pages of each bill in a document. Any other document, such as a report, stays whole.
+
+    So does an invoice of several pages. A total that is repeated or carried forward begins no new bill.
+    """
+    if not document[1:]:
+        return [document]
+    bills: list[_Bill] = []
+    for number in document:
+        page = _stated(pages.lines(number), number)
+        bills.append(page if not bills or _begins_another(bills[-1], page) else bills.pop().joined(page))
+        if len(bills[-1].pages) >= MOST_BILL_PAGES and not bills[-1].totals and not bills[-1].number and not bills[1:]:
+            return [document]
+    # Pages that looked like a start, but led to no total, belong to the bill before them.
+    whole = bills[:1]
+    for bill in bills[1:]:
+        is_apart = (bill.totals or (bill.number and bill.amounts)) and _begins_another(whole[-1], bill)
+        whole.append(bill if is_apart else whole.pop().joined(bill))
+    is_summed_up = len(whole) > 2 and any(_sums_up(one, whole) for one in (whole[0], whole[-1]))
+    return [document] if is_summed_up else [bill.pages for bill in whole]
+
+
+def holds_several_bills(pages: Pages, number: int) -> bool:
+    """Whether one page shows two bills or more, beside or above each other."""
+    if sum(names_total(piece) for line in pages.lines(number) for piece in line.text.split("  ")) < 2:
+        return False
+    for first, second in (map(_stated, halves) for halves in pages.halves(number)):
+        if not (first.head and first.totals and second.head and second.totals and _begins_another(first, second)):
+            continue
+        # One bill may have a second total too, as of its tax. That is small or was listed, and has no day of its own.
+        is_listed = max(second.totals) in first.amounts or max(second.totals) < _MOST_TAX * max(first.totals)
+        is_dated = bool(first.days and second.days) and (first.days.isdisjoint(second.days) or not is_listed)
+        if is_dated or (_adds_up(first) and _adds_up(second, least=2)):
+            return True
+    return False
+
+
+def _stated(lines: Sequence[Line], number: int = 0) -> _Bill:
+    texts = [line.text for line in lines]
+    head, amounts, totals, mark = "", list[Decimal](), list[Decimal](), decimal_mark(texts)
+    is_below_label = is_carried = False
+    for text in texts:
+        figures = [one.quantity for one in find_quantities(text, mark) if one.quantity.unit != "%"]
+        money, is_total = [abs(one.amount) for one in figures if is_money(one)], names_total(text)
+        if is_total or (is_below_label and len(figures) == 1):
+            totals += filter(None, money[-1:] or [abs(one.amount) for one in figures if len(figures) == 1])
+        is_carried |= bool(money and not amounts and _CARRIED.search(text))
+        amounts += money
+        if not head and not amounts and not _PAGE.search(text) and not _NUMBER.match(text):
+            head = words if len(words := re.sub(r"[\d .,]", "", plain(text))) > 1 else ""
+        is_below_label = is_total and not figures
+    places = (int(found[1] or found[2]) for found in map(_PAGE.search, texts[:4] + texts[-3:]) if found)
+    own = next((found[1] for text in texts if (found := _NUMBER.search(text)) and not find_dates(found[1])), "")
+    days = frozenset(day for text in texts for written in find_dates(text) for day in written.readings)
+    is_prose = not own and sum(len(text.split()) for text in texts) > _MOST_WORDS
+    return _Bill(
+        (number,),
+        head,
+        2 if is_carried else next(places, 0),
+        plain(own),
+        days,
+        tuple(amounts),
+        () if is_prose else tuple(totals),
+    )
+
+
+def _begins_another(bill: _Bill, later: _Bill) -> bool:
+    is_same_issuer = later.head == bill.head
+    is_other_issuer = bool(later.head) and not is_same_issuer and bool(later.days or not bill.days)
+    is_other_day = bool(bill.days and later.days) and bill.days.isdisjoint(later.days)
+    is_repeated = bool(bill.totals and later.totals) and max(later.totals) == max(bill.totals)
+    if bill.number and later.number and (is_same_issuer or is_other_day or not is_repeated):
+        return bill.number != later.number or (is_other_day and is_other_issuer and not later.place > 1)
+    if not bill.totals or not later.head or not (later.totals or later.number or (later.days and later.amounts)):
+        return False
+    if is_repeated:  # a copy, or the slip of its payment, unless it has a day or items of its own
+        has_items = _adds_up(later) and (is_other_day or not set(later.amounts) <= set(bill.amounts))
+        return is_other_day if is_same_issuer else has_items
+    if later.place > 1:
+        return is_other_day and is_other_issuer and not _carries_on(bill, later)
+    return is_other_issuer or is_other_day or later.place == 1 or not _carries_on(bill, later)
+
+
+def _carries_on(bill: _Bill, later: _Bill) -> bool:
+    """Whether the later pages begin with the bill's total, add something to it, or explain an amount that it lists."""
+    is_added_to = any(total - bill.totals[-1] in later.amounts for total in later.totals)
+    return later.amounts[:1] == bill.totals[-1:] or is_added_to or not set(later.totals).isdisjoint(bill.amounts)
+
+
+def _adds_up(bill: _Bill, least: int = 1) -> bool:
+    """Whether it has items of its own: at least so many of its first amounts come to one of its totals."""
+    return any(sum(bill.amounts[:count]) in bill.totals for count in range(least, len(bill.amounts)))
+
+
+def _sums_up(cover: _Bill, bills: Sequence[_Bill]) -> bool:
+    """Whether it lists the totals of all the others, as the first page of an expense claim does."""
+    return all(not set(one.totals).isdisjoint(cover.amounts) for one in bills if one is not cover)
