@@ -10,7 +10,7 @@ from ..plans.checks import Check
 from ..reading.grounding import source_of
 from ..reading.measurement import Measurement, unread
 from ..reading.passages import Placed
-from ..sources.lines import LEAST_LINES
+from ..sources.lines import LEAST_LINES, has_unread_print
 from ..values.amounts import Quantity, read_quantity
 from ..values.dates import find_dates
 
@@ -61,7 +61,7 @@ def measurement_of(check: Check, given: object, certainty: float, lines: Sequenc
         return said._replace(certainty=said.certainty * certainty)
     written = f"{said.quantity.amount:f}" if said.quantity and check.kind == "number" else text
     if (there := located(check, written, lines)) is None:
-        if len(lines) < LEAST_LINES:  # a photograph, or a page that only the model can read
+        if len(lines) < LEAST_LINES or has_unread_print(one.line for one in lines):  # only the model can read it
             return said._replace(certainty=certainty, is_estimate=check.kind == "text")
         note = "it does not stand in the page's text"
         return said._replace(certainty=min(certainty, _NOT_THERE), note=note, is_estimate=check.kind == "text")

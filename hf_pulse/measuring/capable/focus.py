@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 from tqdm.auto import tqdm
 
-from ..documents.finding import is_pictorial
 from ..documents.page_names import pages_named
 from ..documents.reach import needs_every_page
 from ..engines.json_requests import object_schema
 from ..reading.grounding import source_of
 from ..reading.measurement import Measurement, Unit
-from ..sources.lines import Line
+from ..sources.lines import Line, has_unread_print
 from .arithmetic import with_result, worked_out
 from .cells import as_text
 from .outline import PAGE_NUMBERS, Contents, ReadingPlan, reading_plan
@@ -83,8 +82,8 @@ def focused_answer(
 ) -> Found:
     """It is absent only if every page was read."""
     numbers = [number for document in documents for number in document]
-    texts = {number: list[Line]() for number in numbers} if is_pictorial(reader, documents) else reader.texts(numbers)
-    contents = Contents(documents, texts, sources, question)
+    contents = Contents(reader, documents, sources, question)
+    texts = contents.texts
     focus = _Focus(reader, question, contents, choices, is_summary)
     is_short = len(numbers) <= min(_AT_ONCE, reader.page_budget)
     plan = ReadingPlan(list(texts), len(texts), True) if is_short else reading_plan(reader, question, contents)
@@ -104,7 +103,7 @@ def focused_answer(
         return Found(notes=[f"the model gave no answer: {focus.failure or 'no page could be read'}"])
     if not reading.answers or (gap and plan.every_page and not is_summary):
         return Found(notes=gap or [f"all {len(numbers):,} pages were read"], is_absent=not gap)
-    found = _checked(reading, texts, is_summary)
+    found = _checked(reading, contents, is_summary)
     return found._replace(notes=[*found.notes, *(gap if plan.every_page else [])])
 
 
@@ -141,7 +140,7 @@ class _Focus:
             self._tried.update(pages)
             notes = self._notes()
             room = self._room - sum(note.tokens for note in notes)
-            views = self.contents.views(sorted(pages, key=self.contents.places.__getitem__), room, self.reader.detail)
+            views = self.contents.views(sorted(pages, key=self.contents.places.__getitem__), room)
             groups = packed(views, room, None if len(pages) <= _LAST else _AT_ONCE)
             scope = _PART if groups[1:] else _ALL if is_whole else _SOME
             readings = self._ask(groups, scope, () if plan.every_page else notes)
@@ -171,7 +170,7 @@ class _Focus:
         noted = [number for one in sorted(self._noted, key=lambda one: not one.answers) for number in one.pages]
         pages = [number for number in dict.fromkeys([*noted, *order]) if number in self.read][:_LAST]
         room = self._room - sum(note.tokens for note in notes)
-        fitting = next(iter(packed(self.contents.views(pages, room, self.reader.detail), room)), [])
+        fitting = next(iter(packed(self.contents.views(pages, room), room)), [])
         for views in (sorted(fitting, key=lambda view: self.contents.places[view.page or 0]), []):
             reply = self.reader.send([([*notes, *views], self._task(_ALL))], self._schema, self._budget)[0]
             if reply.value is not None and "answer" in reply.value:
@@ -228,17 +227,18 @@ class _Focus:
         return _Reading(notes, pages, quote, calculation, answer, wanted, certainty.get("answer", 1.0))
 
 
-def _checked(reading: _Reading, texts: Mapping[int, Sequence[Line]], is_summary: bool) -> Found:
+def _checked(reading: _Reading, contents: Contents, is_summary: bool) -> Found:
     """The answer with its arithmetic done, and with the line that bears it out on each of its pages."""
     answer, notes = reading.answer, []
     if not is_summary and (result := worked_out(reading.calculation)) is not None:
         answer = with_result(answer, result)
         notes.append(f"worked out as {reading.calculation}")
     quotes = list(filter(None, map(str.strip, reading.quote.splitlines())))
+    texts = {page: contents.lines(page) for page in reading.pages}
     lines = {page: _line_of([*quotes, answer], texts[page]) for page in reading.pages}
     certainty = 0.95 * (1 + reading.certainty) / 2
     if not any(lines.values()):
-        is_misquoted = bool(quotes) and any(texts[page] for page in lines)
+        is_misquoted = bool(quotes) and any(own and not has_unread_print(own) for own in texts.values())
         certainty = min(certainty, _MISQUOTED if is_misquoted or not lines else _ONLY_SEEN)
         notes += ["the model's quote does not stand in the text of the page that it names"] * is_misquoted
         notes += ["the model named no page"] * (not lines)

@@ -8,11 +8,12 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ...inputs.files.names import split_source
+from ..documents.finding import is_pictorial
 from ..documents.page_names import pages_meant, pages_named
 from ..documents.ranking import ranked_pages, without_running_heads
 from ..engines.json_requests import object_schema
 from ..reading.measurement import Unit
-from ..sources.lines import Line
+from ..sources.lines import LEAST_LINES, Line
 from .cells import as_text
 from .reader import CapableReader
 from .views import View, page_views, text_view, tokens_in
@@ -44,17 +45,22 @@ _RANK_OFFSET = 2  # in merging rankings, the first place counts 1/2, the second 
 
 
 class Contents:
-    """The pages of one or more files, numbered from 1 throughout. File names stay here unless the question has them."""
+    """The pages of one or more files, numbered from 1 throughout. File names stay here unless the question has them.
+
+    texts: what each page that can be read is ranked by. That is its own text where it has some, which needs no OCR.
+    """
 
     def __init__(
-        self,
-        documents: Sequence[Unit],
-        texts: Mapping[int, Sequence[Line]],
-        sources: Mapping[int, str | None],
-        question: str,
+        self, reader: CapableReader, documents: Sequence[Unit], sources: Mapping[int, str | None], question: str
     ) -> None:
-        self.documents, self.texts = documents, texts
+        self.documents, self._reader = documents, reader
         self.numbers = [number for document in documents for number in document]
+        self._has_text = reader.detail != "low" and not is_pictorial(reader, documents)
+        self.texts = texts = {one: reader.pages.printed(one) if self._has_text else [] for one in self.numbers}
+        if self._has_text:
+            texts |= reader.texts([number for number in texts if len(texts[number]) < LEAST_LINES])
+        for number in texts.keys() & reader.pages.skipped.keys():
+            del texts[number]
         self.places = {number: place for place, number in enumerate(self.numbers, 1)}
         self.headings: dict[int, str] = {}
         self._titles: dict[int, Line] = {}
@@ -68,12 +74,16 @@ class Contents:
                 own = f" (page {page} of {file})"
                 self.headings[number] = f"Page {place}{own if page and (documents[1:] or page != place) else ''}"
 
-    def views(self, numbers: Sequence[int], room: int, detail: str) -> list[View]:
+    def lines(self, number: int) -> list[Line]:
+        return self._reader.lines(number) if self._has_text else []
+
+    def views(self, numbers: Sequence[int], room: int) -> list[View]:
         """Among several files a page comes with its file's first words, since it may not say whose it is."""
-        shown = {one: [*filter(None, [self._titles.get(one)]), *self.texts[one]] for one in numbers}
-        return [
-            view for one, lines in shown.items() for view in page_views(one, self.headings[one], lines, room, detail)
-        ]
+        views = []
+        for number in numbers:
+            lines = [*filter(None, [self._titles.get(number)]), *self.lines(number)]
+            views += page_views(number, self.headings[number], lines, room, self._reader.detail)
+        return views
 
     def named_in(self, given: object) -> list[int]:
         """The pictures for the page numbers that a model gave, without those that do not exist."""
@@ -109,7 +119,11 @@ def reading_plan(reader: CapableReader, question: str, contents: Contents) -> Re
     for ranking in rankings:
         for place, number in enumerate(ranking, _RANK_OFFSET):
             merits[number] += 1 / place
-    meant = [number for document in contents.documents for number in pages_meant(named, document, reader.lines)]
+    meant = [
+        number
+        for document in contents.documents
+        for number in pages_meant(named, document, lambda one: texts.get(one, []))
+    ]
     chosen = dict.fromkeys([*meant, *contents.named_in(plan.get("pages"))[:_MOST_CHOSEN]])
     order = dict.fromkeys([*chosen, *sorted(texts, key=lambda number: -merits[number])])
     return ReadingPlan([number for number in order if number in texts], len(chosen), plan.get("every_page") is True)

@@ -11,7 +11,7 @@ from ..plans.checks import Check
 from ..reading.measurement import Measurement, Unit, unread
 from ..reading.passages import Placed
 from ..reading.reader import Presence, Reader
-from ..sources.lines import LEAST_LINES
+from ..sources.lines import LEAST_LINES, has_unread_print
 from ..sources.texts import Pages
 from .cells import description_of, measurement_of, schema_of
 from .views import DATA_NOTICE, Usage, View, fenced, packed, page_views, parts_of, tokens_in
@@ -155,7 +155,7 @@ class CapableReader(Reader):
         return packed(views(most if self.detail == "high" else pictured), room)
 
     def _has_text(self, number: int) -> bool:
-        return len(self.lines(number)) >= LEAST_LINES
+        return len(lines := self.lines(number)) >= LEAST_LINES and not has_unread_print(lines)
 
     def _placed(self, unit: Unit) -> list[Placed]:
         return [Placed(number, line) for number in unit[: self.page_budget] for line in self.lines(number)]
