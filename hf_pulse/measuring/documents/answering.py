@@ -12,24 +12,32 @@ from ..reading.passages import Passage, Placed, in_reading_order, taken_within, 
 from ..reading.reader import Reader
 from ..reading.values import text_in
 from ..sources.lines import LEAST_LINES, Line
-from .mentions import asking_part
+from ..values.dates import find_dates
+from .mentions import YEAR, asking_part, is_mentioned
 from .signatures import asks_signatory, could_sign
 
 LEAST_SURE = 0.3  # below this there is no answer
 _SURE, _LIKELY = 0.8, 0.5
+_RIGHT_PLACE = 0.7  # the model is as sure of a passage that does not hold the answer as of one that does
+_AROUND = 2  # lines on each side of an answer, which say what it is about
 _ROOM = 1800  # characters
 # What is left of a reply's certainty if it does not stand on the page. A picture may say more than its text does.
 _INVENTED, _ONLY_SEEN = 0.3, 0.5
 _YES_OR_NO = re.compile(r"(?i)^(?:is|are|was|were|do|does|did|has|have|had|can|could|will|would|should)\b(?!.* or )")
+_COUNTED = re.compile(r"(?i)\bhow many (\w+(?: \w+)?)")
 _DECLINES = re.compile(r"(?i)^\W*(?:unanswerable|unknown|n/a|not (?:mentioned|specified|given|provided|available))")
 
 
 class Sought(NamedTuple):
-    """is_visual: the question is about how something looks, so the answer need not stand in the text."""
+    """is_visual: the question is about how something looks, so the answer need not stand in the text.
+
+    is_alone: there is only one page, so the answer cannot have been sought on the wrong one.
+    """
 
     question: str
     choices: Sequence[str]
     is_visual: bool
+    is_alone: bool
 
     @property
     def is_closed(self) -> bool:
@@ -40,22 +48,22 @@ def answer_from(
     reader: Reader, sought: Sought, pages: Mapping[int, Sequence[Line]], passages: Sequence[Passage], page: int
 ) -> Measurement:
     """passages: the likeliest first. page: the one to look at if the text points at no other."""
-    replies = []
+    replies, is_settled = [], False
     if lines := in_reading_order(taken_within(passages, _ROOM), pages):
         replies.append(read := _held_against(reader, sought, Excerpt(text_of(lines)), lines, page, _INVENTED))
         if read.value is not None and read.certainty >= _LIKELY:
             page = read.page or page
-            if not sought.is_visual and (read.certainty >= _SURE or sought.is_closed):
-                return read
-    if reader.detail != "text":
+            is_settled = not sought.is_visual and (read.certainty >= _SURE or sought.is_closed)
+    if reader.detail != "text" and not is_settled:
         own = in_reading_order(taken_within([one for one in passages if one[0].page == page], _ROOM), pages)
         kept = 1.0 if sought.is_visual or len(pages[page]) < LEAST_LINES else _ONLY_SEEN
         whole = [Placed(page, line) for line in pages[page]]
         replies.append(_held_against(reader, sought, reader.closely(page, text_of(own)), whole, page, kept))
     best = _agreed([one for one in replies if one.value is not None])
-    if best is None or best.certainty < LEAST_SURE:
-        return unread(f"the answer would be a guess; the likeliest page is Image {page}")
-    return best
+    least = 0 if sought.choices else LEAST_SURE if sought.is_alone else _SURE if sought.is_closed else _LIKELY
+    if best is None or best.certainty < least:
+        return unread("the answer would be a guess")._replace(page=page)
+    return _in_form(best._replace(certainty=best.certainty * (1 if sought.is_alone else _RIGHT_PLACE)), sought.question)
 
 
 def seen_in(reader: Reader, sought: Sought, subject: Subject, page: int) -> Measurement:
@@ -91,9 +99,31 @@ def _held_against(
     if (there := text_in(Written(said.shown, said.certainty, True), lines)) is not None:
         if there.line and asks_signatory(sought.question) and not could_sign(said.shown, there.line.text):
             return unread("that name is mentioned, but not as a signature", said.shown)
-        return there
+        return (
+            there if sought.is_alone or _fits(sought.question, there, lines) else unread("it is about something else")
+        )
     note = "the answer does not stand in the page's text" * (kept < 1)
     return said._replace(certainty=said.certainty * kept, note=note)
+
+
+def _fits(question: str, found: Measurement, lines: Sequence[Placed]) -> bool:
+    """An answer's line names no other year than the one asked about, and a count stands near the thing counted."""
+    own = [placed.line for placed in lines if placed.page == found.page]
+    at = next((at for at, line in enumerate(own) if line == found.line), 0)
+    asked, written = (set(YEAR.findall(text)) for text in (asking_part(question), own[at].text))
+    near = {word for line in own[max(at - _AROUND, 0) : at + _AROUND + 1] for word in words_of(line.text)}
+    counted = _COUNTED.search(question)
+    is_labelled = not counted or any(is_mentioned(word, near) for word in content_words(counted[1]))
+    return is_labelled and not (asked and written and asked.isdisjoint(written))
+
+
+def _in_form(found: Measurement, question: str) -> Measurement:
+    """A date as YYYY-MM-DD, where the question asks for that."""
+    if "yyyy-mm-dd" not in question.lower() or not (dates := find_dates(found.shown)):
+        return found
+    if len(days := [day.isoformat() for day in dates[0].readings]) > 1:
+        found = found._replace(certainty=min(found.certainty, 0.49), note=f"the date is ambiguous: {' or '.join(days)}")
+    return found._replace(value=days[0], shown=days[0])
 
 
 def _is_echo(reply: str, question: str) -> bool:

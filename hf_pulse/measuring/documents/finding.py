@@ -1,19 +1,19 @@
 """Find, then read: one answer from more pages than a model can take in."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 
 from ..plans.checks import Check
 from ..reading import entries, fields, issuer, values
 from ..reading.fields import MOST_BILL_PAGES
-from ..reading.grounding import words_of
 from ..reading.measurement import Measurement, Unit, unread
-from ..reading.passages import Passage, windows
+from ..reading.passages import windows
 from ..reading.reader import Reader
-from ..sources.lines import LEAST_LINES, Line
+from ..sources.lines import LEAST_LINES, Line, has_unread_print
 from .answering import LEAST_SURE, Sought, answer_from, seen_in
-from .mentions import is_mentioned, unmentioned
+from .mentions import unmentioned
 from .page_names import pages_meant, pages_named
-from .ranking import asks_about_looks, likeliest_passages, search_words
+from .ranking import asks_about_looks, likeliest_passages
 from .reach import beyond_a_search
 
 _SAMPLED = 6
@@ -38,23 +38,27 @@ def found_in(reader: Reader, question: str, documents: Sequence[Unit], choices: 
     numbers = [one for document in documents for one in pages_meant(named, document, reader.lines)] if named else every
     if not numbers:
         return _absent(f"there is no page {named[0]}")
-    sought = Sought(rest, choices, is_visual=asks_about_looks(rest))
+    sought = Sought(rest, choices, is_visual=asks_about_looks(rest), is_alone=not every[1:])
     if is_pictorial(reader, documents):
         return _in_photographs(reader, sought._replace(is_visual=True), numbers)
     pages = reader.texts(numbers)
+    if not choices and any(pages.values()) and not has_unread_print(chain(*pages.values())):
+        # A name may stand on the cover, and not on the page that is asked about.
+        texts = reader.texts(every) if named and unmentioned(rest, map(_text, pages.values())) else pages
+        if missing := unmentioned(rest, map(_text, texts.values())):
+            return unread(f"no page has the words {' or '.join(map(repr, missing))}")
+        if not (documents := _files_meant(rest, documents, texts)):
+            return unread("no one file has all the names and years in the question")
+        pages = {number: pages[number] for document in documents for number in document if number in pages}
     if not pages:
         return unread("no page could be read")
-    if any(pages.values()) and (missing := _never_mentioned(reader, rest, pages, every)):
-        return _absent(f"no page mentions {' or '.join(map(repr, missing))}")
     passages = likeliest_passages(rest, pages, [document[0] for document in documents])
     if named or len(pages) == 1:
         passages += [passage for page, lines in pages.items() for passage in windows(page, lines)]
-    elif strange := _strange_words(rest, pages, passages):
-        if not sought.is_visual:
-            return _absent(f"no page mentions {' or '.join(map(repr, strange))}")
-        likeliest = _by_look(reader, rest, list(pages))[:1] or [next(iter(pages))]
-        return answer_from(reader, sought, pages, windows(likeliest[0], pages[likeliest[0]]), likeliest[0])
-    return answer_from(reader, sought, pages, passages, passages[0][0].page if passages else next(iter(pages)))
+    elif not passages and not sought.is_visual and not choices:
+        return unread("no page has the question's words")
+    page = passages[0][0].page if passages else [*_by_look(reader, rest, list(pages)), *pages][0]
+    return answer_from(reader, sought, pages, passages, page)
 
 
 def _field_kind(question: str) -> str:
@@ -68,25 +72,18 @@ def _field_kind(question: str) -> str:
     return "date" if values.asks_date(question) else "text" if issuer.is_asked(question) else ""
 
 
-def _never_mentioned(
-    reader: Reader, question: str, pages: Mapping[int, Sequence[Line]], every: Sequence[int]
-) -> list[str]:
-    """A name may stand on the cover, and not on the page that is asked about."""
-    if not unmentioned(question, _texts(pages)):
-        return []
-    return unmentioned(question, _texts(pages if len(pages) == len(every) else reader.texts(every)))
+def _files_meant(question: str, documents: Sequence[Unit], texts: Mapping[int, Sequence[Line]]) -> list[Unit]:
+    """Those that have the question's names and years on their first page, or else anywhere."""
+
+    def fitting(pages: int | None) -> list[Unit]:
+        own = {one: [_text(texts.get(number, ())) for number in one[:pages]] for one in documents}
+        return [one for one in documents if not unmentioned(question, own[one])]
+
+    return fitting(1) or fitting(None)
 
 
-def _strange_words(question: str, pages: Mapping[int, Sequence[Line]], passages: Sequence[Passage]) -> list[str]:
-    """The question's words that no page has, if they are most of it."""
-    there = {word for text in _texts(pages) for word in words_of(text)}
-    words = search_words(question)
-    strange = [word for word in words if not is_mentioned(word, there)]
-    return strange if not passages or (len(words) > 2 and 2 * len(strange) > len(words)) else []
-
-
-def _texts(pages: Mapping[int, Sequence[Line]]) -> list[str]:
-    return ["\n".join(line.text for line in lines) for lines in pages.values()]
+def _text(lines: Sequence[Line]) -> str:
+    return "\n".join(line.text for line in lines)
 
 
 def _by_look(reader: Reader, question: str, numbers: Sequence[int]) -> list[int]:
@@ -108,7 +105,7 @@ def _in_photographs(reader: Reader, sought: Sought, numbers: Sequence[int]) -> M
         return _absent(f"none of the {len(chances)} likeliest images shows it" if ranked else "no image shows it")
     seen = seen_in(reader, sought, reader.pictures([best])[0], best)
     if seen.value is None or seen.certainty < LEAST_SURE:
-        return unread(f"the answer would be a guess; the likeliest is Image {best}")
+        return unread("the answer would be a guess")._replace(page=best)
     return seen._replace(note=f"only the likeliest of {len(numbers):,} images was read" * (len(numbers) > 1))
 
 

@@ -12,7 +12,7 @@ FILE_NAME = re.compile(r"[\w-]+\.(?:pdf|jpe?g|png|gif|webp|tiff?|bmp|heic|avif|m
 _PART = re.compile(
     r"(?i:\b(fig|table|appendix|exhibit|abbildung|tabelle|tabla)(?:ure|ura|\.)?) ?(\d+|[IVX]{2,5}|[A-Z])\b"
 )
-_YEAR = re.compile(r"\b(?:1[89]|20)\d\d\b")
+YEAR = re.compile(r"\b(?:1[89]|20)\d\d\b")
 _NAME = re.compile(r"(?<=[\w,] )[\"“'‘]?(?!YY|DD|MMM|JSON|ISO\b)([A-Z][^\W\d_]{2,})")
 _GERMAN = re.compile(r"(?i)\b(?:der|das|ist|wie|wer|welche[mnrs]?|wann|wurde|und)\b")
 _STEM = 5  # letters; "Russian" is mentioned where "Russia" is
@@ -38,7 +38,7 @@ def unmentioned(question: str, texts: Iterable[str]) -> list[str]:
     ['Peru']
     """
     text, question = "\n".join(texts), asking_part(question)
-    words, years = set(words_of(text)) | _acronyms(text), _YEAR.findall(question)
+    words, years = set(words_of(text)) | _acronyms(text), YEAR.findall(question)
     missing = [name for name in FILE_NAME.findall(question) if not holds_words(name, text)]
     missing += [name for name, pattern in parts_named(question).items() if not pattern.search(text)]
     missing += [year for year in years if not re.search(rf"{year}|(?:['’/–-]|FY ?){year[2:]}\b", text)]

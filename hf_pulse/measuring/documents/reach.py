@@ -1,4 +1,4 @@
-"""The questions that a search cannot answer. It reads one value in one place, and would give that for the whole."""
+"""The questions that a small model cannot answer. It reads one place, and would take that for the whole."""
 
 import re
 
@@ -17,10 +17,13 @@ _LISTS = re.compile(
     r"(?:list|enumerate|(?:name|find|give) (?:me )?(?:all|every)|nenne alle|enumera)\b"
     r"|\b(?:as|in|of) (?:a |the )?list\b|\b(?:which|what) (?:pages|slides)\b|\bwhat are all\b"
 )
-_SUBTRACTS = re.compile(
-    r"(?i)\bhow (?:many|much) (?:more|fewer|less|\w+er\b(?=.*\b(?:than|compared)\b))|\bby (?:what percent|how m)"
-    r"|\b(?:percentage|numeri\w+|absolute) (?:gap|difference)\b|\bthe (?:gap|difference) (?:in|of)\b.*\bbetween\b"
+_SEVERAL = re.compile(r"(?i)\b(?:what|which|who) (?:are|were)\b|\brespectively\b|\b(?:welche|wer|was) sind\b")
+_COMBINES = re.compile(
+    r"(?i)\b(?:than|compar\w+|among|gap|difference|ratio|averaged?|sum of|combined|in (?:total|all)|altogether|"
+    r"most|least|(?:high|low|larg|small|great|few)(?:est|er)|by (?:what percent\w*|how m\w+)|how (?:many|much) "
+    r"(?:more|less))\b"
 )
+_MOST_WORDS = 25
 
 
 def needs_every_page(question: str) -> bool:
@@ -30,8 +33,11 @@ def needs_every_page(question: str) -> bool:
 
 def beyond_a_search(question: str) -> str:
     """Why the answer stands in no one place, or ""."""
-    if _COUNTS_PARTS.search(asking_part(question)):
+    asking = asking_part(question)
+    if _COUNTS_PARTS.search(asking):
         return 'a search cannot count a document\'s parts; "How many pages show a chart?" checks each page'
-    if _LISTS.search(question):
+    if _LISTS.search(question) or _SEVERAL.search(asking):
         return "a search reads one place, so its list could be incomplete; ask for one thing at a time"
-    return "a search cannot subtract; ask for each of the two values" if _SUBTRACTS.search(question) else ""
+    if _COMBINES.search(asking):
+        return "a search cannot compare or calculate; ask for each value"
+    return "a search cannot follow so long a question" if asking.split()[_MOST_WORDS:] else ""

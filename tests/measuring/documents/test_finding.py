@@ -70,19 +70,49 @@ def test_a_name_that_is_only_mentioned_has_not_signed(line, signer):
 @pytest.mark.parametrize(
     ("question", "cause"),
     [
-        ("What was the budget?", "'budget'"),
+        ("What was the budget?", "the question's words"),
         ("How long were the canals in Peru?", "'Peru'"),
         ("How long were the canals of Minter?", "'Minter'"),
         ("How long were the canals in 1987?", "'1987'"),
         ("What does Figure 9 say about canals?", "'Figure 9'"),
         ("What is the total on missing.pdf?", "'missing.pdf'"),
-        ("Which canals are on page 31?", "no page 31"),
     ],
 )
-def test_what_the_pages_do_not_hold_is_not_put_to_the_model(question, cause):
+def test_words_that_no_page_has_prove_no_absence_and_are_not_put_to_the_model(question, cause):
     result = answered(question, report(), engine := Copies())
-    assert (result.answer, result.images, engine.shown) == ("none", [], [])
+    assert (result.answer, engine.shown) == (None, [])
     assert cause in " ".join(result.notes)
+    assert "a larger model" in " ".join(result.notes)
+
+
+def test_a_page_that_is_not_there_holds_nothing():
+    assert answered("Which canals are on page 31?", report(), Copies()).answer == "none"
+
+
+def test_among_several_reports_only_that_of_the_firm_and_the_year_answers():
+    texts = report(6, p1="Ardley, 2021", p2="People who work here: 410", p4="Brant, 2022, founded in 1990")
+    texts[5] += "\nPeople here: 920\nIts income in 2022, shown here: 7"
+    sources = [f"{name}.pdf#page={page}" for name in "ab" for page in (1, 2, 3)]
+
+    def asked(question, label="here:"):
+        return result_of(
+            TextQuestion(list(texts), {}, question, sources=sources), Copies(label), pages=FakePages(texts)
+        )
+
+    assert asked("How many people work at Brant?").answer == "920"
+    assert asked("What was the income of Brant in 2021?", "shown here:").answer is None
+    other_year = asked("What was the income of Brant in 1990?", "shown here:")
+    assert other_year.answer is None
+    assert "of b.pdf" in " ".join(other_year.notes)
+
+
+def test_a_number_of_something_else_is_no_count():
+    assert answered("How many blogs named the canals?", report(p16="Canals lost 0"), Copies("lost")).answer is None
+
+
+def test_a_date_comes_in_the_form_that_is_asked_for():
+    texts = report(p9="The hearing is on 21/05/2022")
+    assert answered("When is the hearing? Write it as YYYY-MM-DD.", texts, Copies("is on")).answer == "2022-05-21"
 
 
 @pytest.mark.parametrize("written", ["U.S.A.", "the United States of America", "the USA"])
@@ -187,6 +217,8 @@ def test_an_invoice_counts_once_and_its_own_total_is_typed():
         "How many footnotes does it have?",
         "How often is the auditor mentioned?",
         "List every auditor.",
+        "What are the duties of the auditor?",
+        "Which auditor had the highest fee?",
         "How much higher was the fee of the auditor than that of the clerk?",
     ],
 )
