@@ -1,6 +1,7 @@
 """The files that commands write. Each replaces only a file of its own kind, and never one that was edited."""
 
 import contextlib
+import errno
 import itertools
 import os
 import secrets
@@ -23,8 +24,8 @@ _SIGNS = {
 }
 
 
-def require_writable(**paths: str | os.PathLike[str] | None) -> None:
-    """Checked before the work that would be lost. Each keyword is a kind of file."""
+def require_writable(is_update: bool = False, /, **paths: str | os.PathLike[str] | None) -> None:
+    """Checked before the work that would be lost. Each keyword is a kind of file. An update keeps the user's edits."""
     given = {kind: Path(path) for kind, path in paths.items() if path}
     if len({path.resolve() for path in given.values()}) < len(given):
         raise ValueError(f"the {' and the '.join(given)} need a file each")
@@ -35,8 +36,9 @@ def require_writable(**paths: str | os.PathLike[str] | None) -> None:
         needed = [path] if is_stream(path) else [folder, path] if path.exists() else [folder]
         if not all(os.access(one, os.W_OK) for one in needed):
             raise ValueError(f"cannot write {path}: it or its folder is read-only")
-        if not is_stream(path) and (objection := _objection(kind, path)):
-            raise ValueError(f"will not overwrite {path}, which {objection}: name another file")
+        if not is_stream(path) and not is_update and (objection := _objection(kind, path)):
+            advice = ", or add to it with `table --update`" * (kind == "table" and "edited" in objection)
+            raise ValueError(f"will not overwrite {path}, which {objection}: name another file{advice}")
         if kind != "figure" and is_image_name(path.name):  # as when a flag's own value was left out
             raise ValueError(f"will not write a {kind} to {path}, which is named as a picture: name another file")
 
@@ -75,36 +77,52 @@ def require_writable_folder(path: str | os.PathLike[str]) -> None:
 
 
 @contextlib.contextmanager
-def replacing(kind: str, name: str | os.PathLike[str]) -> Iterator[Path]:
+def replacing(kind: str, name: str | os.PathLike[str], updated: bytes | None = None) -> Iterator[Path]:
     """Gives a draft to write, which then takes the file's place in one step.
 
     If the file was edited during the work, or cannot be replaced, the draft is kept beside it and the error names it.
+
+    updated: the file's bytes, where the draft is made from them. It then holds the user's edits, and is not sealed.
     """
     if is_stream(path := Path(name)):
         yield path
         return
     path = path.resolve()  # a link stays a link
-    draft = path.with_name(f".hf-pulse-{secrets.token_hex(8)}")
+    draft, seals = path.with_name(f".hf-pulse-{secrets.token_hex(8)}"), kind != "report" and updated is None
     try:
-        draft.touch(exist_ok=False)
-        if path.is_file():
-            draft.chmod(path.stat().st_mode | 0o200)  # a private file stays private
-        yield draft
-        with draft.open("rb+") as file:
-            os.fsync(file.fileno())
+        with naming_a_full_disk(name):
+            draft.touch(exist_ok=False)
+            if path.is_file():
+                draft.chmod(path.stat().st_mode | 0o200)  # a private file stays private
+            yield draft
+            with draft.open("rb+") as file:
+                os.fsync(file.fileno())
         try:
-            require_writable(**{kind: name})
-            _move(kind, draft, path)
+            require_writable(updated is not None, **{kind: name})
+            if updated is not None and path.read_bytes() != updated:
+                raise ValueError(f"will not overwrite {name}, which was edited during the run")
+            _move(draft, path, seals)
         except (ValueError, OSError) as error:  # Windows refuses while a spreadsheet has the file open
-            _move(kind, draft, spare := _beside(path))
-            cause = str(error).removesuffix(": name another file")
+            _move(draft, spare := _beside(path), seals)
+            cause = str(error).partition(": name another file")[0]
             raise ValueError(f"{cause}; the new {kind} is in {spare}") from error
     finally:
         draft.unlink(missing_ok=True)
 
 
-def _move(kind: str, draft: Path, path: Path) -> None:
-    with contextlib.nullcontext() if kind == "report" else seal(draft, path):
+@contextlib.contextmanager
+def naming_a_full_disk(name: str | os.PathLike[str]) -> Iterator[None]:
+    """The system's own error names no file."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise OSError(f"cannot write {name}: {error.strerror}") from error
+
+
+def _move(draft: Path, path: Path, seals: bool) -> None:
+    with seal(draft, path) if seals else contextlib.nullcontext():
         os.replace(draft, path)
 
 

@@ -1,22 +1,30 @@
 """Read the same columns from every file, and write a table."""
 
 import argparse
+import itertools
 import json
+import os
 import shutil
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from tqdm import tqdm
 
 from ..inputs.answers.cells import Cell
 from ..inputs.files.images import require_present
-from ..inputs.files.listing import list_with_unreadable
+from ..inputs.files.listing import Listing, list_with_unreadable
 from ..measuring.plans.columns import KINDS, Column, parse_columns
 from ..measuring.reporting.terminal import on_one_line
+from ..measuring.tables.kept import KeptTable
+from ..measuring.tables.record import Entry, Record, digest_of, file_of, from_folder
 from ..measuring.tables.spreadsheet import ENCODING, ERRORS, csv_line
 from ..measuring.tables.table import header, row_of
+from ..measuring.tables.updating import Update
 from .common import (
     add_cache_argument,
     add_model_arguments,
@@ -26,7 +34,7 @@ from .common import (
     pulse_from,
     require_model_arguments,
 )
-from .outputs import is_stream, replacing, require_writable
+from .outputs import is_stream, naming_a_full_disk, replacing, require_writable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,14 +43,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-c",
         "--column",
         action="append",
-        required=True,
-        metavar="NAME[:TYPE]",
-        help=f"a name or a question; repeat it for each. The types are {', '.join(KINDS)} (default: text)",
+        default=[],
+        metavar="[NAME=]QUESTION[:TYPE]",
+        help=f"a name or a question; repeat it for each. The types are {', '.join(KINDS)} (default: text), "
+        "or choices as in food|travel",
     )
     parser.add_argument(
-        "--per", choices=("file", "page"), default="file", help="a row for each file (default), or page and frame"
+        "--per", choices=("file", "page", "item"), help="a row for each file (default), page and frame, or line item"
     )
     parser.add_argument("--csv", metavar="FILE", help="write the CSV there, not to standard output")
+    parser.add_argument("--update", action="store_true", help="add new files and columns to --csv, and keep your edits")
     parser.add_argument("--json", action="store_true", help="print a line of JSON for each row")
     add_reading_arguments(parser)
     add_model_arguments(parser)
@@ -51,13 +61,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    columns = parse_columns(arguments.column)
+    path = Path(arguments.csv) if arguments.csv else None
+    if arguments.update and (path is None or is_stream(path) or arguments.json):
+        raise ValueError("--update needs --csv with a file, and does not go with --json")
+    is_update = arguments.update and path is not None and path.is_file() and path.stat().st_size > 0
+    columns = parse_columns(arguments.column) if arguments.column or not is_update else ()
     require_model_arguments(arguments)
-    require_writable(table=arguments.csv)
+    require_writable(is_update, table=path)
     require_present(arguments.sources)
+    if path and is_update:
+        _update(arguments, KeptTable(path), columns)
+    else:
+        _write(arguments, path, columns)
 
-    files, count, noted = _stream(arguments, columns), 0, 0
-    with _csv_file(Path(arguments.csv)) if arguments.csv else nullcontext(None if arguments.json else _print) as write:
+
+def _write(arguments: argparse.Namespace, path: Path | None, columns: Sequence[Column]) -> None:
+    record, places, noted = Record(list(columns), arguments.per or "file"), Counter[str | None](), 0
+    files, digest = _stream(arguments, columns), cache(digest_of)
+    with _csv_file(path) if path else nullcontext(None if arguments.json else _print) as write:
         if write:
             write(csv_line(header(columns)))
         for source, cells in files:
@@ -66,19 +87,49 @@ def run(arguments: argparse.Namespace) -> None:
                 write(csv_line(row.values()))
             if arguments.json:
                 _print(json.dumps(row))
-            count, noted = count + 1, noted + bool(row["note"])
-    progress(f"Rows: {count:,}{f'; with a note to check: {noted:,}' if noted else ''}.")
+            file = file_of(source or "")
+            unit = source if record.per == "page" else file
+            if path and not is_stream(path):
+                record.entries.append(Entry(row, places[unit], from_folder(file, path), digest(file)))
+            places[unit], noted = places[unit] + 1, noted + bool(row["note"])
+    if path and not is_stream(path):
+        record.save(path)
+    progress(f"Rows: {places.total():,}{f'; with a note to check: {noted:,}' if noted else ''}.")
 
 
-def _stream(arguments: argparse.Namespace, columns: Sequence[Column]) -> Iterable[tuple[str | None, Sequence[Cell]]]:
+def _update(arguments: argparse.Namespace, kept: KeptTable, columns: Sequence[Column]) -> None:
+    update, listing = Update(kept, columns, arguments.per), _listing(arguments)
+    pulse = cache(lambda: pulse_from(arguments))  # no model is loaded where there is nothing to read
+    record = update.run(
+        [source if isinstance(source, str) else str(source) for source in listing],
+        lambda sources, wanted, per: pulse().stream_table(Listing(sources), wanted, per=per, progress=True),
+    )
+    with replacing("table", kept.path, kept.data) as draft:
+        kept.sheet.write(draft)
+        # Until the new table is in place, the record has to fit the old one too.
+        replace(record, entries=[*kept.record.entries, *record.entries]).save(kept.path)
+    record.save(kept.path)
+    counts = "".join(f"; {name}: {count:,}" for name, count in update.counts.items() if count)
+    progress(f"Rows: {len(kept.rows):,}{counts}.")
+
+
+def _listing(arguments: argparse.Namespace) -> Listing:
     listing = list_with_unreadable(arguments.sources, arguments.fps)
     for note in listing.notes:
         progress(f"note: {on_one_line(note)}")
-    return pulse_from(arguments).stream_table(listing, columns, per=arguments.per, progress=True)
+    return listing
+
+
+def _stream(arguments: argparse.Namespace, columns: Sequence[Column]) -> Iterable[tuple[str | None, Sequence[Cell]]]:
+    listing = _listing(arguments)
+    return pulse_from(arguments).stream_table(listing, columns, per=arguments.per or "file", progress=True)
 
 
 def _print(line: str) -> None:
-    tqdm.write(line, file=sys.stdout)  # above the progress bar
+    """Above the progress bar. A name or a reply cannot steer the terminal, or fail in its encoding."""
+    shown = on_one_line(line) if sys.stdout.isatty() else "\n".join(map(on_one_line, line.split("\n")))
+    encoding = sys.stdout.encoding or "utf-8"
+    tqdm.write(shown.encode(encoding, ERRORS).decode(encoding), file=sys.stdout)
     sys.stdout.flush()
 
 
@@ -86,17 +137,27 @@ def _print(line: str) -> None:
 def _csv_file(path: Path) -> Iterator[Callable[[str], object]]:
     """Rows gather in `NAME.partial`, so a run that is stopped leaves them to read, and any earlier table whole."""
     if is_stream(path):
-        with path.open("w", buffering=1, encoding=ENCODING, errors=ERRORS, newline="") as stream:
-            yield lambda line: stream.write(f"{line}\r\n")
+        with naming_a_full_disk(path), path.open("w", buffering=1, encoding=ENCODING, errors=ERRORS, newline="") as out:
+            yield lambda line: out.write(f"{line}\r\n")
         return
-    partial = path.resolve().with_name(f"{path.name}.partial")
-    partial.unlink(missing_ok=True)  # another run that is writing it keeps its own copy
-    with partial.open("x+", buffering=1, encoding=ENCODING, errors=ERRORS, newline="") as file:
+    names = (
+        path.resolve().with_name(f"{path.name}.partial{number if number > 1 else ''}") for number in itertools.count(1)
+    )
+    earlier = []
+    while os.path.lexists(partial := next(names)):  # it may be the user's own, or another run's
+        earlier.append(partial)
+    with (
+        naming_a_full_disk(path),
+        partial.open("x+", buffering=1, encoding=ENCODING, errors=ERRORS, newline="") as file,
+    ):
         if path.is_file():
             shutil.copymode(path, partial)
         yield lambda line: file.write(f"{line}\r\n")
         file.seek(0)
-        with replacing("table", path) as draft, draft.open("w", encoding=ENCODING, newline="") as whole:
-            shutil.copyfileobj(file, whole)
-            file.close()  # Windows deletes no open file
-            partial.unlink(missing_ok=True)
+        whole = file.read().encode(ENCODING)
+    with replacing("table", path) as draft:
+        draft.write_bytes(whole)
+        # What a stopped run left is the start of this table, so deleting it loses nothing.
+        for one in (partial, *earlier):
+            if one.is_file() and 0 < one.stat().st_size <= len(whole) and whole.startswith(one.read_bytes()):
+                one.unlink()

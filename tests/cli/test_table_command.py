@@ -1,3 +1,5 @@
+import errno
+import io
 import json
 import os
 from pathlib import Path
@@ -61,3 +63,29 @@ def test_an_edited_table_is_kept(run, capsys):
     assert run("--csv", "t.csv", between=pytest.fail) == 1
     assert (lines("t.csv"), lines("t.new.csv"), capsys.readouterr().err.count("was edited")) == (mine, LINES, 2)
     assert not os.path.exists("t.csv.partial")
+
+
+def test_a_partial_file_of_the_users_own_is_kept(run):
+    Path("t.csv.partial").write_text(mine := f"{LINES[0]}\nmy draft", encoding="utf-8-sig")
+    assert (run("--csv", "t.csv", between=lambda: 1 / 0), lines("t.csv.partial2")) == (1, LINES[:2])
+    assert (run("--csv", "t.csv"), lines("t.csv.partial")) == (0, mine.splitlines())
+    assert sorted(path.name for path in Path().glob("t.csv*")) == ["t.csv", "t.csv.partial"]
+
+
+@pytest.mark.parametrize("name", ["t.csv", "/dev/full"])
+def test_a_full_disk_is_named(run, capsys, monkeypatch, name):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    if name.startswith("/") and not os.path.exists(name):
+        pytest.skip("this system has no /dev/full")
+    monkeypatch.setattr(os, "fsync", full)
+    assert run("--csv", name) == 1
+    assert f"cannot write {name}: No space left" in capsys.readouterr().err
+
+
+def test_a_name_cannot_steer_the_terminal_or_fail_in_its_encoding(monkeypatch):
+    monkeypatch.setattr(table, "_stream", lambda *_: [("\x1b[2J領.jpg", [Cell(1, "shop", "a\x9b\rb")])])
+    monkeypatch.setattr("sys.stdout", screen := io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    assert main(["table", ".", "-c", "shop"]) == 0
+    assert screen.buffer.getvalue().splitlines()[1] == rb'\x1b[2J\u9818.jpg,"a\x9b\rb",,'

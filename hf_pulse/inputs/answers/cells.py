@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+ABSENT = "it has no such value"  # the note of a cell whose file was read, and does not give it
+
 
 @dataclass(frozen=True)
 class Cell:

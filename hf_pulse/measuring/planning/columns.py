@@ -21,5 +21,5 @@ def measure_for(column: Column, asked: TextQuestion, pages: Pages | None) -> Con
     if column.kind == "bool":
         return Check(question, name=column.name, with_text=True)
     requires = _WORDINGS["bool"].format(written) if column.kind == "count" and question != written else ""
-    judged = column.kind in ("choice", "list")
+    judged = column.kind == "choice"
     return Check(question, column.kind, requires=requires, name=column.name, options=column.options, with_text=judged)

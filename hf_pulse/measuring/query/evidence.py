@@ -9,12 +9,15 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from decimal import Decimal
 
 from ...inputs.files.names import ImageError, split_source
+from ..capable.reader import CapableReader
 from ..plans.checks import OF_FILES, OF_PIXELS, Check
 from ..reading.entries import entry_for
 from ..reading.grounding import line_holding
 from ..reading.measurement import Measurement, Unit, unread
 from ..reading.reader import Reader
 from ..sources.qualities import quality_of
+from ..tables.item_rows import asks_items, item_names
+from ..tables.judged import beyond_the_model, chosen
 from ..values.amounts import Quantity, currency_of
 from ..values.dates import Order, find_dates, orders_in, settled
 
@@ -107,7 +110,16 @@ class Evidence:
             self.measure(required := Check(check.requires), unsure)
             return [self.chance(required, unit) for unit in unsure]
 
-        return self.reader.read(check, units, present if check.requires else None) if units else []
+        if not units:
+            return []
+        if not isinstance(self.reader, CapableReader):
+            if asks_items(check):
+                return [item_names(self.reader, unit) for unit in units]
+            if check.kind == "choice":
+                return chosen(self.reader, check, units)
+            if check.kind == "list":
+                return [beyond_the_model(check)] * len(units)
+        return self.reader.read(check, units, present if check.requires else None)
 
     def _take(self, check: Check, numbers: Sequence[int]) -> list[Measurement]:
         if check.kind == "count":
@@ -156,13 +168,13 @@ class Evidence:
         }
         for one in options.values():
             self.measure(one, _apart(numbers))
-        chosen = []
+        found = []
         for number in numbers:
             chances = {option: self.chance(one, (number,)) for option, one in options.items()}
             option = max(chances, key=chances.__getitem__)
             option, sure = (option, chances[option]) if chances[option] > 0.5 else (OTHER, 1 - chances[option])
-            chosen.append(Measurement(option, option, sure))
-        return chosen
+            found.append(Measurement(option, option, sure))
+        return found
 
     def _count(self, odds: Mapping[int, float]) -> Measurement:
         count = max(odds, key=odds.__getitem__)
@@ -209,7 +221,8 @@ class Evidence:
 
 
 def is_read(check: Check) -> bool:
-    return check.kind in ("number", "date", "text")
+    """Whether a document has one value as a whole, and not one for each page."""
+    return check.kind in ("number", "date", "text", "list") or (check.kind == "choice" and check.with_text)
 
 
 def needs_pixels(check: Check) -> bool:

@@ -1,7 +1,7 @@
 """The rows of a table, each as soon as its file is read."""
 
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ...inputs.answers.cells import Cell
@@ -9,8 +9,9 @@ from ...inputs.questions.asked import TextQuestion
 from ..engines.protocol import Engine
 from ..plans.checks import Check, Clause, Condition, leaves
 from ..plans.plan import Plan, Planned
-from ..reading.measurement import Unit, unread
+from ..reading.measurement import Measurement, Unit, unread
 from ..sources.texts import Pages
+from ..tables.item_rows import field_of, read_items
 from .conditions import verdict_on
 from .doubts import cell_of
 from .outcome import Task
@@ -26,26 +27,42 @@ def table_rows(
     config: Options,
     progress: bool = False,
 ) -> Iterator[tuple[Unit, list[Cell]]]:
-    """Each file's or page's cells, as soon as they are known. An unreadable one has empty cells that give the cause."""
-    plan = Plan("table", columns=tuple(dict.fromkeys(leaves(columns.values()))), per=per)
+    """Each file's, page's or item's cells, as soon as they are known. An unreadable file's are empty, and say why."""
+    of_items = {
+        name: named
+        for name, column in columns.items()
+        if per == "item" and isinstance(column, Check) and field_of(named := replace(column, name=name)) is not None
+    }
+    checks = tuple(dict.fromkeys(leaves(column for name, column in columns.items() if name not in of_items)))
+    plan = Plan("table", columns=checks or (Check("file", "file"),), per="file" if per == "item" else per)
     for name, column in columns.items() if progress else ():
         if isinstance(column, Clause):
             announce(f"Plan for {name!r}: {' and '.join(map(str, column.checks))}")
     run = start_run(Task(asked, Planned(plan)), engine, pages, config)
     waiting, numbers = deque(run.units.values()), list(run.wanted)
 
-    def cell(name: str, unit: Unit) -> Cell:
+    def cell(name: str, unit: Unit, item: Mapping[str, Measurement]) -> Cell:
         lost = [pages.skipped[number].partition(": ")[2] for number in unit if number in pages.skipped]
         column = columns[name]
         check = replace(column, name=name) if isinstance(column, Check) else Check(name)
         if len(lost) == len(unit):
             value = unread("")
+        elif name in of_items:
+            value = item[name]
         elif isinstance(column, Check):
             value = run.evidence.value(column, run.readable(unit))
         else:
             value = verdict_on(run.evidence, column, run.readable(unit))
         value = value._replace(note="; ".join(filter(None, [value.note, *lost[:1]])), page=value.page or unit[0])
         return cell_of(check, value, engine.gives_probabilities)
+
+    def rows(units: Sequence[Unit]) -> Iterator[tuple[Unit, list[Cell]]]:
+        bills = {unit: run.readable(unit) for unit in units if of_items and run.readable(unit)}
+        found = read_items(run.evidence.reader, list(of_items.values()), list(bills.values()))
+        items = dict(zip(bills, found, strict=True))
+        for unit in units:
+            for values in items.get(unit, [[]]):
+                yield unit, [cell(name, unit, dict(zip(of_items, values, strict=False))) for name in columns]
 
     def is_settled(unit: Unit) -> bool:
         """A later file may yet show whether 03/04 is in April."""
@@ -56,8 +73,9 @@ def table_rows(
     with progress_bar(len(numbers), progress) as bar:
         for chunk in in_chunks(engine, seen, read, run.questions, bar.update):
             run.take(chunk)
+            ready = []
             while waiting and run.is_finished(waiting[0]) and is_settled(waiting[0]):
-                yield waiting[0], [cell(name, waiting[0]) for name in columns]
-                waiting.popleft()
+                ready.append(waiting.popleft())
+            yield from rows(ready)
     run.finish()
-    yield from ((unit, [cell(name, unit) for name in columns]) for unit in waiting)
+    yield from rows(list(waiting))

@@ -3,16 +3,21 @@
 import json
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...extras import require
-from ...inputs.answers.cells import Cell
+from ...inputs.answers.cells import ABSENT, Cell
 from ..plans.columns import Column, parse_columns
+from ..reading.measurement import DOUBTFUL_BELOW
 from .spreadsheet import write_csv
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 Row = dict[str, Any]
-_DTYPES = {"text": "string", "number": "float64", "date": "datetime64[s]", "count": "Int64", "bool": "boolean"}
+_DTYPES = {"number": "float64", "date": "datetime64[s]", "count": "Int64", "bool": "boolean"}
 
 
 class Table:
@@ -30,8 +35,14 @@ class Table:
         notes: Iterable[str] = (),
     ) -> None:
         self.columns = parse_columns(columns)
-        self.rows = [row_of(self.columns, source, cells) for source, cells in files]
-        self.notes = [*notes, *(f"{row['source'] or '(in memory)'}: {row['note']}" for row in self.rows if row["note"])]
+        self.rows: list[Row] = []
+        self.notes = list(notes)
+        for source, cells in files:
+            self.add(row_of(self.columns, source, cells))
+
+    def add(self, row: Row) -> None:
+        self.rows.append(row)
+        self.notes += [f"{row['source'] or '(in memory)'}: {row['note']}"] if row["note"] else []
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -39,12 +50,12 @@ class Table:
     def __repr__(self) -> str:
         return f"Table({len(self)} rows; {', '.join(f'{one.name}:{one.kind}' for one in self.columns)})"
 
-    def to_pandas(self) -> Any:
+    def to_pandas(self) -> "DataFrame":
         """A `DataFrame` whose columns have their types, even where cells are missing."""
         pandas = require("pandas", "pandas")
         dtypes = dict.fromkeys(header(self.columns), "string")
         for column in self.columns:
-            dtypes |= zip(column.fields, (_DTYPES[column.kind], "float64"), strict=False)
+            dtypes |= zip(column.fields, (_DTYPES.get(column.kind, "string"), "float64"), strict=False)
         return pandas.DataFrame(
             {name: pandas.Series([row[name] for row in self.rows], dtype=dtype) for name, dtype in dtypes.items()}
         )
@@ -62,12 +73,18 @@ def header(columns: Sequence[Column]) -> list[str]:
 
 
 def row_of(columns: Sequence[Column], source: str | None, cells: Sequence[Cell]) -> Row:
-    row: Row = dict.fromkeys(header(columns)) | {"source": source, "note": note_of(cells) or None}
+    row: Row = dict.fromkeys(header(columns)) | {"source": source, "note": note_of(list(map(_to_check, cells))) or None}
     by_name = {cell.column: cell for cell in cells if cell.value is not None}
     for column in columns:
         if cell := by_name.get(column.name):
             row |= zip(column.fields, (cell.value, rounded(cell.confidence), cell.unit or None), strict=False)
     return row
+
+
+def _to_check(cell: Cell) -> Cell:
+    """A row's note names the cells that deserve a look. One that the file simply lacks does not."""
+    is_unsure = cell.value is not None and cell.confidence is not None and cell.confidence < DOUBTFUL_BELOW
+    return replace(cell, note="" if cell.note == ABSENT else cell.note or "the model is unsure" * is_unsure)
 
 
 def rounded(confidence: float | None) -> float | None:

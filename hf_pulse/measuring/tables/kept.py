@@ -1,0 +1,210 @@
+"""A table that was saved, and that its user or a spreadsheet may have changed since."""
+
+import contextlib
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from decimal import Decimal
+from pathlib import Path
+
+from ..plans.columns import Column
+from ..values.amounts import Quantity, converted, decimal_mark, find_quantities
+from ..values.dates import Order, find_dates, orders_in, settled
+from .record import Entry, Record
+from .spreadsheet import Sheet, as_field, heading_key, unguarded
+from .table import Row, Table, header
+
+Value = float | int | str | bool | None
+_TRUTHS = dict.fromkeys("true yes y x 1 wahr ja vrai oui verdadero sí vero waar verdadeiro истина".split(), True)
+_TRUTHS |= dict.fromkeys("false no n 0 falsch nein faux non falso onwaar ложь".split(), False)
+_NO_VALUES = ("", "-", "–", "—", "n/a", "na", "#n/a", "null", "none", "nan")
+_FORMS = {"date": "a date such as 2024-03-14", "bool": "true or false", "count": "a whole number"}
+_SUM = re.compile(r"(?i)(?:grand |sub)?(?:totals?|totale|totaal|sum|summe|gesamt|suma):?|=.*")
+_FIRST_DAY = date(1899, 12, 30)  # from which spreadsheets count
+
+
+@dataclass(eq=False)
+class KeptRow:
+    """cells: its text in the sheet. entry: what was read into it, where that is known."""
+
+    cells: list[str]
+    entry: Entry | None = None
+
+
+def read_table(path: str | os.PathLike[str]) -> Table:
+    """A saved table with the user's corrections, which have confidence 1, and with their own columns."""
+    return KeptTable(Path(path).expanduser()).table()
+
+
+class KeptTable:
+    """data: the file's bytes. columns: those that hf-pulse fills. mark: the decimal mark, or "" if nothing shows it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.data, self.record = path, path.read_bytes(), Record.beside(path)
+        self.sheet = Sheet.from_bytes(self.data, str(path))
+        self.rows = [KeptRow(cells) for cells in self.sheet.rows]
+        self.index()
+        shares = [
+            text for key in self.places if key.endswith("_confidence") for text in self._texts(key) if text.strip("01")
+        ]
+        self.mark = decimal_mark(shares or (text for row in self.rows for text in row.cells if text[-1:].isdecimal()))
+        self._votes: dict[tuple[str, str], Counter[Order]] = {}
+        self.columns = [column for column in self.record.columns if self.has(column.name)]
+        known = {heading_key(column.name) for column in self.columns}
+        names = (unguarded(name.strip()) for name in self.sheet.header if heading_key(name) not in known)
+        self.columns += [self._inferred(name) for name in names if name and self.has(f"{name}_confidence")]
+        entries = defaultdict(list)
+        for entry in reversed(self.record.entries):
+            entries[as_field(entry.row["source"])].append(entry)
+        for row in self.rows:
+            found = entries[as_field(self.text(row, "source"))]
+            best = max(found, key=lambda entry: self._agreement(row, entry), default=None)
+            row.entry = best if best and self._agreement(row, best) else None
+        self._votes.clear()  # the record shows more of them
+
+    def index(self) -> None:
+        """To be called when the header has changed."""
+        self.places = {heading_key(name): at for at, name in reversed(list(enumerate(self.sheet.header)))}
+
+    def has(self, heading: str) -> bool:
+        return heading_key(heading) in self.places
+
+    def text(self, row: KeptRow, heading: str) -> str:
+        at = self.places.get(heading_key(heading))
+        return "" if at is None else unguarded(row.cells[at].strip())
+
+    def is_corrected(self, row: KeptRow, column: Column) -> bool:
+        """Whether the user changed the cell, or confirmed it by giving it confidence 1."""
+        if row.entry is None or column.name not in row.entry.row:
+            return bool(self.text(row, column.name)) and not self.text(row, column.fields[1])
+        was, unit = row.entry.row, f"{column.name}_unit"
+        is_confirmed = self.text(row, column.fields[1]) == "1" and was[column.fields[1]] not in (None, 1)
+        has_other_unit = column.kind == "number" and self.has(unit) and self.text(row, unit) != (was[unit] or "")
+        return is_confirmed or has_other_unit or not self._still_has(row, column, was[column.name])
+
+    def table(self) -> Table:
+        taken = set(map(heading_key, header(self.columns)))
+        own = [self._inferred(name.strip()) for name in self.sheet.header if heading_key(name) not in {*taken, ""}]
+        table = Table([*self.columns, *own], [])
+        for number, row in enumerate(self.rows, len(self.sheet.above) + 2):
+            if not any(map(str.strip, row.cells)) or row.cells == self.sheet.header:
+                continue
+            try:
+                if self._is_sum(row):
+                    table.notes.append(f"row {number} of {self.path} was left out, since it adds up the others")
+                else:
+                    table.add(self.typed(row, table.columns))
+            except ValueError as error:
+                raise ValueError(f"{self.path}, row {number}: {error}") from None
+        return table
+
+    def typed(self, row: KeptRow, columns: Sequence[Column]) -> Row:
+        typed: Row = dict.fromkeys(header(columns)) | {key: self.text(row, key) or None for key in ("source", "note")}
+        for column in columns:
+            name, confidence, *unit = column.fields
+            was = row.entry.row.get(name) if row.entry else None
+            typed[name] = was if self._still_has(row, column, was) else self._value(row, column)
+            if typed[name] is None:
+                continue
+            is_users = self.is_corrected(row, column)
+            typed[confidence] = 1.0 if is_users else self._value(row, Column(confidence, "number"))
+            if not 0 <= (typed[confidence] or 0) <= 1:
+                raise ValueError(f"{confidence} is {self.text(row, confidence)!r}, but must be from 0 to 1")
+            if unit:  # the user may have typed it beside the amount
+                written, beside = self.text(row, unit[0]), self._quantity(self.text(row, name))
+                is_other = beside and beside.unit and not (written and converted(beside, written))
+                typed[unit[0]] = beside.unit if beside and is_other else written or None
+        return typed
+
+    def _texts(self, heading: str) -> Iterator[str]:
+        return (text for row in self.rows if (text := self.text(row, heading)))
+
+    def _inferred(self, name: str) -> Column:
+        """The first kind that fits all of its cells. A leading zero makes a number a code."""
+        texts = [self.text(row, name) for row in self.rows if not self._is_sum(row)]
+        texts = [text for text in texts if text.casefold() not in _NO_VALUES]
+        is_read = self.has(f"{name}_confidence")
+        fits = {
+            "number": lambda text: not is_read and self._quantity(text) and not re.match(r"0\d", text),
+            "count": lambda text: re.fullmatch(r"0|[1-9]\d?", text),
+            "bool": lambda text: text.casefold() in _TRUTHS,
+            "date": lambda text: len(text) < 30 and find_dates(text),
+        }
+        kinds = (kind for kind, fit in fits.items() if texts and all(map(fit, texts)))
+        return Column(name, "number" if self.has(f"{name}_unit") else next(kinds, "text"))
+
+    def _is_sum(self, row: KeptRow) -> bool:
+        """A row that the user added under the others, with nothing but figures and a word such as Total."""
+        words = [text.strip() for text in row.cells if text.strip() and not self._quantity(text.strip())]
+        return row.entry is None and all(map(_SUM.fullmatch, words))
+
+    def _agreement(self, row: KeptRow, entry: Entry) -> int:
+        """A file may have several rows, and the user may have sorted them. A row that nothing was read into fits."""
+        read = [column for column in self.columns if entry.row.get(column.name) is not None]
+        fields = [*read, *(Column(column.fields[1], "number") for column in read)]
+        return sum(self._still_has(row, one, entry.row.get(one.name)) for one in fields) if read else 1
+
+    def _still_has(self, row: KeptRow, column: Column, value: Value) -> bool:
+        """However a spreadsheet spelled it. It makes 7 of 007, and 1.23457E+15 of a long number."""
+        text = self.text(row, column.name)
+        if value is None or text == str(value).strip():
+            return bool(text) == (value is not None)
+        if column.kind == "date" and (dates := find_dates(text)) and not self._order(column, dates[0].mark):
+            return value in (day.isoformat() for day in dates[0].readings)
+        if column.kind == "text" and str(value).isdecimal() and (number := self._quantity(text)):
+            return abs(number.amount - int(value)) <= (int(value) / 1e5 if "E" in text else 0)
+        with contextlib.suppress(ValueError):
+            return self._value(row, column) == value
+        return False
+
+    def _value(self, row: KeptRow, column: Column) -> Value:
+        if not (text := self.text(row, column.name)) or column.kind in ("text", "list", "choice"):
+            return text or None
+        if text.casefold() in _NO_VALUES:
+            return None
+        if column.kind == "bool" and text.casefold() in _TRUTHS:
+            return _TRUTHS[text.casefold()]
+        if column.kind == "date" and re.fullmatch(r"[2-6]\d{4}", text):
+            return (_FIRST_DAY + timedelta(int(text))).isoformat()
+        if column.kind == "date" and (dates := find_dates(text)):
+            day, is_guess = settled(dates[0], self._order(column, dates[0].mark))
+            if not is_guess or (dates[0].mark == "." and day == dates[0].readings[0]):
+                return day.isoformat()
+            raise ValueError(f"{column.name} is {text!r}: write {' or '.join(map(str, dates[0].readings))}")
+        if column.kind in ("number", "count") and (quantity := self._quantity(text)):
+            if not self.mark and re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):
+                raise ValueError(
+                    f"{column.name} is {text!r}: write {text.replace(',', '')} or {text.replace(',', '.')}"
+                )
+            if column.kind == "number":
+                return float(
+                    quantity.amount / 100 if quantity.unit == "%" and "_confidence" in column.name else quantity.amount
+                )
+            if quantity.amount == int(quantity.amount):
+                return int(quantity.amount)
+        raise ValueError(f"{column.name} is {text!r}, but must be {_FORMS.get(column.kind, 'a number')}")
+
+    def _quantity(self, text: str) -> Quantity | None:
+        """None unless the whole text is one amount."""
+        if re.fullmatch(r"[-+]?\d{1,30}(?:[.,]\d+)?[eE][-+]?\d\d?|[-+]?\d{1,30}", text):
+            return Quantity(Decimal(text.replace(",", ".")))
+        found = find_quantities(text := text.removeprefix("+"), self.mark)
+        return found[0].quantity if found and found[0][1:] == (0, len(text)) else None
+
+    def _order(self, column: Column, mark: str) -> Counter[Order]:
+        """Whether the day comes first, by the column's other dates and by those that were read."""
+        if (column.name, mark) not in self._votes:
+            dates = []
+            for row in self.rows:
+                was = row.entry.row.get(column.name) if row.entry else None
+                for one in find_dates(self.text(row, column.name)):
+                    same = tuple(order for order, day in zip(one.orders, one.readings, strict=True) if str(day) == was)
+                    dates.append((one, one._replace(orders=same)))
+            plain = orders_in((one for one, _ in dates), mark)
+            self._votes[column.name, mark] = plain or Counter(
+                dict(orders_in((one for _, one in dates), mark).most_common(1))
+            )
+        return self._votes[column.name, mark]

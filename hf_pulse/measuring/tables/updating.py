@@ -1,0 +1,197 @@
+"""Adding files and columns to a kept table. What the user wrote stays as they wrote it, and no row is dropped."""
+
+import contextlib
+import os
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import cache
+
+from ...inputs.answers.cells import Cell
+from ...inputs.files.listing import is_image_name
+from ...inputs.files.names import is_url, split_source
+from ..plans.columns import Column, parse_columns
+from .kept import KeptRow, KeptTable
+from .record import Entry, Record, digest_of, file_of, from_folder
+from .spreadsheet import as_field, heading_key
+from .table import Row, row_of
+
+Read = Callable[[list[str], Sequence[Column], str], Iterable[tuple[str | None, Sequence[Cell]]]]
+GONE = "the file is gone"
+READ_AGAIN = "the file changed, and was read again"
+CHANGED = "the file changed: delete its rows to have it read again"
+
+
+class Update:
+    """Changes `kept.sheet` in place. `counts` says how many rows were added, changed and so on."""
+
+    def __init__(self, kept: KeptTable, asked: Sequence[Column], per: str | None) -> None:
+        self._kept, self._digest, self.counts = kept, cache(digest_of), Counter[str]()
+        sources = [kept.text(row, "source") for row in kept.rows]
+        self._per = (
+            kept.record.per or per or ("page" if any(split_source(one)[0] != one for one in sources) else "file")
+        )
+        if per and per != self._per:
+            raise ValueError(f"{kept.path} has a row for each {self._per}, so --per {per} needs another table")
+        columns = {heading_key(column.name): column for column in kept.columns}
+        for column in asked:
+            if (old := columns.get(heading_key(column.name))) in kept.record.columns and old.kind != column.kind:
+                raise ValueError(f"the column {old.name!r} of {kept.path} is of type {old.kind}, not {column.kind}")
+            columns[heading_key(column.name)] = (
+                replace(column, name=old.name, question=column.question or old.question) if old else column
+            )
+        self._columns = parse_columns(columns.values())
+
+    def run(self, sources: Sequence[str], read: Read) -> Record:
+        """sources: one for each picture. read: is called only for those that have something to add."""
+        kept, listed = self._kept, defaultdict[tuple[str, str], list[str]](list)
+        for source in sources:
+            listed[self._key(file_of(source), source)].append(source)
+        rows = self._by_file({file: split_source(its[0])[0] for (file, _), its in listed.items()})
+        self._add_columns()
+        wanted: dict[tuple[Column, ...], list[str]] = defaultdict(list)
+        for key, its in listed.items():
+            if columns := self._missing(key[0], rows.get(key, [])):
+                wanted[columns] += its
+        for columns, its in wanted.items():
+            fresh = defaultdict[tuple[str, str], list[Row]](list)
+            for source, cells in read(its, columns, self._per):
+                fresh[self._key(file_of(source or ""), source or "")].append(row_of(columns, source, cells))
+            for key, new in fresh.items():
+                self._merge(key[0], rows.get(key, []), new, columns)
+        for (file, _), old in rows.items():
+            for row in old:
+                self._mark(file, row)
+        return Record(list(self._columns), self._per, [row.entry for row in kept.rows if row.entry])
+
+    def _key(self, file: str, source: str) -> tuple[str, str]:
+        return file, source.removeprefix(split_source(source)[0]) if self._per == "page" else ""
+
+    def _by_file(self, listed: dict[str, str]) -> dict[tuple[str, str], list[KeptRow]]:
+        """The rows that came from files. One that was moved or renamed is known by its content."""
+        kept, folder = self._kept, self._kept.path.resolve().parent
+        files: dict[KeptRow, str] = {}
+        for row in kept.rows:
+            source = kept.text(row, "source")
+            places = [
+                *([file_of(row.entry.path, folder)] if row.entry else []),
+                file_of(source),
+                file_of(source, folder),
+            ]
+            file = next(filter(os.path.isfile, places), places[0])
+            if row.entry or os.path.isfile(file) or (source and is_image_name(source)) or is_url(source):
+                files[row] = file
+        unknown = {self._digest(file): file for file in listed.keys() - set(files.values())}
+        found = defaultdict[tuple[str, str], list[KeptRow]](list)
+        for row, file in files.items():
+            source = kept.text(row, "source")
+            row.entry = row.entry and replace(row.entry, row=dict(row.entry.row))  # the user may have copied the row
+            if row.entry and row.entry.digest and not os.path.isfile(file) and row.entry.digest in unknown:
+                file = unknown[row.entry.digest]
+                source = row.entry.row["source"] = listed[file] + source.removeprefix(split_source(source)[0])
+                self._set(row, "source", source)
+            if row.entry is None:
+                row.entry = Entry({"source": source}, len(found[self._key(file, source)]), "", self._digest(file), True)
+                for column in kept.columns:
+                    with contextlib.suppress(ValueError):  # then it is the user's
+                        row.entry.row |= kept.typed(KeptRow(row.cells), [column])
+            row.entry.path = from_folder(file, kept.path)
+            found[self._key(file, source)].append(row)
+        return found
+
+    def _add_columns(self) -> None:
+        """Before the note. A column that the user deleted comes back only if it is asked for."""
+        kept = self._kept
+        new = [column for column in self._columns if not any(old.name == column.name for old in kept.columns)]
+        for heading in ("note", *(field for column in new for field in column.fields)):
+            at = kept.places.get("note", len(kept.sheet.header))
+            if not kept.has(heading):
+                kept.sheet.header.insert(at, as_field(heading))
+                kept.index()
+                for row in kept.rows:
+                    row.cells.insert(at, "")
+                    if row.entry and heading != "note":
+                        row.entry.row.pop(heading, None)
+
+    def _missing(self, file: str, rows: Sequence[KeptRow]) -> tuple[Column, ...]:
+        """All columns for a file that is new or changed, or of which nothing could be read."""
+        entries = [row.entry for row in rows if row.entry]
+        values = [entry.row.get(column.name) for entry in entries for column in self._columns]
+        if all(value is None for value in values) or any(self._is_changed(file, entry) for entry in entries):
+            return self._columns
+        return tuple(column for column in self._columns if any(column.name not in entry.row for entry in entries))
+
+    def _is_changed(self, file: str, entry: Entry) -> bool:
+        return self._digest(file) not in ("", entry.digest)
+
+    def _merge(self, file: str, old: Sequence[KeptRow], new: Sequence[Row], columns: Sequence[Column]) -> None:
+        kept = self._kept
+        is_empty = all(
+            row.entry and row.entry.row.get(one.name) is None and not kept.text(row, one.name)
+            for row in old
+            for one in self._columns
+        )
+        old = list(old)
+        for place in range(len(old), len(new) if is_empty else 0):
+            entry = Entry({"source": new[place]["source"]}, place, from_folder(file, kept.path), self._digest(file))
+            old.append(row := KeptRow([""] * len(kept.sheet.header), entry))
+            self._set(row, "source", new[place]["source"])
+            kept.rows.append(row)
+            kept.sheet.rows.append(row.cells)
+            self.counts["added"] += 1
+        for row in old:
+            assert row.entry is not None
+            is_changed, entry = self._is_changed(file, row.entry), row.entry
+            # Which of a changed file's several rows is which cannot be known.
+            if entry.place >= len(new) or (is_changed and not is_empty and (old[1:] or new[1:])):
+                continue
+            values = new[entry.place]
+            is_afresh = is_empty or (
+                is_changed and not entry.is_adopted and any(values[one.name] is not None for one in columns)
+            )
+            for column in columns:
+                is_users = kept.is_corrected(row, column)
+                if not is_users and (is_afresh or not kept.text(row, column.name)):
+                    for field in column.fields:
+                        self._set(row, field, values[field])
+                        entry.row[field] = values[field]
+                elif column.name not in entry.row:
+                    entry.row |= dict.fromkeys(column.fields)
+            earlier = entry.row.get("note") or ""
+            self._note(row, [values["note"], READ_AGAIN * (is_changed and is_afresh)], [earlier] * is_afresh)
+            entry.row["note"] = "; ".join(filter(None, ["" if is_afresh else earlier, values["note"]]))
+            if is_afresh:
+                entry.digest = self._digest(file)
+                self.counts["changed"] += is_changed
+
+    def _mark(self, file: str, row: KeptRow) -> None:
+        """A corrected cell gets confidence 1, and loses the note that was about it."""
+        assert row.entry is not None
+        corrected = [column for column in self._columns if self._kept.is_corrected(row, column)]
+        for column in corrected:
+            self._set(row, column.fields[1], 1 if self._kept.text(row, column.name) else None)
+        names = {column.name for column in corrected}
+        settled = [
+            note
+            for note in (row.entry.row.get("note") or "").split("; ")
+            if names.issuperset(note.partition(": ")[0].split(", ")) or len(names) == len(self._columns)
+        ]
+        is_gone, is_changed = not is_url(file) and not os.path.exists(file), self._is_changed(file, row.entry)
+        self._note(row, [GONE * is_gone, CHANGED * is_changed], [*settled, GONE])
+        row.entry.digest = self._digest(file) or row.entry.digest
+        self.counts.update(gone=is_gone, changed=is_changed, corrected=bool(corrected))
+
+    def _note(self, row: KeptRow, added: Sequence[str | None], dropped: Sequence[str]) -> None:
+        """The user's own words in the note stay."""
+        before, gone = self._kept.text(row, "note"), {part for note in dropped for part in note.split("; ")}
+        parts = [part for part in before.split("; ") if part not in gone]
+        note = "; ".join(
+            dict.fromkeys(filter(None, [*parts, *(part for one in added for part in (one or "").split("; "))]))
+        )
+        if note != before:
+            self._set(row, "note", note)
+
+    def _set(self, row: KeptRow, heading: str, value: object) -> None:
+        if (at := self._kept.places.get(heading_key(heading))) is not None:
+            text = as_field(value)
+            row.cells[at] = text.replace(".", ",") if isinstance(value, float) and self._kept.mark == "," else text

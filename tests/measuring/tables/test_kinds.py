@@ -1,0 +1,96 @@
+"""Choices, lists and line items, from a bill's text to its rows."""
+
+import warnings
+
+import pytest
+
+from fakes import FakeEngine, FakePages
+from hf_pulse import PulseFocusConfig
+from hf_pulse.inputs.questions.asked import TextQuestion
+from hf_pulse.measuring.engines.protocol import Written
+from hf_pulse.measuring.planning.columns import measure_for
+from hf_pulse.measuring.plans.columns import parse_columns
+from hf_pulse.measuring.query.table_rows import table_rows
+from hf_pulse.measuring.tables.table import Table
+
+HEAD = "Corner Shop\n12 Main Street\nTel 555 0100\n2024-03-04 10:15\n"
+BILL = f"{HEAD}2 x Bread  1.50  3.00\nMilk  1.20 A\nSubtotal  4.20\nTax  0.42\nTotal  $4.62"
+
+
+class Says(FakeEngine):
+    def __init__(self, reply=lambda question: ""):
+        self.reply = reply
+
+    def read(self, question, subjects, budget):
+        return [Written(self.reply(question), 1.0, True) for _ in subjects]
+
+
+def rows_of(specs, *texts, per="file", engine=None):
+    pages, columns = FakePages(dict(enumerate(texts, 1))), parse_columns(specs)
+    asked = TextQuestion(list(pages.texts), sources=[f"{number}.png" for number in pages.texts])
+    measures = {one.name: measure_for(one, asked, None) for one in columns}
+    rows = table_rows(asked, measures, per, engine or Says(), pages, PulseFocusConfig.measured())
+    return Table(columns, ((f"{unit[0]}.png", cells) for unit, cells in rows)).rows
+
+
+def test_each_item_has_a_row_with_the_columns_of_its_bill():
+    specs = ["name", "quantity:count", "unit price:number", "price:number"]
+    rows = rows_of(specs, BILL, HEAD, per="item")
+    assert [
+        [row[key] for key in ("source", "name", "quantity", "unit price", "price", "price_unit")] for row in rows
+    ] == [
+        ["1.png", "Bread", 2, 1.5, 3.0, "$"],
+        ["1.png", "Milk", None, None, 1.2, "$"],
+        ["2.png", None, None, None, None, None],
+    ]
+    assert [row["note"] for row in rows] == [None, None, "no line items could be read"]
+
+
+@pytest.mark.parametrize(
+    ("body", "items"),
+    [
+        ("Tea  2,50 A|Saft 0,25  3,101|Summe  5,60", {"Tea": 2.5, "Saft 0,25": 3.1}),
+        ("1 Nasi  25.000|2 Teh  18.500|Total  43.500", {"Nasi": 25000, "Teh": 18500}),
+        ("Apples|0.44 lb @ 2.50  1.10|Pears  2.00|2 @ 1.00|TOTAL  3.10", {"Apples": 1.1, "Pears": 2.0}),
+        ("Soap  4.00|Coupon  1.00-|Rice  2.00|XQ7  5.00|Tax  0.50|Total  5.50", {"Soap": 4, "Coupon": -1, "Rice": 2}),
+        ("Soap  4.00|Total Care Rinse  3.00|Rice  2.00|Total  9.00", {"Soap": 4, "Total Care Rinse": 3, "Rice": 2}),
+        ("Soap  4.00|Was  6.00|Rice  2.50|Total  6.50", {"Soap": 4, "Rice": 2.5}),
+        ("Garden hose|1  12.00  12.00|Total  12.00", {"Garden hose": 12}),
+    ],
+)
+def test_the_sum_shows_which_lines_are_items(body, items):
+    rows = rows_of(["name", "price:number"], HEAD + body.replace("|", "\n"), per="item")
+    assert ({row["name"]: row["price"] for row in rows}, {row["note"] for row in rows}) == (items, {None})
+
+
+def test_items_that_do_not_add_up_are_marked():
+    rows = rows_of(["name", "price:number"], BILL.replace("1.20", "7.20"), per="item")
+    assert {row["note"] for row in rows} == {"price: the items add up to 10.20, which is not the bill's subtotal"}
+    assert max(row["price_confidence"] for row in rows) < 0.9
+
+
+def test_a_column_of_items_lists_their_names():
+    (row,) = rows_of(["line items", "items:list"], BILL)
+    assert [row["line items"], row["items"]] == ["Bread; Milk"] * 2
+
+
+@pytest.mark.parametrize(
+    ("reply", "value", "note"),
+    [
+        (lambda question: f"Answer: {question[question.index('. food') - 1]}", "food", None),
+        (lambda question: "Food.", "food", None),
+        (lambda question: "A", "travel", "it may also be office"),
+        (lambda question: "A loaf", None, "the model gave none of the choices"),
+    ],
+)
+def test_a_choice_is_one_of_those_given(reply, value, note):
+    (row,) = rows_of(["category:travel|food|fuel|office"], BILL, engine=Says(reply))
+    assert (row["category"], row["note"], (row["category_confidence"] or 0) > 0.5) == (value, note, not note)
+
+
+def test_what_a_small_model_cannot_do_is_empty_and_said_once():
+    with warnings.catch_warnings(record=True) as said:
+        warnings.simplefilter("default")
+        rows = rows_of(["tags:list"], *[BILL] * 6)
+    assert {(row["tags"], row["note"]) for row in rows} == {(None, None)}
+    assert [str(one.message) for one in said] == ["the column 'tags' is left empty: it needs a capable model"]
