@@ -9,6 +9,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from decimal import Decimal
 
 from ...inputs.files.names import ImageError, split_source
+from ..bills.splitting import SEVERAL_BILLS, holds_several_bills
 from ..capable.reader import CapableReader
 from ..plans.checks import OF_FILES, OF_PIXELS, Check
 from ..reading.entries import entry_for
@@ -49,7 +50,8 @@ class Evidence:
     def measure(self, check: Check, units: Iterable[Unit]) -> None:
         if is_read(check):
             new = [unit for unit in units if (_key(check), unit) not in self._values]
-            for unit, measurement in zip(new, _guarded(lambda some: self._read(check, some), new), strict=True):
+            found = _guarded(lambda some: list(map(self._of_one_bill, self._read(check, some))), new)
+            for unit, measurement in zip(new, found, strict=True):
                 self._keep(check, unit, measurement)
             return
         numbers = [number for unit in units for number in unit]
@@ -104,6 +106,14 @@ class Evidence:
             own = orders_in([written, *(one for text in texts for one in find_dates(text))], written.mark)
             self._styles[page, written.mark] = (currency := currency_of(texts)), own
             self._votes[currency, written.mark].update(own.keys())
+
+    def _of_one_bill(self, measured: Measurement) -> Measurement:
+        """A value from a page that could not be split may be only one of several."""
+        if measured.value is None or not measured.page or self.reader.detail == "low":
+            return measured
+        if not holds_several_bills(self.reader.pages, measured.page):
+            return measured
+        return measured._replace(certainty=min(measured.certainty, 0.45), is_estimate=False, note=SEVERAL_BILLS)
 
     def _read(self, check: Check, units: Sequence[Unit]) -> list[Measurement]:
         def present(unsure: Sequence[Unit]) -> list[float]:

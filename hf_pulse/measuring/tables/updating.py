@@ -28,9 +28,9 @@ class Update:
     def __init__(self, kept: KeptTable, asked: Sequence[Column], per: str | None) -> None:
         self._kept, self._digest, self.counts = kept, cache(digest_of), Counter[str]()
         sources = [kept.text(row, "source") for row in kept.rows]
-        self._per = (
-            kept.record.per or per or ("page" if any(split_source(one)[0] != one for one in sources) else "file")
-        )
+        if not (kept.record.per or per) and any(split_source(one)[0] != one for one in sources):
+            raise ValueError(f"{kept.path} names pages or frames: say with --per what it has a row for")
+        self._per = kept.record.per or per or "file"
         if per and per != self._per:
             raise ValueError(f"{kept.path} has a row for each {self._per}, so --per {per} needs another table")
         columns = {heading_key(column.name): column for column in kept.columns}
