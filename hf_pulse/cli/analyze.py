@@ -7,15 +7,17 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from statistics import fmean
-from typing import TYPE_CHECKING
 
+from ..analysis.figures import plot_merge, plot_position_bias, plot_pulses
 from ..evaluation.records import journal_files, read_records
+from ..evaluation.run_names import by_name
+from ..evaluation.runs import by_table, read_runs
+from ..evaluation.tables import markdown_table
+from ..generation.tracing.page import page
+from ..generation.tracing.trace import FORMAT, Trace
 from ..storage.versioning import has_format
-from .common import finish_import, progress, require_paths
+from .common import progress, require_paths
 from .outputs import FIGURE_MAKER, replacing, require_writable, require_writable_folder, write_report
-
-if TYPE_CHECKING:
-    from ..generation.tracing.trace import Trace
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,15 +29,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     require_paths(*arguments.paths)
     require_writable_folder(folder := Path(arguments.output))
-    if folder.exists():
-        require_writable(report=folder / "report.html", figure=folder / "pulses.png")
-
-    finish_import()
-    from ..analysis.figures import plot_merge, plot_position_bias, plot_pulses
-    from ..evaluation.tables import markdown_table
-    from ..generation.tracing.page import page
-    from ..generation.tracing.trace import Trace
-
     paths = list(map(Path, arguments.paths))
     journals = journal_files(path for path in paths if path.is_dir() or path.suffix == ".jsonl")
     rows, truncated = _of_runs(journals)
@@ -53,6 +46,7 @@ def run(arguments: argparse.Namespace) -> None:
         if traces[0].merge is not None:
             figures[f"merge_{stem}.png"] = partial(plot_merge, traces[0])
     folder.mkdir(parents=True, exist_ok=True)
+    require_writable(report=folder / "report.html")
     for name in figures:
         require_writable(figure=folder / name)
     shown = [trace for traces in rows.values() for trace in traces[: arguments.shown]]
@@ -63,12 +57,8 @@ def run(arguments: argparse.Namespace) -> None:
     progress(f"Wrote report.html and the figures to {folder}.")
 
 
-def _of_runs(journals: Sequence[Path]) -> "tuple[dict[str, list[Trace]], dict[str, str]]":
+def _of_runs(journals: Sequence[Path]) -> tuple[dict[str, list[Trace]], dict[str, str]]:
     """Returns each run's traces, with the same questions first in each, and its share of truncated replies."""
-    from ..evaluation.run_names import by_name
-    from ..evaluation.runs import by_table, read_runs
-    from ..generation.tracing.trace import Trace
-
     rows: dict[str, list[Trace]] = defaultdict(list)
     tables, truncated = by_table(read_runs(journals)), {}
     for (model, benchmark), runs in tables.items():
@@ -82,8 +72,6 @@ def _of_runs(journals: Sequence[Path]) -> "tuple[dict[str, list[Trace]], dict[st
 
 def _loose_traces(paths: Sequence[Path], journals: Sequence[Path]) -> list[Path]:
     """Finds the traces that no journal names."""
-    from ..generation.tracing.trace import FORMAT
-
     named = {
         (path.parent / record.trace).parent for path in journals for record in read_records([path]) if record.trace
     }
@@ -92,7 +80,7 @@ def _loose_traces(paths: Sequence[Path], journals: Sequence[Path]) -> list[Path]
     return sorted({*(file for file in under if has_format(file, FORMAT)), *given}, key=lambda file: file.name)
 
 
-def _measures(traces: "list[Trace]") -> list[object]:
+def _measures(traces: list[Trace]) -> list[object]:
     shares = [block.share for trace in traces for block in trace.focus_shares()]
     means = [
         fmean(measure(trace) for trace in traces)

@@ -5,6 +5,7 @@ import json
 import re
 from typing import Any
 
+from ..evaluation.tables import markdown_table
 from ..extras import require
 from ..methods.options import configure, option_names, reconfigure
 from ..methods.table import DEFAULT_METHOD, METHODS
@@ -80,8 +81,6 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _summary(report: dict[str, Any]) -> str:
-    from ..evaluation.tables import markdown_table
-
     rows = [[trial["change"], f"{trial['accuracy']:.1f}", f"{trial['truncated']:.1f}"] for trial in report["trials"]]
     head = ["change to the best so far", f"accuracy on {report['searched_on']} questions", "truncated %"]
     summary = "\n\nOn {samples} held-out questions: {start:.1f} before, {tuned:.1f} tuned; "
