@@ -6,7 +6,6 @@ import pytest
 
 import local_data
 from hf_pulse import Result
-from hf_pulse.cli.evaluate import tasks_path
 from hf_pulse.cli.main import main
 from hf_pulse.generation.decoding.replies import UNREAD
 from hf_pulse.generation.jobs.job import Job
@@ -24,13 +23,10 @@ REPLIES = {
 
 
 @pytest.fixture
-def evaluate(saved, tmp_path, monkeypatch):
+def evaluate(saved, own_tasks_only, tmp_path, monkeypatch):
     """Returns lmms-eval's figures, and the sources of each question."""
-    from lmms_eval.tasks import TaskManager
-
     local_data.write_documents(tmp_path)
-    index, given = TaskManager(include_path=tasks_path(), include_defaults=False).task_index, []
-    monkeypatch.setattr(TaskManager, "initialize_tasks", lambda *_, **__: index)
+    given = []
     monkeypatch.setenv("HF_PULSE_DATA", "")  # so that what --data sets is undone
 
     def reply(job):

@@ -221,24 +221,15 @@ def test_hf_pulse_eval_runs_several_methods_then_compare_and_analyze_read_the_ru
     assert (tmp_path / "seen/report.html").read_text().count("<section>") == 12
 
 
-def test_hf_pulse_eval_fails_with_one_line_and_a_non_zero_exit(saved, data, tmp_path):
-    command = [
-        BIN / "hf-pulse",
-        "eval",
-        "--model",
-        "pulse_hf",
-        "--model_args",
-        f"pretrained={saved('internvl')},gate_strenght=2",
-        "--output",
-        tmp_path,
-    ]
-    done = subprocess.run(command, env=environment(data), capture_output=True, text=True, timeout=900)
-    assert (done.returncode, done.stdout) == (1, "")
+def test_hf_pulse_eval_fails_with_one_line_and_a_non_zero_exit(saved, own_tasks_only, tmp_path, capsys):
+    model_args = f"pretrained={saved('internvl')},gate_strenght=2"
+    assert main(["eval", "--model", "pulse_hf", "--model_args", model_args, "--output", str(tmp_path)]) == 1
+    printed = capsys.readouterr()
     assert (
-        done.stderr.splitlines()[-1]
+        printed.err.splitlines()[-1]
         == "hf-pulse: unknown model argument 'gate_strenght'; did you mean 'gate_strength'?"
     )
-    assert "Traceback" not in done.stderr
+    assert printed.out == "" and "Traceback" not in printed.err
 
 
 @pytest.mark.real

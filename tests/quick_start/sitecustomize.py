@@ -1,6 +1,10 @@
-"""For programs that tests start. lmms-eval parses thousands of YAML files each time, and libyaml is far faster."""
+"""For programs that tests start, since both harnesses parse thousands of YAML files each time.
+
+lmms-eval gets libyaml, which is far faster. lm-eval is not shown its own 14,000 tasks, which no test runs.
+"""
 
 import gc
+from pathlib import Path
 
 import yaml
 
@@ -12,5 +16,9 @@ def full_load(stream):
     return loader.get_single_data()
 
 
-yaml.full_load = full_load
+def glob(folder, *given, glob=Path.glob, **keywords):
+    return iter(()) if folder.parts[-2:] == ("lm_eval", "tasks") else glob(folder, *given, **keywords)
+
+
+yaml.full_load, Path.glob = full_load, glob
 gc.set_threshold(100_000)  # imports make millions of objects, and next to no garbage
