@@ -15,6 +15,7 @@ VERDICTS = {
         ("0.5", [r"\frac{1}{2}", "1/2", ".50", "50%"], ["5", "0.51", "-0.5"]),
         ("3", ["Image 3", "the third image", "3 cats", "There are three.", "3.0", "x = 3", "about 3"], []),
         ("3", [], ["over 3", "3 or 4", "13", "not 3", "3x", "at least 3", ">3", "3 million", "3+", "3:00", "3^2"]),
+        ("Second", ["(Second)", "2nd", "the second chart", "Image 2"], ["First, Second", "(Third)"]),
         ("1", ["one"], ["no one", "1 of 2", "one hundred", "1,000"]),
         ("5", [r"\sqrt{25}"], [r"5\sqrt(3)", "5√3", "5 pi", "5!", "5B", "twenty-five"]),
         ("12", [r"12 \text{ cm}^2", "12 cm²", "12cm", "$12", "12 square units"], ["1 2", "12/5"]),
@@ -91,6 +92,7 @@ VERDICTS = {
     "verdict": [
         ("yes", ["Yes, there is", "true", "Ja"], ["yes and no", "no", "eyes"]),
         ("False", ["No, there is no cat."], ["no one knows", "True"]),
+        ("no", ["The statement is not true.", "Incorrect"], ["not false", "The statement is correct."]),
     ],
     "nothing": [("none", ["None of them.", "no images", "0"], ["Image 1", "one"])],
     "text": [

@@ -225,10 +225,7 @@ def test_hf_pulse_eval_fails_with_one_line_and_a_non_zero_exit(saved, own_tasks_
     model_args = f"pretrained={saved('internvl')},gate_strenght=2"
     assert main(["eval", "--model", "pulse_hf", "--model_args", model_args, "--output", str(tmp_path)]) == 1
     printed = capsys.readouterr()
-    assert (
-        printed.err.splitlines()[-1]
-        == "hf-pulse: unknown model argument 'gate_strenght'; did you mean 'gate_strength'?"
-    )
+    assert printed.err.endswith("hf-pulse: unknown model argument 'gate_strenght'; did you mean 'gate_strength'?\n")
     assert printed.out == "" and "Traceback" not in printed.err
 
 

@@ -13,7 +13,7 @@ from .wording import is_hedged, plain, without_lead_in
 
 Gold = str | float | bool | Sequence[str | float]
 _LONGEST = 500  # characters beyond the gold's, after which a reply is no answer
-_YES, _NO = "yes|true|ja|sí|si|oui|是", "no|false|nein|non|否"
+_YES, _NO = "yes|true|correct|ja|sí|si|oui|是", "no|false|incorrect|not true|not correct|nein|non|否"
 _NOTHING = re.compile(r"(?:none|nothing|kein\w*|ningun\w*|nada|no (?!\d)\w+)\b.*|no|nein|0|zero")
 _IMAGES = re.compile(r"\{?image \d+(?:, image \d+)*\}?")
 _RATIO = re.compile(r"\d+(?: ?: ?\d+)+")

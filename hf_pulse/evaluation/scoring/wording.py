@@ -16,6 +16,7 @@ _SAYINGS = {
     r"(?:^|(?<=is ))(?:negative|minus) (?=\d)": "-",
     r"^(?:noon|midday)$": "12:00 pm",
     r"^midnight$": "12:00 am",
+    r"^\(([a-z]{2,})\)$": r"\1",
 }
 
 
