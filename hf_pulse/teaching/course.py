@@ -108,7 +108,7 @@ def teach(
     if not (lessons := list(filter(None, (list(filter(None, lesson)) for lesson in examples)))):
         raise ValueError("this model's tokenizer cannot spell the teacher's replies")
     train_into(output, backend, lessons, config, progress)
-    return lessons
+    return list(lessons)
 
 
 def train_into(
@@ -132,7 +132,7 @@ def _save(adapted: PeftModel, backend: Backend, config: TeachingConfig, folder: 
     if os.path.isdir(base := backend.model.name_or_path):  # the adapter may be used from any folder
         adapted.active_peft_config.base_model_name_or_path = os.path.abspath(base)
     weights = {name: value.half() for name, value in adapted.state_dict().items() if "lora_" in name}
-    adapted.save_pretrained(folder, state_dict=weights, save_embedding_layers=False)
+    adapted.save_pretrained(str(folder), state_dict=weights, save_embedding_layers=False)
     (folder / "README.md").unlink(missing_ok=True)  # an empty model card
     config.pulse.save(folder / PULSE_CONFIG)
     config.save(folder / "teaching.json")

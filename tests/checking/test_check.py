@@ -8,6 +8,7 @@ import transformers as tf
 
 import tiny
 from benchmarks.census import PAGE, classify
+from hf_pulse.checking.checks import CHECKS
 from hf_pulse.checking.findings import examine, faults
 from hf_pulse.cli.main import main
 from hf_pulse.generation.attention import function
@@ -52,7 +53,12 @@ def test_the_command_passes_and_says_what_a_bug_report_needs(saved, dtype, capsy
     assert printed.count("\nok ") >= 13
 
 
+def run_only(words, monkeypatch):
+    monkeypatch.setattr("hf_pulse.checking.findings.CHECKS", [check for check in CHECKS if words in check.name])
+
+
 def test_the_command_fails_on_a_mismatch(saved, monkeypatch, capsys):
+    run_only("by the logits processor", monkeypatch)
     monkeypatch.setattr(Gate, "bias", lambda *_: None)
     assert main(["check", saved("internvl")]) == 1
     printed = capsys.readouterr()
@@ -72,6 +78,7 @@ BREAKS = {
 
 @pytest.mark.parametrize("check", BREAKS)
 def test_each_kind_of_fault_is_found(check, monkeypatch):
+    run_only(check, monkeypatch)
     owner, name, broken = BREAKS[check]
     monkeypatch.setattr(owner, name, broken(getattr(owner, name)))
     found = faults(examine(Backend(*tiny.shared("internvl", "sdpa")), 24))
@@ -79,6 +86,7 @@ def test_each_kind_of_fault_is_found(check, monkeypatch):
 
 
 def test_half_precision_still_tells_a_gate_from_none(monkeypatch):
+    run_only("the gate", monkeypatch)
     model, processor = tiny.build("internvl", "sdpa")
     monkeypatch.setattr(Gate, "bias", lambda *_: None)
     found = faults(examine(Backend(model.to(torch.bfloat16), processor), 24))
