@@ -3,7 +3,6 @@
 from hf_pulse import PulseFocusConfig
 from hf_pulse.generation.decoding.replies import Reply
 from hf_pulse.inputs.answers.result import build_result
-from hf_pulse.measuring.planning.by_rules import read
 from hf_pulse.measuring.query.pipeline import measure
 from hf_pulse.measuring.sources.lines import Line
 from hf_pulse.methods.measured.tasks import task_for
@@ -43,7 +42,7 @@ class FakePages:
 
 def outcome_of(asked, engine, plan=None, pages=None, **config):
     pages = pages or FakePages()
-    return measure([task_for(asked, read, plan, pages)], engine, pages, PulseFocusConfig.measured(**config))[0]
+    return measure([task_for(asked, plan, pages)], engine, pages, PulseFocusConfig.measured(**config))[0]
 
 
 def result_of(asked, engine, plan=None, pages=None, **config):

@@ -2,41 +2,41 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, overload
 
-from transformers import PreTrainedModel, ProcessorMixin
-
-from ..generation.jobs.job import Job
 from ..inputs.answers.result import Result
 from ..inputs.files.images import ImageSource, list_images
 from ..inputs.questions.asked import refers_by_position
 from ..inputs.questions.question import Question
 from ..measuring.plans.plan import Plan
 from ..measuring.plans.saved import as_plan
+from ..methods.jobs import job_for
 from ..methods.options import ConfigSource, configure
 from ..methods.table import DEFAULT_METHOD
-from ..models.backend import Backend
-from ..storage.cache import ImageCache, PassingCache
+from ..storage.cache import ImageCache
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel, ProcessorMixin
 
 _Images = ImageSource | Iterable[ImageSource] | None
 
 
 @overload
 def ask(  # type: ignore[overload-overlap]
-    model: PreTrainedModel, processor: ProcessorMixin, images: _Images, question: str, *args: Any, **kwargs: Any
+    model: "PreTrainedModel", processor: "ProcessorMixin", images: _Images, question: str, *args: Any, **kwargs: Any
 ) -> Result: ...
 @overload
 def ask(
-    model: PreTrainedModel,
-    processor: ProcessorMixin,
+    model: "PreTrainedModel",
+    processor: "ProcessorMixin",
     images: _Images,
     question: Sequence[str],
     *args: Any,
     **kwargs: Any,
 ) -> list[Result]: ...
 def ask(  # type: ignore[misc]
-    model: PreTrainedModel,
-    processor: ProcessorMixin,
+    model: "PreTrainedModel",
+    processor: "ProcessorMixin",
     images: _Images,
     question: str | Sequence[str],
     method: str = DEFAULT_METHOD,
@@ -81,8 +81,11 @@ def ask(  # type: ignore[misc]
         raise ValueError("the list of questions is empty")
     listing = list_images([] if images is None else images, fps, refers_by_position(texts, choices))
     asked = [Question.create(listing, text, choices, several) for text in texts]  # type: ignore[arg-type]
-    job = Job.create(
-        Backend(model, processor, PassingCache() if cache is None and asked[1:] else cache, batch_size),
+    job = job_for(
+        model,
+        processor,
+        cache,
+        batch_size,
         configured,
         [replace(one, images=asked[0].images) for one in asked],
         trace=trace if isinstance(trace, Mapping) else {} if trace else None,

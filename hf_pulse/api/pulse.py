@@ -1,30 +1,31 @@
 """A model with the command's defaults, ready for questions and tables. Only a local one needs torch."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from ..generation.focus.config import PulseFocusConfig
 from ..inputs.answers.cells import Cell
+from ..inputs.answers.result import Result
 from ..inputs.files.images import ImageSource, source_name, split_source
-from ..inputs.files.listing import list_with_unreadable
+from ..inputs.files.listing import list_images, list_with_unreadable
 from ..inputs.questions.asked import TextQuestion
-from ..measuring.engines.protocol import Engine
-from ..measuring.engines.served.engine import ServedEngine
 from ..measuring.engines.served.server import CONCURRENCY, Server
 from ..measuring.planning.columns import measure_for
 from ..measuring.plans.columns import Column, parse_columns
-from ..measuring.plans.plan import CHOICES
-from ..measuring.query.table_rows import table_rows
-from ..measuring.sources.pictures import Pictures
-from ..measuring.sources.texts import Texts
+from ..measuring.plans.plan import CHOICES, Plan
+from ..measuring.sql.files import checked_statement
 from ..measuring.tables.table import Table
-from ..methods.options import with_adapter, with_detail
-from ..methods.served.asking import ask_server
+from ..methods.jobs import host_of, job_for
+from ..methods.measured.workspace import Workspace
+from ..methods.options import ConfigSource, configure, with_adapter, with_defaults
+from ..methods.table import DEFAULT_METHOD
 from ..models import require_batch_size
 from ..models.adapters import Adapter, model_for
 from ..settings import refuse_unknown
 from ..storage.cache import ImageCache, user_cache
+from .ask import ask
 
 if TYPE_CHECKING:
     from ..measuring.engines.indexing import Indexed
@@ -41,6 +42,8 @@ class Pulse:
     detail: what values are read from: a page's "text", the picture at "low" or "high" detail, or "auto".
     adapter: the folder of one that the model holds. If it was taught, `ask` runs the method `pulse` with its config.
     batch_size: the most pictures or pages in one pass of a local model; by default what suits the device.
+    capable: whether the model plans and reads by itself. None finds out, with a few short tasks.
+    page_budget: the most pages that a capable model reads for one question; 200 unless given.
     """
 
     model: Any
@@ -49,6 +52,8 @@ class Pulse:
     detail: str = "auto"
     adapter: Adapter = None
     batch_size: int | None = None
+    capable: bool | None = None
+    page_budget: int | None = None
 
     def __repr__(self) -> str:
         if isinstance(self.model, Server):
@@ -58,21 +63,37 @@ class Pulse:
     def ask(self, sources: Sources, question: str | Sequence[str], method: str | None = None, **options: Any) -> Any:
         """A `Result`, or one for each of a list of questions. The options are those of `hf_pulse.ask`."""
         method, config = with_adapter(method, options.get("config"), self.adapter)
-        options["config"] = with_detail(method, config, self.detail)
-        options.setdefault("cache", self.cache)
-        if isinstance(self.model, Server):
-            return ask_server(self.model, sources, question, method, **options)
-        from .ask import ask
-
-        options.setdefault("batch_size", self.batch_size)
+        options["config"] = with_defaults(method, config, **self._reading)
+        options = {"cache": self.cache, "batch_size": self.batch_size} | options
         return ask(self.model, self.processor, sources, question, method, **options)
+
+    def query(
+        self, sources: Sources, columns: Columns, sql: str, *, per: str | None = None, fps: float = 1.0, **options: Any
+    ) -> Result:
+        """Measure the columns in each file, and run one `SELECT` on the table `files`.
+
+        Args:
+            columns: as for `table`. The table also has `image`, `source`, `name`, `page`, `seconds` and `taken`.
+            per: a row for each "file" or "page". By default a video has one for each frame if `sql` uses `seconds`.
+            options: those of `hf_pulse.ask`, such as `choices` and `progress`.
+
+        Example:
+            pulse.query("receipts", ["shop", "total:number"], "SELECT shop, sum(total) FROM files GROUP BY shop").rows
+        """
+        plan, typed = query_plan(columns, sql, per)
+        listing = list_images(sources, fps)
+        workspace = self._workspace(listing, options.get("config"))
+        plan = replace(plan, columns=tuple(workspace.measures(typed).values()))
+        options["config"] = workspace.config
+        return self.ask(listing, "Run the query.", DEFAULT_METHOD, plan=plan, **options)
 
     def table(
         self, sources: Sources, columns: Columns, *, per: str = "file", fps: float = 1.0, progress: bool = False
     ) -> Table:
-        """A row for each file, or with `per="page"` for each page and frame.
+        """A row for each file; with `per="page"` for each page and frame, and with `per="item"` for each line item.
 
-        columns: each is a name or a question, then `:text` (the default), `:number`, `:date`, `:count` or `:bool`.
+        columns: each is a name, a question or `NAME=question`, and then its type: `:text` (the default), `:number`,
+            `:date`, `:count`, `:bool`, `:list`, or choices such as `:food|travel`.
         """
         typed, listing = parse_columns(columns), list_with_unreadable(sources, fps)
         return Table(typed, self.stream_table(listing, typed, per=per, progress=progress), listing.notes)
@@ -81,21 +102,17 @@ class Pulse:
         self, sources: Sources, columns: Columns, *, per: str = "file", fps: float = 1.0, progress: bool = False
     ) -> Iterator[tuple[str | None, list[Cell]]]:
         """As `table`, but each file's name and cells come as soon as they are read."""
-        refuse_unknown([per], CHOICES["per"], "value of per")
+        refuse_unknown([per], (*CHOICES["per"], "item"), "value of per")
         typed, listing = parse_columns(columns), list_with_unreadable(sources, fps)
-        images, names = dict(enumerate(listing, 1)), list(map(source_name, listing))
-        engine, pictures = self._engine(images)
-        pages, config = Texts(images, self.cache, pictures), PulseFocusConfig.measured(detail=self.detail)
+        names, workspace = list(map(source_name, listing)), self._workspace(listing)
+        lengths = Counter(split_source(name)[0] for name in names if name)
 
         def rows() -> Iterator[tuple[str | None, list[Cell]]]:
-            asked = TextQuestion(list(images), sources=names)
             try:
-                legible = None if self.detail == "low" else pages
-                measures = {column.name: measure_for(column, asked, legible) for column in typed}
-                for unit, cells in table_rows(asked, measures, per, engine, pages, config, progress) if images else ():
-                    name = names[unit[0] - 1]
+                for unit, cells in workspace.rows(typed, per, progress) if listing else ():
+                    file = (name := names[unit[0] - 1]) and split_source(name)[0]
                     self.cache.flush()  # so that a run which is killed resumes after this row
-                    yield split_source(name)[0] if name and per == "file" else name, cells
+                    yield file if file and per != "page" and len(unit) == lengths[file] else name, cells
             finally:
                 self.cache.flush()
 
@@ -110,14 +127,24 @@ class Pulse:
             model, self.processor, sources, self.cache, fps=fps, progress=progress, batch_size=self.batch_size
         )
 
-    def _engine(self, images: dict[int, ImageSource]) -> tuple[Engine, Pictures]:
-        if isinstance(self.model, Server):
-            return (served := ServedEngine(self.model, images, self.cache)), served.pictures
-        from ..measuring.engines.local.engine import LocalEngine
-        from ..models.backend import Backend
+    @property
+    def _reading(self) -> dict[str, Any]:
+        given = {"detail": self.detail, "capable": self.capable, "page_budget": self.page_budget}
+        return {name: value for name, value in given.items() if value is not None}
 
-        local = LocalEngine(Backend(self.model, self.processor, self.cache, self.batch_size), images)
-        return local.cached(), local.pictures
+    def _workspace(self, listing: Sequence[ImageSource], config: ConfigSource = None) -> Workspace:
+        config = with_defaults(DEFAULT_METHOD, config, **self._reading)
+        job = job_for(self.model, self.processor, self.cache, self.batch_size, configure(DEFAULT_METHOD, config), [])
+        return host_of(job).workspace(dict(enumerate(listing, 1)))
+
+
+def query_plan(columns: Columns, sql: str, per: str | None) -> tuple[Plan, tuple[Column, ...]]:
+    """A wrong column or query is refused here, with no file opened and no model loaded."""
+    typed = parse_columns(given) if (given := [columns] if isinstance(columns, str) else list(columns)) else ()
+    checks = tuple(measure_for(column, TextQuestion(()), None) for column in typed)
+    plan = Plan("query", columns=checks, sql=sql, per=per or "")
+    by_frame = checked_statement(sql, checks).names("seconds")
+    return plan if per or by_frame else replace(plan, per="file"), typed
 
 
 def load(
@@ -131,6 +158,8 @@ def load(
     detail: str = "auto",
     cache: ImageCache | None = None,
     batch_size: int | None = None,
+    capable: bool | None = None,
+    page_budget: int | None = None,
 ) -> Pulse:
     """Load a model as the `hf-pulse` command does, and share the command's cache on disk unless one is given.
 
@@ -141,21 +170,29 @@ def load(
             `HF_PULSE_SERVER_KEY` holds any key.
         concurrency: the most requests that the server is sent at once; 16 unless given.
         batch_size: the most pictures or pages in one pass of a local model; by default what suits the device.
+        capable: whether the model plans and reads by itself. None finds out, with a few short tasks.
+        page_budget: the most pages that a capable model reads for one question; 200 unless given.
 
     Example:
         load().table("receipts", ["shop", "date:date", "total:number"]).rows
     """
-    PulseFocusConfig(detail=detail)  # refused before the model loads
+    require_reading(detail, capable, page_budget)
     require_one_place(server, concurrency, device, dtype, adapter, batch_size)
     name = model_for(name, adapter)
     cache = user_cache() if cache is None else cache
     if server is not None:
-        return Pulse(
-            Server(server, name, cache, CONCURRENCY if concurrency is None else concurrency), None, cache, detail
-        )
+        served = Server(server, name, cache, CONCURRENCY if concurrency is None else concurrency)
+        return Pulse(served, None, cache, detail, capable=capable, page_budget=page_budget)
     from ..models.loading import load_for_command
 
-    return Pulse(*load_for_command(name, device, dtype, adapter), cache, detail, adapter, batch_size)
+    return Pulse(
+        *load_for_command(name, device, dtype, adapter), cache, detail, adapter, batch_size, capable, page_budget
+    )
+
+
+def require_reading(detail: str, capable: bool | None, page_budget: int | None) -> None:
+    """A wrong value is refused before the model loads."""
+    PulseFocusConfig(detail=detail, capable=capable, page_budget=1 if page_budget is None else page_budget)
 
 
 def require_one_place(

@@ -1,23 +1,16 @@
 """Answer questions about images, documents and videos."""
 
 import argparse
-import json
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from ..inputs.files.images import Listing, list_images, require_present
+from ..inputs.files.images import list_images, require_present
 from ..inputs.questions.asked import refers_by_position
 from ..inputs.questions.question import Question
-from ..measuring.reporting.measurements import measurement_rows
-from ..measuring.reporting.terminal import answer_lines, on_one_line, path_line
-from ..measuring.tables.spreadsheet import write_csv
 from ..methods.options import configure, with_adapter
-from ..methods.served.method import require_served
+from ..methods.served import require_served
 from ..methods.table import DEFAULT_METHOD, METHODS
+from .answers import add_output_arguments, deliver, require_outputs, show_notes
 from .common import (
     add_adapter_argument,
     add_cache_argument,
@@ -32,12 +25,7 @@ from .common import (
     require_model_arguments,
     streamer_to,
 )
-from .outputs import replacing, require_writable, write_report
 from .plans import add_plan_arguments, plan_from, print_plans
-from .report import report
-
-if TYPE_CHECKING:
-    from ..inputs.answers.result import Result
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -57,14 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_reading_arguments(parser)
     parser.add_argument("--exhaustive", action="store_true", help="check every image, even of a large folder")
     add_plan_arguments(parser)
-    printed = parser.add_mutually_exclusive_group()
-    printed.add_argument(
-        "--json", action="store_true", help="print a line of JSON for each question, and stream to standard error"
-    )
-    printed.add_argument("--paths", action="store_true", help="print only the files that the answer points at")
-    parser.add_argument("-0", "--null", action="store_true", help="as --paths, with a NUL after each, for xargs -0")
-    parser.add_argument("--csv", metavar="FILE", help="write each image's measurements")
-    parser.add_argument("--html", metavar="FILE", help="write a page with the answer and what it rests on")
+    add_output_arguments(parser)
     parser.add_argument(
         "--trace", metavar="FILE", help="save the trace, for `hf-pulse analyze`; numbered if there are several"
     )
@@ -77,9 +58,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     # Whatever can be refused is refused before torch is imported, or else before the model loads.
-    if arguments.null and arguments.json:
-        raise ValueError("-0 prints paths, so it does not go with --json")
-    arguments.paths |= arguments.null
     questions, trace_files = arguments.question, _trace_files(arguments)
     arguments.method, config = with_adapter(arguments.method, config_from(arguments), arguments.adapter)
     method = configure(arguments.method, config)
@@ -87,8 +65,7 @@ def run(arguments: argparse.Namespace) -> None:
     require_model_arguments(arguments)
     if is_served := arguments.server is not None:
         require_served(method, arguments.trace)
-    for path in (arguments.trace, *trace_files):
-        require_writable(report=arguments.html, trace=path, table=arguments.csv)
+    require_outputs(arguments, [arguments.trace, *trace_files])
     require_present(arguments.images)
     images = list_images(arguments.images, arguments.fps, refers_by_position(questions, arguments.choice))
     asked = [Question.create(images, question, arguments.choice, arguments.several) for question in questions]
@@ -102,8 +79,7 @@ def run(arguments: argparse.Namespace) -> None:
         from ..models.prompting.prompts import require_image_count
 
         require_image_count(len(images))
-    for note in images.notes:
-        progress(f"note: {on_one_line(note)}")
+    show_notes(images)
     pulse, stream = pulse_from(arguments), sys.stderr if arguments.json or arguments.paths else sys.stdout
     progress(f"Running {arguments.method}; images: {len(images)} ...")
     results = pulse.ask(
@@ -121,15 +97,7 @@ def run(arguments: argparse.Namespace) -> None:
         exhaustive=arguments.exhaustive,
         max_new_tokens=arguments.max_new_tokens,
     )
-    try:
-        for question, result in zip(questions, results, strict=True):
-            if is_served:
-                print("\n".join(map(on_one_line, result.text.split("\n"))), file=stream)
-            _print(result, question if questions[1:] else None, images, arguments)
-        if arguments.paths:
-            _print_paths(results, arguments.null)
-    finally:  # a closed pipe loses no file
-        _write(results, trace_files, images, arguments)
+    deliver(questions, results, images, trace_files, arguments, with_text=is_served)
 
 
 def _trace_files(arguments: argparse.Namespace) -> list[Path]:
@@ -138,56 +106,3 @@ def _trace_files(arguments: argparse.Namespace) -> list[Path]:
         return []
     path, count = Path(arguments.trace), len(arguments.question)
     return [path] if count == 1 else [path.parent / f"{path.stem}.{n}{path.suffix}" for n in range(1, count + 1)]
-
-
-def _print(result: "Result", question: str | None, images: Listing, arguments: argparse.Namespace) -> None:
-    """question: given if it is one of several."""
-    show = progress if arguments.json or arguments.paths else partial(print, flush=True)
-    if question is not None:
-        show(f"\nQuestion: {question}")
-    for note in result.notes:
-        if note not in images.notes:
-            progress(f"note: {on_one_line(note)}")
-    if result.confidence is not None:
-        progress(f"Confidence: {result.confidence:.2f}")
-    for number in result.shortlist or ():
-        progress(f"Image {number}: {images[number - 1]}")
-    if arguments.json:
-        print(json.dumps(result.to_dict() if question is None else {"question": question, **result.to_dict()}))
-    else:
-        show("\n".join(answer_lines(result, with_files=not arguments.paths)))
-    if arguments.paths and result.images is None:
-        progress("note: this answer points at no files")
-
-
-def _print_paths(results: "list[Result]", null: bool) -> None:
-    named = (result.sources[number - 1] for result in results for number in result.images or ())
-    paths = list(dict.fromkeys(source or "(in memory)" for source in named))
-    sys.stdout.writelines(f"{path}\0" if null else f"{path_line(path)}\n" for path in paths)
-    if not null and any(path_line(path) != path for path in paths):
-        progress("note: a name with a line break or a control character is quoted; -0 prints it as it is")
-
-
-def _write(results: "list[Result]", trace_files: list[Path], images: Listing, arguments: argparse.Namespace) -> None:
-    """One file's failure does not cost the others."""
-    failures: list[str] = []
-
-    @contextmanager
-    def attempt() -> Iterator[None]:
-        try:
-            yield
-        except (ValueError, OSError) as error:
-            failures.append(str(error))
-
-    if arguments.csv:
-        with attempt(), replacing("table", arguments.csv) as draft:
-            write_csv(measurement_rows(arguments.question, results), draft)
-    for result, path in zip(results, trace_files, strict=False):
-        if result.trace is not None:
-            with attempt(), replacing("trace", path) as draft:
-                result.trace.save(draft)
-    if arguments.html:
-        with attempt():
-            write_report(report(arguments.question, results, images, arguments.choice or ()), arguments.html)
-    if failures:
-        raise ValueError("; ".join(failures))

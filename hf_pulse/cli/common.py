@@ -7,10 +7,11 @@ import os
 import sys
 from typing import TYPE_CHECKING, Any, TextIO
 
-from ..api.pulse import Pulse, require_one_place
+from ..api.pulse import Pulse, require_one_place, require_reading
 from ..api.pulse import load as load_pulse
 from ..generation.focus.config import DETAILS
 from ..measuring.engines.served.server import CONCURRENCY
+from ..measuring.reporting.terminal import safely
 from ..models import DEFAULT_MODEL
 from ..models.adapters import model_for
 from ..settings import read_json, read_value, refuse_unknown
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 
 def progress(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    print(safely(message), file=sys.stderr, flush=True)
 
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
@@ -74,6 +75,14 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
         help="read values from a page's text only, or from the picture at low or high detail (default: auto)",
     )
     add_batch_argument(parser)
+    parser.add_argument(
+        "--capable",
+        action=argparse.BooleanOptionalAction,
+        help="whether the model plans and reads by itself (default: found out by a few short tasks)",
+    )
+    parser.add_argument(
+        "--page-budget", type=int, metavar="N", help="the most pages that a capable model reads (default: 200)"
+    )
 
 
 def cache_from(arguments: argparse.Namespace) -> "ImageCache":
@@ -107,7 +116,10 @@ def require_server_arguments(arguments: argparse.Namespace) -> None:
     options = vars(arguments)
     # The batch size of `eval` is its harness's, which counts questions.
     batch_size = arguments.batch_size if "detail" in arguments else None
-    require_one_place(*map(options.get, ("server", "concurrency", "device", "dtype", "adapter")), batch_size=batch_size)
+    server, concurrency, device, dtype, adapter = map(
+        options.get, ("server", "concurrency", "device", "dtype", "adapter")
+    )
+    require_one_place(server, concurrency, device, dtype, adapter, batch_size)
 
 
 def config_from(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -128,12 +140,10 @@ def assignment(text: str) -> tuple[str, str]:
 
 def finish_import() -> None:
     """What `import hf_pulse` does in a program, and the command puts off: torch, and the attention function."""
-    if "hf_pulse.api.public" in sys.modules:
-        return
     # What importing makes lasts to the end, and searching it for garbage, now and at exit, takes seconds.
     gc.disable()
     try:
-        importlib.import_module("hf_pulse.api.public")
+        importlib.import_module("hf_pulse.generation.attention.function").register()
     finally:
         gc.freeze()
         gc.enable()
@@ -156,11 +166,13 @@ def load(arguments: argparse.Namespace) -> "tuple[PreTrainedModel, ProcessorMixi
 
 
 def pulse_from(arguments: argparse.Namespace) -> Pulse:
-    cache, detail = cache_from(arguments), arguments.detail
+    options = {name: vars(arguments)[name] for name in ("detail", "batch_size", "capable", "page_budget")}
+    require_reading(arguments.detail, arguments.capable, arguments.page_budget)
+    cache = cache_from(arguments)
     if arguments.server is None:
-        return Pulse(*load(arguments), cache, detail, batch_size=arguments.batch_size)
+        return Pulse(*load(arguments), cache, **options)
     return load_pulse(
-        arguments.model, server=arguments.server, concurrency=arguments.concurrency, detail=detail, cache=cache
+        arguments.model, server=arguments.server, concurrency=arguments.concurrency, cache=cache, **options
     )
 
 
@@ -170,6 +182,6 @@ def streamer_to(file: TextIO, processor: "ProcessorMixin") -> "TextStreamer":
 
     class Streamer(TextStreamer):
         def on_finalized_text(self, text: str, stream_end: bool = False) -> None:
-            print(text, end="\n" if stream_end else "", file=file, flush=True)
+            print(safely(text), end="\n" if stream_end else "", file=file, flush=True)
 
     return Streamer(processor.tokenizer, skip_prompt=True, skip_special_tokens=True)

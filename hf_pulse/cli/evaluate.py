@@ -12,7 +12,7 @@ from typing import Any
 from ..extras import require
 from ..harness.manifests import MODELS
 from ..methods.options import configure, option_names
-from ..methods.served.method import require_served
+from ..methods.served import require_served
 from ..methods.table import METHODS
 from ..models.adapters import model_for
 from ..settings import read_json, refuse_unknown

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import os
 import pkgutil
 import re
@@ -15,6 +16,7 @@ from PIL import Image
 
 from ..storage.versioning import __version__
 from . import evaluate
+from .common import progress
 
 
 class _Parser(argparse.ArgumentParser):
@@ -47,6 +49,10 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        # A name that the terminal's encoding lacks is escaped. Bytes that are no text go out as they came.
+        if isinstance(stream, io.TextIOWrapper) and not stream.encoding.lower().startswith("utf"):
+            stream.reconfigure(errors="backslashreplace")
     parser = build_parser()
     arguments, arguments_left = parser.parse_known_args(argv)
     if arguments_left and arguments.command != "eval":
@@ -54,16 +60,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments.passed_on = arguments_left
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
+            warnings.showwarning = lambda message, *_, **__: progress(f"warning: {message}")
             warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # such an image is refused by name
             arguments.run(arguments)
     except Exception as error:
         if os.environ.get("HF_PULSE_DEBUG"):
             raise
         expected = isinstance(error, ValueError | OSError | ImportError)
-        print(
-            f"hf-pulse: {'' if expected else type(error).__name__ + ': '}{' '.join(str(error).split())}",
-            file=sys.stderr,
-        )
+        progress(f"hf-pulse: {'' if expected else type(error).__name__ + ': '}{' '.join(str(error).split())}")
         return 1
     return 0

@@ -7,15 +7,22 @@ from typing import Any
 
 from ..inputs.questions.question import Question
 from ..measuring.plans.plan import Plan
-from ..measuring.plans.saved import as_plan, plan_as_dict
+from ..measuring.plans.saved import as_plan, images_of, plan_file
+from ..measuring.plans.templates import as_query
+from ..measuring.query.pipeline import sources_of
 from ..measuring.reporting.terminal import on_one_line
+from ..measuring.sources.texts import Texts
+from ..measuring.sql.files import checked_statement
+from ..methods.measured.tasks import task_for
 from ..settings import read_json
-from .common import cache_from, finish_import, progress
+from .common import cache_from, progress
 
 
 def add_plan_arguments(parser: argparse.ArgumentParser) -> None:
     plans = parser.add_mutually_exclusive_group()
-    plans.add_argument("--plan-only", action="store_true", help="print the plan as JSON, and load no model")
+    plans.add_argument(
+        "--plan-only", action="store_true", help="print the plan's columns and query as JSON, and load no model"
+    )
     plans.add_argument("--plan", metavar="FILE", help="run this plan, such as one from --plan-only that you edited")
 
 
@@ -30,23 +37,24 @@ def plan_from(arguments: argparse.Namespace, config: Any) -> Plan | None:
     if arguments.question[1:]:
         raise ValueError("--plan goes with one question")
     try:
-        return as_plan(read_json(arguments.plan))
+        if (plan := as_plan(read_json(arguments.plan))).sql:
+            checked_statement(plan.sql, plan.columns)
+        return plan
     except (TypeError, ValueError) as error:
         raise ValueError(f"{arguments.plan} is not a plan: {error}") from error
 
 
 def print_plans(questions: Sequence[Question], arguments: argparse.Namespace) -> None:
     """One question's plan is laid out for editing. Several take a line each, with null where there is none."""
-    finish_import()
-    from ..measuring.planning.by_rules import read
-    from ..measuring.sources.texts import Texts
-    from ..methods.measured.tasks import task_for
-
     pages = Texts(questions[0].images, cache := cache_from(arguments))
     try:
         for question in questions:
-            planned = task_for(question.asked(), read, None, pages).planned
-            progress(on_one_line(planned.line))
-            print(json.dumps(plan_as_dict(planned.plan), indent=None if questions[1:] else 2))
+            task, written = task_for(question.asked(), None, pages), None
+            progress(on_one_line(task.planned.line))
+            if plan := task.planned.plan:
+                sources = sources_of(task.asked)
+                checked = [sources[number] for number in images_of(plan, sources)[0]]
+                written = plan_file(as_query(plan, checked, bool(task.options)) or plan, sources)
+            print(json.dumps(written, indent=None if questions[1:] else 2))
     finally:
         cache.flush()

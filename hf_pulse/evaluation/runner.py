@@ -14,7 +14,8 @@ import torch
 from tqdm.auto import tqdm
 
 from ..generation.jobs.configured import Configured
-from ..generation.jobs.job import Budgets, Job
+from ..generation.jobs.job import Job
+from ..generation.jobs.request import Budgets
 from ..inputs.answers.result import Result
 from ..inputs.files.downloads import Downloads
 from ..inputs.files.images import ImageError
@@ -22,7 +23,7 @@ from ..inputs.files.listing import list_within
 from ..inputs.questions.question import Question
 from ..measuring.engines.served.connection import ServerError
 from ..measuring.engines.served.server import Server
-from ..methods.served.method import ServedJob
+from ..methods.served import ServedJob
 from ..models.backend import Backend
 from ..models.description import describe, fingerprint
 from ..models.published import tiles_each, with_tiles
@@ -196,7 +197,9 @@ class Runner:
             "wraps_up": protocol.wraps_up,
         }
         if isinstance(self.backend, Server):
-            results = ServedJob(self.backend, self._replies, self.method, **wishes).run(questions)
+            results = ServedJob.for_questions(
+                self.method, questions, server=self.backend, cache=self._replies, **wishes
+            ).run()
         else:
             torch.manual_seed(int(batch[0].sample.key[:8], 16) + options.pop("seed", 0))  # a restart samples alike
             backend = with_tiles(self.backend, self._tiles(batch[0]))
@@ -228,7 +231,7 @@ def _listing(work: Sequence[_Work]) -> dict[str, dict[str, dict[str, str]]]:
 
 def _filled(record: Record, result: Result, traces: Path) -> Record:
     said = {name: getattr(result, name) for name in ("answer", "text", "notes", "truncated", "confidence")}
-    record = replace(record, tokens=len(result.token_ids), **said)
+    record = replace(record, tokens=result.tokens_written, **said)
     if result.trace is not None:
         record.trace = f"{traces.name}/{record.key}-{record.inputs}.json"
         traces.mkdir(exist_ok=True)

@@ -8,7 +8,7 @@ from ..evaluation.runner import Protocol, Runner
 from ..inputs.files.frames import require_fps
 from ..measuring.engines.served.server import CONCURRENCY, Server
 from ..methods.options import configure, option_names, with_adapter
-from ..methods.served.method import require_served
+from ..methods.served import require_served
 from ..methods.table import METHODS
 from ..models.adapters import model_for, taught_config
 from ..models.backend import Backend

@@ -5,11 +5,12 @@ from dataclasses import replace
 from ..generation.jobs.job import Job
 from ..inputs.answers.result import Result
 from .focus import written
+from .measured.local import LocalHost
 from .measured.method import measured
 
 
 def pulse(job: Job) -> list[Result]:
-    return measured(job) if job.config.measures else written(job)
+    return measured(job, LocalHost(job)) if job.config.measures else written(job)
 
 
 def pulse_measured(job: Job) -> list[Result]:

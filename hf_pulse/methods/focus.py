@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 
 from ..generation.focus.loop import PulseFocusLoop
 from ..generation.focus.prompt import instruction
 from ..generation.focus.session import Session
+from ..generation.focus.taught import config_for
 from ..generation.jobs.job import Job
 from ..inputs.answers.result import Result
 from ..inputs.questions.chat import Chat
@@ -15,6 +17,7 @@ _TAGS_PER_IMAGE = 64
 
 
 def written(job: Job) -> list[Result]:
+    job = replace(job, method=replace(job.method, config=config_for(job.backend, job.config)))
     config, backend = job.config, job.backend
     if config.steers:
         backend.require_gateable()

@@ -45,12 +45,14 @@ def with_adapter(method: str | None, source: ConfigSource, adapter: Adapter) -> 
     return method, taught | _as_dict(source) if taught and method in ("pulse", "plan_focus") else source
 
 
-def with_detail(method: str, source: ConfigSource, detail: str) -> ConfigSource:
-    """Only a method that measures has a detail, and the config's own takes precedence."""
+def with_defaults(method: str, source: ConfigSource, **fields: Any) -> ConfigSource:
+    """Sets fields of a config that measures, where it has not set them itself. Other methods have no use for them."""
     configured = configure(method, source)
     config = (configured.inner or configured).config
-    is_open = getattr(config, "measures", False) and getattr(config, "detail", "") == "auto" != detail
-    return _as_dict(source) | {"detail": detail} if is_open else source
+    if not getattr(config, "measures", False):
+        return source
+    unset = {name: one for name, one in fields.items() if getattr(config, name) == getattr(type(config), name) != one}
+    return _as_dict(source) | unset if unset else source
 
 
 def _as_dict(source: ConfigSource) -> dict[str, Any]:

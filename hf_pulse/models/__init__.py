@@ -6,6 +6,10 @@ What stands in this file can be read without importing torch.
 DEFAULT_MODEL = "HuggingFaceTB/SmolVLM-500M-Instruct"
 
 
+class ContextError(ValueError):
+    """A prompt that is too long for the model."""
+
+
 def require_batch_size(size: object) -> None:
     if size is not None and (type(size) is not int or size < 1):
         raise ValueError(f"batch_size must be a whole number that is at least 1, got {size!r}")

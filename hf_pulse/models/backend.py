@@ -9,10 +9,10 @@ import torch
 from transformers import BatchFeature, PreTrainedModel, ProcessorMixin
 
 from ..inputs.questions.chat import Chat
-from . import require_batch_size
+from . import ContextError, require_batch_size
 from .families import Family, family_of, refuse_remote_internvl
 from .layers import cross_attends, decoder_layers, layer_types, recurrent_layers
-from .prompting.prompts import STREAMING_HINT, ContextError, Inputs, Prompts
+from .prompting.prompts import STREAMING_HINT, Inputs, Prompts
 from .spans import ImageTokens, Spans
 from .switch import GATED, decoder_attention, switched_to_gated
 from .versions import accepts_features, misplaces_copies

@@ -10,7 +10,6 @@ from ..inputs.files.images import ImageSource
 from ..inputs.questions.choices import Option
 from ..inputs.questions.question import Question
 from ..measuring.engines.local.engine import LocalEngine
-from ..measuring.planning.by_rules import read
 from ..measuring.plans.checks import Check
 from ..measuring.plans.plan import Plan
 from ..measuring.query.findings import matches
@@ -67,7 +66,7 @@ class Teacher:
 
     def reply(self, question: Question, plan: Plan | None = None) -> Reply | None:
         """Returns None where no plan fits, or the plan cannot be followed one image at a time."""
-        task = task_for(question.asked(), read, plan, self._pages)
+        task = task_for(question.asked(), plan, self._pages)
         if (plan := task.planned.plan) is None or not (
             plan.operator in (*_OF_FITS, "sum", "largest", "smallest", "maximum", "minimum")
             or (plan.operator == "common" and task.options)

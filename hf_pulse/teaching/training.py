@@ -10,7 +10,8 @@ import torch
 from peft import LoraConfig, PeftModel, get_peft_model
 from transformers import PrinterCallback, Trainer, TrainingArguments, set_seed
 
-from ..generation.jobs.job import Entry, Job
+from ..generation.jobs.job import Job
+from ..generation.jobs.request import Entry
 from ..inputs.questions.question import Question
 from ..methods.options import configure
 from ..models.backend import Backend
@@ -37,7 +38,9 @@ Lesson = Sequence[Example]  # about the same images; one step of training
 def pass_for(backend: Backend, lesson: Lesson, strength: float) -> Pass:
     """The prompts are made as `ask` makes them, with the images' features from the cache."""
     first, chats = lesson[0], [example.question.chat(example.instruction) for example in lesson]
-    job = Job(backend, configure("pulse"), [Entry(first.question, first.question)], "pulse")
+    job = Job(
+        backend=backend, method=configure("pulse"), entries=[Entry(first.question, first.question)], label="pulse"
+    )
     inputs = job.prepare(lambda _: first.instruction)[1]
     return packed(backend, inputs, chats, [example.reply for example in lesson], strength)
 

@@ -11,12 +11,11 @@ import pytest
 
 import tiny
 from hf_pulse import Result
-from hf_pulse.api import ask as asking
 from hf_pulse.cli import ask as command
 from hf_pulse.cli import common
 from hf_pulse.cli.main import build_parser, main
 from hf_pulse.inputs.answers.cells import Cell
-from hf_pulse.methods.measured import method
+from hf_pulse.methods.measured.workspace import Workspace
 
 NAMES = ["a.png", "b.png", "c.png"]
 TOTAL = "What is the total?"
@@ -47,7 +46,7 @@ def run(tmp_path, monkeypatch):
             during()
             return results
 
-        monkeypatch.setattr(asking, "ask", ask)
+        monkeypatch.setattr("hf_pulse.api.pulse.ask", ask)
         return main(["ask", *NAMES, *(f"-qQuestion {number}?" for number in range(1, len(results) + 1)), *flags])
 
     return run
@@ -110,7 +109,7 @@ def test_a_failed_write_leaves_the_earlier_table_and_no_draft(run, monkeypatch):
 
     run([spent()], "--csv", "t.csv")
     before = Path("t.csv").read_bytes(), sorted(os.listdir())
-    monkeypatch.setattr(command, "measurement_rows", full)
+    monkeypatch.setattr("hf_pulse.cli.answers.measurement_rows", full)
     assert run([spent()], "--csv", "t.csv") == 1
     assert (Path("t.csv").read_bytes(), sorted(os.listdir())) == before
 
@@ -225,14 +224,14 @@ def test_a_page_costs_no_replay_and_survives_a_deleted_file(run, flags, traced):
 
 @pytest.mark.parametrize("gone", [NAMES[:1], NAMES])
 def test_a_file_deleted_before_the_replay_loses_no_answer(saved, tmp_path, monkeypatch, gone, capsys):
-    def outcomes(*arguments, measure=method._outcomes):  # noqa: SLF001
+    def outcomes(*arguments, measure=Workspace.answers):
         found = measure(*arguments)
         for name in gone:
             os.unlink(name)
         return found
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(method, "_outcomes", outcomes)
+    monkeypatch.setattr(Workspace, "answers", outcomes)
     for seed, name in enumerate(NAMES):
         tiny.picture(seed).save(name)
     flags = "--set threshold=-99 --html r.html --trace t.json --model".split()

@@ -12,7 +12,7 @@ import reference
 import tiny
 from counting import work
 from hf_pulse import Check, Plan, PulseFocus, PulseFocusConfig, PulseFocusLogitsProcessor
-from hf_pulse.models.prompting.prompts import ContextError
+from hf_pulse.models import ContextError
 from hf_pulse.models.versions import accepts_features
 from running import by_processor, by_strategy
 

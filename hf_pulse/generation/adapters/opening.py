@@ -1,15 +1,13 @@
 """A session for a caller's own `generate` inputs, whose questions have to be read from their tokens."""
 
-from collections.abc import Mapping, Sequence
+import pkgutil
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 
 from ...inputs.questions.asked import TextQuestion
 from ...inputs.questions.choices import letters_for
-from ...measuring.plans.plan import Plan
-from ...measuring.plans.saved import as_plan
-from ...methods.measured.session import MeasuredSession
 from ...models.backend import Backend
 from ...models.conversation import stated_frames, turns_of
 from ...models.prompting.prompts import Inputs
@@ -20,7 +18,9 @@ from ..focus.prompt import without_instruction
 from ..focus.session import Session, require_attention, within_reach
 
 Choices = Sequence[str] | Sequence[Sequence[str] | None] | None
-Plans = Plan | Mapping[str, Any] | Sequence[Plan | Mapping[str, Any] | None] | None
+Plans = object  # a `Plan` or its fields, or one of those for each row. Only measured focus reads them.
+# Measured focus builds on this package, and is loaded only for a config that asks for it.
+_MEASURED = "hf_pulse.methods.measured.session:MeasuredSession"
 
 
 def open_session(
@@ -45,7 +45,7 @@ def open_session(
         for row, options in enumerate(_choices_by_row(choices, count))
     ]
     if config.measures:
-        return MeasuredSession(backend, inputs, config, images, rows, _plans_by_row(plan, count))
+        return pkgutil.resolve_name(_MEASURED)(backend, inputs, config, images, rows, plan)
     return Session(backend, inputs, config, images, rows)
 
 
@@ -88,10 +88,3 @@ def _choices_by_row(choices: Any, rows: int) -> list[Any]:
             f"choices must be one list of texts, or one for each of the {rows} rows; got {len(choices)} lists"
         )
     return list(choices)
-
-
-def _plans_by_row(plan: Any, rows: int) -> list[Plan | None]:
-    plans = plan if isinstance(plan, list | tuple) else [plan] * rows
-    if len(plans) != rows:
-        raise ValueError(f"plan must be one Plan, or one for each of the {rows} rows; got {len(plans)}")
-    return [None if one is None else as_plan(one) for one in plans]

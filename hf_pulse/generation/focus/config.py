@@ -23,7 +23,9 @@ class PulseFocusConfig(Settings):
     taught: the model has learnt the format, as from `hf-pulse teach`, so the prompt only names the images.
     side_by_side: write a blind sweep's blocks at the same time. Only `PulseFocus` and `ask` can.
     measures: measured focus, in which the model checks each image apart and code combines the results.
-    planner: who turns a question into a plan: the built-in "reader", the "model", or "auto".
+    planner: who turns a question into a plan: the built-in "reader", the "model", or by `capable` if "auto".
+    capable: whether the model plans and reads by itself. None finds out, with a few short tasks.
+    page_budget: the most pages that a capable model reads for one question, or of one document in a table.
     shared_prefill: measure in one gated prefill of all the images, rather than in one for each.
     threshold: the logit of Yes against No above which a check holds.
     detail: what a value is read from: a page's "text", the picture at "low" or "high" detail, or "auto".
@@ -48,6 +50,8 @@ class PulseFocusConfig(Settings):
     threshold: float = 0.0
     detail: str = "auto"
     taught: bool = False
+    capable: bool | None = None
+    page_budget: int = 200
 
     @classmethod
     def measured(cls, **changes: Any) -> "PulseFocusConfig":
@@ -75,7 +79,7 @@ class PulseFocusConfig(Settings):
         refuse_unknown([self.planner], ("auto", "reader", "model"), "planner")
         refuse_unknown([self.detail], DETAILS, "detail")
         self._require_range("gate_strength", "summary_budget", "think_budget", low=0)
-        self._require_range("plan_budget", "focus_budget", "answer_budget", "max_cycles", low=1)
+        self._require_range("plan_budget", "focus_budget", "answer_budget", "max_cycles", "page_budget", low=1)
         if "<" in self.lead_in:
             raise ValueError(f"lead_in must not hold '<', which could start a tag, got {self.lead_in!r}")
 

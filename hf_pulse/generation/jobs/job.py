@@ -1,8 +1,8 @@
-"""A request: some questions for one method, with the steps that all methods share."""
+"""Some questions for one method on a local model, with the steps that all methods share."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from transformers import PreTrainedModel, ProcessorMixin
@@ -11,10 +11,10 @@ from ...inputs.answers.result import Result, build_result
 from ...inputs.files.images import ImageError, load_image, read_ahead
 from ...inputs.questions.chat import Chat, image_part, images_in, replace_images, user_chat
 from ...inputs.questions.question import Question
-from ...measuring.plans.plan import Plan
+from ...models import ContextError
 from ...models.backend import Backend
 from ...models.feature_cache import with_cached_images
-from ...models.prompting.prompts import ContextError, Inputs, require_image_count
+from ...models.prompting.prompts import Inputs, require_image_count
 from ...models.refusals import REFUSALS, tokenize_alone
 from ...models.resolution import needed_size
 from ...settings import refuse_unknown
@@ -24,28 +24,9 @@ from ..decoding.replies import Reply
 from ..tracing.recording import Labels, Recording, thumbnail
 from ..tracing.trace import Trace, timeline_of
 from .configured import Configured
+from .request import Entry, Request
 
 _CHECK_EVERY = 16
-
-
-@dataclass(frozen=True)
-class Entry:
-    """A question on its way to the model: as it was put, as it now stands, and what methods have found so far."""
-
-    original: Question
-    question: Question
-    notes: Sequence[str] = ()
-    found: Mapping[str, Any] = field(default_factory=dict)
-
-    def then(self, question: Question | None = None, notes: Sequence[str] = (), **found: Any) -> "Entry":
-        return Entry(self.original, question or self.question, [*self.notes, *notes], {**self.found, **found})
-
-
-class Budgets(NamedTuple):
-    """The tokens that a reply gets unless the caller gives `max_new_tokens`."""
-
-    brief: int = 64
-    reasoning: int = 1024
 
 
 class Generated(NamedTuple):
@@ -53,41 +34,18 @@ class Generated(NamedTuple):
     recording: Recording | None
 
 
-@dataclass(frozen=True)
-class Job:
-    """
-    label: the name of the method that the user asked for.
-    trace: None, or the layers and heads to record.
-    options: keywords for `generate`. plan: the caller's own, for measured focus.
-    wraps_up: whether a free reply with no answer is prompted for one.
-    exhaustive: every image is checked, whatever an index says. in_turn: replies are written singly, not as a batch.
-    """
+@dataclass(frozen=True, kw_only=True)
+class Job(Request):
+    """Questions for a local model."""
 
     backend: Backend
-    method: Configured
-    entries: Sequence[Entry]
-    label: str
-    trace: Mapping[str, Any] | None = None
-    streamer: Any = None
-    progress: bool = False
-    options: Mapping[str, Any] = field(default_factory=dict)
-    plan: Plan | None = None
-    budgets: Budgets = field(default_factory=Budgets)
-    wraps_up: bool = True
-    exhaustive: bool = False
-    in_turn: bool = False
 
     @classmethod
-    def create(cls, backend: Backend, method: Configured, questions: Sequence[Question], **wishes: Any) -> "Job":
-        entries = [Entry(question, question, question.notes) for question in questions]
+    def create(cls, backend: Backend, method: Configured, questions: Sequence[Question], **fields: Any) -> "Job":
         # A new backend reads the weights again, which may have changed since the last request.
-        job = cls(backend.with_cache(backend.cache), method, entries, method.name, **wishes)
+        job = cls.for_questions(method, questions, backend=backend.with_cache(backend.cache), **fields)
         if job.options.get("num_return_sequences", 1) != 1:
             raise ValueError("ask returns one result: call it again, or use generate, in place of num_return_sequences")
-        if job.plan is not None and not getattr(job.config, "measures", False):
-            raise ValueError(
-                f"a plan needs the method pulse_measured and a measured config; the method is {job.label!r}"
-            )
         refuse_unknown(job.trace or (), ("layers", "heads"), "trace option")
         if job.trace is not None:
             backend.require_gateable()
@@ -106,14 +64,6 @@ class Job:
                 self.backend.cache.flush()
 
     @property
-    def config(self) -> Any:
-        return self.method.config
-
-    @property
-    def questions(self) -> list[Question]:
-        return [entry.question for entry in self.entries]
-
-    @property
     def model(self) -> PreTrainedModel:
         return self.backend.model
 
@@ -121,18 +71,8 @@ class Job:
     def processor(self) -> ProcessorMixin:
         return self.backend.processor
 
-    def of(self, *entries: Entry) -> "Job":
-        return replace(self, entries=entries)
-
     def with_cache(self, cache: ImageCache | None) -> "Job":
         return self if cache is self.backend.cache else replace(self, backend=self.backend.with_cache(cache))
-
-    def sharing_images(self) -> list[list[int]]:
-        """The entries' places, in groups that were asked of one listing."""
-        groups: dict[tuple[int, str], list[int]] = {}
-        for index, question in enumerate(self.questions):
-            groups.setdefault((id(question.images), question.system), []).append(index)
-        return list(groups.values())
 
     def prepare(self, instruction: Callable[[Question], str], as_written: bool = False) -> tuple[list[Chat], Inputs]:
         """The questions as chats with their images loaded, and as inputs for `generate`.

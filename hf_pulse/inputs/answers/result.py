@@ -2,14 +2,16 @@
 
 import dataclasses
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ...generation.decoding.replies import Reply
-from ...generation.tracing.trace import MergeSteps, Trace
-from ...measuring.plans.plan import Plan
 from ..questions.asked import TextQuestion
 from .blocks import Block, parse_blocks
 from .cells import Cell
+
+if TYPE_CHECKING:
+    from ...generation.decoding.replies import Reply
+    from ...generation.tracing.trace import MergeSteps, Trace
+    from ...measuring.plans.plan import Plan
 
 
 @dataclass
@@ -34,6 +36,8 @@ class Result:
     rows: a dict for each row, where the answer is a table: a value for each file, groups, or an order.
     doubtful: the numbers of the images whose values should be checked.
     cells: each value that the answer rests on, with its confidence and its place on the page.
+    pages_read, tokens_used: the pages that a capable model read, and the tokens in those requests and their replies.
+    tokens_written: how many tokens the reply has, by the server's count if a server wrote it.
     """
 
     text: str
@@ -41,22 +45,25 @@ class Result:
     blocks: list[Block] = field(default_factory=list)
     token_ids: list[int] = field(default_factory=list, repr=False)
     notes: list[str] = field(default_factory=list)
-    trace: Trace | None = field(default=None, repr=False)
+    trace: "Trace | None" = field(default=None, repr=False)
     captions: list[str] | None = None
-    merge: MergeSteps | None = field(default=None, repr=False)
+    merge: "MergeSteps | None" = field(default=None, repr=False)
     scores: list[float] | None = field(default=None, repr=False)
     shortlist: list[int] | None = None
     images: list[int] | None = None
     sources: list[str | None] = field(default_factory=list, repr=False)
     evidence: list[dict[str, float | str | None]] | None = field(default=None, repr=False)
     confidence: float | None = None
-    plan: Plan | None = None
+    plan: "Plan | None" = None
     truncated: bool = False
     skipped: list[int] = field(default_factory=list)
     checked: int | None = None
     rows: list[dict[str, Any]] | None = field(default=None, repr=False)
     doubtful: list[int] = field(default_factory=list)
     cells: list[Cell] = field(default_factory=list, repr=False)
+    pages_read: int | None = None
+    tokens_used: int | None = None
+    tokens_written: int = field(default=0, repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data that `json.dumps` takes. The trace is left out, and so are scores that are not finite."""
@@ -67,8 +74,8 @@ class Result:
         return data
 
 
-def build_result(reply: Reply, asked: TextQuestion, trace: Trace | None = None) -> Result:
-    found: dict[str, Any] = {**reply.found, "sources": list(asked.sources)}
+def build_result(reply: "Reply", asked: TextQuestion, trace: "Trace | None" = None) -> Result:
+    found: dict[str, Any] = {"tokens_written": len(reply.tokens), **reply.found, "sources": list(asked.sources)}
     if "evidence" in found:
         found["evidence"] = [found["evidence"].get(number, {}) for number in asked.numbers]
     return Result(reply.text, reply.answer, parse_blocks(reply.text), reply.tokens, list(reply.notes), trace, **found)

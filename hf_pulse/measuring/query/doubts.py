@@ -1,6 +1,7 @@
 """What an answer rests on, and which of that is in doubt."""
 
-from ...inputs.answers.cells import Cell
+from ...inputs.answers.cells import ABSENT, Cell
+from ..capable.reader import CapableReader
 from ..plans.checks import Check
 from ..plans.plan import image_names
 from ..reading.measurement import Measurement
@@ -20,7 +21,7 @@ def cell_of(check: Check, value: Measurement, with_confidence: bool) -> Cell:
         is_true = value.shown.startswith("yes")
         plain, confidence = is_true, plain if is_true else 1 - plain
     confidence = confidence if with_confidence else None
-    note = value.note or ("it has no such value" if value.absent else "")
+    note = value.note or (ABSENT if value.absent else "")
     return Cell(value.page or 0, check.heading, plain, unit, confidence, text, box, note)
 
 
@@ -39,8 +40,11 @@ def with_doubts(run: Run, task: Task) -> MeasuredAnswer:
         notes.append(f"left out, since no such value is written there: {_names(absent)}")
     if cut := sorted(run.evidence.reader.cut_short):
         notes.append(f"focus_budget cut short a text from {_names(cut)}")
+    # A capable model's value is doubted where OCR missed it, which is no reason to withhold it.
+    is_capable = isinstance(reader := run.evidence.reader, CapableReader) and len(missing) < len(doubtful)
+    usage = reader.usage if isinstance(reader, CapableReader) else None
     present = _pages([value for value in read if not value.absent])
-    if 2 * len(doubtful) > len(present) and finding.answer and run.query and not run.lists_each:
+    if 2 * len(doubtful) > len(present) and finding.answer and run.query and not (run.lists_each or is_capable):
         notes.append(f"there is no answer, since {len(doubtful)} of the {len(present)} values are in doubt")
         finding = finding._replace(answer=CANNOT_TELL, images=None, confidence=None, rows=None)
     finding = finding._replace(notes=notes)
@@ -52,7 +56,7 @@ def with_doubts(run: Run, task: Task) -> MeasuredAnswer:
         ]
         finding = finding._replace(confidence=None, rows=rows)
     cells = [cell_of(check, value, has_odds) for check, value in used]
-    return MeasuredAnswer(task.asked, task.planned, finding, run.evidence.taken, run.chances, cells, doubtful)
+    return MeasuredAnswer(task.asked, task.planned, finding, run.evidence.taken, run.chances, cells, doubtful, usage)
 
 
 def _with_cause(check: Check, value: Measurement) -> Measurement:

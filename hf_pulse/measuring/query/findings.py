@@ -25,6 +25,9 @@ class Conclusion(NamedTuple):
     notes: Sequence[str] = ()
     rows: list[dict[str, Any]] | None = None
 
+    def noting(self, *notes: str) -> "Conclusion":
+        return self._replace(notes=[*self.notes, *notes])
+
 
 def matches(chances: Chances) -> list[int]:
     return sorted(number for number, chance in chances.items() if chance > 0.5)

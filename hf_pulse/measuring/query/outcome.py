@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from ...inputs.answers.cells import Cell
 from ...inputs.questions.asked import TextQuestion
 from ...inputs.questions.choices import Option
+from ..capable.views import Usage
 from ..plans.plan import Planned
 from ..reading.measurement import Measurement
 from .findings import CANNOT_TELL, Conclusion
@@ -31,6 +32,7 @@ class MeasuredAnswer:
     chances: Mapping[int, float] = field(default_factory=dict)
     cells: Sequence[Cell] = ()
     doubtful: Sequence[int] = ()
+    usage: Usage | None = None
 
     def refused(self, cause: str) -> "MeasuredAnswer":
         return replace(self, finding=Conclusion("No plan fits.", CANNOT_TELL, None, None, notes=[cause]))
@@ -67,6 +69,8 @@ class MeasuredAnswer:
             "rows": self.finding.rows,
             "cells": list(self.cells),
             "doubtful": list(self.doubtful),
+            "pages_read": self.usage and len(self.usage.pages),
+            "tokens_used": self.usage and self.usage.tokens,
         }
 
 

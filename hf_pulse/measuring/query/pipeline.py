@@ -1,7 +1,8 @@
 """Plans, run on an engine in one pass over the pictures."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from itertools import zip_longest
 from typing import Any, Protocol
@@ -10,9 +11,11 @@ from tqdm.auto import tqdm
 
 from ...inputs.files.images import ImageError
 from ...inputs.questions.asked import TextQuestion
+from ..capable.reader import CapableReader
 from ..engines.protocol import Engine, Index, Progress
+from ..plans.checks import leaves
 from ..reading.reader import Reader
-from ..sources.texts import Pages
+from ..sources.texts import Pages, Texts
 from .doubts import with_doubts
 from .evidence import Evidence
 from .outcome import MeasuredAnswer, Task
@@ -31,6 +34,10 @@ class Options(Protocol):
     def focus_budget(self) -> int | None: ...
     @property
     def detail(self) -> str: ...
+    @property
+    def capable(self) -> bool | None: ...
+    @property
+    def page_budget(self) -> int: ...
 
 
 def sources_of(asked: TextQuestion) -> dict[int, str | None]:
@@ -65,7 +72,8 @@ def measure(
     read = {number for run in runs.values() if not run.questions and not run.is_whole for number in run.wanted} - seen
     questions = [question for run in runs.values() for question in run.questions]
     is_ranked = any(len(searches[at].always) < len(run.wanted) for at, run in runs.items())
-    with progress_bar(None if is_ranked else len(seen) + len(read), progress) as bar:
+    ahead = reading_ahead(pages, config, (run for at, run in runs.items() if searches[at].always))
+    with progress_bar(None if is_ranked else len(seen) + len(read), progress) as bar, ahead:
         for chunk in in_chunks(engine, sorted(seen), sorted(read), questions, bar.update):
             for at, run in runs.items():
                 run.take([number for number in chunk if number in searches[at].always])
@@ -95,9 +103,19 @@ def start_run(
 ) -> Run:
     asked, plan = task.asked, task.planned.plan
     assert plan is not None
-    sources = sources_of(asked)
-    reader = Reader(engine, pages, config.focus_budget or _LONGEST_VALUE, config.detail, progress, index)
-    return Run(plan, task.options, Evidence(reader, config.threshold + plan.threshold, sources))
+    settings = engine, pages, config.focus_budget or _LONGEST_VALUE, config.detail, progress, index
+    checks = list(leaves([*plan.scope, *plan.checks, *plan.columns, *plan.measured]))
+    reader = CapableReader(*settings, checks, config.page_budget) if config.capable else Reader(*settings)
+    run = Run(plan, task.options, Evidence(reader, config.threshold + plan.threshold, sources_of(asked)))
+    if isinstance(reader, CapableReader):
+        reader.units = {number: unit for unit in run.units.values() for number in unit}
+    return run
+
+
+def reading_ahead(pages: Pages, config: Options, runs: Iterable[Run]) -> AbstractContextManager[None]:
+    """While this is open, the text that these runs are sure to need is recognised beside the model's work."""
+    numbers = sorted({number for run in runs if run.reads_text for number in run.wanted})
+    return pages.prefetching(numbers) if config.detail != "low" and isinstance(pages, Texts) else nullcontext()
 
 
 def in_chunks(

@@ -1,6 +1,7 @@
 """From the measured files, through the query, to an answer with its confidence and its doubts."""
 
 import os
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from decimal import Decimal
@@ -55,8 +56,9 @@ class Querying:
         self._query, self._files, self._evidence, self._clips, self._options = query, files, evidence, clips, options
         self._clip_of = {number: clip for clip in clips for number in clip.times}
         self._file_of = {file.image: file for file in files}
+        self._rows_in = Counter(split_source(evidence.sources[file.image] or "")[0] for file in files)
         self._is_one_clip = len(clips) == 1 and self._clip_of.keys() >= self._file_of.keys()
-        rows = [Row(self._facts(file, statement.mentions("taken")), file.cells) for file in files]
+        rows = [Row(self._facts(file, statement.reads("taken")), file.cells) for file in files]
         self._table = FilesTable(statement, query.columns, rows, [at for at, one in enumerate(files) if one.is_seen])
         self.doubtful, self.lists_each = set[int](), False
 
@@ -99,7 +101,7 @@ class Querying:
     def _facts(self, file: Measured, with_date: bool) -> dict[str, Any]:
         source, clip = self._evidence.sources[file.image], self._clip_of.get(file.image)
         path, page, seconds = split_source(source or "")
-        is_whole = self._query.per != "page" and (clip is None or self._query.per == "file")
+        is_whole = self._query.per != "page" and self._rows_in[path] == 1
         return {
             "image": file.image,
             "source": (path if is_whole else source) or None,
@@ -124,7 +126,8 @@ class Querying:
         def name(number: int) -> str:
             file = self._file_of.get(number)
             if file and is_about_files and (file.unit[1:] or self._is_whole_clip(number)):
-                return self._facts(file, False)["name"]
+                facts = self._facts(file, False)
+                return facts["name"] + facts["source"].removeprefix(split_source(facts["source"])[0])
             return image_names([number])
 
         if any(number in self._clip_of and not self._is_whole_clip(number) for number in numbers):

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from ...inputs.files.images import ImageError, split_source
 from ...inputs.questions.choices import Option
 from ...inputs.questions.clips import clips_of
+from ..bills.splitting import split_bills
 from ..plans.checks import Check, Condition, is_condition, leaves
 from ..plans.plan import IN_SEQUENCE, OF_CLIPS, Plan
 from ..plans.saved import images_of
@@ -15,7 +16,7 @@ from . import findings
 from .comparing import Comparing, chosen_on
 from .conditions import holds, parts_of, value_of, why_unknown
 from .duplicates import duplicates
-from .evidence import Evidence, needs_pixels
+from .evidence import Evidence, is_read, needs_pixels
 from .findings import Conclusion
 from .in_documents import from_documents
 from .querying import Measured, Querying
@@ -58,6 +59,7 @@ class Run:
             self.matches_wanted = {"answer": "all", "lookup": "one"}.get(plan.operator, "")
         self._first = list(leaves([self._required] if self._required else self._columns))
         self.questions = [check.question for check in self._first if needs_pixels(check)]
+        self.reads_text = any(is_read(check) or check.words or check.with_text for check in self._first)
         self.questions += [""] if plan.operator in _OF_PICTURES else []
         self.units = {unit[0]: unit for unit in self._grouped((self.query or plan).per)}
         self._unit_of = {number: unit for unit in self.units.values() for number in unit}
@@ -74,7 +76,7 @@ class Run:
         self._seen.update(numbers)
         # While the engine has these pages at hand, though their documents may go on.
         for check in self._first:
-            if needs_pixels(check) or check.with_text:
+            if needs_pixels(check) or (check.with_text and check.kind == "yes_no"):
                 self.evidence.measure(check, [(number,) for number in numbers])
         units = dict.fromkeys(self._unit_of[number] for number in numbers)
         self._complete([unit for unit in units if all(one in self._seen or one in self._skipped for one in unit)])
@@ -130,7 +132,7 @@ class Run:
         yield from self._quoted
 
     def _grouped(self, per: str) -> list[Unit]:
-        """A document's pages stay together, and with `per="file"` so do a clip's frames."""
+        """A document's pages stay together, and with `per="file"` so do a clip's frames. Each bill stands apart."""
         if per == "page" or self.plan.operator in _OF_PICTURES:
             return [(number,) for number in self.wanted]
         files: dict[object, list[int]] = {}
@@ -138,7 +140,11 @@ class Run:
             path, page, time = split_source(self.evidence.sources[number] or "")
             is_part = page is not None or (time is not None and per == "file")
             files.setdefault(path if is_part else number, []).append(number)
-        return list(map(tuple, files.values()))
+        reader, units = self.evidence.reader, list(map(tuple, files.values()))
+        if reader.detail == "low" or not any(is_read(check) or check.words for check in leaves(self._columns)):
+            return units
+        frames = {number for clip in self._clips for number in clip.times}
+        return [bill for unit in units for bill in ([unit] if unit[0] in frames else split_bills(reader.pages, unit))]
 
     def _complete(self, whole: Sequence[Unit]) -> None:
         skipped = len(self._skipped)
@@ -178,7 +184,7 @@ class Run:
             self._speakers = {page: file.image for file in files for page in file.unit}
             found = querying.conclusion(self.filter)
             self.doubtful, self.lists_each = querying.doubtful, querying.lists_each
-            return found._replace(notes=[*found.notes, *self._how_it_was_added()])
+            return found.noting(*self._how_it_was_added())
         if self.plan.operator in IN_SEQUENCE:
             return in_sequence(self.plan, self._clips, chances, self.evidence)
         if not (kept := {number: chance for number, chance in chances.items() if chance > 0.5 or number in closest}):
@@ -210,11 +216,10 @@ class Run:
     def _how_it_was_added(self) -> list[str]:
         if self.plan.operator != "sum" or self.plan.per or not self.plan.values:
             return []
-        is_read = self.plan.values[0].kind == "number"
-        if any(number in self.wanted for clip in self._clips for number in clip.times):
-            return ["a number that stays in view was added once" if is_read else "a clip counts as its fullest frame"]
-        is_one_document = len(self.units) == 1 < len(self.wanted)
-        return ['a document counts once; say "on each page" to add up its pages'] if is_read and is_one_document else []
+        if not any(number in self.wanted for clip in self._clips for number in clip.times):
+            return []
+        is_number = self.plan.values[0].kind == "number"
+        return ["a number that stays in view was added once" if is_number else "a clip counts as its fullest frame"]
 
     def _of_all_pages(self) -> Conclusion:
         documents = list(self.units.values())

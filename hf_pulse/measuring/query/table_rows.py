@@ -15,7 +15,7 @@ from ..tables.item_rows import field_of, read_items
 from .conditions import verdict_on
 from .doubts import cell_of
 from .outcome import Task
-from .pipeline import Options, announce, in_chunks, progress_bar, start_run
+from .pipeline import Options, announce, in_chunks, progress_bar, reading_ahead, start_run
 
 
 def table_rows(
@@ -70,7 +70,7 @@ def table_rows(
         return all(run.evidence.is_settled(column, run.readable(unit)) for column in dates)
 
     seen, read = (numbers, []) if run.questions else ([], numbers)
-    with progress_bar(len(numbers), progress) as bar:
+    with progress_bar(len(numbers), progress) as bar, reading_ahead(pages, config, [run]):
         for chunk in in_chunks(engine, seen, read, run.questions, bar.update):
             run.take(chunk)
             ready = []

@@ -17,7 +17,7 @@ _MOST_FOUND = 20
 
 def answer_lines(result: "Result", with_files: bool = True) -> Iterator[str]:
     """The answer, the files that it points at, where its values were found, and last the files to check."""
-    yield f"Answer: {answer_of(result)}"
+    yield f"Answer: {safely(answer_of(result))}"
     for number in (result.images or ()) if with_files else ():
         yield on_one_line(f"Image {number}: {source_of(result, number) or '(in memory)'}")
     found = _found(result)
@@ -45,6 +45,11 @@ def _found(result: "Result") -> list[Cell]:
 def on_one_line(text: str) -> str:
     """A name or a page's text can neither start a line of its own nor steer the terminal."""
     return _CONTROL.sub(lambda found: found[0] if found[0] == "\t" else ascii(found[0])[1:-1], text)
+
+
+def safely(text: str) -> str:
+    """Text of several lines that cannot steer the terminal."""
+    return "\n".join(map(on_one_line, text.split("\n")))
 
 
 def path_line(path: str) -> str:

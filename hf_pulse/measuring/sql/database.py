@@ -6,6 +6,7 @@ import pickle
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +46,7 @@ def _exchange(request: object) -> tuple[str, Any]:
         command, pipe = [sys.executable, "-P", str(Path(__file__).with_name("worker.py"))], subprocess.PIPE
         worker = _workers[os.getpid()] = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
     assert worker.stdin and worker.stdout
-    timer = threading.Timer(SECONDS, lambda: (timer.cancel(), worker.kill()))
+    timer, start = threading.Timer(SECONDS, worker.kill), time.monotonic()
     timer.start()
     try:
         pickle.dump(request, worker.stdin)
@@ -55,7 +56,7 @@ def _exchange(request: object) -> tuple[str, Any]:
         _stop()
         if not isinstance(error, EOFError | OSError | pickle.UnpicklingError):
             raise
-        if timer.finished.is_set():
+        if time.monotonic() - start >= SECONDS:
             raise QueryError(f"the query was stopped after {SECONDS} seconds") from None
         raise QueryError(f"DuckDB ended with status {worker.returncode}: {_TOO_LARGE}, or it cannot start") from None
     finally:

@@ -39,9 +39,12 @@ class Statement:
             if node.get("type") == "SHOW_REF":
                 raise QueryError("the query must be one SELECT statement")
 
-    def mentions(self, name: str) -> bool:
+    def names(self, name: str) -> bool:
+        return any(_column(node) == name for node in self._nodes)
+
+    def reads(self, name: str) -> bool:
         """Whether it names that column, or takes every column."""
-        return any(_column(node) == name or node.get("class") == "STAR" for node in self._nodes)
+        return self.names(name) or any(node.get("class") == "STAR" for node in self._nodes)
 
     @property
     def groups(self) -> bool:

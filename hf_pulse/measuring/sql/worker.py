@@ -101,7 +101,8 @@ def _serve() -> None:
 
         soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
         resource.setrlimit(resource.RLIMIT_DATA, (min(soft, _MOST_BYTES) if soft > 0 else _MOST_BYTES, hard))
-    while sys.stdin.buffer.peek(1):
+    while True:  # until the caller closes the pipe
+        reply: tuple[str, object]
         name, arguments = pickle.load(sys.stdin.buffer)
         try:
             reply = "", (parse if name == "parse" else run)(*arguments)

@@ -120,7 +120,7 @@ class PromptEngines:
     shared_gate: float | None
     question: torch.Tensor | None
 
-    def of_row(self, index: int, sources: Mapping[int, ImageSource]) -> Engine:
+    def of_row(self, index: int, sources: Mapping[int, ImageSource]) -> LocalEngine:
         """`sources` serve for close looks."""
         if not self.backend.ungateable and not self.backend.family.immovable:
             return _PromptEngine(self.backend, sources, lambda: self._batches[index])

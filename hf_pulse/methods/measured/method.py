@@ -1,114 +1,73 @@
-"""Measured focus for `ask`, which streams the images rather than putting them all in one prompt."""
+"""Measured focus for `ask`, with a local model or a served one. The images are streamed, and the text comes last."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
+from typing import Any, Protocol
 
-from ...baselines.free import in_sentences
-from ...baselines.stock import direct
-from ...generation.jobs.job import Entry, Job
+from ...generation.jobs.request import Entry, Request
 from ...inputs.answers.result import Result
-from ...inputs.files.images import ImageError, read_ahead
-from ...inputs.questions.chat import MAX_IMAGES, Chat
+from ...inputs.files.images import ImageError, ImageSource
 from ...inputs.questions.clips import clips_of
-from ...inputs.questions.question import Question
-from ...measuring.engines.indexing import index_for
-from ...measuring.engines.local.engine import LocalEngine
-from ...measuring.engines.local.json_replies import reader_for
-from ...measuring.query.outcome import MeasuredAnswer, by_relevance
-from ...measuring.query.pipeline import measure
-from ...measuring.sources.texts import Texts
-from ...models.prompting.prompts import ContextError, Inputs
-from ...storage.cache import PassingCache
-from ..focus import decode
-from .engines import engine_for
-from .session import MeasuredSession, shared_gate
-from .tasks import task_for
-from .transcript import room_in
-
-_MOST_TOKENS = 2**17
+from ...measuring.query.outcome import MeasuredAnswer
+from ...models import ContextError
+from .workspace import Workspace
 
 
-def measured(job: Job) -> list[Result]:
-    cached = job.with_cache(job.backend.cache or PassingCache())
-    results, brief = {}, {}
-    for group in job.sharing_images():
-        question = job.questions[group[0]]
-        engine = engine_for(cached.backend, question.images, question.system, shared_gate(job.config))
-        outcomes = _outcomes(cached.of(*(job.entries[index] for index in group)), engine)
-        for index, outcome in zip(group, outcomes, strict=True):
-            entry = job.entries[index]
-            if outcome.is_computed:
-                results[index] = _transcribed(cached, entry.then(**engine.pictures.found), outcome)
-            elif outcome.finding is None and not outcome.planned.prose and len(job.entries) > 1 and not job.in_turn:
-                brief[index] = entry.then(notes=outcome.notes)  # these can share a batch
-            else:
-                try:
-                    results[index] = _by_the_model(job, entry, outcome, engine)
-                except ContextError as error:  # one of a user's several questions must not cost the others' answers
-                    if not job.in_turn or len(job.entries) == 1:
-                        raise
-                    results[index] = _transcribed(cached, entry, outcome.refused(str(error)))
-    if brief:
-        results |= zip(brief, direct(job.of(*brief.values())), strict=True)
-    return [results[index] for index in range(len(job.entries))]
+class Host(Protocol):
+    """What differs between a local model and a served one."""
+
+    def workspace(self, images: Mapping[int, ImageSource], system: str = "") -> Workspace: ...
+
+    def each(self, function: Callable[[Any], Any], items: Sequence[Any]) -> Iterable[Any]:
+        """Like `map`, and side by side where the model allows that."""
+
+    def reply(self, entries: Sequence[Entry], in_prose: bool) -> list[Result]:
+        """The model's own replies, with each question's images in view."""
+
+    def written(self, entry: Entry, outcome: MeasuredAnswer) -> Result:
+        """An answer that was computed, with its text."""
 
 
-def _outcomes(job: Job, engine: LocalEngine) -> list[MeasuredAnswer]:
-    pages, reader = (
-        Texts(engine.sources, job.backend.cache, engine.pictures),
-        reader_for(job.backend, job.config.planner),
-    )
-    tasks = [task_for(question.asked(), reader, job.plan, pages) for question in job.questions]
-    for entry, task in zip(job.entries, tasks, strict=True):
-        if task.planned.plan is not None:
-            inputs = _fitted(job, entry, [])[2]  # what would be refused after the work is refused before it
-            room_in(job.backend.vocabulary, job.budget(inputs, _MOST_TOKENS), False)
-    index = index_for(engine.sources, job.backend.cache, engine.pictures, str(job.backend.device), job.progress)
-    return measure(tasks, engine.cached(), pages, job.config, None if job.exhaustive else index, job.progress)
+def measured(job: Request, host: Host) -> list[Result]:
+    def of_listing(group: Sequence[int]) -> list[Result | Entry]:
+        entries = [job.entries[index] for index in group]
+        workspace = host.workspace(entries[0].question.images, entries[0].question.system)
+        asked = [entry.question.asked() for entry in entries]
+        pairs = list(zip(entries, workspace.answers(asked, job.plan, job.progress, job.exhaustive), strict=True))
+        return list(host.each(lambda pair: _finished(job, host, workspace, *pair), pairs))
+
+    groups = job.sharing_images()
+    done = dict(zip(chain(*groups), chain(*host.each(of_listing, groups)), strict=True))
+    if brief := {at: one for at, one in done.items() if isinstance(one, Entry)}:
+        done |= zip(brief, host.reply(list(brief.values()), in_prose=False), strict=True)
+    return [result for at in sorted(done) if isinstance(result := done[at], Result)]
 
 
-def _by_the_model(job: Job, entry: Entry, outcome: MeasuredAnswer, engine: LocalEngine) -> Result:
-    """A stock reply, with the images that fit in view, or else all that can be read."""
-    question, reply = entry.question, in_sentences if outcome.planned.prose else direct
+def _finished(job: Request, host: Host, workspace: Workspace, entry: Entry, outcome: MeasuredAnswer) -> Result | Entry:
+    """The result, or else the entry, if it wants a brief stock reply and can share a batch with others."""
+    if outcome.is_computed:
+        return host.written(entry.then(**workspace.found), outcome)
+    if outcome.finding is None and not outcome.planned.prose and job.entries[1:] and not job.in_turn:
+        return entry.then(notes=outcome.notes)
+    question = entry.question
     if outcome.finding is not None:
         question = question.with_files_numbered().narrowed(outcome.finding.images or ())
 
-    def answered(question: Question) -> Result:
-        return reply(job.of(entry.then(**engine.pictures.found).then(question, outcome.notes, **outcome.found)))[0]
+    def replied(numbers: Sequence[int] | None) -> Result:
+        shown = question if numbers is None else question.narrowed(numbers)
+        told = entry.then(**workspace.found).then(shown, outcome.notes, **outcome.found)
+        return host.reply([told], outcome.planned.prose)[0]
 
     try:
-        return answered(question)
-    except ImageError:
-        return answered(question.narrowed(engine.readable(list(question.images))))
+        try:
+            return replied(None)
+        except ImageError:
+            return replied(workspace.source.readable(list(question.images)))
     except ContextError as error:
+        cause = str(error)
         if outcome.finding is None and len(question.images) > 1:
             hint = "; a lower fps gives fewer frames" if clips_of(list(question.images), question.sources) else ""
-            raise ContextError(f"no plan fits ({outcome.planned.reason}), and {error}{hint}") from error
-        raise
-
-
-def _transcribed(job: Job, entry: Entry, outcome: MeasuredAnswer) -> Result:
-    """Every token is decided, so the model runs only for a trace, and only then does the prompt need images."""
-    measured = by_relevance(outcome, list(entry.question.images))
-    wanted = [] if job.trace is None else measured[: min(job.config.max_cycles or MAX_IMAGES, MAX_IMAGES)]
-    job, chats, inputs = _fitted(job, entry, wanted)
-    row = outcome.asked._replace(numbers=sorted(job.questions[0].images or measured))
-    session = MeasuredSession(job.backend, inputs, job.config, job.backend.image_map(inputs), [row], outcomes=[outcome])
-    return decode(job, chats, inputs, session, _MOST_TOKENS)[0]
-
-
-def _fitted(job: Job, entry: Entry, shown: Sequence[int]) -> tuple[Job, list[Chat], Inputs]:
-    """The prompt, with as many of `shown` as leave half of the context to the reply."""
-    job = job.of(entry.then(entry.question.keeping(shown, entry.question.choices, "")))
-    try:
-        chats, inputs = job.prepare(lambda _: "")
-        if len(shown) < 2 or 2 * inputs["input_ids"].shape[1] < job.backend.context_length:
-            return job, chats, inputs
-    except ContextError:
-        if not shown:
-            raise
-    except ImageError:  # a file that went away after it was measured costs only its place in the trace
-        read = zip(shown, read_ahead(entry.question.images[number] for number in shown), strict=True)
-        if len(kept := [number for number, image in read if not isinstance(image, ImageError)]) == len(shown):
-            raise
-        return _fitted(job, entry, kept)
-    return _fitted(job, entry, shown[: len(shown) * 2 // 3])
+            cause = f"no plan fits ({outcome.planned.reason}), and {error}{hint}"
+        if job.in_turn and job.entries[1:]:  # one of a user's several questions must not cost the others' answers
+            return host.written(entry, outcome.refused(cause))
+        raise ContextError(cause) from error

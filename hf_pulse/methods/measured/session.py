@@ -14,22 +14,19 @@ from ...generation.focus.config import PulseFocusConfig
 from ...generation.focus.session import Session
 from ...inputs.files.images import ImageSource
 from ...inputs.questions.asked import TextQuestion
-from ...measuring.engines.local.json_replies import reader_for
-from ...measuring.plans.plan import Plan
-from ...measuring.plans.saved import images_of
+from ...measuring.plans.saved import as_plan, images_of
 from ...measuring.query.outcome import MeasuredAnswer
-from ...measuring.query.pipeline import measure, sources_of
-from ...measuring.sources.texts import Texts
+from ...measuring.query.pipeline import sources_of
 from ...models.backend import Backend
 from ...models.features import with_encoded
 from ...models.prompting.prompts import Inputs, pictures_in
 from .engines import PromptEngines
-from .tasks import task_for
 from .transcript import Transcript, room_in
+from .workspace import Workspace
 
 
 class MeasuredSession(Session):
-    """For each row, `plans` holds the caller's plan or None. `outcomes` are given where the caller has measured."""
+    """`plan` is the caller's own, or a list with one for each row. `outcomes` are given if already measured."""
 
     def __init__(
         self,
@@ -38,14 +35,17 @@ class MeasuredSession(Session):
         config: PulseFocusConfig,
         images: torch.Tensor,
         rows: Sequence[TextQuestion],
-        plans: Sequence[Plan | None] = (),
+        plan: Any = None,
         outcomes: Sequence[MeasuredAnswer] = (),
     ) -> None:
         super().__init__(backend, inputs, config, images, rows)
-        for plan, row in zip(plans, rows, strict=False):
-            if plan is not None:
-                images_of(plan, sources_of(row))
-        self._plans, self._given = plans, outcomes
+        plans = plan if isinstance(plan, list | tuple) else [plan] * len(rows)
+        if len(plans) != len(rows):
+            raise ValueError(f"plan must be one Plan, or one for each of the {len(rows)} rows; got {len(plans)}")
+        self._plans, self._given = [None if one is None else as_plan(one) for one in plans], outcomes
+        for own, row in zip(self._plans, rows, strict=True):
+            if own is not None:
+                images_of(own, sources_of(row))
 
     def check_budget(self, budget: int | None) -> None:
         room_in(self.backend.vocabulary, budget, any(self._thinking))
@@ -59,12 +59,11 @@ class MeasuredSession(Session):
 
     def _measured(self, index: int, engines: PromptEngines) -> MeasuredAnswer:
         row, sources, config = self._rows[index], self._sources(index), self.config
-        pages = Texts(sources, self.backend.cache)
         engine = engines.of_row(index, sources)
         # Inputs that were not made here hold the pixels only as the model takes them.
-        config = config if sources else config.replace(detail="low")
-        task = task_for(row, reader_for(self.backend, config.planner), self._plans[index], pages)
-        return measure([task], engine, pages, config)[0]
+        config = config if sources else config.replace(detail="low", capable=False)
+        workspace = Workspace(engine, engine, self.backend.cache, config, model=self.backend.model)
+        return workspace.answers([row], self._plans[index])[0]
 
     def _sources(self, index: int) -> dict[int, ImageSource]:
         """A file is better than its pixels, for a PDF's own text and a photograph's date."""

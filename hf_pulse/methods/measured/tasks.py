@@ -1,8 +1,10 @@
 """From a question to what is to be measured."""
 
+from ...generation.focus.config import PulseFocusConfig
 from ...inputs.questions.asked import TextQuestion
 from ...inputs.questions.clips import clips_of
-from ...measuring.planning.by_rules import Reader
+from ...measuring.capable.planning import plan_by_model
+from ...measuring.engines.protocol import Engine
 from ...measuring.planning.options import read_options
 from ...measuring.planning.planner import plan_for
 from ...measuring.planning.searches import with_search
@@ -11,10 +13,25 @@ from ...measuring.query.outcome import Task
 from ...measuring.sources.texts import Pages
 
 
-def task_for(asked: TextQuestion, reader: Reader, plan: Plan | None, pages: Pages) -> Task:
-    """plan: the caller's own, if any."""
+def task_for(
+    asked: TextQuestion,
+    plan: Plan | None,
+    pages: Pages,
+    engine: Engine | None = None,
+    config: PulseFocusConfig | None = None,
+) -> Task:
+    """`plan` is the caller's own, if any. Otherwise a capable model plans, and the rules do so for any other."""
     asked = asked.with_choices_apart()
-    planned = Planned(plan) if plan else with_search(asked, plan_for(asked, reader, pages), pages)
+    planned = Planned(plan) if plan else None
+    if (
+        not planned
+        and engine
+        and config
+        and (config.capable if config.planner == "auto" else config.planner == "model")
+    ):
+        planned = plan_by_model(asked, engine, pages)
+    if not planned or (planned.is_refused and config and config.planner == "auto"):  # the model's plan did not run
+        planned = with_search(asked, plan_for(asked, pages=pages), pages)
     if planned.plan is None:
         return Task(asked, planned)
     clips = clips_of(asked.numbers, asked.sources)

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import torch
 
-from ...generation.jobs.job import Entry, Job
+from ...generation.jobs.job import Job
+from ...generation.jobs.request import Entry
 from ...inputs.answers.result import Result
 from ...inputs.questions.chat import MAX_IMAGES
 from ...measuring.engines.local.engine import LocalEngine
 from ...measuring.plans.plan import Plan, image_names
-from ...models.prompting.prompts import ContextError
+from ...models import ContextError
 from ...storage.cache import default_cache
 from .config import ScanConfig
 from .ranking import filter_for, score_images, scoring_engine

@@ -12,6 +12,7 @@ from transformers import BatchFeature, ProcessorMixin
 
 from ...inputs.files.images import load_image, source_name
 from ...inputs.questions.chat import MAX_IMAGES, Chat, Part, image_part, images_in, parts_in, text_part, user_chat
+from .. import ContextError
 from .chat_videos import Frame, frames_of
 from .video import frames_together, video_keywords
 from .vocabulary import CLOSE_THINKING, vocabulary_of
@@ -19,10 +20,6 @@ from .vocabulary import CLOSE_THINKING, vocabulary_of
 Inputs = Mapping[str, Any]
 STREAMING_HINT = "pulse_measured and scan take any number of images, for a question that each image can answer apart"
 _BEFORE, _HERE = "PULSEBEFORE", "PULSEHERE"
-
-
-class ContextError(ValueError):
-    """A prompt that is too long for the model."""
 
 
 class Prompts:

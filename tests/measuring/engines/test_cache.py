@@ -16,8 +16,8 @@ from hf_pulse.generation.jobs.job import Job
 from hf_pulse.inputs.files.images import ImageError
 from hf_pulse.inputs.questions.question import Question
 from hf_pulse.methods.options import configure
+from hf_pulse.models import ContextError
 from hf_pulse.models.backend import Backend
-from hf_pulse.models.prompting.prompts import ContextError
 from hf_pulse.models.resolution import needed_size
 
 CAT, DOG = "Which images show a cat?", "How many images show a dog?"

@@ -29,9 +29,9 @@ def start(monkeypatch):
 def served(start):
     """Gives a `Mock` and the model that it serves. The requests that loading makes are forgotten."""
 
-    def load(concurrency=None, **habits):
+    def load(concurrency=None, capable=False, **habits):
         mock = start(**habits)
-        pulse = hf_pulse.load(MODEL, server=mock.url, concurrency=concurrency)
+        pulse = hf_pulse.load(MODEL, server=mock.url, concurrency=concurrency, capable=capable)
         mock.bodies.clear()
         return mock, pulse
 

@@ -1,5 +1,6 @@
 """What a served model answers, whatever the habits of its server."""
 
+import json
 import threading
 
 import pytest
@@ -71,7 +72,8 @@ def test_a_question_is_planned_or_else_gets_the_servers_own_reply(served, photos
 def test_the_served_model_can_write_the_plan(served, photos, takes_its_schema):
     def plans(body):
         if "Plan:" in parts_of(body, "text")[-1]:
-            plan = '{"operator": "list", "checks": [{"question": "Does this image show a red car?"}]}'
+            column = {"name": "fits", "type": "bool", "question": "Does this image show a red car?"}
+            plan = json.dumps({"way": "query", "columns": [column], "sql": "SELECT image FROM files WHERE fits"})
             return plan if takes_its_schema or "response_format" not in body else 400
 
     mock, pulse = served(fault=plans)
@@ -126,8 +128,9 @@ def test_probabilities_that_stop_coming_end_the_confidence_even_from_the_cache(s
     mock, pulse = served()
     mock.logprobs = False
     assert pulse.ask(photos, "Which?", plan=RED).confidence is None
-    mock.logprobs = True
-    assert (pulse.ask(photos, "Which?", plan=RED).confidence, len(mock.bodies)) == (None, 4)
+    mock.bodies.clear()
+    assert pulse.ask(photos, "Which?", plan=RED).confidence is None
+    assert all(map(is_probe, mock.bodies))
 
 
 @pytest.mark.filterwarnings("ignore:skipped")

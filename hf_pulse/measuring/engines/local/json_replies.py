@@ -1,7 +1,6 @@
 """A local model's replies to requests for JSON. llguidance keeps their tokens to the schema."""
 
 import itertools
-import json
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -20,25 +19,13 @@ from ....models.feature_cache import scoped_cache
 from ....models.prompting.prompts import without_thinking
 from ....models.refusals import REFUSALS
 from ....models.resolution import close_look, glance, within
-from ...planning.by_model import reader_with
-from ...planning.by_rules import Reader, read
 from ...sources.lines import cropped
 from ..json_requests import RawReply, json_replies
 from ..protocol import Excerpt, JsonReply, Request
 
-_LARGE = 4 * 10**9  # weights; smaller models plan badly
 _BATCH_TOKENS = 16_384  # in the prompts of one batch, which bounds its memory
 # Where any whitespace is allowed, a model can write nothing else until its budget ends.
 _SPACING: Any = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
-
-
-def reader_for(backend: Backend, planner: str) -> Reader:
-    """Under "auto", only a large model is asked."""
-
-    def write(prompt: str, schema: dict[str, Any]) -> str:
-        return json.dumps(write_json(backend, [Request([prompt], schema, 768)], {}.__getitem__)[0].value)
-
-    return read if planner == "auto" and backend.model.num_parameters() < _LARGE else reader_with(write, planner)
 
 
 def write_json(

@@ -1,0 +1,55 @@
+"""Measure typed columns in every file, and combine them with one SQL query."""
+
+import argparse
+import json
+
+from ..api.pulse import query_plan
+from ..inputs.files.images import list_images, require_present
+from ..measuring.plans.columns import KINDS
+from ..measuring.plans.saved import plan_file
+from .answers import add_output_arguments, deliver, require_outputs, show_notes
+from .common import (
+    add_cache_argument,
+    add_model_arguments,
+    add_reading_arguments,
+    add_server_arguments,
+    pulse_from,
+    require_model_arguments,
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("sources", nargs="+", metavar="SOURCE", help="a file, a folder or a URL")
+    parser.add_argument(
+        "-c",
+        "--column",
+        action="append",
+        default=[],
+        metavar="[NAME=]QUESTION[:TYPE]",
+        help=f"a name or a question; repeat it for each. The types are {', '.join(KINDS)} (default: text)",
+    )
+    parser.add_argument(
+        "--sql",
+        required=True,
+        help="one SELECT on the table files, which has your columns and image, source, name, page, seconds and taken",
+    )
+    parser.add_argument("--per", choices=("file", "page"), help="a row for each file, or for each page and frame")
+    parser.add_argument("--plan-only", action="store_true", help="check the query, and print it as a plan file")
+    add_output_arguments(parser)
+    add_reading_arguments(parser)
+    add_model_arguments(parser)
+    add_server_arguments(parser)
+    add_cache_argument(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    plan, _ = query_plan(arguments.column, arguments.sql, arguments.per)
+    require_model_arguments(arguments)
+    require_outputs(arguments, [])
+    require_present(arguments.sources)
+    if arguments.plan_only:
+        print(json.dumps(plan_file(plan, {}), indent=2))
+        return
+    show_notes(images := list_images(arguments.sources, arguments.fps))
+    result = pulse_from(arguments).query(images, arguments.column, arguments.sql, per=arguments.per, progress=True)
+    deliver([arguments.sql], [result], images, [], arguments)
