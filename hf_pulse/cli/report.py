@@ -1,5 +1,6 @@
 """The page of `ask --html`: each answer, then the values that it rests on, then any attention."""
 
+import re
 from collections.abc import Mapping, Sequence
 from html import escape
 from typing import TYPE_CHECKING, Any
@@ -70,16 +71,16 @@ def _rows(result: "Result", most: int) -> str:
     if not result.rows or not any(result.rows):
         return ""
     names = dict.fromkeys(name for row in result.rows for name in row)
-    head, *body = zip(
-        *(_column(str(name), [row.get(name) for row in result.rows[:most]]) for name in names), strict=True
-    )
+    rows, units = result.rows[:most], {f"{name}_unit" for name in names}
+    head, *body = zip(*(_column(name, rows) for name in names if name not in units), strict=True)
     lines = "".join(f"<tr>{''.join(fields)}</tr>" for fields in body)
     table = f'<div class="rows"><table><thead><tr>{"".join(head)}</tr></thead><tbody>{lines}</tbody></table></div>'
     return table + _more(len(result.rows) - most, "rows")
 
 
-def _column(name: str, values: Sequence[Any]) -> list[str]:
-    """Its heading, then its fields. Numbers line up."""
+def _column(name: str, rows: Sequence[Mapping[str, Any]]) -> list[str]:
+    """Its heading, then its fields. Numbers line up, each with its unit."""
+    values = [row.get(name) for row in rows]
     texts = [", ".join(map(in_words, value)) if isinstance(value, list) else in_words(value) for value in values]
     look = ""
     if all(value is None or type(value) in (int, float) for value in values):
@@ -88,7 +89,9 @@ def _column(name: str, values: Sequence[Any]) -> list[str]:
             texts = ["" if value is None else f"{value:.2f}" for value in values]
         elif any("." in text for text in texts):
             texts = [text if not text or "." in text else f"{text}.00" for text in texts]
-    return [f"<th{look}>{_text(name)}</th>", *(f"<td{look}>{_text(text)}</td>" for text in texts)]
+    texts = [text and in_words(text, row.get(f"{name}_unit") or "") for text, row in zip(texts, rows, strict=True)]
+    heading = re.sub(r"^What is (?:the|its) (.*)\?", r"\1", name).replace("_confidence", " confidence")
+    return [f"<th{look}>{_text(heading)}</th>", *(f"<td{look}>{_text(text)}</td>" for text in texts)]
 
 
 def _timeline(result: "Result") -> str:

@@ -2,6 +2,7 @@
 
 import csv
 import errno
+import io
 import os
 import shutil
 import subprocess
@@ -238,3 +239,9 @@ def test_a_file_deleted_before_the_replay_loses_no_answer(saved, tmp_path, monke
     assert main(["ask", *NAMES, "-q", "Which images show a cat?", *flags, saved("qwen3_vl")]) == 0
     assert "Answer: Image 1, Image 2, Image 3" in capsys.readouterr().out
     assert "This is a replay" in Path("r.html").read_text(encoding="utf-8")
+
+
+def test_an_answer_cannot_steer_the_terminal_or_crash_an_old_one(run, monkeypatch):
+    monkeypatch.setattr("sys.stdout", terminal := io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
+    assert run([Result("", "\x1b[2J\nline", images=[1], sources=["写真.png"])]) == 0
+    assert terminal.buffer.getvalue().splitlines() == [b"Answer: \\x1b[2J", b"line", b"Image 1: \\u5199\\u771f.png"]

@@ -102,3 +102,9 @@ def test_only_a_replay_is_called_one(vlm, method, question, is_replay):
 @pytest.mark.parametrize("path", sorted(Path(__file__).parents[2].glob("formats/trace-*.json")), ids=lambda p: p.name)
 def test_released_traces_are_shown(path):
     assert 'class="reply"' in hf_pulse.Trace.load(path).to_html()
+
+
+def test_a_table_has_plain_headings_and_units_beside_amounts():
+    rows = [{"What is the shop?": "Aldi", "What is the total?": 12.5, "What is the total?_unit": "€"}]
+    page = report(["Per shop?"], [Result("", "Aldi: 12.50 €", rows=rows)], [], ())
+    assert re.findall("<t[hd](?: [^>]*)?>(.*?)</t[hd]>", page) == ["shop", "total", "Aldi", "12.50 €"]
