@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 from hf_pulse.measuring.sources.texts import Texts
 
 SIZE = (400, 500)  # in points
-_FONT = Path(mpl.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
+FONT = Path(mpl.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
 
 
 def rows(text, left=30, top=40, size=12, tab=150):
@@ -25,7 +25,7 @@ def rows(text, left=30, top=40, size=12, tab=150):
 def drawn(pieces, size=SIZE, scale=2):
     image = Image.new("RGB", (size[0] * scale, size[1] * scale), "white")
     for left, baseline, points, text in pieces:
-        font = ImageFont.truetype(_FONT, points * scale)
+        font = ImageFont.truetype(FONT, points * scale)
         ImageDraw.Draw(image).text((left * scale, baseline * scale), text, "black", font, anchor="ls")
     return image
 

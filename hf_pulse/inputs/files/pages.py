@@ -26,10 +26,7 @@ def count_pdf_pages(file: BinaryIO) -> int:
 
 def pdf_page(file: BinaryIO, number: int, size: int | None) -> tuple[Image.Image, int]:
     """The page, and how many there are. It is drawn at `DPI`, finer if it is small, and coarser if it is a poster."""
-    with opened_pdf(file) as document:
-        if not 1 <= number <= len(document):
-            raise ValueError(f"its pages are 1 to {len(document)}")
-        document.init_forms()  # or what is typed into a form is not drawn
+    with opened_pdf(file, number) as document:
         page = document[number - 1]
         width, height = page.get_size()
         scale = max(DPI / 72, max(_LEAST_SIDE, size or 0) / min(width, height))
@@ -39,7 +36,8 @@ def pdf_page(file: BinaryIO, number: int, size: int | None) -> tuple[Image.Image
 
 
 @contextlib.contextmanager
-def opened_pdf(file: BinaryIO) -> Iterator["PdfDocument"]:
+def opened_pdf(file: BinaryIO, page: int | None = None) -> Iterator["PdfDocument"]:
+    """The document, for this thread alone. page: the one that will be read."""
     import pypdfium2
 
     with _PDFIUM:
@@ -49,6 +47,10 @@ def opened_pdf(file: BinaryIO) -> Iterator["PdfDocument"]:
             locked = "password" in str(error).lower()
             raise ValueError("it needs a password" if locked else "it is damaged, or not a PDF") from error
         with contextlib.closing(document):
+            if page is not None:
+                if not 1 <= page <= len(document):
+                    raise ValueError(f"its pages are 1 to {len(document)}")
+                document.init_forms()  # or what is typed into a form is not drawn
             yield document
 
 

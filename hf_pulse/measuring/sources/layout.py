@@ -112,7 +112,7 @@ def _in_columns(pieces: list[_Level]) -> list[_Level]:
         top, bottom = max(left[0].middle, right[0].middle), min(left[-1].middle, right[-1].middle)
         height = right[0].height
         gutter = min(one.left for one in right) - height / 4
-        if top > bottom or max(one.right for one in left) > gutter:
+        if top > bottom or max(one.right for one in left) > gutter or not (_is_prose(left) or _is_prose(right)):
             continue
         # The columns end at a heading that spans them, at a table's figures, or at an empty band.
         ends = [one for one in pieces if one.left < gutter < one.right or _is_figure(one.piece.text)]
@@ -135,7 +135,7 @@ def _paragraphs(pieces: Sequence[_Level]) -> list[list[_Level]]:
     for one in sorted((one for one in pieces if not _is_figure(one.piece.text)), key=lambda one: one.middle):
         stack = next((stack for stack in reversed(stacks) if _is_next_line(stack[-1], one)), None)
         stacks.append([one]) if stack is None else stack.append(one)
-    return [stack for stack in stacks if _is_prose([one.piece.text for one in stack])]
+    return [stack for stack in stacks if _runs_on(stack)]
 
 
 def _is_next_line(upper: _Level, lower: _Level) -> bool:
@@ -146,11 +146,12 @@ def _is_next_line(upper: _Level, lower: _Level) -> bool:
     )
 
 
-def _is_prose(texts: Sequence[str]) -> bool:
-    return len(texts) > 2 and _runs_on(texts) and bool(re.search(r"[^\W\d]{2}[.,;。，](?!\d)", " ".join(texts)))
+def _is_prose(lines: Sequence[_Level]) -> bool:
+    return len(lines) > 2 and any(re.search(r"[^\W\d]{2}[.,;。，](?!\d)", one.piece.text) for one in lines)
 
 
-def _runs_on(texts: Sequence[str]) -> bool:
+def _runs_on(lines: Sequence[_Level]) -> bool:
+    texts = [one.piece.text for one in lines]
     pairs = ((upper, lower) for upper, lower in itertools.pairwise(texts) if " " in upper or not upper.isascii())
     count = sum(upper[-1] in ",-" or (lower[0].isalpha() and not lower[0].isupper()) for upper, lower in pairs)
     return count >= max(_RUNNING_ON * (len(texts) - 1), 1)
@@ -190,7 +191,9 @@ def _wrapped(runs: Sequence[list[_Level]]) -> dict[_Level, bool]:
         is_below = 0.5 * upper.height < lower.middle - upper.middle < 2 * upper.height
         is_next = is_below and upper.left < lower.right and lower.left < upper.right
         blocks[-1].append(run) if is_next else blocks.append([run])
-    texts = (block for block in blocks if _runs_on([run[-1].piece.text for run in block]))
+    ends = ((block, [run[-1] for run in block]) for block in blocks)
+    # A list in lower case seems to run on too, but it has no sentence's start or end.
+    texts = (block for block, own in ends if _runs_on(own) and (_is_prose(own) or not own[0].piece.text[0].islower()))
     return {
         run[0]: not at or len(block) <= _CELL_LINES or len(run[-1].piece.text.split()) <= _PROSE_WORDS // 2
         for block in texts

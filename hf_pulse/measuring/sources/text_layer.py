@@ -50,7 +50,7 @@ def read_text_layer(file: BinaryIO, number: int, looks: bool = True) -> Layer:
     looks: the page is drawn with and without its text, to learn which words show. Those that a scanner adds do not,
     nor do those that are covered or clipped.
     """
-    with opened_pdf(file) as document, _flattened(document, number - 1) as page:
+    with opened_pdf(file, number) as document, _flattened(document, number - 1) as page:
         return _PageReader(page).layer(looks)
 
 
@@ -83,7 +83,6 @@ def _flattened(document: "PdfDocument", index: int) -> Iterator["PdfPage"]:
     """A form's entries become text. That is done on a copy, since it loses a size or fonts that a page inherits."""
     import pypdfium2
 
-    document.init_forms()
     if not pypdfium2.raw.FPDFPage_GetAnnotCount(page := document[index]):
         yield page
         return

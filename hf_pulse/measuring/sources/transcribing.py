@@ -3,9 +3,8 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
-from itertools import compress
 
 from PIL import Image, ImageDraw
 from rapidfuzz import fuzz
@@ -17,7 +16,7 @@ from ...inputs.files.pixels import digest
 from ...storage.scoped import ScopedCache, facts
 from .layout import Piece
 from .lines import UNREAD, Box, around, cropped, widened
-from .ocr import Recognised, ocr_version, read_line, recognise
+from .ocr import ocr_version, read_line, recognise
 from .text_layer import Layer, Word, joined, read_text_layer
 
 _RECOGNISED = facts("texts")
@@ -68,20 +67,17 @@ class Transcriber:
 
     def _recognised(self, image: Image.Image) -> list[Piece]:
         """From the top down. On a page in a script that OCR lacks, `UNREAD` marks the pieces that it fell short on."""
-        found = [
-            Recognised(*one) for one in self._recall.remember(_RECOGNISED, digest(image), lambda: recognise(image))
-        ]
-        pieces = [Piece(one.text, tuple(complex(*corner) for corner in one.corners)) for one in found]
-        unread = [_is_unread(piece, one.score) for piece, one in zip(pieces, found, strict=True)]
-        lengths = [abs(piece.along) for piece in pieces]
-        is_foreign = sum(unread) > 1 and sum(compress(lengths, unread)) > _MOST_UNREAD * sum(lengths)
-        texts = [
-            f"{UNREAD * (is_unread and is_foreign)} {one.text * (one.score >= _LEGIBLE)}".split()
-            for one, is_unread in zip(found, unread, strict=True)
-        ]
-        along = sum(piece.along for piece in pieces) or 1
-        pieces = [piece._replace(text=" ".join(words)) for piece, words in zip(pieces, texts, strict=True) if words]
-        return sorted(pieces, key=lambda piece: (sum(piece.corners) / along).imag)
+        kept = self._recall.remember(_RECOGNISED, digest(image), lambda: recognise(image))
+        scores = {Piece(text, tuple(complex(*one) for one in corners)): score for text, score, corners in kept}
+        unread = {piece for piece, score in scores.items() if _is_unread(piece, score)}
+        worded = unread | {piece for piece in scores if 2 * sum(map(str.isalpha, piece.text)) > len(piece.text)}
+        is_foreign = len(unread) > 1 and _length(unread) > _MOST_UNREAD * _length(worded)
+        along, pieces = sum(piece.along for piece in scores) or 1, []
+        for piece in sorted(scores, key=lambda piece: (sum(piece.corners) / along).imag):
+            words = [UNREAD] if is_foreign and piece in unread else []
+            words += piece.text.split() if scores[piece] >= _LEGIBLE else []
+            pieces += [piece._replace(text=" ".join(words))] if words else []
+        return pieces
 
     def _garbled_fonts(self, layer: Layer, page: Callable[[], Image.Image]) -> set[int | None]:
         """Those whose Unicode map is missing or wrong: their words are not what OCR sees in the same places.
@@ -116,16 +112,12 @@ def layer_of(source: ImageSource, looks: bool = True) -> Layer | None:
         return None
     path, page, _ = split_source(source)
     with naming_failures(source), open_file(path) as file:
-        return read_text_layer(file, page or 1, looks) if is_pdf(file) else None
+        return read_text_layer(file, 1 if page is None else page, looks) if is_pdf(file) else None
 
 
 def _looks_right(word: Piece, page: Callable[[], Image.Image], size: complex) -> bool:
     """True too where OCR cannot tell."""
-    letters = [one for one in unicodedata.normalize("NFKC", word.text) if one.isalpha()]
-    if (
-        2 * sum(not unicodedata.name(one, "").startswith(_SCRIPTS) for one in letters) > len(letters)
-        or not ocr_version()
-    ):
+    if _is_foreign(word.text) or not ocr_version():
         return True
     first, second, third, fourth = (corner * page().width / size.real for corner in word.corners)
     margin = (fourth - first) * -0.15j
@@ -142,8 +134,19 @@ def _looks_right(word: Piece, page: Callable[[], Image.Image], size: complex) ->
 def _is_unread(piece: Piece, score: float) -> bool:
     """OCR leaves out the letters that it lacks, so that the text is too short for its place, or guesses at them."""
     length = abs(piece.along) / (abs(piece.corners[3] - piece.corners[0]) or 1)
+    if length < 2 or len(piece.text) > 4 * len(set(piece.text)):  # too little to tell by, or a row of stars
+        return False
     spelt = sum(1 + (unicodedata.east_asian_width(one) in "WF") for one in piece.text.replace(" ", ""))
-    return length > 2 and (spelt < 0.9 * length or score < _SURE)
+    return spelt < 0.9 * length or score < _SURE or _is_foreign(piece.text)
+
+
+def _is_foreign(text: str) -> bool:
+    names = [unicodedata.name(one, "") for one in unicodedata.normalize("NFKC", text) if one.isalpha()]
+    return 2 * sum(not name.startswith(_SCRIPTS) for name in names) > len(names)
+
+
+def _length(pieces: Iterable[Piece]) -> float:
+    return sum(abs(piece.along) for piece in pieces)
 
 
 def _area(box: Box) -> float:
