@@ -9,7 +9,7 @@ from typing import Any
 import datasets
 from PIL import Image
 
-from hf_pulse.inputs.files.images import ImageSource
+from hf_pulse.inputs.files.names import ImageSource
 
 Images = Callable[[], Sequence[ImageSource]]
 

@@ -20,7 +20,7 @@ from hf_pulse.evaluation.runner import Runner, now
 from hf_pulse.evaluation.sample import Sample
 from hf_pulse.evaluation.statistics import paired
 from hf_pulse.evaluation.tables import markdown_table
-from hf_pulse.inputs.files.images import list_images
+from hf_pulse.inputs.files.listing import list_images
 from hf_pulse.measuring.sources.pictures import digest
 from hf_pulse.methods.options import configure, with_adapter
 from hf_pulse.models import feature_cache as reuse

@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, overload
 
 from ..inputs.answers.result import Result
-from ..inputs.files.images import ImageSource, list_images
+from ..inputs.files.listing import list_images
+from ..inputs.files.names import ImageSource
 from ..inputs.questions.asked import refers_by_position
 from ..inputs.questions.question import Question
 from ..measuring.plans.plan import Plan

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from ..generation.focus.config import PulseFocusConfig
 from ..inputs.answers.cells import Cell
 from ..inputs.answers.result import Result
-from ..inputs.files.images import ImageSource, source_name, split_source
 from ..inputs.files.listing import list_images, list_with_unreadable
+from ..inputs.files.names import ImageSource, source_name, split_source
 from ..inputs.questions.asked import TextQuestion
 from ..measuring.engines.served.server import CONCURRENCY, Server
 from ..measuring.planning.columns import measure_for

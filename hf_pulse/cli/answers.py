@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from ..inputs.answers.result import Result
-from ..inputs.files.images import Listing
+from ..inputs.files.listing import Listing
 from ..measuring.reporting.measurements import measurement_rows
 from ..measuring.reporting.terminal import answer_lines, on_one_line, path_line, safely
 from ..measuring.tables.spreadsheet import write_csv

@@ -4,7 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
-from ..inputs.files.images import list_images, require_present
+from ..inputs.files.listing import list_images
+from ..inputs.files.names import require_present
 from ..inputs.questions.asked import refers_by_position
 from ..inputs.questions.question import Question
 from ..methods.options import configure, with_adapter

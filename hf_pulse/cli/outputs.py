@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..generation.tracing.page import is_edited
-from ..inputs.files.images import is_image_name
+from ..inputs.files.listing import is_image_name
 from ..storage.versioning import has_format
 from .seals import is_sealed, seal
 

@@ -4,7 +4,8 @@ import argparse
 import json
 
 from ..api.pulse import query_plan
-from ..inputs.files.images import list_images, require_present
+from ..inputs.files.listing import list_images
+from ..inputs.files.names import require_present
 from ..measuring.plans.columns import KINDS
 from ..measuring.plans.saved import plan_file
 from .answers import add_output_arguments, deliver, require_outputs, show_notes

@@ -9,7 +9,7 @@ from ..generation.tracing.page import attention, document, heading, styled
 from ..generation.tracing.timeline import timelines
 from ..generation.tracing.trace import timeline_of
 from ..inputs.answers.cells import Cell
-from ..inputs.files.images import ImageError, ImageSource
+from ..inputs.files.names import ImageError, ImageSource
 from ..inputs.questions.choices import LETTERS
 from ..measuring.reporting.crops import Spot, crops
 from ..measuring.reporting.wording import answer_of, cells_by_image, doubts, in_words, place, shortened

@@ -16,8 +16,8 @@ from pathlib import Path
 from tqdm import tqdm
 
 from ..inputs.answers.cells import Cell
-from ..inputs.files.images import require_present
 from ..inputs.files.listing import Listing, list_with_unreadable
+from ..inputs.files.names import require_present
 from ..measuring.plans.columns import KINDS, Column, parse_columns
 from ..measuring.reporting.terminal import on_one_line
 from ..measuring.tables.kept import KeptTable

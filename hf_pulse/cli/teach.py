@@ -6,7 +6,8 @@ import os
 from pathlib import Path
 
 from ..extras import require
-from ..inputs.files.images import list_images, require_present
+from ..inputs.files.listing import list_images
+from ..inputs.files.names import require_present
 from ..storage.cache import ImageCache, user_cache
 from ..teaching.config import LEAST_PICTURES, TeachingConfig
 from .common import add_cache_argument, add_model_arguments, finish_import, load, progress, require_model_arguments

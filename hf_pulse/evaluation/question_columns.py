@@ -5,7 +5,7 @@ import math
 import re
 from typing import Any
 
-from ..inputs.files.images import is_image_name
+from ..inputs.files.listing import is_image_name
 from ..inputs.questions.choices import LETTERS
 from .question_rows import Cells
 

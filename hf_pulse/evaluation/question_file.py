@@ -9,7 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..inputs.files.images import Listing, is_image_name, is_url, list_images, split_source
+from ..inputs.files.listing import Listing, is_image_name, list_images
+from ..inputs.files.names import is_url, split_source
 from ..inputs.questions.asked import TextQuestion
 from ..inputs.questions.choices import letters_for, listed_choices, read_letters
 from ..inputs.questions.numerals import images_named

@@ -18,8 +18,8 @@ from ..generation.jobs.job import Job
 from ..generation.jobs.request import Budgets
 from ..inputs.answers.result import Result
 from ..inputs.files.downloads import Downloads
-from ..inputs.files.images import ImageError
 from ..inputs.files.listing import list_within
+from ..inputs.files.names import ImageError
 from ..inputs.questions.question import Question
 from ..measuring.engines.served.connection import ServerError
 from ..measuring.engines.served.server import Server

@@ -12,7 +12,8 @@ from ..generation.jobs.configured import Configured
 from ..generation.jobs.request import Entry, Request
 from ..inputs.answers.extraction import extract_answer
 from ..inputs.answers.result import Result, build_result
-from ..inputs.files.images import ImageError, ImageSource, read_ahead
+from ..inputs.files.images import read_ahead
+from ..inputs.files.names import ImageError, ImageSource
 from ..inputs.questions.chat import MAX_IMAGES, Chat, image_part, images_in, replace_images, text_part, user_chat
 from ..inputs.questions.choices import by_position
 from ..inputs.questions.question import Question

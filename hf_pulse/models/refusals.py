@@ -3,7 +3,7 @@
 from PIL import Image
 from transformers import BatchFeature
 
-from ..inputs.files.images import ImageError, ImageSource, describe
+from ..inputs.files.names import ImageError, ImageSource, describe
 from .backend import Backend
 
 REFUSALS = (ValueError, RuntimeError, ArithmeticError)  # what processors raise

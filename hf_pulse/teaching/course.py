@@ -17,7 +17,7 @@ from tqdm.auto import tqdm
 from ..generation.focus.config import PulseFocusConfig
 from ..generation.focus.grammar import Grammar
 from ..generation.focus.prompt import instruction
-from ..inputs.files.images import ImageSource
+from ..inputs.files.names import ImageSource
 from ..inputs.questions.chat import image_part
 from ..inputs.questions.question import Question
 from ..measuring.engines.local.engine import LocalEngine

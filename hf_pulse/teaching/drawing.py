@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files
 from typing import NamedTuple
 
-from ..inputs.files.images import ImageSource
+from ..inputs.files.names import ImageSource
 from ..inputs.questions.choices import LETTERS
 from ..inputs.questions.question import Question
 from ..measuring.planning.rules.wording import shows

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..generation.focus.config import PulseFocusConfig
-from ..inputs.files.images import ImageSource
+from ..inputs.files.names import ImageSource
 from ..inputs.questions.choices import Option
 from ..inputs.questions.question import Question
 from ..measuring.engines.local.engine import LocalEngine

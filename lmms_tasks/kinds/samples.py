@@ -9,7 +9,7 @@ from importlib.resources import files
 from typing import Any
 
 from hf_pulse.evaluation.sample import Sample
-from hf_pulse.inputs.files.images import ImageSource
+from hf_pulse.inputs.files.names import ImageSource
 from hf_pulse.inputs.questions.choices import LETTERS
 from hf_pulse.inputs.questions.marks import MARK
 from hf_pulse.measuring.plans.plan import image_names

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from transformers import PreTrainedModel, ProcessorMixin
 
 from ...inputs.answers.result import Result, build_result
-from ...inputs.files.images import ImageError, load_image, read_ahead
+from ...inputs.files.images import load_image, read_ahead
+from ...inputs.files.names import ImageError
 from ...inputs.questions.chat import Chat, image_part, images_in, replace_images, user_chat
 from ...inputs.questions.question import Question
 from ...models import ContextError

@@ -8,7 +8,7 @@ import torch
 from transformers import PreTrainedModel
 
 from ...inputs.answers.result import Result, build_result
-from ...inputs.files.images import source_name
+from ...inputs.files.names import source_name
 from ...inputs.questions.asked import TextQuestion
 from ...inputs.questions.chat import Chat, images_in, parts_in
 from ...inputs.questions.choices import letters_for

@@ -6,7 +6,7 @@ from typing import Any
 
 from transformers import PreTrainedModel, ProcessorMixin
 
-from ...inputs.files.images import ImageSource, source_name
+from ...inputs.files.names import ImageSource, source_name
 from ...models.backend import Backend
 from ...models.spans import Spans
 from ..attention.caller import image_digests

@@ -11,7 +11,8 @@ from typing import Any
 
 import torch
 
-from ...inputs.files.images import ImageSource, load_image
+from ...inputs.files.images import load_image
+from ...inputs.files.names import ImageSource
 from ...models.backend import Backend
 from ...models.passes.probe import Probe
 from ...models.prompting.prompts import Inputs

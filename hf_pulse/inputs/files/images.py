@@ -1,7 +1,6 @@
 """Reading any source as an image. The code for videos, documents and downloads is imported when one is met."""
 
 import contextlib
-import importlib
 import os
 import warnings
 from collections import deque
@@ -17,19 +16,8 @@ from .pixels import as_shown
 
 if TYPE_CHECKING:
     from .frames import AnimatedClip, Clip
-    from .listing import Listing, is_image_name, list_images  # noqa: F401
-    from .names import describe, is_url, require_present, source_name  # noqa: F401
 
 _FEWEST_AHEAD, _MOST_AHEAD = 4, 16
-
-
-def __getattr__(name: str) -> object:
-    """Until every module imports these from where they are defined."""
-    if name in ("Listing", "is_image_name", "list_images"):
-        return getattr(importlib.import_module(".listing", __package__), name)
-    if name in ("describe", "is_url", "require_present", "source_name"):
-        return getattr(importlib.import_module(".names", __package__), name)
-    raise AttributeError(name)
 
 
 def usable_cores() -> int:

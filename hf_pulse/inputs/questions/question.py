@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from ..files.images import ImageSource, list_images, source_name
+from ..files.listing import list_images
+from ..files.names import ImageSource, source_name
 from .asked import TextQuestion, name_images, refers_by_position, slot
 from .chat import Chat, Part, image_part, labelled, text_part, user_chat, video_part
 from .choices import letters_for

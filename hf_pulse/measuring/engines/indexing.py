@@ -8,7 +8,8 @@ import numpy as np
 from tqdm.auto import tqdm
 from transformers import PreTrainedModel, ProcessorMixin
 
-from ...inputs.files.images import ImageError, ImageSource, Listing, list_images, source_name
+from ...inputs.files.listing import Listing, list_images
+from ...inputs.files.names import ImageError, ImageSource, source_name
 from ...models.description import fingerprint
 from ...models.encoder import Encoder, encoder_name, load_encoder
 from ...storage.cache import ImageCache, PassingCache

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from PIL import Image
 
-from ...inputs.files.images import ImageError
+from ...inputs.files.names import ImageError
 from ...inputs.files.pixels import digest as pixel_digest
 from ...storage.scoped import ScopedCache, facts
 from ...storage.versioning import __version__

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 from tqdm.auto import tqdm
 
-from ...inputs.files.images import ImageError
+from ...inputs.files.names import ImageError
 from ...inputs.questions.asked import TextQuestion
 from ..capable.reader import CapableReader
 from ..engines.protocol import Engine, Index, Progress

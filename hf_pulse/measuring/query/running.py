@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from ...inputs.files.images import ImageError, split_source
+from ...inputs.files.names import ImageError, split_source
 from ...inputs.questions.choices import Option
 from ...inputs.questions.clips import clips_of
 from ..bills.splitting import split_bills

@@ -8,7 +8,8 @@ from contextlib import closing
 
 from PIL import Image, ImageDraw
 
-from ...inputs.files.images import ImageError, ImageSource, read_ahead
+from ...inputs.files.images import read_ahead
+from ...inputs.files.names import ImageError, ImageSource
 from ..sources.lines import Box
 
 Spot = tuple[int, Box | None]  # an image's number, and a box on it or else all of it

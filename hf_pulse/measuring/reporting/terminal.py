@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ...inputs.answers.cells import Cell
-from ...inputs.files.images import split_source
+from ...inputs.files.names import split_source
 from .wording import answer_of, doubts, in_words, place, source_of
 
 if TYPE_CHECKING:

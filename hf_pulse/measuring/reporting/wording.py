@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import TYPE_CHECKING
 
 from ...inputs.answers.cells import Cell
-from ...inputs.files.images import split_source
+from ...inputs.files.names import split_source
 from ...inputs.questions.clips import clock
 from ..tables.spreadsheet import plain_number
 from ..tables.table import note_of

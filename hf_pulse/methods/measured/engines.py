@@ -8,7 +8,7 @@ import torch
 from PIL import Image
 
 from ...generation.attention.gate import Gate
-from ...inputs.files.images import ImageSource
+from ...inputs.files.names import ImageSource
 from ...inputs.questions.chat import image_part, labelled
 from ...measuring.engines.local.batches import Batch, Prefill, PrefilledBatch, Steps
 from ...measuring.engines.local.engine import LocalEngine

@@ -11,7 +11,8 @@ from ...generation.decoding.replies import Reply
 from ...generation.jobs.job import Job
 from ...generation.jobs.request import Entry
 from ...inputs.answers.result import Result, build_result
-from ...inputs.files.images import ImageError, ImageSource, read_ahead
+from ...inputs.files.images import read_ahead
+from ...inputs.files.names import ImageError, ImageSource
 from ...inputs.questions.chat import MAX_IMAGES, Chat
 from ...measuring.query.outcome import MeasuredAnswer, by_relevance
 from ...models import ContextError

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from ...generation.jobs.request import Entry, Request
 from ...inputs.answers.result import Result
-from ...inputs.files.images import ImageError, ImageSource
+from ...inputs.files.names import ImageError, ImageSource
 from ...inputs.questions.clips import clips_of
 from ...measuring.query.outcome import MeasuredAnswer
 from ...models import ContextError

@@ -12,7 +12,7 @@ from ...generation.decoding.script import Script
 from ...generation.decoding.wrap_up import FreeReply, StockReply
 from ...generation.focus.config import PulseFocusConfig
 from ...generation.focus.session import Session
-from ...inputs.files.images import ImageSource
+from ...inputs.files.names import ImageSource
 from ...inputs.questions.asked import TextQuestion
 from ...measuring.plans.saved import as_plan, images_of
 from ...measuring.query.outcome import MeasuredAnswer

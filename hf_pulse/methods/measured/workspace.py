@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 from ...generation.focus.config import PulseFocusConfig
 from ...inputs.answers.cells import Cell
-from ...inputs.files.images import ImageSource, source_name
+from ...inputs.files.names import ImageSource, source_name
 from ...inputs.questions.asked import TextQuestion
 from ...measuring.capable.probe import is_capable
 from ...measuring.engines.protocol import Engine, Index

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from transformers import PreTrainedModel, ProcessorMixin
 
-from ...inputs.files.images import ImageSource
+from ...inputs.files.names import ImageSource
 from ...inputs.questions.question import Question
 from ...measuring.engines.local.engine import LocalEngine
 from ...measuring.planning.planner import plan_for, subjects_of

@@ -10,7 +10,8 @@ from jinja2 import TemplateError
 from PIL import Image
 from transformers import BatchFeature, ProcessorMixin
 
-from ...inputs.files.images import load_image, source_name
+from ...inputs.files.images import load_image
+from ...inputs.files.names import source_name
 from ...inputs.questions.chat import MAX_IMAGES, Chat, Part, image_part, images_in, parts_in, text_part, user_chat
 from .. import ContextError
 from .chat_videos import Frame, frames_of

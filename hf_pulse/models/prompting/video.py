@@ -7,7 +7,8 @@ import numpy as np
 from transformers import ProcessorMixin
 from transformers.video_utils import VideoMetadata
 
-from ...inputs.files.images import ImageError, read_ahead
+from ...inputs.files.images import read_ahead
+from ...inputs.files.names import ImageError
 from .chat_videos import Frame
 
 _TICKS = 1000  # a second; a processor takes a frame's time as its index over the frame rate

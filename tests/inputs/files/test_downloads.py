@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 
 from hf_pulse.inputs.files import downloads
-from hf_pulse.inputs.files.images import ImageError, list_images, load_image, read_ahead
+from hf_pulse.inputs.files.images import load_image, read_ahead
+from hf_pulse.inputs.files.listing import list_images
+from hf_pulse.inputs.files.names import ImageError
 from local_server import serving
 from media import number_in, numbered, write_pages, write_video
 

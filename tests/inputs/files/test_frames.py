@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from hf_pulse.inputs.files.images import ImageError, list_images, load_image, read_ahead, split_source
+from hf_pulse.inputs.files.images import load_image, read_ahead
+from hf_pulse.inputs.files.listing import list_images
+from hf_pulse.inputs.files.names import ImageError, split_source
 from media import number_in, numbered, write_sound, write_video
 
 FRAMES = list(map(numbered, range(200)))

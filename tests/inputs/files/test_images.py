@@ -11,7 +11,9 @@ from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 
 import tiny
 from hf_pulse import load_image
-from hf_pulse.inputs.files.images import ImageError, list_images, read_ahead
+from hf_pulse.inputs.files.images import read_ahead
+from hf_pulse.inputs.files.listing import list_images
+from hf_pulse.inputs.files.names import ImageError
 from media import number_in, numbered
 
 

@@ -9,7 +9,9 @@ import pillow_heif
 import pytest
 from PIL import Image, TiffImagePlugin
 
-from hf_pulse.inputs.files.images import ImageError, list_images, load_image, read_ahead, require_present, split_source
+from hf_pulse.inputs.files.images import load_image, read_ahead
+from hf_pulse.inputs.files.listing import list_images
+from hf_pulse.inputs.files.names import ImageError, require_present, split_source
 from hf_pulse.inputs.questions.question import Question
 from media import number_in, numbered, write_pages, write_video
 

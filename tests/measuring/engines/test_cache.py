@@ -13,7 +13,7 @@ import tiny
 from counting import fill, work
 from hf_pulse import Check, ImageCache, Plan, rank_images
 from hf_pulse.generation.jobs.job import Job
-from hf_pulse.inputs.files.images import ImageError
+from hf_pulse.inputs.files.names import ImageError
 from hf_pulse.inputs.questions.question import Question
 from hf_pulse.methods.options import configure
 from hf_pulse.models import ContextError

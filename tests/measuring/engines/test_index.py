@@ -17,7 +17,7 @@ import tiny
 from counting import fill, work
 from hf_pulse import ImageCache, Plan, index_images
 from hf_pulse.cli.main import main
-from hf_pulse.inputs.files.images import list_images
+from hf_pulse.inputs.files.listing import list_images
 from hf_pulse.measuring.engines.indexing import index_for
 from hf_pulse.measuring.engines.local import answers
 from hf_pulse.measuring.query import search

@@ -1,7 +1,7 @@
 import pytest
 from PIL import Image
 
-from hf_pulse.inputs.files.images import ImageError
+from hf_pulse.inputs.files.names import ImageError
 from hf_pulse.measuring.engines.json_requests import RawReply, json_replies, object_schema
 from hf_pulse.measuring.engines.local.json_replies import write_json
 from hf_pulse.measuring.engines.protocol import Excerpt, Request

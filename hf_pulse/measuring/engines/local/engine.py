@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import torch
 
-from ....inputs.files.images import ImageSource
+from ....inputs.files.names import ImageSource
 from ....models.backend import Backend
 from ....models.devices.batch_size import BatchSize
 from ....models.feature_cache import scoped_cache

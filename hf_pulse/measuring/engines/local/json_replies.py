@@ -11,7 +11,7 @@ import torch
 from PIL import Image
 from transformers import LogitsProcessor, LogitsProcessorList
 
-from ....inputs.files.images import ImageError
+from ....inputs.files.names import ImageError
 from ....inputs.files.pixels import digest as pixel_digest
 from ....inputs.questions.chat import Part, image_part, images_in, text_part, user_chat
 from ....models.backend import Backend

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from PIL import Image
 
-from ....inputs.files.images import ImageError, ImageSource
+from ....inputs.files.names import ImageError, ImageSource
 from ....inputs.questions.chat import image_part, text_part
 from ....models.backend import Backend
 from ....models.devices.transfers import pinned

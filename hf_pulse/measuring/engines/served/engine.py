@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from PIL import Image
 
-from ....inputs.files.images import ImageError, ImageSource, describe
+from ....inputs.files.names import ImageError, ImageSource, describe
 from ....inputs.questions.chat import Chat, Part, image_part, text_part, user_chat
 from ....storage.cache import ImageCache
 from ....storage.versioning import __version__
