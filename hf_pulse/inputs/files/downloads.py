@@ -9,42 +9,44 @@ import time
 import urllib.parse
 import urllib.request
 import weakref
-from concurrent.futures import Future, wait
+from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cached_property
 from typing import IO
 
 MAX_DOWNLOAD_BYTES = 256 * 2**20
 DEADLINE_SECONDS = 60.0
+_AT_ONCE = 8
 
 
 class Downloads:
     """What one run has fetched, kept in a temporary file. A failure is kept too, so that it is waited for once."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._fetching: dict[str, threading.Lock] = {}
-        self._spans: dict[str, tuple[int, int]] = {}
-        self._failures: dict[str, str] = {}
+        self._lock, self._fetching = threading.Lock(), dict[str, threading.Lock]()
+        self._kept: dict[str, tuple[int, int] | str] = {}  # the start and length in the file, or why it failed
+
+    def prefetch(self, urls: Iterable[str]) -> None:
+        with ThreadPoolExecutor(_AT_ONCE) as pool:
+            list(pool.map(self._fetched, urls))
 
     def read(self, url: str) -> bytes:
-        url = str(url)  # a `Url` as a key would keep this object alive
-        with self._fetching.setdefault(url, threading.Lock()):
-            if url in self._failures:
-                raise OSError(self._failures[url])
-            if url not in self._spans:
-                try:
-                    self._keep(url, download(url))
-                except Exception as error:
-                    self._failures[url] = str(error)
-                    raise
+        if isinstance(kept := self._fetched(str(url)), str):  # a `Url` as a key would keep this object alive
+            raise OSError(kept)
         with self._lock:
-            start, length = self._spans[url]
-            self._file.seek(start)
-            return self._file.read(length)
+            self._file.seek(kept[0])
+            return self._file.read(kept[1])
 
-    def _keep(self, url: str, data: bytes) -> None:
-        with self._lock:
-            self._spans[url] = self._file.seek(0, io.SEEK_END), self._file.write(data)
+    def _fetched(self, url: str) -> tuple[int, int] | str:
+        with self._fetching.setdefault(url, threading.Lock()):
+            if url not in self._kept:
+                try:
+                    data = download(url)
+                    with self._lock:
+                        self._kept[url] = self._file.seek(0, io.SEEK_END), self._file.write(data)
+                except Exception as error:
+                    self._kept[url] = str(error) or type(error).__name__
+        return self._kept[url]
 
     @cached_property
     def _file(self) -> IO[bytes]:

@@ -1,6 +1,7 @@
 """From folders, documents and videos to the pictures that they stand for."""
 
 import contextlib
+import functools
 import itertools
 import os
 import re
@@ -50,24 +51,22 @@ class Listing(list[ImageSource]):
         self.notes = tuple(notes)
 
 
-def list_images(sources: ImageSource | Iterable[ImageSource], fps: float = 1.0, by_position: bool = False) -> Listing:
+def list_images(
+    sources: ImageSource | Iterable[ImageSource], fps: float = 1.0, by_position: bool = False, lenient: bool = False
+) -> Listing:
     """Expand folders, in natural order (2.jpg before 10.jpg), and files with several pictures. Each is listed once.
 
     No pixels of a still picture are decoded. A `Listing` is returned as it is.
 
     by_position: the sources are referred to by their places. So one that is given twice stays twice, and an animation
     that is given by name stays one picture.
+    lenient: a document or video that cannot be opened keeps a place, and fails when it is read.
     """
     require_fps(fps)
-    if isinstance(sources, Listing):
-        return sources
-    return _Lister(fps, Downloads(), by_position).listing(sources)
+    return sources if isinstance(sources, Listing) else _Lister(fps, Downloads(), by_position, lenient).listing(sources)
 
 
-def list_with_unreadable(sources: ImageSource | Iterable[ImageSource], fps: float = 1.0) -> Listing:
-    """As `list_images`, but a document or video that cannot be opened keeps a place, and fails when it is read."""
-    require_fps(fps)
-    return sources if isinstance(sources, Listing) else _LenientLister(fps, Downloads(), False).listing(sources)
+list_with_unreadable = functools.partial(list_images, lenient=True)
 
 
 def list_within(downloads: Downloads, sources: Iterable[ImageSource]) -> Listing:
@@ -102,13 +101,16 @@ def _suffix_by_content(path: str) -> str:
 
 
 class _Lister:
-    def __init__(self, fps: float, downloads: Downloads, by_position: bool) -> None:
-        self._fps, self._downloads, self._by_position = fps, downloads, by_position
+    def __init__(self, fps: float, downloads: Downloads, by_position: bool, lenient: bool = False) -> None:
+        self._fps, self._downloads, self._by_position, self._lenient = fps, downloads, by_position, lenient
         self._passed_over = Counter[str]()
         self._failures: list[str] = []
 
     def listing(self, sources: ImageSource | Iterable[ImageSource]) -> Listing:
-        given = [sources] if isinstance(sources, str | os.PathLike | Image.Image) else sources
+        given = [sources] if isinstance(sources, str | os.PathLike | Image.Image) else list(sources)
+        if not self._by_position:  # each may be an animation, and they would be fetched one by one to find out
+            urls = (str(one) for one in given if is_url(one))
+            self._downloads.prefetch(url for url in urls if suffix_of(url) in ANIMATION_SUFFIXES)
         groups = list(map(self._expand, given))
         apart = groups if self._by_position else [list(itertools.chain(*groups))]
         files = [file for group in apart for file in self._without_repeats(group)]
@@ -153,13 +155,16 @@ class _Lister:
         return f"{subject} skipped: {', '.join(counts)}"
 
     def _file(self, path: str, source: ImageSource) -> File:
+        with contextlib.suppress(*[ImageError] if self._lenient else []):
+            return self._opened(path, source)
+        return File.at(path, [frame_source(path, 0) if suffix_of(path) in VIDEO_SUFFIXES else source])
+
+    def _opened(self, path: str, source: ImageSource) -> File:
         """With its pages or frames, or with `source` if it is one picture."""
         suffix, pages = suffix_of(path) if _is_read(suffix_of(path)) else _suffix_by_content(path), 0
         if suffix in VIDEO_SUFFIXES:
             with naming_failures(path, "video"):
                 return self._clip(path, duration_of(path))
-        if suffix == ".png" and is_url(path):  # few are animated, and listing would fetch them one by one
-            return File.at(path, [source])
         if suffix == ".pdf":
             with naming_failures(path, "PDF"), open_file(path) as file:
                 pages = count_pdf_pages(file)
@@ -222,14 +227,6 @@ class _Lister:
                     yield path, entry.is_symlink()
                 else:
                     self._passed_over[suffix or "with no suffix"] += 1
-
-
-class _LenientLister(_Lister):
-    def _file(self, path: str, source: ImageSource) -> File:
-        try:
-            return super()._file(path, source)
-        except ImageError:
-            return File.at(path, [frame_source(path, 0) if suffix_of(path) in VIDEO_SUFFIXES else source])
 
 
 def _identity(folder: Path) -> tuple[int, int]:

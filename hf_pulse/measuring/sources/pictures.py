@@ -61,12 +61,6 @@ class Pictures:
                     self.skip(number, str(image))
                 yield None if isinstance(image, ImageError) else image
 
-    def is_familiar(self, number: int, image: Image.Image) -> bool:
-        """Whether the model has taken these pixels before, under whatever name."""
-        if familiar := self._recall.get(FILES, pixels := digest(image)) is not None:
-            self._note(number, pixels)
-        return familiar
-
     def accept(self, number: int, image: Image.Image) -> None:
         """The model can take these pixels."""
         self._recall.put(FILES, pixels := digest(image), True)

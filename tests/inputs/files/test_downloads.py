@@ -87,3 +87,10 @@ def test_a_name_with_no_telling_suffix_stands_for_every_page_or_frame(suffix, tm
     with serving(lambda request: (200, png(3) if "png" in request.path else path.read_bytes())) as base:
         sources = list_images([path, f"{base}/pdf/2603.04676", f"{base}/get.php?as=png"])
         assert list(map(number_in, read_ahead(sources))) == [1, 2, 1, 2, 3]
+
+
+def test_an_animated_png_at_a_url_stands_for_its_frames():
+    numbered(1).save(data := io.BytesIO(), "PNG", save_all=True, append_images=[numbered(2)], duration=1000)
+    with serving(lambda request: (200, data.getvalue() if "moving" in request.path else png(3))) as base:
+        sources = list_images([f"{base}/moving.png", f"{base}/still.png"])
+        assert list(map(number_in, read_ahead(sources))) == [1, 2, 3]
