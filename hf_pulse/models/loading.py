@@ -12,9 +12,7 @@ from .adapters import TAUGHT_MODELS, Adapter, Taught, merged, taught_config, tau
 from .devices.cpu import has_bfloat16, has_int8
 from .devices.linear import Int8Linear, quantise, speed_up
 from .families import refuse_remote_internvl
-from .prompting.image_settings import IMAGE_SETTINGS as IMAGE_SETTINGS
-from .prompting.image_settings import image_settings as image_settings
-from .prompting.image_settings import set_images as set_images
+from .prompting.image_settings import image_settings, set_images
 
 _DTYPES = ("float32", "bfloat16", "float16", "int8")
 

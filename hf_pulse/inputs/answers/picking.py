@@ -64,7 +64,7 @@ def picked_letter(text: str, choices: Sequence[str]) -> str | None:
     lone = _LONE.fullmatch(text.strip())
     if lone and lone[1] in options:
         return lone[1]
-    for form in (str, _unformatted):
+    for form in (str, _unformatted, _as_label):
         plain = form(_plain(text))
         if plain and (equal := [letter for letter, option in options.items() if form(option) == plain]):
             return _only(equal)
@@ -164,6 +164,12 @@ def _unformatted(text: str) -> str:
     """Removes what changes only the look of mathematics."""
     text = re.sub(r"\^\{?\\circ\}?|°|\\(?:displaystyle|left|right)\b|\\[,;! ]|\s", "", text).replace("dfrac", "frac")
     return re.sub(r"\{(\w)\}", r"\1", text)
+
+
+def _as_label(text: str) -> str:
+    """The prompt labels the third image "Image 3", so a reply may call it that."""
+    named = re.fullmatch(r"(?:the )?(\d+)(?:st|nd|rd|th)? (?:image|picture|photo)", in_digits(text))
+    return f"image {named[1]}" if named else text
 
 
 def _only(letters: Sequence[str]) -> str | None:

@@ -146,3 +146,8 @@ def test_agreement_with_the_letters_that_blinks_authors_extracted(public_data):
     agreed = sum(extract_answer(row["full_prediction"], [""] * 4) == row["prediction"][1] for row in found)
     print(f"BLINK: {agreed} of {len(found)} agree")
     assert agreed / len(found) >= 0.95
+
+
+def test_an_images_label_picks_the_choice_that_names_it_in_words():
+    choices, replies = ["the second image", "the third image"], ("Image 3", "Answer: Image 2.", "Image 1")
+    assert [extract_answer(reply, choices) for reply in replies] == ["B", "A", None]

@@ -46,12 +46,20 @@ def test_new_weights_behind_the_same_name_are_asked_again(start, photos, habits,
     assert [asked_anew(mock, photos), asked_anew(mock, photos)] == [4, 0]
 
 
+def test_a_known_server_gets_only_the_two_fixed_questions(start, photos):
+    asked_anew(mock := start(), photos)
+    mock.probes.clear()
+    hf_pulse.load(MODEL, server=mock.url)
+    assert len(mock.probes) == 2
+    mock.rejects = ("temperature", "logprobs")
+    assert hf_pulse.load(MODEL, server=mock.url).ask(photos, "Which?", plan=RED).images == [2, 4]
+
+
 def test_new_weights_are_noticed_by_a_model_that_is_loaded(served, photos):
     mock, pulse = served()
-    assert engine_of(pulse, photos).check("Is it red?", [2])[0] > 0
+    assert pulse.ask(photos, "Which?", plan=RED).images == [2, 4]
     mock.fault = lambda body: "No."
-    pulse.model.refresh()
-    assert engine_of(pulse, photos).check("Is it red?", [2])[0] < 0
+    assert pulse.ask(photos, "Which?", plan=RED).images == []
 
 
 def test_rounding_and_sampling_are_not_new_weights(start, photos):

@@ -4,15 +4,17 @@ import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from ....inputs.questions.chat import Chat, images_in, text_part, user_chat
 from ....storage.cache import ImageCache
 from ....storage.scoped import ScopedCache, facts
+from ....storage.versioning import __version__
 from .completions import Completion
 from .connection import Connection, ServerError
-from .dialect import QUESTION, SHORT_BUDGET, Fields, about_red_square, probe, schema_field
+from .dialect import QUESTION, SHORT_BUDGET, Dialect, Fields, about_red_square, probe, schema_field
 from .fingerprint import Sample, fingerprint, places_of
 from .messages import messages_of, with_smaller_pictures
 
@@ -42,7 +44,7 @@ class Server:
         self._pool = ThreadPoolExecutor(concurrency)
         self._answered: dict[bool, Chat] = {}  # the latest chat with a good reply, with pictures and without
         self._noise_in_a_row = 0
-        self._meet()
+        self.refresh()
 
     @property
     def gives_probabilities(self) -> bool:
@@ -54,8 +56,22 @@ class Server:
 
     def refresh(self) -> None:
         """Call it before each request of the user's: the server may have been restarted with other weights."""
-        if self._fingerprint() != self._weights:
-            self._meet()
+        self._listed = self._connection.models()
+        entry = self._listed.get(self.model, {})
+        sizes = entry.get("max_model_len"), entry.get("context_length"), (entry.get("meta") or {}).get("n_ctx")
+        self.context_length: int | None = next((size for size in sizes if type(size) is int and size > 0), None)
+        self._room = min(THINKING_BUDGET, (self.context_length or 2 * THINKING_BUDGET) // 2)
+        memory = ScopedCache(self._cache, repr((self.url, self.model, entry.get("root"), entry.get("meta"))))
+        if known := memory.get(REPLIES, __version__):  # a server that replies as it did need not be probed again
+            self._dialect, self._weights = Dialect(*known[0]), known[1]
+            with suppress(ServerError):
+                if fingerprint(self._sample, memory) == self._weights:
+                    return
+        self._require_model()
+        self._dialect = probe(self._send, self._blind, self._room)
+        self._weights = fingerprint(self._sample, memory)
+        memory.put(REPLIES, __version__, (self._dialect, self._weights))
+        self._cache.flush()
 
     def recall(self, cache: ImageCache) -> ScopedCache:
         return ScopedCache(cache, repr(self.description))
@@ -118,27 +134,11 @@ class Server:
         chat = user_chat(text_part(prompt))
         return self._pool.submit(self.reply, self._cache, chat, _PLAN_BUDGET, schema).result().text
 
-    def _meet(self) -> None:
-        self._listed = self._connection.models()
-        entry = self._listed.get(self.model, {})
-        sizes = (entry.get(name) for name in ("max_model_len", "context_length"))
-        self.context_length: int | None = next((size for size in sizes if type(size) is int and size > 0), None)
-        self._room = min(THINKING_BUDGET, (self.context_length or 2 * THINKING_BUDGET) // 2)
-        self._require_model()
-        self._dialect = probe(self._send, self._blind, self._room)
-        self._weights = self._fingerprint()
-
-    def _fingerprint(self) -> str:
-        def take_sample() -> Sample:
-            fields = self._dialect.always | self._dialect.logprobs
-            # Thinking is an open question by itself, and a sampled story is never the same.
-            questions = [QUESTION] if self._dialect.thinks or "temperature" not in fields else [QUESTION, OPEN_QUESTION]
-            return [places_of(self._after_thinking(about_red_square(one), fields, SHORT_BUDGET)) for one in questions]
-
-        stated = [self._listed.get(self.model, {}).get(name) for name in ("root", "meta")]
-        weights = fingerprint(take_sample, ScopedCache(self._cache, repr((self.url, self.model, stated))))
-        self._cache.flush()
-        return weights
+    def _sample(self) -> Sample:
+        fields = self._dialect.always | self._dialect.logprobs
+        # Thinking is an open question by itself, and a sampled story is never the same.
+        questions = [QUESTION] if self._dialect.thinks or "temperature" not in fields else [QUESTION, OPEN_QUESTION]
+        return [places_of(self._after_thinking(about_red_square(one), fields, SHORT_BUDGET)) for one in questions]
 
     def _asked_again(self, failed: Chat, fields: Fields) -> Completion:
         """Repeats an earlier chat like the one that failed. If that is refused too, the fault is the server's."""
