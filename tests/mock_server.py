@@ -62,7 +62,7 @@ class Mock:
         "hidden", "counted" in the usage alone, or "refused" with a 400 when they use up the budget.
     sure: the probability of each token that it writes.
     fault: takes a request's body, and may give a status, a reply's text or a whole body in place of the usual.
-    bodies, probes: the requests about the user's files, and the client's own.
+    bodies, probes: the requests about the user's files, and the client's own. written: the tokens of the former.
     """
 
     logprobs: bool = True
@@ -79,6 +79,7 @@ class Mock:
     bodies: list = field(default_factory=list)
     probes: list = field(default_factory=list)
     headers: list = field(default_factory=list)
+    written: list = field(default_factory=list)
     most_at_once: int = 0
     _at_once: int = 0
     _lock: threading.Lock = field(default_factory=threading.Lock)
@@ -132,6 +133,7 @@ class Mock:
         choice, written = self._choice(said, budget, body)
         if self.thinks == "refused" and choice["finish_reason"] == "length":
             return 400, "Could not finish the message because max_tokens or model output limit was reached."
+        self.written.append(0 if is_probe(body) else written)
         details = {"reasoning_tokens": 200 * (self.thinks == "counted")}
         usage = {"prompt_tokens": prompt, "completion_tokens": written, "completion_tokens_details": details}
         return 200, {"choices": [choice], "usage": usage}

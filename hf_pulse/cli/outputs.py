@@ -25,7 +25,7 @@ _SIGNS = {
 
 
 def require_writable(is_update: bool = False, /, **paths: str | os.PathLike[str] | None) -> None:
-    """Checked before the work that would be lost. Each keyword is a kind of file. An update keeps the user's edits."""
+    """Call it before work that would be lost. Each keyword is a kind of file. An update keeps the user's edits."""
     given = {kind: Path(path) for kind, path in paths.items() if path}
     if len({path.resolve() for path in given.values()}) < len(given):
         raise ValueError(f"the {' and the '.join(given)} need a file each")
@@ -44,14 +44,14 @@ def require_writable(is_update: bool = False, /, **paths: str | os.PathLike[str]
 
 
 def is_stream(path: Path) -> bool:
-    """A pipe, a device or an open descriptor, which is written to and never replaced."""
+    """A pipe, a device or an open descriptor is written to, and never replaced."""
     return os.path.abspath(path).startswith(("/dev/std", "/dev/fd/", "/proc/")) or (
         path.exists() and not path.is_file() and not path.is_dir()
     )
 
 
 def _objection(kind: str, path: Path) -> str:
-    """Why the file may not be replaced, or ""."""
+    """Returns why the file may not be replaced, or ""."""
     if not path.is_file() or not path.stat().st_size:
         return ""
     if not _is_a(kind, path):
@@ -67,7 +67,7 @@ def _is_a(kind: str, path: Path) -> bool:
 
 
 def require_writable_folder(path: str | os.PathLike[str]) -> None:
-    """It need not exist yet."""
+    """The folder need not exist yet."""
     folder = Path(path).expanduser().absolute()
     nearest = next(one for one in (folder, *folder.parents) if os.path.lexists(one))
     if not nearest.is_dir():
@@ -127,7 +127,7 @@ def _move(draft: Path, path: Path, seals: bool) -> None:
 
 
 def _beside(path: Path) -> Path:
-    """`t.new.csv`, or else `t.new2.csv` and so on."""
+    """Returns `t.new.csv`, or else `t.new2.csv` and so on."""
     names = (f"{path.stem}.new{number if number > 1 else ''}{path.suffix}" for number in itertools.count(1))
     return next(other for other in map(path.with_name, names) if not os.path.lexists(other))
 

@@ -15,7 +15,7 @@ _ATTRIBUTE = "user.hf-pulse.sha256"
 
 @contextlib.contextmanager
 def seal(draft: Path, path: Path) -> Iterator[None]:
-    """Around the renaming of `draft` to `path`."""
+    """Seals a file. Rename `draft` to `path` within this context."""
     digest, is_attached = _digest(draft), False
     if sys.platform == "linux":
         with contextlib.suppress(OSError):

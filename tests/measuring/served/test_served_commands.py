@@ -72,3 +72,11 @@ def test_an_evaluation_stops_with_its_server_and_resumes(start, photos, monkeypa
 def test_an_evaluation_refuses_what_a_server_cannot_do(start, given):
     with pytest.raises(ValueError, match=f"{'pulse' if 'method' in given else min(given)}.* a server"):
         ModelArguments({"pretrained": MODEL, "server": start().url, **given})
+
+
+@pytest.mark.parametrize("method", ["direct", "pulse_measured"])
+def test_an_evaluation_counts_the_tokens_that_the_server_wrote(start, photos, method):
+    mock = start()
+    runner = ModelArguments({"pretrained": MODEL, "server": mock.url, "method": method}).runner()
+    (record,) = runner.run([Sample("colours", "1", QUESTION, lambda: [photos], "red")])
+    assert record.tokens == sum(mock.written) > 0

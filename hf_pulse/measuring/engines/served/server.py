@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-from ....inputs.questions.chat import Chat, images_in, text_part, user_chat
+from ....inputs.questions.chat import Chat, images_in
 from ....storage.cache import ImageCache
 from ....storage.scoped import ScopedCache, facts
 from ....storage.versioning import __version__
@@ -21,7 +21,7 @@ from .messages import messages_of, with_smaller_pictures
 CONCURRENCY, THINKING_BUDGET = 16, 4096
 REPLIES = facts("measurements")
 OPEN_QUESTION = "Begin an unusual story about this picture."  # its many close calls show a small change of weights
-_MOST_NAMED, _MOST_CONCURRENCY, _PLAN_BUDGET, _LEAST_HALVED, _MOST_NOISE = 10, 512, 1024, 256, 16
+_MOST_NAMED, _MOST_CONCURRENCY, _LEAST_HALVED, _MOST_NOISE = 10, 512, 256, 16
 _TOO_LONG = re.compile(r"(?i)context|too (?:long|large|many tokens)|length|max_model_len|exceed")
 _OUT_OF_BUDGET = re.compile(r"(?i)max_\w*tokens.*(?:reached|higher)")
 _T = TypeVar("_T")
@@ -31,7 +31,7 @@ _V = TypeVar("_V")
 class Server:
     """Raises `ServerError` if the server is down, lacks the model, or cannot show it pictures.
 
-    cache: keeps the replies by which the weights are recognised, and the plans that the model writes.
+    cache: keeps what the server accepts, and the replies by which its weights are recognised.
     """
 
     def __init__(self, url: str, model: str, cache: ImageCache, concurrency: int = CONCURRENCY) -> None:
@@ -128,11 +128,6 @@ class Server:
         if not reply.is_noise and not (sampling or {}).get("temperature"):
             recall.put(REPLIES, name, reply)
         return reply
-
-    def write(self, prompt: str, schema: Fields) -> str:
-        """Returns a reply in JSON where the server honours the schema. The caller validates it."""
-        chat = user_chat(text_part(prompt))
-        return self._pool.submit(self.reply, self._cache, chat, _PLAN_BUDGET, schema).result().text
 
     def _sample(self) -> Sample:
         fields = self._dialect.always | self._dialect.logprobs
