@@ -25,6 +25,9 @@ def report(rows, said):
             never = sum(score(None, row["answer"], row["format"]) for row, _, _ in own)
             print(f"{name}: {points:.1f} of {len(own)} ({points / len(own):.1%}); {silent} with no answer;", end=" ")
             print(f"always abstaining gets {never / len(own):.1%}")
+    wrong = [one for _, one, points in scored if not points and not abstains(one["answer"])]
+    surely = sum((one["confidence"] or 0) >= 0.9 for one in wrong)
+    print(f"{len(wrong)} of {len(scored)} questions get a wrong answer, {surely} with a confidence of 0.9 or more")
     facts = [(row, one, points) for row, one, points in scored if kind(row) == "fact" and not abstains(one["answer"])]
     print(
         f"of {len(facts)} facts with an answer, {sum(points > 0 for _, _, points in facts)} earn points, and", end=" "

@@ -50,7 +50,9 @@ def answer_from(
     """passages: the likeliest first. page: the one to look at if the text points at no other."""
     replies, is_settled = [], False
     if lines := in_reading_order(taken_within(passages, _ROOM), pages):
-        replies.append(read := _held_against(reader, sought, Excerpt(text_of(lines)), lines, page, _INVENTED))
+        replies.append(
+            read := _held_against(reader, sought, Excerpt(text_of(lines), page=page), lines, page, _INVENTED)
+        )
         if read.value is not None and read.certainty >= _LIKELY:
             page = read.page or page
             is_settled = not sought.is_visual and (read.certainty >= _SURE or sought.is_closed)
