@@ -15,6 +15,7 @@ from ..measuring.engines.served.server import CONCURRENCY, Server
 from ..measuring.planning.columns import measure_for
 from ..measuring.plans.columns import Column, parse_columns
 from ..measuring.plans.plan import CHOICES, Plan
+from ..measuring.plans.saved import as_plan
 from ..measuring.sql.files import checked_statement
 from ..measuring.tables.table import Table
 from ..methods.jobs import host_of, job_for
@@ -26,6 +27,7 @@ from ..models.adapters import Adapter, model_for
 from ..settings import refuse_unknown
 from ..storage.cache import ImageCache, user_cache
 from .ask import ask
+from .kept import TableSource, table_among
 
 if TYPE_CHECKING:
     from ..measuring.engines.indexing import Indexed
@@ -62,6 +64,13 @@ class Pulse:
 
     def ask(self, sources: Sources, question: str | Sequence[str], method: str | None = None, **options: Any) -> Any:
         """A `Result`, or one for each of a list of questions. The options are those of `hf_pulse.ask`."""
+        if path := table_among(sources):
+            refuse_unknown([method or DEFAULT_METHOD], [DEFAULT_METHOD], "method for a table")
+            table = TableSource(path, self.workspace, options.get("progress", False))
+            plan = options.get("plan") and as_plan(options["plan"])
+            questions = [question] if isinstance(question, str) else question
+            results = [table.ask(one, plan, options.get("choices"), options.get("several", False)) for one in questions]
+            return results[0] if isinstance(question, str) else results
         method, config = with_adapter(method, options.get("config"), self.adapter)
         options["config"] = with_defaults(method, config, **self._reading)
         options = {"cache": self.cache, "batch_size": self.batch_size} | options
@@ -80,9 +89,12 @@ class Pulse:
         Example:
             pulse.query("receipts", ["shop", "total:number"], "SELECT shop, sum(total) FROM files GROUP BY shop").rows
         """
+        if path := table_among(sources):
+            table = TableSource(path, self.workspace, options.get("progress", False))
+            return table.ask(sql, table.plan(columns, sql), options.get("choices"))
         plan, typed = query_plan(columns, sql, per)
         listing = list_images(sources, fps)
-        workspace = self._workspace(listing, options.get("config"))
+        workspace = self.workspace(listing, options.get("config"))
         plan = replace(plan, columns=tuple(workspace.measures(typed).values()))
         options["config"] = workspace.config
         return self.ask(listing, "Run the query.", DEFAULT_METHOD, plan=plan, **options)
@@ -104,7 +116,7 @@ class Pulse:
         """As `table`, but each file's name and cells come as soon as they are read."""
         refuse_unknown([per], (*CHOICES["per"], "item"), "value of per")
         typed, listing = parse_columns(columns), list_with_unreadable(sources, fps)
-        names, workspace = list(map(source_name, listing)), self._workspace(listing)
+        names, workspace = list(map(source_name, listing)), self.workspace(listing)
         lengths = Counter(split_source(name)[0] for name in names if name)
 
         def rows() -> Iterator[tuple[str | None, list[Cell]]]:
@@ -132,7 +144,7 @@ class Pulse:
         given = {"detail": self.detail, "capable": self.capable, "page_budget": self.page_budget}
         return {name: value for name, value in given.items() if value is not None}
 
-    def _workspace(self, listing: Sequence[ImageSource], config: ConfigSource = None) -> Workspace:
+    def workspace(self, listing: Sequence[ImageSource], config: ConfigSource = None) -> Workspace:
         config = with_defaults(DEFAULT_METHOD, config, **self._reading)
         job = job_for(self.model, self.processor, self.cache, self.batch_size, configure(DEFAULT_METHOD, config), [])
         return host_of(job).workspace(dict(enumerate(listing, 1)))

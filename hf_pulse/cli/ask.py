@@ -4,6 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
+from ..api.kept import table_among
 from ..inputs.files.listing import list_images
 from ..inputs.files.names import require_present
 from ..inputs.questions.asked import refers_by_position
@@ -27,10 +28,11 @@ from .common import (
     streamer_to,
 )
 from .plans import add_plan_arguments, plan_from, print_plans
+from .table import table_from
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("images", nargs="*", metavar="IMAGE", help="a file, a folder or a URL")
+    parser.add_argument("images", nargs="*", metavar="IMAGE", help="a file, a folder, a URL, or a saved table")
     parser.add_argument(
         "-q",
         "--question",
@@ -68,6 +70,13 @@ def run(arguments: argparse.Namespace) -> None:
         require_served(method, arguments.trace)
     require_outputs(arguments, [arguments.trace, *trace_files])
     require_present(arguments.images)
+    if path := table_among(arguments.images):
+        if arguments.method != DEFAULT_METHOD or arguments.trace or arguments.plan_only:
+            raise ValueError("a table is asked without --method, --trace and --plan-only; --json shows the plan")
+        show_notes((table := table_from(path, arguments)).listing)
+        answers = [table.ask(one, plan, arguments.choice, arguments.several) for one in questions]
+        deliver(questions, answers, table.listing, [], arguments)
+        return
     images = list_images(arguments.images, arguments.fps, refers_by_position(questions, arguments.choice))
     asked = [Question.create(images, question, arguments.choice, arguments.several) for question in questions]
     if arguments.plan_only:

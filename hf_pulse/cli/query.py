@@ -3,6 +3,7 @@
 import argparse
 import json
 
+from ..api.kept import table_among
 from ..api.pulse import query_plan
 from ..inputs.files.listing import list_images
 from ..inputs.files.names import require_present
@@ -17,10 +18,11 @@ from .common import (
     pulse_from,
     require_model_arguments,
 )
+from .table import table_from
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("sources", nargs="+", metavar="SOURCE", help="a file, a folder or a URL")
+    parser.add_argument("sources", nargs="+", metavar="SOURCE", help="a file, a folder, a URL, or a saved table")
     parser.add_argument(
         "-c",
         "--column",
@@ -44,13 +46,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    plan, _ = query_plan(arguments.column, arguments.sql, arguments.per)
+    table = table_from(path, arguments) if (path := table_among(arguments.sources)) else None
+    plan = (
+        table.plan(arguments.column, arguments.sql)
+        if table
+        else query_plan(arguments.column, arguments.sql, arguments.per)[0]
+    )
     require_model_arguments(arguments)
     require_outputs(arguments, [])
     require_present(arguments.sources)
     if arguments.plan_only:
         print(json.dumps(plan_file(plan, {}), indent=2))
         return
-    show_notes(images := list_images(arguments.sources, arguments.fps))
-    result = pulse_from(arguments).query(images, arguments.column, arguments.sql, per=arguments.per, progress=True)
+    show_notes(images := table.listing if table else list_images(arguments.sources, arguments.fps))
+    if table:
+        result = table.ask(arguments.sql, plan)
+    else:
+        result = pulse_from(arguments).query(images, arguments.column, arguments.sql, per=arguments.per, progress=True)
     deliver([arguments.sql], [result], images, [], arguments)

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from ..api.kept import TableSource
 from ..inputs.answers.cells import Cell
 from ..inputs.files.listing import Listing, list_with_unreadable
 from ..inputs.files.names import require_present
@@ -111,6 +112,14 @@ def _update(arguments: argparse.Namespace, kept: KeptTable, columns: Sequence[Co
     record.save(kept.path)
     counts = "".join(f"; {name}: {count:,}" for name, count in update.counts.items() if count)
     progress(f"Rows: {len(kept.rows):,}{counts}.")
+
+
+def table_from(path: Path, arguments: argparse.Namespace) -> TableSource:
+    """A saved table as the source of `ask` or `query`."""
+    if arguments.csv and Path(arguments.csv).resolve() == path.resolve():
+        raise ValueError(f"will not overwrite {path}, which is the source: name another file")
+    pulse = cache(lambda: pulse_from(arguments))
+    return TableSource(path, lambda listing: pulse().workspace(listing), progress=True)
 
 
 def _listing(arguments: argparse.Namespace) -> Listing:

@@ -49,7 +49,7 @@ class Evidence:
 
     def measure(self, check: Check, units: Iterable[Unit]) -> None:
         if is_read(check):
-            new = [unit for unit in units if (_key(check), unit) not in self._values]
+            new = [unit for unit in units if (key_of(check), unit) not in self._values]
             found = _guarded(lambda some: list(map(self._of_one_bill, self._read(check, some))), new)
             for unit, measurement in zip(new, found, strict=True):
                 self._keep(check, unit, measurement)
@@ -58,14 +58,14 @@ class Evidence:
         if check.requires:
             self.measure(Check(check.requires), _apart(numbers))
             numbers = [number for number in numbers if self._present(check, number) > 0.5]
-        if new_numbers := [number for number in numbers if (_key(check), (number,)) not in self._values]:
+        if new_numbers := [number for number in numbers if (key_of(check), (number,)) not in self._values]:
             for number, measurement in zip(new_numbers, self._take(check, new_numbers), strict=True):
                 self._keep(check, (number,), measurement)
 
     def value(self, check: Check, unit: Unit) -> Measurement:
         """A document has what any of its pages has, and as many objects as all of them together."""
         if is_read(check):
-            return self._with_date_settled(self._values[_key(check), unit])
+            return self._with_date_settled(self._values[key_of(check), unit])
         pages = [self._of_page(check, number) for number in unit]
         if check.kind == "count" and pages[1:]:
             total, sure = sum(int(page.value or 0) for page in pages), math.prod(page.certainty for page in pages)
@@ -77,21 +77,21 @@ class Evidence:
     def chance(self, check: Check, unit: Unit) -> float:
         """Of a yes, on the likeliest page."""
         return max(
-            _sigmoid(self._logits[_key(check), number] - self._threshold) if present > 0.5 else present
+            _sigmoid(self._logits[key_of(check), number] - self._threshold) if present > 0.5 else present
             for number in unit
             for present in [self._present(check, number)]
         )
 
     def label(self, check: Check) -> str:
         """Its question, and its kind too where another check has the same words."""
-        if _key(check) not in self._labels:
+        if key_of(check) not in self._labels:
             is_shared = check.question in self._labels.values()
-            self._labels[_key(check)] = f"{check.question} ({check.kind})" if is_shared else check.question
-        return self._labels[_key(check)]
+            self._labels[key_of(check)] = f"{check.question} ({check.kind})" if is_shared else check.question
+        return self._labels[key_of(check)]
 
     def is_settled(self, check: Check, unit: Unit) -> bool:
         """False while a later file may yet show whether this date, such as 03/04/2018, is in April."""
-        measured = self._values[_key(check), unit]
+        measured = self._values[key_of(check), unit]
         if measured.date is None or not measured.date.readings[1:]:
             return True
         currency, own = self._styles[measured.page or 0, measured.date.mark]
@@ -99,7 +99,7 @@ class Evidence:
 
     def _keep(self, check: Check, unit: Unit, measurement: Measurement) -> None:
         measurement = measurement._replace(page=measurement.page or unit[0])
-        self._values[_key(check), unit] = self.taken[measurement.page or unit[0]][self.label(check)] = measurement
+        self._values[key_of(check), unit] = self.taken[measurement.page or unit[0]][self.label(check)] = measurement
         page, written = measurement.page or unit[0], measurement.date
         if written and any(written.orders) and (page, written.mark) not in self._styles:
             texts = [line.text for line in self.reader.lines(page)]
@@ -153,7 +153,7 @@ class Evidence:
         logits = {number: _IN_PRINT if one.line else -_IN_PRINT for number, one in found.items() if one is not None}
         if rest := [number for number in numbers if number not in logits]:
             logits |= zip(rest, self.reader.check(check, rest), strict=True)
-        self._logits |= {(_key(check), number): logit for number, logit in logits.items()}
+        self._logits |= {(key_of(check), number): logit for number, logit in logits.items()}
         return [
             Measurement(
                 chance := _sigmoid(logits[number]),
@@ -208,7 +208,7 @@ class Evidence:
     def _of_page(self, check: Check, number: int) -> Measurement:
         """Its certainty includes that of what the check requires."""
         if (present := self._present(check, number)) > 0.5:
-            measured = self._values[_key(check), (number,)]
+            measured = self._values[key_of(check), (number,)]
             return measured._replace(certainty=measured.certainty * present)
         nothing = _NO_OBJECTS if check.kind == "count" else Measurement(None, "", absent=True)
         return nothing._replace(certainty=1 - present, page=number)
@@ -240,7 +240,7 @@ def needs_pixels(check: Check) -> bool:
     return check.kind in ("yes_no", "count", "choice", "caption") and not check.words and not check.with_text
 
 
-def _key(check: Check) -> Hashable:
+def key_of(check: Check) -> Hashable:
     return check.question, check.kind, check.options, check.words, check.nonzero, check.with_text
 
 

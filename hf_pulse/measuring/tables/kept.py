@@ -10,10 +10,11 @@ from datetime import date, timedelta
 from decimal import Decimal
 from pathlib import Path
 
+from ...inputs.files.names import split_source
 from ..plans.columns import Column
 from ..values.amounts import Quantity, converted, decimal_mark, find_quantities
 from ..values.dates import Order, find_dates, orders_in, settled
-from .record import Entry, Record
+from .record import Entry, Record, file_of
 from .spreadsheet import Sheet, as_field, heading_key, unguarded
 from .table import Row, Table, header
 
@@ -23,7 +24,7 @@ _TRUTHS |= dict.fromkeys("false no n 0 falsch nein faux non falso onwaar лож�
 _NO_VALUES = ("", "-", "–", "—", "n/a", "na", "#n/a", "null", "none", "nan")
 _FORMS = {"date": "a date such as 2024-03-14", "bool": "true or false", "count": "a whole number"}
 _SUM = re.compile(r"(?i)(?:grand |sub)?(?:totals?|totale|totaal|sum|summe|gesamt|suma):?|=.*")
-_FIRST_DAY = date(1899, 12, 30)  # from which spreadsheets count
+_SERIAL, _FIRST_DAY = re.compile(r"[2-6]\d{4}"), date(1899, 12, 30)  # a spreadsheet may write a date as days since
 
 
 @dataclass(eq=False)
@@ -48,7 +49,7 @@ class KeptTable:
         self.rows = [KeptRow(cells) for cells in self.sheet.rows]
         self.index()
         shares = [
-            text for key in self.places if key.endswith("_confidence") for text in self._texts(key) if text.strip("01")
+            text for key in self.places if key.endswith(" confidence") for text in self._texts(key) if text.strip("01")
         ]
         self.mark = decimal_mark(shares or (text for row in self.rows for text in row.cells if text[-1:].isdecimal()))
         self._votes: dict[tuple[str, str], Counter[Order]] = {}
@@ -85,10 +86,17 @@ class KeptTable:
         has_other_unit = column.kind == "number" and self.has(unit) and self.text(row, unit) != (was[unit] or "")
         return is_confirmed or has_other_unit or not self._still_has(row, column, was[column.name])
 
-    def table(self) -> Table:
+    def file(self, row: KeptRow) -> str:
+        """The real path of its file. Its source may start from the table's folder, or from the current one."""
+        source, folder = self.text(row, "source"), self.path.resolve().parent
+        places = [*([file_of(row.entry.path, folder)] if row.entry else []), file_of(source), file_of(source, folder)]
+        return next(filter(os.path.isfile, places), places[0])
+
+    def table(self, is_located: bool = False) -> Table:
+        """is_located: each source is written so that it can be opened from the current folder."""
         taken = set(map(heading_key, header(self.columns)))
         own = [self._inferred(name.strip()) for name in self.sheet.header if heading_key(name) not in {*taken, ""}]
-        table = Table([*self.columns, *own], [])
+        table, rows = Table([*self.columns, *own], []), []
         for number, row in enumerate(self.rows, len(self.sheet.above) + 2):
             if not any(map(str.strip, row.cells)) or row.cells == self.sheet.header:
                 continue
@@ -96,9 +104,15 @@ class KeptTable:
                 if self._is_sum(row):
                     table.notes.append(f"row {number} of {self.path} was left out, since it adds up the others")
                 else:
-                    table.add(self.typed(row, table.columns))
+                    rows.append((row, self.typed(row, table.columns)))
             except ValueError as error:
                 raise ValueError(f"{self.path}, row {number}: {error}") from None
+        for row, typed in rows:
+            source = typed["source"] or ""
+            if is_located and source and os.path.isfile(file := self.file(row)) and file != file_of(source):
+                typed["source"] = file + source.removeprefix(split_source(source)[0])
+            if row.entry or "." in source or any(typed[column.name] is not None for column in table.columns):
+                table.add(typed)
         return table
 
     def typed(self, row: KeptRow, columns: Sequence[Column]) -> Row:
@@ -129,9 +143,11 @@ class KeptTable:
         is_read = self.has(f"{name}_confidence")
         fits = {
             "number": lambda text: not is_read and self._quantity(text) and not re.match(r"0\d", text),
-            "count": lambda text: re.fullmatch(r"0|[1-9]\d?", text),
+            "count": lambda text: re.fullmatch(r"(?:0|[1-9]\d?)(?:[.,]0+)?", text),
             "bool": lambda text: text.casefold() in _TRUTHS,
-            "date": lambda text: len(text) < 30 and find_dates(text),
+            "date": lambda text: (
+                len(text) < 30 and (find_dates(text) or ("date" in name.lower() and _SERIAL.fullmatch(text)))
+            ),
         }
         kinds = (kind for kind, fit in fits.items() if texts and all(map(fit, texts)))
         return Column(name, "number" if self.has(f"{name}_unit") else next(kinds, "text"))
@@ -167,7 +183,7 @@ class KeptTable:
             return None
         if column.kind == "bool" and text.casefold() in _TRUTHS:
             return _TRUTHS[text.casefold()]
-        if column.kind == "date" and re.fullmatch(r"[2-6]\d{4}", text):
+        if column.kind == "date" and _SERIAL.fullmatch(text):
             return (_FIRST_DAY + timedelta(int(text))).isoformat()
         if column.kind == "date" and (dates := find_dates(text)):
             day, is_guess = settled(dates[0], self._order(column, dates[0].mark))

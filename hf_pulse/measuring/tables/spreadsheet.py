@@ -89,5 +89,5 @@ class Sheet:
 
 
 def heading_key(heading: str) -> str:
-    """Spreadsheets do not tell Total from total."""
-    return unicodedata.normalize("NFC", " ".join(unguarded(heading).split())).casefold()
+    """Spreadsheets do not tell Total from total, and people write "total unit" for total_unit."""
+    return unicodedata.normalize("NFC", " ".join(unguarded(heading).replace("_", " ").split())).casefold()

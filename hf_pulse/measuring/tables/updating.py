@@ -69,16 +69,11 @@ class Update:
 
     def _by_file(self, listed: dict[str, str]) -> dict[tuple[str, str], list[KeptRow]]:
         """The rows that came from files. One that was moved or renamed is known by its content."""
-        kept, folder = self._kept, self._kept.path.resolve().parent
+        kept = self._kept
         files: dict[KeptRow, str] = {}
         for row in kept.rows:
             source = kept.text(row, "source")
-            places = [
-                *([file_of(row.entry.path, folder)] if row.entry else []),
-                file_of(source),
-                file_of(source, folder),
-            ]
-            file = next(filter(os.path.isfile, places), places[0])
+            file = kept.file(row)
             if row.entry or os.path.isfile(file) or (source and is_image_name(source)) or is_url(source):
                 files[row] = file
         unknown = {self._digest(file): file for file in listed.keys() - set(files.values())}

@@ -75,7 +75,7 @@ class Workspace:
         """`plan` is the caller's own, if any."""
         has_work = any(asked.numbers[1:] or any(asked.sources) for asked in questions)
         if _reads(plan) if plan else has_work:
-            self._find_out(progress)
+            self.find_out(progress)
         tasks = [task_for(asked, plan, self.pages, self.engine, self.config) for asked in questions]
         index = None if exhaustive else _LateIndex(self, progress)
         outcomes = measure(tasks, self.engine, self.pages, self.config, index, progress)
@@ -86,7 +86,7 @@ class Workspace:
     def measures(self, columns: Sequence[Column], progress: bool = False) -> dict[str, Condition]:
         """What is measured for each of a user's columns. Rules decide one only in place of a small model."""
         if any(column.kind != "count" for column in columns):
-            self._find_out(progress)
+            self.find_out(progress)
         pages = None if self.config.detail == "low" or self.config.capable else self.pages
         return {column.name: measure_for(column, self._asked, pages) for column in columns}
 
@@ -98,7 +98,7 @@ class Workspace:
     def _asked(self) -> TextQuestion:
         return TextQuestion(list(self.source.sources), sources=list(map(source_name, self.source.sources.values())))
 
-    def _find_out(self, progress: bool) -> None:
+    def find_out(self, progress: bool) -> None:
         """Settle `config.capable`, unless the user has."""
         if (capable := self.config.capable) is None:
             if self.model is None or (capable := _probed.get(self.model)) is None:

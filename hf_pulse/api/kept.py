@@ -1,0 +1,118 @@
+"""Questions about a kept table. A model is loaded only for what its columns lack."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ..generation.decoding.replies import Reply
+from ..inputs.answers.cells import Cell
+from ..inputs.answers.result import Result, build_result
+from ..inputs.files.images import ImageSource, is_url, source_name, split_source
+from ..inputs.files.listing import Listing, list_with_unreadable
+from ..inputs.questions.asked import TextQuestion
+from ..inputs.questions.choices import letters_for
+from ..measuring.planning.columns import measure_for
+from ..measuring.plans.checks import Check
+from ..measuring.plans.columns import Column, parse_columns
+from ..measuring.plans.plan import Plan
+from ..measuring.query.evidence import key_of
+from ..measuring.query.from_table import TableEvidence, TablePages, check_for
+from ..measuring.query.outcome import MeasuredAnswer, Task
+from ..measuring.query.table_rows import table_rows
+from ..measuring.sql.files import checked_statement
+from ..measuring.tables.kept import KeptTable
+from ..measuring.tables.spreadsheet import heading_key
+from ..methods.measured.layout import Layout
+from ..methods.measured.tasks import task_for
+from ..methods.measured.workspace import Workspace
+
+_MOST_BLOCKS = 20
+
+
+def table_among(sources: object) -> Path | None:
+    """The source that is a saved table, if there is one."""
+    given = sources if isinstance(sources, list | tuple) else [sources]
+    tables = [name for name in map(source_name, given) if name and name.lower().endswith((".csv", ".tsv"))]
+    if tables and given[1:]:
+        raise ValueError(f"the table {tables[0]} must be the only source: add files to it with `table --update`")
+    return Path(tables[0]).expanduser() if tables else None
+
+
+class TableSource:
+    """workspace: loads the model, and sets it to work on some files."""
+
+    def __init__(self, path: Path, workspace: Callable[[Sequence[ImageSource]], Workspace], progress: bool) -> None:
+        self._table, self._workspace, self._progress = KeptTable(path).table(is_located=True), workspace, progress
+        if not self._table.rows:
+            raise ValueError(f"{path} has no rows")
+        self._names = [row["source"] for row in self._table.rows]
+        notes = self._table.notes[: len(self._table.notes) - sum(bool(row["note"]) for row in self._table.rows)]
+        self.listing = Listing([name or "" for name in self._names], notes)
+
+    def plan(self, columns: str | Iterable[str | Column], sql: str) -> Plan:
+        """The query sees the table's columns, and any others that are given."""
+        checks = {heading_key(one.name): check_for(one) for one in self._table.columns}
+        more = [one for one in (parse_columns(columns) if columns else ()) if heading_key(one.name) not in checks]
+        given = [*checks.values(), *(measure_for(one, TextQuestion(()), None) for one in more)]
+        statement, suffixes = checked_statement(sql, given), ("", "_confidence", "_unit", "_probability", "_expected")
+        used = [one for one in given if any(statement.reads(f"{one.heading}{end}".lower()) for end in suffixes)]
+        return Plan("query", columns=tuple(used), sql=sql, per="page")
+
+    def ask(
+        self, question: str, plan: Plan | None = None, choices: Sequence[str] | None = None, several: bool = False
+    ) -> Result:
+        lettered = dict(zip(letters_for(choices, several), choices or (), strict=True))
+        asked = TextQuestion(range(1, len(self._names) + 1), lettered, question, (), self._names, several)
+        outcome = self._outcome(asked, plan)
+        layout = Layout(outcome, list(outcome.taken), _MOST_BLOCKS)
+        reply = Reply([], layout.text, outcome.answer, self.listing.notes).after(outcome.notes, **outcome.found)
+        return build_result(reply, asked)
+
+    def _outcome(self, asked: TextQuestion, plan: Plan | None) -> MeasuredAnswer:
+        pages = TablePages(self._table)
+
+        def evidence_for(task: Task) -> TableEvidence | None:
+            found = task.planned.plan and TableEvidence(self._table, task, pages)
+            return found if found and found.is_query else None
+
+        evidence = evidence_for(task := task_for(asked, plan, pages))
+        if plan is None and (evidence is None or evidence.lacking):
+            work = self._workspace([])
+            work.find_out(self._progress)
+            if work.config.capable:
+                known = ", ".join(f"{one.name} ({one.kind})" for one in self._table.columns)
+                told = asked._replace(
+                    question=f"{asked.question}\n(Use a query, and these columns if you can: {known})"
+                )
+                evidence = evidence_for(task := task_for(told, None, pages, work.engine, work.config))
+        if evidence is None:
+            cause = task.planned.reason or "it is no question about the table's columns"
+            return MeasuredAnswer(task.asked, task.planned).refused(f"no plan fits ({cause}): try `query --sql`")
+        evidence.cells |= zip(map(key_of, evidence.lacking), self._measured(evidence.lacking), strict=True)
+        outcome = evidence.answer()
+        notes = [f"the table has no column for {one.heading!r}, so the files were read" for one in evidence.lacking]
+        return replace(outcome, finding=outcome.finding and outcome.finding.noting(*notes))
+
+    def _measured(self, checks: Sequence[Check]) -> list[list[Cell]]:
+        """Each check's cell in every row. A row that names a page is read from that page alone."""
+        found: dict[str | None, list[Cell]] = {}
+        there = [name for name in dict.fromkeys(self._names) if name and checks and _exists(name)]
+        for per in ("file", "page"):
+            if not (names := [name for name in there if (split_source(name)[0] == name) == (per == "file")]):
+                continue
+            work = self._workspace(listing := list_with_unreadable(names))
+            work.find_out(self._progress)
+            asked = TextQuestion(range(1, len(listing) + 1), sources=list(map(source_name, listing)))
+            columns = {f"{at} {check.heading}": check for at, check in enumerate(checks)}
+            for unit, cells in table_rows(asked, columns, per, work.engine, work.pages, work.config, self._progress):
+                name = asked.sources[unit[0] - 1] or ""
+                found.setdefault(split_source(name)[0] if per == "file" else name, cells)
+            if work.cache:
+                work.cache.flush()
+        gone = [Cell(0, "", None, note="its file is gone")] * len(checks)
+        return [[found.get(name, gone)[at] for name in self._names] for at in range(len(checks))]
+
+
+def _exists(name: str) -> bool:
+    return is_url(name) or os.path.isfile(split_source(name)[0])
