@@ -8,8 +8,8 @@ from pathlib import Path
 from ..generation.decoding.replies import Reply
 from ..inputs.answers.cells import Cell
 from ..inputs.answers.result import Result, build_result
-from ..inputs.files.images import ImageSource, is_url, source_name, split_source
 from ..inputs.files.listing import Listing, list_with_unreadable
+from ..inputs.files.names import ImageSource, is_url, source_name, split_source
 from ..inputs.questions.asked import TextQuestion
 from ..inputs.questions.choices import letters_for
 from ..measuring.planning.columns import measure_for

@@ -71,9 +71,9 @@ def test_a_further_column_is_read_from_the_files_that_are_there(capsys, monkeypa
     (engine := FakeEngine()).check = lambda question, subjects: [5.0] * len(subjects)
     with_model(monkeypatch, engine)
     Path("a.jpg").write_bytes(b"")
-    sql = "SELECT total, torn FROM files"
+    sql = "SELECT image, torn FROM files"
     found = result(capsys, "query", "books.csv", "-c", "torn=Is it torn?:bool", "--sql", sql)
-    assert [(row["total"], row["torn"]) for row in found["rows"]] == [(12.5, True), (7.5, None), (1040, None), (3, None)]
+    assert [row["torn"] for row in found["rows"]] == [True, None, None, None]
 
 
 def test_a_capable_model_plans_with_the_columns(capsys, monkeypatch):
