@@ -93,6 +93,10 @@ def _write(arguments: argparse.Namespace, path: Path | None, columns: Sequence[C
             if path and not is_stream(path):
                 record.entries.append(Entry(row, places[unit], from_folder(file, path), digest(file)))
             places[unit], noted = places[unit] + 1, noted + bool(row["note"])
+        rows = [entry.row for entry in record.entries]
+        is_blank = all(row["note"] and row[column.name] is None for row in rows for column in columns)
+        if rows and is_blank and path and path.is_file():
+            raise ValueError(f"no file could be read, so {path} is kept: {on_one_line(rows[0]['note'])}")
     if path and not is_stream(path):
         record.save(path)
     progress(f"Rows: {places.total():,}{f'; with a note to check: {noted:,}' if noted else ''}.")

@@ -89,3 +89,10 @@ def test_a_name_cannot_steer_the_terminal_or_fail_in_its_encoding(monkeypatch):
     monkeypatch.setattr("sys.stdout", screen := io.TextIOWrapper(io.BytesIO(), "cp1252"))
     assert main(["table", ".", "-c", "shop"]) == 0
     assert screen.buffer.getvalue().splitlines()[1] == rb'\x1b[2J\u9818.jpg,"a\x9b\rb",,'
+
+
+def test_a_run_that_reads_nothing_keeps_the_earlier_table(run, monkeypatch, capsys):
+    assert run("--csv", "t.csv") == 0
+    monkeypatch.setattr(table, "_stream", lambda *_: [("a.jpg", [Cell(1, "shop", None, note="it was refused")])])
+    assert (main(["table", ".", "-c", "shop", "--csv", "t.csv"]), lines("t.csv")) == (1, LINES)
+    assert "t.csv is kept: it was refused" in capsys.readouterr().err

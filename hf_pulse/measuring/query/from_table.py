@@ -20,7 +20,6 @@ from ..tables.spreadsheet import heading_key
 from ..tables.table import Row, Table
 from ..values.amounts import Quantity
 from ..values.units import decimals_of, is_currency, read_currency
-from .conditions import UNKNOWN
 from .doubts import with_doubts
 from .evidence import Evidence, key_of
 from .outcome import MeasuredAnswer, Task
@@ -108,9 +107,10 @@ class TableEvidence(Evidence):
             )
         return Measurement(value, str(quantity or value), sure, quantity, page=unit[0], note=cell.note * (sure < 0.5))
 
-    def chance(self, check: Check, unit: Unit) -> float:
+    def chance(self, check: Check, unit: Unit) -> float | None:  # type: ignore[override]
+        """An empty cell is neither a yes nor a no."""
         chance = self.value(check, unit).value
-        return UNKNOWN if chance is None else float(chance)
+        return None if chance is None else float(chance)
 
 
 def _cells_for(check: Check, table: Table, is_about_text: bool) -> list[Cell] | None:

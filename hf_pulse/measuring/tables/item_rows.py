@@ -11,7 +11,7 @@ from ..reading.reader import Reader
 from .items import doubt_about, items_in
 from .judged import beyond_the_model
 
-_UNCONFIRMED = 0.65  # the share of prices that are right where they do not add up
+_UNCONFIRMED = 0.75  # the share of prices that are right where they do not add up
 _FIELDS = {
     "name": "name item description product article service",
     "price": "price amount cost item line total net",

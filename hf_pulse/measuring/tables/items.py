@@ -14,7 +14,7 @@ from ..values.units import decimals_of, is_currency
 Item = dict[str, Measurement]  # by field: name, price, quantity and unit price
 
 # The shares that were right on 60 photographed receipts, among the items that added up.
-_PRICES_RIGHT, _NAMES_RIGHT = 0.97, 0.85
+_PRICES_RIGHT, _NAMES_RIGHT = 0.97, 0.7
 _NEAR = 6  # lines with an amount, between the last item and a sum that confirms it
 # As `plain` spells them, with room for OCR's slips.
 _CLOSING = re.compile(
