@@ -5,6 +5,7 @@ from dataclasses import replace
 from ...inputs.questions.asked import TextQuestion
 from ..plans.checks import Check, Condition
 from ..plans.columns import Column
+from ..reading.survey import PageSurvey
 from ..sources.texts import Pages
 from .planner import condition_for
 
@@ -14,8 +15,8 @@ _WORDINGS = {"count": "How many {} are in this image?", "bool": "Does this image
 def measure_for(column: Column, asked: TextQuestion, pages: Pages | None) -> Condition:
     """A `Clause` is true or false by the values that it compares. A `Check` is the value itself. Both bear its name."""
     written = column.question or column.name
-    words = written.replace("_", " ")
-    if column.kind == "bool" and (condition := condition_for(asked._replace(question=words), pages)):
+    words, survey = written.replace("_", " "), PageSurvey(pages) if pages else None
+    if column.kind == "bool" and (condition := condition_for(asked._replace(question=words), survey)):
         return replace(condition, name=column.name)
     question = written if words.endswith(("?", "？")) else _WORDINGS.get(column.kind, "What is the {}?").format(words)
     if column.kind == "bool":

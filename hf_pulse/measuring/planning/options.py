@@ -7,14 +7,15 @@ from ...inputs.questions.choices import Option
 from ...inputs.questions.clips import Clip, Period, is_only_times, read_times
 from ...inputs.questions.numerals import images_named, read_place
 from ..values.amounts import read_quantity
-from .names import clips_named
+from .rules.places import clips_named
 from .rules.videos import take_period
-from .words.lexicon import LANGUAGES
+from .words.lexicon import tags_in_any_language
 from .words.sentence import text_of
-from .words.tagging import language_of, tagged
+from .words.tagging import tagged
 
-_VERDICTS = {"yes": True, "true": True, "ja": True, "sí": True, "si": True, "no": False, "false": False, "nein": False}
-_REPEATS = {"once": 1, "twice": 2, "thrice": 3, "einmal": 1, "zweimal": 2, "dreimal": 3, "una vez": 1}
+_FORMS = ("verdict", "number", "images", "period", "clips")
+# "None of the above" and "No image shows it", but not "no parking".
+_NOTHING = "^ (it|them|me|there|be|so)* (nothing|none|not be? (image|video|seen|fit|ask|so))"
 
 
 def read_options(choices: Mapping[str, str], numbers: Sequence[int], clips: Sequence[Clip] = ()) -> list[Option]:
@@ -22,29 +23,34 @@ def read_options(choices: Mapping[str, str], numbers: Sequence[int], clips: Sequ
     return [_of_clips(option, clips) if clips and option.verdict is None else option for option in options]
 
 
+def forms_of(options: Sequence[Option]) -> list[str]:
+    """Give the forms that all the choices have, or else "text". There are none without choices."""
+    offered = [option for option in options if not option.nothing]
+    forms = [form for form in _FORMS if all(getattr(option, form) not in (None, ()) for option in offered)]
+    return forms or ["text"] if offered else []
+
+
 def _option(letter: str, text: str, numbers: Sequence[int]) -> Option:
-    verdict = _VERDICTS.get(text.partition(",")[0].lower())
-    if verdict is not None:
-        return Option(letter, text, verdict=verdict)
+    if verdicts := tags_in_any_language(text.partition(",")[0]) & {"yes", "nay"}:
+        return Option(letter, text, verdict="yes" in verdicts)
     images, quantity = images_named(text, numbers), read_quantity(text)
-    if not images and _is_nothing(text):
+    if not images and tagged(text.lower()).has(_NOTHING):
         return Option(letter, text, nothing=True)
     is_number = quantity is not None and len(text.split()) <= 2 and (not images or text[0].isdigit())
     return Option(letter, text, images, quantity.amount if quantity and is_number else None)
 
 
 def _of_clips(option: Option, clips: Sequence[Clip]) -> Option:
-    """The same choice where there are clips, which it may name, or times in them."""
-    bare = Option(option.letter, option.text)
-    if option.text.lower() in _REPEATS:
-        return bare._replace(number=Decimal(_REPEATS[option.text.lower()]))
+    """Where there are clips, a choice may name one, a time in one, or a number of times."""
+    bare, tags = Option(option.letter, option.text), tags_in_any_language(option.text)
+    if times := next((count for count in (1, 2, 3) if f"times{count}" in tags), 0):
+        return bare._replace(number=Decimal(times))
     if option.images and option.number is None:
         return option
     if is_only_times(option.text):
-        times = tuple(sorted(read_times(option.text)))
-        return option._replace(period=Period("between" if times[1:] else "at", times), nothing=False)
-    named = [clip for _, clip in clips_named(option.text, clips)]
-    sentence = tagged(option.text, language_of(option.text))
+        seconds = tuple(sorted(read_times(option.text)))
+        return option._replace(period=Period("between" if seconds[1:] else "at", seconds), nothing=False)
+    named, sentence = [clip for _, clip in clips_named(option.text, clips)], tagged(option.text)
     if found := sentence.take("video numberword? number | nth video"):
         place = read_place(text_of(found.words), range(1, len(clips) + 1)) or 0
         named += clips[place - 1 : place] if place else []
@@ -52,13 +58,3 @@ def _of_clips(option: Option, clips: Sequence[Clip]) -> Option:
     if named or (period and not sentence.has("content")):
         return bare._replace(period=period, clips=tuple(named))
     return option
-
-
-def _is_nothing(text: str) -> bool:
-    """Such as "None of the above" or "No image shows it", but not "no parking"."""
-    return any(
-        tagged(text.lower(), language).has(
-            "^ (it|them|me|there|be|so)* (nothing|none|not be? (image|video|seen|fit|ask|so))"
-        )
-        for language in LANGUAGES
-    )

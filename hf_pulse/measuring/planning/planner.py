@@ -1,102 +1,161 @@
-"""From a question to a plan that accounts for every word of it, or to the reason why there is none."""
+"""From a question to a plan by rules over its words, or to the reason why they decline. No model is needed."""
 
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from ...inputs.questions.asked import TextQuestion
 from ...inputs.questions.choices import Option
-from ..plans.checks import Check, Clause
+from ..plans.checks import Check, Clause, leaves
 from ..plans.plan import IN_SEQUENCE, Plan, Planned
-from ..sources.texts import Pages
-from .by_rules import Reader, accounted, read
+from .files import Files, Survey
 from .follow_ups import with_earlier_turns
-from .names import sentence_of
-from .options import read_options
-from .rules.bills import about_one_bill
+from .options import forms_of, read_options
 from .rules.calendar import TAKEN
-from .rules.context import Asking, NoPlanError, Setting
-from .rules.descriptions import descriptions_in
-from .rules.places import take_places
-from .rules.videos import keep_to_period
+from .rules.descriptions import take_caption
+from .rules.draft import Draft, NoPlanError, UnanswerableError
+from .rules.pictures import take_things
+from .rules.places import sentence_of, take_places
+from .rules.sets import about_the_set
+from .rules.statements import about_statement, is_verdict, take_lead_in
+from .rules.tables import about_files
+from .rules.values import MOST_BILL_PAGES, is_about_values, name_the_files, take_values
+from .rules.verbatim import as_written
+from .rules.videos import about_videos, keep_to_period
 from .rules.wording import shows
+from .suggestion import query_for, things_in
+from .words.sentence import implied
 
 _MOST_WORDS = 120
 _WANTS_SENTENCES = (
     "(^|stop) (so|do|me|to)* (prose | ask (me|a|so|content)* prose)",  # Tell me a story
     "what be (the|them|image|video|set|place|it)+ so stop? $",  # What is this report about?
 )
+_COMBINES = "spend|total|sum|mean|high|low|difference|per|each|share|bill&plural|howmuch .* me"
 _MOMENTS = ("when", "first", "last", "gone")
 _POINTING = ("best", "list", "largest", "smallest", "like")
 # The operators whose answer can be matched with choices of each form.
 _ANSWERS_WITH = {
     "images": (*_POINTING, "odd", "duplicates", *_MOMENTS),
     "verdict": ("any", "all", "any_clip", "all_clips", "gone", "before", "duplicates"),
-    "number": ("count", "sum", "mean", "difference", "maximum", "minimum", "table", "times", "count_clips"),
+    "number": ("count", "sum", "mean", "median", "difference", "maximum", "minimum", "table", "times", "count_clips"),
     "period": (*_POINTING, "duration", *_MOMENTS),
     "clips": (*_POINTING, "odd", "clips", *_MOMENTS),
 }
 
 
-def plan_for(asked: TextQuestion, reader: Reader = read, pages: Pages | None = None) -> Planned:
-    """`asked` has its choices apart, and still holds any file names. `pages` decide between two likely readings."""
-    asked = asked._replace(question=unicodedata.normalize("NFC", asked.question))
-    setting = Setting(asked, pages=pages)
-    setting = replace(setting, options=read_options(asked.with_files_numbered().choices, asked.numbers, setting.clips))
+def plan_for(asked: TextQuestion, survey: Survey | None = None) -> Planned:
+    """`asked` has its choices apart, and still holds any file names. Without `survey`, the wording alone decides."""
     if len(asked.question.split()) > _MOST_WORDS:
         return Planned(None, reason="the question is too long to plan")
-    sentence, language = sentence_of(asked.question, setting)
-    prose = not asked.choices and sentence.has(*_WANTS_SENTENCES)
+    draft = _draft_of(asked, survey)
+    options = read_options(draft.asked.with_files_numbered().choices, asked.numbers, draft.files.clips)
+    draft.form = next(iter(forms_of(options)), "")
+    prose = not asked.choices and draft.sentence.has(*_WANTS_SENTENCES)
+    if len(asked.numbers) < 2 and not draft.files.clips:
+        return Planned(None, prose, "there are not several images")
     try:
-        if len(asked.numbers) < 2 and not setting.clips:
-            raise NoPlanError("there are not several images")
-        asking = Asking(sentence, setting, language)
-        with_earlier_turns(asking)
-        take_places(asking)
-        if setting.clips:
-            keep_to_period(asking)
-        plan = _fitted(accounted(reader(asking.copy()), asking), setting.options, asked)
-        if asked.choices and pages and TAKEN in plan.values and not any(map(pages.taken, asking.numbers)):
+        plan = _fitted(_by_rules(draft.copy()), options, asked)
+        if asked.choices and survey and TAKEN in plan.values and not survey.have_capture_dates(asked.numbers):
             raise NoPlanError("the pictures have no capture dates")  # one has to be chosen, so their look must do
         return Planned(plan, prose=prose and plan.operator == "answer")
-    except NoPlanError as reason:
-        return Planned(None, prose=prose, reason=str(reason))
+    except NoPlanError as error:
+        reason = str(error) if prose else f"{error}; to say exactly what you mean, start from `{query_for(draft)}`"
+        is_final = isinstance(error, UnanswerableError)
+        is_refused = not asked.choices and not prose and (is_final or _combines_bills(draft))
+        return Planned(None, prose, reason, is_refused)
 
 
-def condition_for(asked: TextQuestion, pages: Pages | None) -> Clause | None:
-    """What a yes-or-no question about each bill comes to, if every word of it is accounted for."""
-    setting = Setting(asked, pages=pages)
-    sentence, language = sentence_of(unicodedata.normalize("NFC", asked.question), setting)
-    asking = Asking(sentence, setting, language)
-    try:
-        if len(sentence.words) > _MOST_WORDS or not asking.look_like_print():
-            return None
-        return None if (plan := about_one_bill(asking.copy())) is None else Clause(accounted(plan, asking).checks)
-    except (NoPlanError, ValueError):
-        return None
+def condition_for(asked: TextQuestion, survey: Survey | None) -> Clause | None:
+    """Give the condition that a yes-or-no question about each bill comes to, if code can decide all of it."""
+    with suppress(NoPlanError, ValueError):
+        if len(asked.question.split()) <= _MOST_WORDS and (draft := _draft_of(asked, survey)).are_print():
+            draft.sentence.words.insert(0, implied("me"))  # so the files are taken for bills
+            name_the_files(draft)
+            take_values(draft)
+            draft.require_understood()
+            if draft.conditions and all(_is_exact(draft, one) for one in leaves(draft.conditions)):
+                return Clause(tuple(draft.conditions))
+    return None
 
 
 def subjects_of(asked: TextQuestion) -> tuple[Check, ...]:
-    """A check for each thing that a question speaks of. They rank the images where no plan fits."""
-    found = descriptions_in(sentence_of(unicodedata.normalize("NFC", asked.question), Setting(asked))[0])
-    return tuple(shows(one.text) for one in found if one.words[0].is_("a", "the", "name", "quote"))
+    """Give a check for each thing that a question speaks of. They rank the images where no plan fits."""
+    things = things_in(_draft_of(asked).sentence)
+    return tuple(shows(thing.text) for thing in things if thing.words[0].is_("a", "the", "name", "quote"))
+
+
+def files_meant(asked: TextQuestion) -> tuple[int, ...]:
+    """Give the images of the files that a question names, or none if it means all. A page stands for its file."""
+    draft = _draft_of(asked)
+    named = {number for word in draft.sentence if word.is_("byname") for number in word.value}
+    with suppress(NoPlanError):
+        take_places(draft)
+        named = set(draft.among)
+    files = [file for file in draft.files.groups if named.intersection(file)]
+    return tuple(number for file in files for number in file) if files != draft.files.groups else ()
+
+
+def _is_exact(draft: Draft, check: Check) -> bool:
+    """A bill for food, or in English, need not say so. A name that stands on some bill is meant as it is written."""
+    is_name = check.words[:1].isupper() and draft.mentions(check.words)
+    return bool(check.kind != "yes_no" or check.nonzero or is_name or (check.words and draft.sentence.has("mention")))
+
+
+def _draft_of(asked: TextQuestion, survey: Survey | None = None) -> Draft:
+    asked, files = asked._replace(question=unicodedata.normalize("NFC", asked.question)), Files(asked)
+    return Draft(sentence_of(asked.question, asked, files.clips), asked, files, survey)
+
+
+def _by_rules(draft: Draft) -> Plan:
+    """Give the first plan that a rule makes. If none does, the first reason is raised."""
+    take_lead_in(draft)
+    with_earlier_turns(draft)
+    if draft.form != "verdict":
+        take_caption(draft.sentence)
+    take_places(draft)
+    if draft.files.clips:
+        keep_to_period(draft)
+    is_of_time, reasons = bool(draft.files.clips) and not is_about_values(draft), list[NoPlanError]()
+    for rule in (*[about_videos] * is_of_time, about_the_set, _about_each, as_written):
+        try:
+            if (plan := rule(draft.copy())) is not None:
+                return plan
+        except UnanswerableError:
+            raise
+        except (NoPlanError, ValueError) as reason:  # a plan refuses such things as the 40th of March
+            reasons.append(NoPlanError(str(reason)))
+    raise reasons[0] if reasons else NoPlanError("the question cannot be answered by checking each image apart")
+
+
+def _about_each(draft: Draft) -> Plan | None:
+    if is_about_values(draft):
+        name_the_files(draft)
+    take = take_values if draft.value else take_things
+    if is_verdict(draft):
+        return about_statement(draft, take)
+    take(draft)
+    return about_files(draft)
+
+
+def _combines_bills(draft: Draft) -> bool:
+    """No one page holds such an answer, so a model or a search would give one bill's figure for that of all."""
+    sentence, files = draft.sentence, draft.files.groups
+    are_short = len(files) > 1 and all(len(file) <= MOST_BILL_PAGES for file in files)
+    is_seen = sentence.has("^ (?! .* (spend|total|me|bill)) .* (compare|differ|common|like|difference|which&!what)")
+    return are_short and sentence.has(_COMBINES) and not is_seen and is_about_values(draft) and draft.are_print()
 
 
 def _fitted(plan: Plan, options: Sequence[Option], asked: TextQuestion) -> Plan:
     """Choices that are single images are the only candidates, and any other image is the reference."""
-    offered = [option for option in options if not option.nothing]
-    forms = [form for form in _ANSWERS_WITH if all(getattr(option, form) not in (None, ()) for option in offered)]
-    takes_text = plan.operator in ("lookup", "answer", "find", "common", *IN_SEQUENCE) or (
-        plan.is_table and not forms and (plan.group_by or plan.in_full().gives == "values")
+    offered, forms = [option for option in options if not option.nothing], forms_of(options)
+    takes_text = plan.operator in ("query", "lookup", "answer", "common", *IN_SEQUENCE) or (
+        plan.is_table and forms == ["text"] and (plan.group_by or plan.in_full().gives == "values")
     )
-    if offered and not takes_text and not any(plan.operator in _ANSWERS_WITH[form] for form in forms):
+    if offered and not takes_text and not any(plan.operator in _ANSWERS_WITH.get(form, ()) for form in forms):
         raise NoPlanError("the choices are not of the kind that a plan could answer with")
-    if (
-        plan.operator not in _POINTING
-        or plan.group_by
-        or not offered
-        or any(len(option.images) != 1 for option in offered)
-    ):
+    if plan.operator not in _POINTING or plan.group_by or {len(option.images) for option in offered} != {1}:
         return plan
     if not (among := tuple(one.images[0] for one in offered if one.images[0] in asked.numbers)):
         raise NoPlanError("the choices name no image")
@@ -104,6 +163,5 @@ def _fitted(plan: Plan, options: Sequence[Option], asked: TextQuestion) -> Plan:
     if plan.operator == "like" and plan.reference in among and others:
         plan = replace(plan, reference=others[0])
     among = tuple(number for number in among if number in plan.among or not plan.among) or among
-    return replace(
-        plan, operator="best" if plan.operator == "list" and not asked.several else plan.operator, among=among
-    )
+    operator = "best" if plan.operator == "list" and not asked.several else plan.operator
+    return replace(plan, operator=operator, among=among)

@@ -10,6 +10,7 @@ from ...measuring.planning.planner import plan_for
 from ...measuring.planning.searches import with_search
 from ...measuring.plans.plan import Plan, Planned
 from ...measuring.query.outcome import Task
+from ...measuring.reading.survey import PageSurvey
 from ...measuring.sources.texts import Pages
 
 
@@ -31,7 +32,7 @@ def task_for(
     ):
         planned = plan_by_model(asked, engine, pages)
     if not planned or (planned.is_refused and config and config.planner == "auto"):  # the model's plan did not run
-        planned = with_search(asked, plan_for(asked, pages=pages), pages)
+        planned = with_search(asked, plan_for(asked, survey := PageSurvey(pages)), survey)
     if planned.plan is None:
         return Task(asked, planned)
     clips = clips_of(asked.numbers, asked.sources)

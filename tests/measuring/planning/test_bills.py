@@ -9,6 +9,7 @@ from fakes import FakeEngine, FakePages, result_of
 from hf_pulse.inputs.questions.asked import TextQuestion
 from hf_pulse.measuring.engines.protocol import Written
 from hf_pulse.measuring.planning.planner import plan_for
+from hf_pulse.measuring.reading.survey import PageSurvey
 
 BILLS = {
     "a.png": ("Maple Market Ltd", "2018-03-22", "Bread 4.00\nCoffee 6.00", "Tax 1.00", "11.00", "Paid in cash"),
@@ -164,6 +165,24 @@ def cases(table):
         Are all receipts under $100? => no
         Are all the Maple Market bills under $30? => yes
         Were all the bills over $100 from Oak Lettings? => yes
+        What is the median total? => $60.00
+        What percentage of my spending was rent? => 82.1%
+        What share of my 2018 spending went to Best Buy? => 6.9%
+        What percentage of the receipts were paid by card? => 60.0%
+        How much did I spend on Tuesdays? => $25.00
+        Which bills are above average? => Image 3
+        How many bills are below the median? => 2
+        Did I spend more than $900 in total? => yes
+        Did I spend over $900 in 2018? => no
+        Is my average bill below $200? => yes
+        Which shops did I spend more than $100 at? => Oak Lettings Ltd
+        Which shops did I visit more than once? => Maple Market Ltd
+        Do I have more than one receipt from Best Buy? => no
+        Did I spend more at Maple Market than at Best Buy? => no
+        Did I spend less in 2019 than in 2021? => yes
+        Was b.png more expensive than a.png? => yes
+        Were all of the 2018 receipts under $801? => yes
+        How much VAT did I pay in 2018? => $6.00
         Wie viel habe ich bei Maple Market ausgegeben? => $36.00
         ¿Cuánto gasté en abril de 2018? => $860.00
         """
@@ -181,6 +200,9 @@ def test_answers(question, answer):
         What was my monthly spending in 2018? => 2018-03: $11.00 | 2018-04: $860.00
         Total by shop in 2018, without the rent => Maple Market Ltd: $11.00 | Best Buy Inc: $60.00
         How much did I spend at each shop after 2018? => Maple Market Ltd: $25.00 | Blue Heron Diner Inc: $79.00
+        Break my spending down by year. => 2018: $871.00 | 2019: $25.00 | 2021: $79.00
+        How much did I spend at Maple Market vs Best Buy? => Maple Market: $36.00 | Best Buy: $60.00
+        How much did I spend per quarter in 2018? => 2018-Q1: $11.00 | 2018-Q2: $860.00
         How many receipts per year? => 2018: 3 | 2019: 1 | 2021: 1
         What is the average bill per year? => 2018: $290.33 | 2019: $25.00 | 2021: $79.00
         Group the receipts by year => 2018: Image 1, Image 2, Image 3 | 2019: Image 4 | 2021: Image 5
@@ -203,23 +225,24 @@ def test_tables(question, answer):
         """
         How much did I spend before tax? => before
         How much did I spend without tax? => without
-        What percentage of my spending was rent? => percentage
-        How much did I spend on Tuesdays? => Tuesdays
+        How much did I spend on food? => food
+        How much did I spend at Best Buy in 2018 and at Maple Market in 2019? => Best Buy
+        Has my rent gone up? => gone up
+        What is the ratio of card to cash spending? => ratio
         How much did I spend on 03/04/2018? => 03/04/2018
         How much did I spend on soup and bread? => one item
         What do I still have to pay? => still
         How much did I spend in euros? => euros
-        Which bills are above average? => above
         What is the highest and the lowest total? => highest
-        Did I spend more than $100 in total? => a bound on a sum
-        Which shops did I spend more than $30 at? => a bound on a group
         What is the total on the ninth receipt? => not one of the 5
         How much would I have saved with a 10% discount? => 10%
         """
     ),
 )
 def test_what_cannot_be_run_is_named_and_gets_no_plan(question, part):
-    planned = plan_for(TextQuestion(range(1, 6), question=question, sources=list(BILLS)), pages=FakePages(TEXTS))
+    planned = plan_for(
+        TextQuestion(range(1, 6), question=question, sources=list(BILLS)), survey=PageSurvey(FakePages(TEXTS))
+    )
     assert planned.plan is None
     assert part in planned.reason
     result = answered(question)

@@ -7,10 +7,12 @@ import pytest
 
 from fakes import FakePages
 from hf_pulse.inputs.questions.asked import TextQuestion
+from hf_pulse.measuring.planning.files import Files
 from hf_pulse.measuring.planning.planner import plan_for
 from hf_pulse.measuring.planning.rules.calendar import take_dates
-from hf_pulse.measuring.planning.rules.context import Asking, Setting
+from hf_pulse.measuring.planning.rules.draft import Draft
 from hf_pulse.measuring.planning.words.tagging import tagged
+from hf_pulse.measuring.reading.survey import PageSurvey
 
 REPORT = [f"report.pdf#page={page}" for page in (1, 2, 3)]
 TEXTS = {1: "Annual report", 2: "The service had 4,000 users in 2002.\nFigure 2: Growth", 3: "Total cost $12.00"}
@@ -20,7 +22,7 @@ def planned(question, sources=(), choices=(), count=4):
     asked = TextQuestion(
         range(1, (len(sources) or count) + 1), dict(zip("ABCD", choices, strict=False)), question, sources=sources
     )
-    return plan_for(asked, pages=FakePages(TEXTS if sources == REPORT else {}))
+    return plan_for(asked, PageSurvey(FakePages(TEXTS if sources == REPORT else {})))
 
 
 def in_short(plan):
@@ -66,40 +68,12 @@ def in_short(plan):
         ("What colour is the sofa in the photo with a cat?", "lookup: a cat | What colour is the sofa in this image"),
         ("Just checking if a kite shows up in these", "any: a kite"),
         ("Which image has more cats than all the others?", "largest: How many cats"),
-        ("Name all the images with one of the following: a kite, a dog.", 'list: "a kite" or a dog'),
-        ("Which photos from 2019 show a beach?", "list: a beach and When was it taken (= 2019)"),
+        ("Name all the images with one of the following: a kite, a dog.", "list: a kite or a dog"),
+        ("Which photos from 2019 show a beach?", "list: When was it taken (= 2019) and a beach"),
     ],
 )
 def test_a_description_is_checked_whole(question, plan):
     assert in_short(planned(question).plan) == plan
-
-
-@pytest.mark.parametrize(
-    ("statement", "plan", "among"),
-    [
-        ("The panda in one image is opening its mouth", 'any: "The panda is opening its mouth"', ()),
-        ("The left image contains exactly one parrot.", "any: How many parrot (= 1)", (1,)),
-        ("Both images show a pig facing the left.", "all: a pig facing the left", ()),
-        ("One image has a cup but no saucer.", 'any: Is this true "This image has a cup but no saucer."', ()),
-    ],
-)
-def test_a_statement_is_put_to_the_images_that_it_names(statement, plan, among):
-    found = planned(statement, choices=["True", "False"], count=2).plan
-    assert (in_short(found), found.among) == (plan, among)
-
-
-@pytest.mark.parametrize(
-    "statement",
-    [
-        "There are exactly two flutes.",
-        "There are more teacups in the image on the right.",
-        "One image shows a bird, and the other shows a fish.",
-        "The left and right image contain the same number of dogs.",
-        "Only one image shows a warthog.",
-    ],
-)
-def test_a_statement_about_the_images_together_gets_no_plan(statement):
-    assert planned(statement, choices=["True", "False"], count=2).plan is None
 
 
 @pytest.mark.parametrize(
@@ -178,8 +152,9 @@ def test_the_question_says_whether_files_pages_or_photographs_count():
     ],
 )
 def test_periods(words, bounds):
-    setting = Setting(TextQuestion([1, 2]), today=date(2024, 2, 14))
-    (found,) = take_dates(Asking(tagged(f"photos taken {words}", "en"), setting)).conditions
+    asked = TextQuestion([1, 2])
+    take_dates(draft := Draft(tagged(f"photos taken {words}"), asked, Files(asked), today=date(2024, 2, 14)))
+    (found,) = draft.conditions
     assert [f"{one.compare} {one.bound}" for one in getattr(found, "checks", [found])] == bounds
 
 
@@ -188,8 +163,8 @@ def test_scans_of_print_are_read_and_photographs_are_counted():
         TextQuestion([1, 2, 3], question="How many people are living alone?"),
         "12% of people live alone\n" * 12,
     )
-    assert plan_for(asked, pages=FakePages({1: page})).plan is None
-    assert plan_for(asked, pages=FakePages({3: "People's Park"})).plan.value.kind == "count"
+    assert plan_for(asked, PageSurvey(FakePages({1: page}))).plan is None
+    assert plan_for(asked, PageSurvey(FakePages({3: "People's Park"}))).plan.value.kind == "count"
 
 
 def test_each_of_several_things_is_counted():

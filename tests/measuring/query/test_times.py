@@ -200,7 +200,7 @@ def test_a_stretch_is_shown_to_the_model_from_its_start_to_its_end():
         ("What happens at 0:50?", (), "past the end, at 0:14"),
         ("When does a cat appear in gone.mp4?", (), "no image is known by the name"),
         ("When does a cat appear in video 3?", (), "not one of the 1 videos"),
-        ("Why does the cat leave?", (), "cannot be answered"),
+        ("Why does the cat leave?", (), "not understood: 'Why'"),
         ("When does the cat appear?", ["after the dog leaves", "while it rains"], ""),
     ],
 )

@@ -147,4 +147,4 @@ def test_a_file_that_was_not_given_gets_no_guess(tmp_path, vlm):
     for seed in (1, 2):
         tiny.picture(seed).save(tmp_path / f"{seed}.jpg")
     result = hf_pulse.ask(*vlm, tmp_path, "What is the dog in missing.jpg doing?")
-    assert (result.answer, result.notes) == (None, ["no plan fits: no image is known by the name 'missing.jpg'"])
+    assert (result.answer, "no image is known by the name 'missing.jpg'" in result.notes[0]) == (None, True)

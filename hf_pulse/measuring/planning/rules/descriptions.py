@@ -1,199 +1,137 @@
 """What a question looks for. A description runs on until the question's own frame resumes, so it is kept whole."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from ..words.sentence import Sentence, Word, any_is, fits, one_of, text_of
+from .draft import Draft, not_understood
 
+BOUND = "(over|under|atleast|atmost|exactly)"
 _IMAGES = "(image&!content|video&!content|set|place)"
 _SOME = "(all|any|none|one|both|either)"
-_QUANTITY = f"({_SOME}|the|of|number|other)"
-# Where the frame resumes.
-_FRAME = one_of(
-    "stop | colon | also a | (do|have&own) me | one (stop|$)",
-    "(in|of|at|to|for)? (which&!rel|howmany|when|whether|place|set|dated|always|timed) | in? which (one|image|of)",
-    f"(in|of|from|at|for|to|over)? {_QUANTITY}* {_IMAGES} | (in|from) a {_IMAGES}",  # in any of the photos
-    f"(in|of|from) {_QUANTITY}* them (?! content) | (in|from) {_QUANTITY}* {_SOME} (stop|comma|with|rel|$)",  # in all
+_QUANTITY = f"({_SOME}|the|of|number|other|exactly)"
+# These mean something else in questions about bills or clips. Before a thing's name they are part of it: "shop signs".
+_NOUN = "(shop|spend|period|group|date|start|end|middle|half|left|right|thing|unit|total&!sum|noun&!do)"
+_RESUMES = one_of(
+    "stop | colon | joint | also a | (do|have&own) me | one (stop|$) | but | or&not | not&!with&!be&!do&!absent a",
+    "(in|of|at|to|for)? (howmany|when|whether|filter|column|always|which&!rel|timed|allbutone|caption quote|long)",
+    f"(in|of|from|at|for|to)? {_QUANTITY}* {_IMAGES} | (in|from) a {_IMAGES} | in? which (one|image|of|do)",
+    f"(in|from) {_QUANTITY}* {_SOME} (the&so|number)? (stop|comma|with|rel|$)",  # in all
+    f"(in|of|from) {_QUANTITY}* them (?! content) | than&!rel (?! number) | to (seen|ask) a",
     "(in|of|from) (all|the|any|of)+ content{1,2} (image&!content|one&plural)",  # in the outdoor shots
-    "than (in|the|any|all)* (other|place)",
-    "comma? (but|or&not|allbutone) | comma? (and|or) (so|seen)* (not|have|with|be|do|one|rel)",  # and has no
-    "not&!with&!be&!do&!absent a | comma? and (so|do|me)* ask",
+    "(and|or) (so|seen)* (not|have|with|be|do|one|rel|(so|do|me)* ask)",  # and has no
+    "comma (?! and|or|one (?! of|image) !stop* other|(a|the)? content+ (comma (a|the)? content+)* comma? (and|or))",
 )
-_COMMA_INSIDE = one_of(
-    "comma (and|or) | (comma (a|the)? content+)+ comma? (and|or)",  # a list
-    "comma one (?! of|image) !stop* other",  # two X-rays, one above the other
+_ARTICLE = f"((a&!them&!rel|oneof? the&!them&!rel) (so|number|nth|other)* | {BOUND}? number (of the)? so*)?"
+_DESCRIPTION = (
+    f"long | quote (?! content) | {_ARTICLE} {_NOUN}* (?! long|quote (?! content)) content"
+    f" (comma (?= trait content)|(?! {_RESUMES}) .)*"
 )
-_ATTACHED = one_of(
-    "(image|one|them|video|any|all) not? (with|of) (any|both|either)? $",  # the photo with
-    "(image|one|them|video|any|all) comma? rel (seen | (do? not)? (have|be)? not?) (any|both|either)? $",  # that has
+_TRAILING = "(seen|be) .*|do&!noun|do .|in it|in&!on|me|not|comma|and|or|rel|sum|of|from|to|have|high|low|as|per"
+SIMPLE = f"{_ARTICLE} (quote | content content&!doing{{0,2}}) thing?"  # a thing's name, and nothing of what it does
+# In these places a known word names a thing.
+_AS_CONTENT = (
+    f"(have|with|howmany|counting|content (and|or)|{BOUND} number) the? (it: {_NOUN}) (stop|$)",
+    "(image|which) .* (have&!ask|with|content (and|or)) not? a (it: image) (?! of|with|rel)",  # Which shows a receipt?
+    "a (it: image&!plural|video) content&!name",  # a video camera
 )
-_BOUND = "(over|under|atleast|atmost|exactly)"
-_VERB = "(have|with|be|seen|mention|taken|not&!do|not&do have|rel|any|always|caption|colon)"
-_ASKING = "(howmany|howoften|howlong|when|whether|high|low|sum)"
+_PURPOSE = "(image|one) (it: rel? me do (?! so* (seen|have|not)) .* content .*?) stop? $"  # photos I could use as
+_CAPTIONS = (
+    "((caption|fit|!oneof following) !colon* (colon|asks) | which .* have the? colon)"
+    " (it: (a|the|number|content&!quote|there) . .+?) (stop+ (to|in|for|at)? (which|ask|so|do) .*)? stop? $",
+    "caption (so|be)? (it: (a|name|number) . .+?) stop? $",
+    "^ (it: !stop&!colon&!quote&!which&!caption{3,}) (stop|colon) !content* caption !content* $",
+)
+_ATTACHES = "(image|one|them|video|any|all) comma? (not? (with|of) | rel (seen|do? not? (have|be)? not?)) (any|both)?"
+# What stands before or after a description that the question puts forward, as it does not do with an aside.
 _LEADS_IN = one_of(
-    f"({_VERB}|{_BOUND}|{_ASKING}) (so|a|the|of|me|both|either|number|it|all)* $",
-    "(^|stop|which) (be|do|have) .* (image|one|them|place|all|any) (all|seen)? $",  # Are any of the photos
-    "(image|them) all $ | ^ in all image $ | be not? (taken? (in|at|from|by)|of) $ | colon .? $",
+    f"(^|!me) (have|with|there|mention|counting|howmany|than|equal|{BOUND}) (not|so|both|either|any|seen|of|all|the)*",
+    "(do me|me do|stop|comma|^|which|to|and) so* seen | (to|and) ask | seen me | scope image? be? | joint",
+    f"{_ATTACHES} | also | any | wherever | (sum|mean) (of|the|all)* | search .* for | howmany each of?",
+    "described (comma|stop|colon)? (and|rel|so)* (be|do) (not|seen|so|it|them)*",  # Which photos with a dog are
 )
-_FOLLOWS = one_of(
-    "^ (seen|be|not|absent|sum|always) | ^ in (all|any|one|a|none|both|which|howmany|place)",
-    "^ (stop|comma|to|colon)* (in? which|howmany|place)",  # cats - which ones?
+_FOLLOWS = "(be|do|me|not|so|enter)* (seen|absent|always|counting|image|one|in (all|any|one|a|none|both|which|place))"
+_JOINT = "((seen|be|in it|comma|stop)* (and|or) !described&!stop* | comma not? | not)"
+# A check is put to one image, so it can neither compute nor set one image against another.
+_NOT_PICTURED = one_of(
+    f"mean | share | computed | difference | sum&!seen | counting&!er | . {BOUND} number&!one | (in|for|of|have) what",
+    "reference | equal | me | (other|image&!content) (have|be) | ^ (?! .* one .* the other) .* the other",
 )
-_LEADS_IN_FIRMLY = one_of(
-    f"(^|!me) (have|with|there|mention|counting|howmany|{_BOUND}) (not|so|both|either|any|seen|number)* $",
-    "(do me|stop|comma|^) seen $ | (also|any) $",  # Can you see
-    "^ comma? (and|rel|so)* (be|do) (not|seen|so|it|them)* $",  # Which photos with a dog are
-)
-_TRAILING = "seen be do me not comma and or rel high low sum of from to the".split()
-_MODIFIERS = ("so", "number", "nth", "left", "right", "thing", "other", "shop", "total", "distinct", "half")
-_RELATIONS = ("in", "at", "with", "be", "have", "rel", "to", "by", "from", "for", "not", "than")
 
 
-class Description(NamedTuple):
-    """before: the words since the one before it. after: those trimmed from its end. next: those up to the next one."""
-
-    words: Sequence[Word]
-    before: Sequence[Word]
-    after: Sequence[Word]
-    next: Sequence[Word]
-    is_last: bool
-
-    @property
-    def text(self) -> str:
-        return text_of(self.words)
-
-    @property
-    def following(self) -> list[Word]:
-        return [*self.after, *self.next]
-
-    @property
-    def is_joined(self) -> bool:
-        """To the one before it, by "and", "or" or a comma of a list."""
-        return fits(self.before, "^ (seen|in it|comma|stop)* (and|or) | ^ comma not? $ | ^ not $")
-
-    @property
-    def is_attached(self) -> bool:
-        """It says which images are meant: "the photo with a cat", "the cat photos"."""
-        is_led = fits(self.before, _ATTACHED, "wherever (there|a|the|image|have|me|seen)* $")
-        return is_led or fits(self.following, "^ absent? (image|one)")
-
-    @property
-    def is_anchored(self) -> bool:
-        """Whether the question puts it forward as something in a picture. An aside, such as a reason, is not."""
-        is_cued = fits(self.before, _LEADS_IN) or fits(self.following, _FOLLOWS)
-        return is_cued or self.is_attached or self.words[0].is_("quote")
-
-    @property
-    def is_firm(self) -> bool:
-        """Beside another description, a loose word such as "is" does not show that this one is meant too."""
-        return self.is_attached or fits(self.before, _LEADS_IN_FIRMLY) or any_is(self.after, "seen", "absent")
+def take_caption(sentence: Sentence) -> None:
+    """A caption becomes one quoted word, whatever words it holds."""
+    found = next(filter(None, map(sentence.find, _CAPTIONS)), None)
+    if found and any_is(found.words, "content") and not sentence.has("quote | group"):
+        sentence.replace(found, "content", "quote", "long", value=text_of(found.words))
+    sentence.retag("(caption|fit|long) .*? (it: fit&content)", "fit")  # fits it best
 
 
-def descriptions_in(sentence: Sentence, trailing: Sequence[str] = ()) -> list[Description]:
-    """trailing: further tags that are no part of a description at its end."""
-    words, spans, floor = sentence.words, list[tuple[int, int, int]](), 0
-    while found := sentence.find("content", floor):
-        start = _start(words, found.start, floor)
-        limit = _limit(sentence, start, found.start)
-        end = _trimmed(words, start, limit, (*_TRAILING, *trailing))
-        *others, last = _parts(words, start, end)
-        # A word that leads on to the next description belongs to that one.
-        leading = ("and", "or", "comma", *["do", "not"] * fits(words[limit:], "^ have"))
-        floor = next((at for at in range(end, limit) if words[at].is_(*leading)), limit)
-        spans += [*((*part, part[1]) for part in others), (*last, floor)]
-    befores, nexts = [0, *(tail for _, _, tail in spans)], [*(start for start, _, _ in spans[1:]), len(words)]
-    return [
-        Description(words[start:end], words[before:start], words[end:tail], words[tail:to], to == len(words))
-        for (start, end, tail), before, to in zip(spans, befores, nexts, strict=False)
-    ]
+def take_descriptions(draft: Draft, trailing: str = "also|common") -> None:
+    """Each becomes one word, `described`, whose value is its words. `trailing` matches words that cannot end one."""
+    sentence = draft.sentence
+    _settle(sentence)
+    sentence.retag("^ so* (it: content&!quote&!many) (the|all|me|them)", "used" if draft.form else "verb")  # Rotate all
+    for pattern in () if draft.value else _AS_CONTENT:
+        sentence.retag(pattern, "content")
+    while found := sentence.find(_DESCRIPTION):
+        before, after = sentence.words[: found.start], sentence.words[found.end :]
+        if fits(words := _whole(found.words, before, after, trailing), _NOT_PICTURED):
+            raise not_understood(words)
+        sentence.words[found.start : found.start + len(words)] = _parts(words, any_is(sentence, "orboth"))
+    lists = list(sentence.find_all(f"described ({_JOINT} described)*"))
+    for found in reversed(lists):
+        before, after = sentence.words[: found.start], sentence.words[found.end :]
+        is_loose = fits(before, "((^|!ask) me|to|image for|(^|!in) which&!where (image|one|of|the|them)* do) $")
+        is_firm = fits(before, f"{_LEADS_IN} $") or fits(after, f"^ {_FOLLOWS}") or any_is(found.words, "quoted")
+        if not is_firm and (lists[1:] or is_loose):
+            if not draft.form:
+                raise not_understood(found.words)
+            sentence.replace(found, "used")  # a choice has to be made, and a reply with no plan is the worse guess
+    for found in sentence.find_all(f"({_ATTACHES} | wherever (there|image|have|me|seen)*) (it: described)"):
+        sentence.put(found, found.words[0]._replace(tags=found.words[0].tags | {"attached"}))
 
 
-def frame_of(sentence: Sentence, descriptions: Sequence[Description]) -> Sentence:
-    """The question with one word, `described`, in place of each description."""
-    if not descriptions:
-        return Sentence(sentence)
-    parts = ([*one.before, Word(one.text, frozenset(["described"])), *one.after] for one in descriptions)
-    return Sentence([*(word for part in parts for word in part), *descriptions[-1].next])
+def _settle(sentence: Sentence) -> None:
+    """Some words play a part that depends on where they stand."""
+    sentence.retag("(image|one|them|video|moment) comma? (it: in? which&rel) (?! be it|number|one|image|stop|$)", "rel")
+    sentence.retag("(which|any|all|the) (it: one&number)", "one")
+    sentence.retag(_PURPOSE, "content", "purpose")
+    for found in sentence.find_all("nobody"):
+        sentence.put(found, found.words[0].tagged("not"), Word("a person", frozenset(["content", "a"])))
+    for found in sentence.find_all("(it: number (ormore|orless)) content"):  # three or more cats
+        number, sign = found.words
+        sentence.put(found, sign.tagged("atleast" if sign.is_("ormore") else "atmost"), number)
 
 
-def is_simple(words: Sequence[Word]) -> bool:
-    """A thing's name, with nothing said of what it does or where it is."""
-    own = [word for word in words if not word.is_("a", "the")]
-    is_doing = any(word.text.endswith("ing") for word in own[1:])
-    return len(own) <= 3 and not is_doing and not any(one.is_(*_RELATIONS) and not one.is_("content") for one in own)
+def _whole(run: Sequence[Word], before: Sequence[Word], after: Sequence[Word], trailing: str) -> Sequence[Word]:
+    """Give the words of a run that are the description."""
+    if fits(before, f"{_ATTACHES} $") and (own := Sentence(run).find("^ (it: !rel*? content !rel*?) (have|be|do .)")):
+        run = own.words  # "The photo with a dog" ends where the question's own verb comes.
+    elif fits(after, "^ image") and (
+        fits(run, "a $ | (for|so) a content+ $ | (for|at&!in) the $")  # a man taking a picture
+        or fits([*before, run[0]], "(which|one) .* be not? a $")  # Which is a real photograph?
+    ):
+        return [*run, after[0].tagged("content", "itself")]
+    start = max(at for at, word in enumerate(run) if word.is_("content")) + 1
+    tail = Sentence(run).find(f"({_TRAILING}|{trailing})* $", start)
+    if tail is None or (fits(tail.words, "^ in it $") and any_is(run, "with")):  # a table with a cake on it
+        return run
+    return run[: tail.start]
 
 
-def _start(words: Sequence[Word], first: int, floor: int) -> int:
-    """At its article or its number. `first` is its first word of content."""
-    start = first
-    while start > floor and words[start - 1].is_(*_MODIFIERS) and not words[start - 1].is_("sum", "describe"):
-        start -= 1
-    before = words[floor:start]
-    if fits(before, "(a&!them&!rel | the&!them&!rel) $") and not words[first].is_("quote"):
-        return start - 1 - fits(before, "oneof the $")  # One of the dogs is asleep
-    numbers = (at for at in range(start, first) if words[at].is_("number"))
-    return next((at for at in numbers if not fits(words[:at], "(which|any|all) $")), first)
-
-
-def _limit(sentence: Sentence, start: int, first: int) -> int:
-    words = sentence.words
-    if words[first].is_("quote") and not fits(words[first + 1 :], "^ (content|and|or)"):
-        return first + 1
-    is_attached = fits(words[:start], _ATTACHED)
-    for at in range(first + 1, len(words)):
-        word, so_far, rest = words[at], words[start:at], words[at:]
-        if fits(rest, f"^ {_FRAME}") and not _goes_on_with_picture(words, start, at):
-            return at
-        is_adjective = fits(so_far, "^ a . $") and fits(rest, "^ comma content content")  # a big, red bus
-        if word.is_("comma") and not is_adjective and not fits(rest, f"^ {_COMMA_INSIDE}"):
-            return at
-        if fits(rest, "^ in it") and not any_is(so_far, "with"):  # but "a table with a cake on it"
-            return at
-        is_verb = word.is_("have", "be", "do") and not word.is_("content") and not any_is(so_far, "rel")
-        if is_verb and (is_attached or words[at - 1].is_("seen")):
-            return at
-    return len(words)
-
-
-def _goes_on_with_picture(words: Sequence[Word], start: int, at: int) -> bool:
-    """As "a man taking a picture" does, and "posing for the photos", and "Which is a real photograph?"."""
-    so_far, rest = words[start:at], words[at:]
-    is_predicate = so_far[0].is_("a") and fits(words[:start], "(which|one) .* be not? $")
-    if rest[0].is_("image") and (so_far[-1].is_("a") or is_predicate):
-        return True
-    is_object = fits(so_far, "content (for|at&!in) the? $") and rest[0].is_("the", "image")
-    return is_object or (so_far[-1].is_("content") and fits(rest, "^ (for|at&!in) the image"))
-
-
-def _trimmed(words: Sequence[Word], start: int, end: int, tags: Sequence[str]) -> int:
-    while end - 1 > start and not (word := words[end - 1]).is_("content"):
-        before = words[end - 2]
-        is_dangling = word.is_("in") and (word.text.lower() != "on" or fits(words[:start], "which .* be $"))
-        is_verb = word.is_("have") and (before.is_("me", "them", "it") or fits(words[:start], "rel not? $"))
-        is_own = (
-            (word.text == "can" and not fits(words[end:], "^ (be|seen|not|me)"))  # a trash can
-            or (word.text in ("away", "free") and before.text.endswith("ing"))  # a dog running away
-            or (word.is_("high", "low") and before.is_("in", "at"))  # a cat at the top
-        )
-        if is_own or not (word.is_(*tags) or is_dangling or is_verb):
-            break
-        end -= 1
-    return end
-
-
-def _parts(words: Sequence[Word], start: int, end: int) -> list[tuple[int, int]]:
+def _parts(words: Sequence[Word], ends_in_or: bool) -> list[Word]:
     """A cat and a dog are two things. A black and white cat is one, and so is a cat and a dog on a sofa."""
-    joints = [at for at in range(start, end) if words[at].is_("and", "or", "comma") and not words[at].is_("content")]
-    if not any(words[at].is_("and", "or") for at in joints) and not any_is(words[end : end + 2], "orboth"):
-        return [(start, end)]
-    joints = [at for at in joints if not fits(words[at - 1 : at + 3], "^ trait and trait")]
-    parts = []
-    for first, last in zip([start, *(at + 1 for at in joints)], [*joints, end], strict=True):
-        while first < last and words[first].is_("so", "seen", "any", "both") and not words[first].is_("content", "a"):
-            first += 1
-        if first < last:
-            parts.append((first, _trimmed(words, first, last, ("seen",))))
-    pieces = [words[first:last] for first, last in parts]
-    are_apart = all(piece[0].is_("a") for piece in pieces) and not any(words[at].is_("and") for at in joints)
-    is_whole = not all(any_is(piece, "content") and (are_apart or is_simple(piece)) for piece in pieces)
-    return [(start, end)] if is_whole else parts
+    for thing, joint in ((SIMPLE, "and|or"), ("a !and&!or&!comma+", "or")):
+        listed = Sentence(words)
+        listed.retag("trait and trait", "content", "trait")
+        for found in listed.find_all(thing):
+            listed.put(found, _described(found.words))
+        is_list = listed.has(f"^ described (seen* ({joint}|comma)+ (so|seen|any|both)* described)+ $")
+        if is_list and (listed.has(joint) or ends_in_or):
+            return listed.words
+    return [_described(words)]
+
+
+def _described(words: Sequence[Word]) -> Word:
+    kinds = {"described": ".", "indefinite": "^ a", "numbered": f"^ {BOUND} number", "quoted": "^ (quote|purpose)"}
+    return Word(text_of(words), frozenset(tag for tag in kinds if fits(words, kinds[tag])), words[0].lead, words)

@@ -1,112 +1,83 @@
-"""From the words between descriptions to and, or and not."""
+"""From the words between filters to and, or and not."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from ...plans.checks import Clause, Condition
-from ..words.sentence import Sentence, Word, any_is, fits, one_of, text_of
-from .context import Asking, not_understood
-from .descriptions import Description
-from .wording import check_for
+from ..words.sentence import Found, Sentence, Word, text_of
 
-T = TypeVar("T")
-# These set one image against another, which no check of a single image can judge.
-_ACROSS = one_of(
-    "reference | common (so? so | $) | between $ | (other|image&!content) (have|be)",
-    "^ (?! .* one .* the other) .* the other",  # but "one above the other" is in one image
+_GAP = (
+    "(be|do|have|with|at|from|to|for|in|of|by|the|a|any|all|both|either|image|one|them|it|rel|so|seen|me|ask|taken"
+    "|date|spend|mention|due|used)"
 )
+_SEEN = "(seen|be|in it)*"
+_OR = f"{_SEEN} comma? or (so|seen|any|with|have|be|spend)*"
+_AND = f"{_SEEN} comma? and&!but (so|seen|any)*"
+# A bill has one shop, one date and one payment, so "at Aldi and at Lidl" means either.
+_OF_ONE_KIND = f"(image|one|total|spend)* be? (comma? (and|or|than)|comma|with) (?! rel|image) {_GAP}*"
+# Each pattern joins two filters, as alternatives or not. The earlier ones bind more tightly.
+_JOINTS = {
+    **{f"{kind}&listable {_OF_ONE_KIND} {kind}&listable": True for kind in ("dated", "named", "paid")},
+    f"both (it: filter {_AND} filter)": False,
+    f"oneof (the? following? colon)? (it: filter (comma|{_AND}) filter)": True,
+    f"filter {_AND} filter (?= be? not&absent)": True,  # where a cat and a dog are missing
+    f"not {_GAP}* (it: filter {_AND} filter&!indefinite)": True,  # with no cats and dogs
+    f"filter {_OR} filter": True,
+}
+# "A cat is missing", "Three have a cat. Which doesn't?"
+_DENIED = f"(own: filter) {_GAP}* ((stop|comma|and|colon)+ {_GAP}* which {_GAP}*)? (it: not) (?! {_GAP}* filter)"
 
 
-def conditions_for(descriptions: Sequence[Description], asking: Asking) -> list[Condition]:
-    """All of them have to hold. "Or" binds more tightly than "and", unless a comma or "both" says otherwise."""
-    if not descriptions:
-        return []
-    require_descriptions(descriptions)
-    negated, either = _logic(descriptions)
-    checks = [replace(check_for(one, asking), negated=no) for one, no in zip(descriptions, negated, strict=True)]
-    has_both = any_is(descriptions[0].before, "both")
-    loose = [
-        is_or and (has_both or any_is(one.before, "comma")) for one, is_or in zip(descriptions, either, strict=True)
-    ]
-    if any(loose) and not all(either[1:]) and not any(either[1 : loose.index(True)]):
-        return [Clause(tuple(_joined(part, False) for part in _runs(checks, either)), either=True)]
-    return [_joined(part, True) for part in _runs(checks, [not one for one in either])]
+def combine(sentence: Sentence) -> None:
+    """Join the filters that "or" or a list joins, and negate those that are denied."""
+    for joint in ("and", "or"):  # a list's commas mean what its last joint does
+        sentence.retag(f"filter (it: comma) (?= filter (comma filter)* comma? {joint})", joint)
+    sentence.retag("orboth", "used")
+    sentence.retag(f"^ !filter* (it: but) {_GAP}* named", "not")  # everywhere but Aldi
+    for pattern, either in _JOINTS.items():
+        while found := sentence.find(pattern):
+            _join(sentence, found, either)
+    if found := sentence.find(_DENIED):
+        _negate(sentence, found, sentence.words.index(found.groups["own"][0]))
+        sentence.retag("allbutone", "used", "one", "exception")
+    while found := sentence.find(f"(it: not&!concord|concord) {_GAP}* (concord {_GAP}*)? (own: filter)"):
+        _negate(sentence, found, sentence.words.index(found.groups["own"][0]))
+        sentence.retag("concord", "used")  # Spanish says "no hay ningún gato", and negates only once by it
+    if (found := sentence.find("allbutone")) and (own := sentence.find("filter")):
+        _negate(sentence, found, own.start)
+        sentence.retag("allbutone", "used", "one", "exception")
 
 
-def require_descriptions(descriptions: Sequence[Description]) -> None:
-    """Unknown words that describe no picture, such as an aside, are left over. To check them would be to guess."""
-    if rest := {text_of(words): words for words in _not_describing(descriptions)}:
-        raise not_understood(*rest.values())
+def negation(condition: Condition) -> Condition:
+    if isinstance(condition, Clause):
+        return Clause(tuple(map(negation, condition.checks)), not condition.either)
+    return replace(condition, negated=not condition.negated)
 
 
-def _not_describing(descriptions: Sequence[Description]) -> Iterator[Sequence[Word]]:
-    lists, first = _runs(descriptions, [not one.is_joined for one in descriptions]), descriptions[0]
-    # Those of one list share an anchor. "Find" is one only where there is no other list.
-    is_asked_for = not lists[1:] and fits(first.before, "ask (so|me|all|any|the)* $") and not fits(first.next, "^ for")
-    for own in lists:
-        is_anchored = is_asked_for or any(one.is_anchored for one in own)
-        if not is_anchored or (lists[1:] and not any(one.is_firm for one in own)):
-            yield own[0].words
-    for one in descriptions:
-        asks_more = fits([*one.words, *one.after, *one.next[:2]], "(in|for|of|at|have) (which content|what)")
-        is_remark = fits(one.words, "me | ^ . do&not") and not any_is(one.before, "colon")
-        is_remark = is_remark or (len(one.words) == 1 and one.text.endswith("ly") and fits(one.next, "^ have"))
-        if asks_more or is_remark or fits(one.words, _ACROSS) or fits(one.next, "^ (and|or) the? image (stop|$)"):
-            yield one.words
-
-
-def _logic(descriptions: Sequence[Description]) -> tuple[list[bool], list[bool]]:
-    """For each, whether it is negated, and whether "or" joins it to the one before."""
-    first, last = descriptions[0], descriptions[-1]
-    either = [any_is(one.before, "or") and one is not first for one in descriptions]
-    for at in reversed(range(1, len(descriptions) - 1)):  # a list's commas mean what its last joint does
-        either[at] |= either[at + 1] and fits(descriptions[at].before, "^ comma $")
-    if fits(first.before, "oneof (the colon)? $") or any_is([*last.words, *last.after, *last.next], "orboth"):
-        either = [one is not first for one in descriptions]
-    negated = [_is_negative([*one.before, *one.after, *_said_of_it_later(one)]) for one in descriptions]
-    is_bare = [
-        one is not first and fits(one.before, "^ (comma|and&!but|or&!not|any|so|either)+ $") for one in descriptions
-    ]
-    if _is_negative(last.after):  # "where a cat and a dog are missing"
-        for at in reversed(range(1, len(descriptions))):
-            negated[at - 1] |= negated[at] and is_bare[at]
-    for at, one in enumerate(descriptions):
-        # "No cat or dog" is neither, but "no cat and a dog" has the dog.
-        has_own = one.words[0].is_("a") and not either[at] and not descriptions[at - 1].words[0].is_("a", "the")
-        if is_bare[at] and negated[at - 1] and not negated[at] and not has_own:
-            negated[at], either[at] = True, not either[at] and any_is(first.before, "both")
-        either[at] &= not fits(one.before, "or&not")
-    return negated, either
-
-
-def _said_of_it_later(one: Description) -> Sequence[Word]:
-    """As "which doesn't?" is. A "not" in some other remark stays unused, and so stops the plan."""
-    goes_on = (
-        "^ ((?! stop|comma|or) .)* (stop|comma)* (allbutone | (and|so)* which (one|image)? (do|be)? (not|allbutone))?"
-    )
-    found = Sentence(one.next).find(goes_on) if one.is_last else None
-    return found.words if found else ()
-
-
-def _is_negative(words: Sequence[Word]) -> bool:
-    return any_is(words, "allbutone") or sum(word.is_("not") for word in words) % 2 == 1
-
-
-def _runs(items: Sequence[T], starts: Sequence[bool]) -> list[list[T]]:
-    runs: list[list[T]] = []
-    for item, is_new in zip(items, starts, strict=True):
-        runs += [[]] * (is_new or not runs)
-        runs[-1].append(item)
-    return runs
-
-
-def _joined(checks: Sequence[Condition], either: bool) -> Condition:
-    return Clause(tuple(checks), either) if checks[1:] else checks[0]
+def all_of(conditions: Sequence[Condition]) -> Condition:
+    return Clause(tuple(conditions)) if conditions[1:] else conditions[0]
 
 
 def as_fields(conditions: Sequence[Condition]) -> dict[str, Any]:
-    """A plan's `checks` and `either`, without brackets around the whole."""
-    if len(conditions) == 1 and isinstance(only := conditions[0], Clause) and not only.negated:
+    """Give a plan's `checks` and `either`, with no more brackets than they need."""
+    if len(conditions) == 1 and isinstance(only := conditions[0], Clause):
         return {"checks": only.checks, "either": only.either}
-    return {"checks": tuple(conditions)}
+    return {"checks": tuple(part for one in conditions for part in _parts(one, False))}
+
+
+def _parts(condition: Condition, either: bool) -> Sequence[Condition]:
+    return condition.checks if isinstance(condition, Clause) and condition.either == either else [condition]
+
+
+def _join(sentence: Sentence, found: Found, either: bool) -> None:
+    first, *between, last = found.words
+    clause = Clause((*_parts(first.value, either), *_parts(last.value, either)), either)
+    joined = Word(text_of(found.words), first.tags | last.tags | {"listed"}, first.lead, clause)
+    sentence.put(found, joined, *(word for word in between if word.is_("than", "bill")))
+
+
+def _negate(sentence: Sentence, found: Found, at: int) -> None:
+    own = sentence.words[at]
+    sentence.words[at] = own._replace(tags=own.tags - {"listed"} ^ {"negated"}, value=negation(own.value))
+    sentence.replace(found, "used", *found.words[0].tags - {"not", "allbutone", "concord"})

@@ -1,84 +1,103 @@
-"""Questions about what pictures show: which of them, and how many."""
+"""What a question says of pictures: things to look for become filters, and counts and qualities become columns."""
 
-from collections.abc import Sequence
-
-from ...plans.checks import Check, Condition, leaves
-from ...plans.plan import Plan
-from ..words.sentence import Sentence, any_is, one_of
+from ...plans.checks import OF_PIXELS, Check
+from ..words.sentence import Sentence, Word, any_is, fits, implied, one_of
 from .calendar import take_dates
-from .context import Asking, not_understood
-from .counts import count_plan, things_counted
-from .descriptions import Description, is_simple
-from .logic import as_fields, conditions_for
-from .settling import described
-from .verdicts import is_verdict, verdict
+from .descriptions import SIMPLE, take_descriptions
+from .draft import Draft, NoPlanError, not_understood
+from .logic import combine
+from .wording import counted, take_checks
 
-_IS_OPEN = (
-    "open | prose&!caption | what (be|do) (?! me|ask|there|the? (sum|mean|high|low|howmany|image|one|first|last))"
-)
-_ASKS_A_NAME = "(what | (^|stop|colon|comma) (in|of|for)? which&!be) (described (?! image|one)|thing)"  # Which team
-_ASKS_WHICH = "which&!where | which&be | where .* (seen|have|there|image) | howmany | ask | plural&!image"
-_COUNTS_IMAGES = one_of(
+COUNTS_IMAGES = one_of(
     "howmany (of|the|all|so|distinct)* (image&plural|them|one|each image) | howmany image | in howmany",
-    "howmany described (image|one&plural) | described image howmany",  # how many cat photos
+    "howmany (described|filter) (image|one&plural) | (described|filter) image howmany",  # how many cat photos
     "howmany (so|seen)* (have|with|do? not have) | howmany be (?! there|seen)",  # How many show
     "image&plural (with|of|rel) .* howmany (so|seen)* (have|stop|$)",  # Photos with a cat: how many?
 )
-_OF_THEM = "(of (the|all|number)* (image|them))?"
-_SINGULAR = f"allbutone | (which|the) (image&!plural|one&!plural) | which {_OF_THEM} (so|not)* third"
-_PLURAL = one_of(
-    "plural | (all|any) (the|of)* (image|one|them|with|rel)",
-    f"which {_OF_THEM} (have&!third|be&!third|do&!third not)",  # Which show
+_COUNTED = (
+    "(howmany|counting|sum|mean|equal|column (than|as|comma|and|or)+) (of|the|all|one|with|so|distinct|sum|there)*"
+    " (it: described&!numbered) (?! image|one&plural)",
+    "(it: described&!attached) (be|the|seen|colon|stop|comma)* (counting|howmany (stop|in|sum|$))",
+    "^ !column&!described* (it: described) (?! .* (described|column)) .* (counting|howmany (of them|be there|sum))",
 )
-_PAGE = Check("Which page is it?", "page")
-# A small model knows a German or Spanish noun well enough to rank images by it, but says yes less readily.
-_FOREIGN_THRESHOLD = -1.5
+_KIND_OF_IMAGE = (
+    "(which&!what|all|any|howmany) (of|the)* (it: content&!name&!quote{1,2}) (do? not)? (have&!own|mention)"
+)
+_ASKS_A_NAME = "(what | (^|stop|colon|comma) (in|of|for)? which&!be&!where) (described (?! image|one)|thing)"
 
 
-def about_pictures(asking: Asking) -> Plan | None:
-    dates = take_dates(asking).conditions
-    found, frame = described(asking)
-    if asking.setting.form == "text" or frame.has(_ASKS_A_NAME) or (frame.has(_IS_OPEN) and not frame.has("howmany")):
-        return None
-    if not found and not dates:
-        return asking.plan("count", per=asking.per or "file") if frame.has("howmany (of|the)* image&plural") else None
-    if (things := things_counted(found, frame)) and not frame.has(_COUNTS_IMAGES):
-        checks = conditions_for([one for one in found if one not in things], asking)
-        return count_plan(asking, frame, things, [*dates, *checks])
-    if is_verdict(asking, frame):
-        return verdict(asking, frame, found, dates)
-    return _chosen(asking, frame, found, dates) if _asks_for_images(asking, frame, found) else None
+def take_things(draft: Draft) -> None:
+    frame = draft.sentence
+    take_dates(draft)
+    _take_qualities(frame)
+    _name_the_images(draft)
+    # In "the most cats" they are counted, and "the largest cat" describes one.
+    for found in frame.find_all("(it: high|low) content (?! content* howmany (stop|$))"):
+        if not (found.words[0].is_("counting") and (frame.language != "en" or frame.has("counting content* many"))):
+            frame.replace(found, "content", "comparative")
+    frame.retag("^ (it: numberword&!not) (content|image)", "howmany")
+    take_descriptions(draft)
+    if frame.has(_ASKS_A_NAME):
+        raise NoPlanError("the question cannot be answered by checking each image apart")
+    for pattern in () if frame.has(COUNTS_IMAGES) else _COUNTED:
+        while thing := frame.find(pattern):
+            _require_pictured(draft, thing.words[0], frame.words[thing.end :])
+            frame.replace(thing, "column", "numeric", value=counted(thing.words[0].value))
+    if column := frame.find("numeric"):
+        draft.value = column.words[0].value
+        frame.retag("howmany", "howmuch")
+        frame.retag("numeric (it: or) numeric", "and")
+    _require_one_image_meant(draft)
+    take_checks(draft)
+    combine(frame)
 
 
-def _asks_for_images(asking: Asking, frame: Sentence, found: Sequence[Description]) -> bool:
-    if len(asking.among) == 1 or (frame.has("timed") and frame.has("what|where")):
-        return False
-    is_where = frame.has("^ where (be|do|me)* described stop? $") and is_simple(found[0].words)
-    is_implied = asking.setting.form == "images" or any(one.is_attached for one in found)
-    return is_where or is_implied or frame.has(_ASKS_WHICH, "dated")
+def _take_qualities(sentence: Sentence) -> None:
+    """A quality of the pixels that is compared becomes a column, after a plain `high` or `low`."""
+    for found in sentence.find_all("(degree: high&!quality|low&!quality)? quality (?! content&!quality)"):
+        word, degree = found.words[-1], found.groups["degree"]
+        kind = next(one for one in OF_PIXELS if word.is_(one))
+        is_ranked = bool(degree) or word.is_("high", "low") or sentence.has("(from|to) quality")
+        if is_ranked or sentence.has("sort|by quality"):
+            end = implied("high" if (not word.is_("low", "inverse")) != any_is(degree, "low") else "low", "er")
+            column = Word(
+                word.text, frozenset(["column", "numeric"]), " ", Check(f"What is its {kind}?", kind, name=kind)
+            )
+            sentence.put(found, *[end] * is_ranked, *[column] * (not sentence.has("numeric")))
 
 
-def _chosen(asking: Asking, frame: Sentence, found: Sequence[Description], dates: Sequence[Condition]) -> Plan:
-    asking.require_pages_meant(frame, [one.words for one in found])
-    for one in found:  # "the best profile picture" is a judgement, and nothing that a picture shows
-        if any_is(one.words, "comparative", "counting") and not any_is(one.before, "have", "with"):
-            raise not_understood(one.words)
-    fields = {**as_fields([*conditions_for(found, asking), *dates]), "per": asking.per}
-    if frame.has(_COUNTS_IMAGES) and not frame.has("howmany the image&!plural"):  # the number of the photo with
-        return asking.plan("count", **fields)
-    if end := frame.find("(first|last) page"):
-        return asking.plan("smallest" if end.words[0].is_("first") else "largest", value=_PAGE, **fields)
-    if not _wants_one(frame) or any(check.words for check in leaves(fields["checks"])):
-        return asking.plan("list", **fields)
-    is_foreign = asking.language != "en" and not frame.has("not|caption") and not asking.sentence.has("quote")
-    return asking.plan("best", **fields, threshold=_FOREIGN_THRESHOLD if is_foreign else 0.0)
+def _name_the_images(draft: Draft) -> None:
+    """In "Which tickets mention a refund?", the tickets are the images. "Which dog has a hat?" wants its picture."""
+    sentence = draft.sentence
+    if sentence.has("image&!content"):
+        return
+    if found := sentence.find(_KIND_OF_IMAGE):
+        sentence.put(found, *found.words, implied("image", *["plural"] * any_is(found.words, "many")))
+    elif not draft.is_about_documents and not sentence.has("name|yearnumber|comparative|high|low"):
+        for found in sentence.find_all("^ which&!what&!where (it: content{1,2}) (be|have) (a|content)"):
+            sentence.put(
+                found, implied("image", *["plural"] * any_is(found.words, "many")), implied("have"), *found.words
+            )
 
 
-def _wants_one(frame: Sentence) -> bool:
-    """A question that does not say gets every match."""
-    if frame.has(_SINGULAR):
-        return not frame.has("(each|all) (image&!plural|one) | ask&plural (the|me)* (image&plural|one&plural)")
-    if frame.has(_PLURAL):  # One of these photos has a cat. Which?
-        is_one = frame.has("oneof (?! following) | one&!plural | (stop|comma) which be it")
-        return is_one and not frame.has("ask&plural|one&plural")
-    return frame.has("image|one|where|third")
+def _require_one_image_meant(draft: Draft) -> None:
+    """The best shot is a judgement of several, and a refund for students is what a document says, not how it looks."""
+    frame, described = draft.sentence, [word.value for word in draft.sentence if word.is_("described")]
+    compared = [words for words in described if any_is(words, "comparative", "er")]
+    if compared and (len(draft.files.groups) == 2 or not frame.has("(have|with) described")):
+        raise NoPlanError(f"{not_understood(*compared)}; the images have to be seen together")
+    is_visible = all(any_is(words, "visual", "label") for words in described)
+    names_pages = frame.has("mention | page | (which&!what|all|any|howmany) .* image")
+    if draft.is_about_documents and (frame.has("caption") or not (is_visible or names_pages)):
+        raise NoPlanError("it asks what the document says")
+
+
+def _require_pictured(draft: Draft, thing: Word, after: list[Word]) -> None:
+    """The number of users that a service had is written somewhere. Where both are likely, the text decides."""
+    words, is_simple = thing.value, fits(thing.value, f"^ {SIMPLE} $")
+    is_fact = fits(words, ". (do .|name|yearnumber|quote|than)") or (words[1:] and words[-1].text.endswith("ed"))
+    if not fits(words, "visual") and (draft.is_about_documents or (not is_simple and draft.are_print())):
+        is_printed = draft.mentions(next(word.text for word in words if word.is_("content")))
+        is_fact = is_fact or is_printed or (draft.is_about_documents and (not is_simple or fits(after, "dated")))
+    if is_fact:
+        raise NoPlanError(f"the number of {thing.text!r} is one to read, not to count")

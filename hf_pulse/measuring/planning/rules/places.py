@@ -1,82 +1,103 @@
 """The files that a question names, by name or by position, and those that it leaves out."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 
+from ....inputs.questions.asked import TextQuestion
+from ....inputs.questions.clips import Clip, tails
 from ....inputs.questions.numerals import read_place
-from ..words.sentence import Found, Word, any_is, text_of
-from .context import Asking, NoPlanError
+from ..words.sentence import Found, Sentence, Word, any_is, text_of
+from ..words.tagging import Span, tagged
+from .draft import Draft, NoPlanError, UnanswerableError
 
+COUNT = "number&!money&!measure&!yearnumber"
 _NOUN = "(image&!content&!visit|video&!content|one)"
-_NUMBER = "number&!money&!measure&!yearnumber"
 _JOINT = "(comma? (and|or)|comma|to|until)"
+_TWO = "place (comma? (and|or) | comma) place"
+_NTH = "(nth|left|right)"
 # "The first page with a table" is yet to be found, and "my last bill" goes by its date.
 _BY_POSITION = (
-    f"the? (end: first|last) (count: {_NUMBER}) (of the)? (noun: {_NOUN})? (?! unit|period|content|visit)",
-    f"the? (nths: (nth|left|right) ({_JOINT} the? (nth|left|right))*) (noun: {_NOUN}) (?! with|rel|of (a|content))",
-    f"the? (noun: {_NOUN}) (in|to) the (nths: left|right)",
-    f"(?! one) (noun: {_NOUN}) (numberword stop?)? (numbers: {_NUMBER} ({_JOINT} {_NOUN}? {_NUMBER})*) (?! unit)",
-    f"(in|to|like|or|with|from|^) (it: numberword&!not (numbers: {_NUMBER}))",
-    "(like|so|in|to|than|be|of|from|with) (it: the (nths: nth&!last)) (stop|comma|$|like)",
+    f"the? (end: first|last) (count: {COUNT}) (of the)? (noun: {_NOUN})? (?! unit|period|content|visit|months)",
+    f"(both (?= the? {_NTH} and))? the? (nths: {_NTH} ({_JOINT} (in? the)? {_NTH})*) (noun: {_NOUN}) (?! with|rel)",
+    f"the? (noun: {_NOUN}) (in|to|at) the (nths: left|right)",
+    f"(?! one) (noun: {_NOUN}) (numberword stop?)? (numbers: {COUNT} ({_JOINT} {_NOUN}? {COUNT})*) (?! unit)",
+    f"(in|to|like|or|with|from|^) (it: numberword&!not (numbers: {COUNT}))",
+    "(like|so|in|to|than|be|of|from|with|and|^) (it: the (nths: nth&!last)) (stop|comma|$|like|than|have|be|do)",
     "like (it: the (nths: nth)) the? high",
 )
 # "All 4 pictures", "which of the two"
 _HOW_MANY = (
-    f"(all|the|other) (it: {_NUMBER}&!one) (so* (named: name+)? image&plural | like|colon|stop|comma|be|have|do|$)"
+    f"(all|the|other) (it: {COUNT}&!one) (so* (named: content+)? image&plural | like|colon|stop|comma|be|have|do|$)"
 )
 
 
-def take_places(asking: Asking) -> None:
-    """Each name becomes one `place` word, whose value is its images. `among` becomes what they leave."""
-    sentence, setting = asking.sentence, asking.setting
+def sentence_of(text: str, asked: TextQuestion, clips: Sequence[Clip]) -> Sentence:
+    """Tag a text, with each file's name as one word."""
+    spans = [Span(*at, ("place", "byname", "ofvideo"), list(clip.times)) for at, clip in clips_named(text, clips)]
+    for start, end, numbers in asked._replace(question=text).files_named():
+        spans.append(Span(start, end, ("place", "byname"), numbers))
+    sentence = tagged(text, spans)
+    if not clips:  # a film is then something to see or read about
+        sentence.retag("video", "content")
+    return sentence
+
+
+def clips_named(text: str, clips: Sequence[Clip]) -> Iterator[tuple[tuple[int, int], Clip]]:
+    owners: dict[str, list[Clip]] = {}
+    for clip in clips:
+        for tail in filter(None, tails(clip.path)):
+            owners.setdefault(tail.lower(), []).append(clip)
+    names = "|".join(map(re.escape, sorted(owners, key=len, reverse=True)))
+    for match in re.finditer(rf"(?<![\w/-])(?:{names})(?![\w#-]|\.\w)", text, re.IGNORECASE) if owners else ():
+        first, *others = owners[match[0].lower()]
+        if others:
+            raise ValueError(f"{match[0]!r} could be {first.path} or {others[0].path}: give its folder too")
+        yield match.span(), first
+
+
+def take_places(draft: Draft, *more: str) -> None:
+    """Each name becomes one `place` word, whose value is its images. `more` are further patterns for a position."""
+    sentence, files, numbers = draft.sentence, draft.files, draft.asked.numbers
     if missing := sentence.find("missingfile"):
-        raise NoPlanError(f"no image is known by the name {text_of(missing.words)!r}")
-    at, counts = 0, (len(setting.files), len(setting.files) - 1, len(setting.clips))
-    while found := sentence.find(_HOW_MANY, at):
-        at = found.end
+        error = UnanswerableError if any(draft.asked.sources) and not files.pages else NoPlanError
+        raise error(f"no image is known by the name {text_of(missing.words)!r}")
+    for found in sentence.find_all(_HOW_MANY):
+        counts = len(files.groups), len(files.groups) - 1, len(files.clips)
         if found.words[0].value.amount in counts or found.groups["named"] or sentence.has("colon"):
             sentence.replace(found, "the", "so")
-    if (found := sentence.find("^ (it: number&!one) of (them|the image)")) and sentence.has("stop which"):
-        sentence.replace(found, "so")  # "Three of these have a cat. Which does not?"
-    patterns = list(_BY_POSITION)
-    if len(setting.files) == 2 and setting.form == "verdict":  # "The bird on the left is facing right."
-        patterns.append("in (it: the (nths: left|right)) (?! of|content&!trait)")
-    for pattern in patterns:
-        at = 0
-        while found := sentence.find(pattern, at):
-            at = found.start + 1
-            if not _is_by_date(found):
-                sentence.replace(found, "place", *_tags_of(found), value=_positions(asking, found))
-    while found := sentence.find("(first: place) (to|until) (last: place)"):
-        ends = [*found.groups["first"][0].value, *found.groups["last"][0].value]
-        between = [number for number in setting.asked.numbers if min(ends) <= number <= max(ends)]
-        sentence.replace(found, "place", "several", value=between)
-    while found := sentence.find("place (comma? (and|or) | comma) place"):
-        tags = found.words[0].tags | found.words[-1].tags | ({"both"} if any_is(found.words, "and") else set())
-        sentence.replace(found, "place", "several", *tags, value=[*found.words[0].value, *found.words[-1].value])
+    for pattern in (*_BY_POSITION, *more):
+        for found in sentence.find_all(pattern):
+            if not (found.words[0].is_("my") and any_is(found.words, "bill")):
+                tags = [f"of{tag}" for tag in ("bill", "video") if any_is(found.words, tag)]
+                sentence.replace(found, "place", *tags, *_joints(found), value=_positions(draft, found))
+    for found in sentence.find_all("place (to|until) place"):
+        ends = [*found.words[0].value, *found.words[-1].value]
+        sentence.replace(found, "place", "several", value=[one for one in numbers if min(ends) <= one <= max(ends)])
+    # But not in "A cat is in the first image and the second image has a dog".
+    while two := sentence.find(f"^ !content* (it: {_TWO})") or sentence.find(f"{_TWO} (?! have|be|do)"):
+        first, last = two.words[0], two.words[-1]
+        sentence.replace(two, "several", *first.tags, *last.tags, *_joints(two), value=[*first.value, *last.value])
     left_out: set[int] = set()
-    while found := sentence.find("comma? (except|but|not) (in|for|from|the|image)* (files: place) comma?"):
-        left_out.update(numbers := found.groups["files"][0].value)
-        sentence.replace(found, "excluded", "so", value=numbers)
+    for found in sentence.find_all(
+        "^ !place* (it: comma? (except|but) (in|for|from|the|image)* (files: place) comma?)"
+    ):
+        left_out.update(found.groups["files"][0].value)
+        sentence.replace(found, "excluded", value=found.groups["files"][0].value)
     named = [number for word in sentence if word.is_("place") for number in word.value]
-    among = [number for number in dict.fromkeys(named or setting.asked.numbers) if number not in left_out]
-    if sentence.has("photo&!content") and setting.clips and not named:
-        among = [number for number in among if setting.parts[number][2] is None] or among
+    among = [number for number in dict.fromkeys(named or numbers) if number not in left_out]
+    if sentence.has("photo&!content") and not named:
+        among = [number for number in among if number not in files.frames] or among
     if not among:
         raise NoPlanError("the question leaves out every image")
-    asking.among = tuple(among) if len(among) < len(setting.asked.numbers) else ()
+    draft.among = tuple(among) if len(among) < len(numbers) else ()
 
 
-def _is_by_date(found: Found) -> bool:
-    return found.words[0].text.lower() == "my" and any_is(found.words, "bill")
+def _joints(found: Found) -> list[str]:
+    return ["several", "both"] * any_is(found.words, "and") + ["several", "any"] * any_is(found.words, "or")
 
 
-def _tags_of(found: Found) -> list[str]:
-    tags = [f"of{tag}" for tag in ("bill", "video") if any_is(found.groups.get("noun", ()), tag)]
-    return tags + ["several", "both"] * any_is(found.words, "and")
-
-
-def _positions(asking: Asking, found: Found) -> list[int]:
-    units, name = _counted_in(asking, found.groups.get("noun", ()))
+def _positions(draft: Draft, found: Found) -> list[int]:
+    units, name = _counted_in(draft, found.groups.get("noun", ()))
     if count := found.groups.get("count"):
         size = int(count[0].value.amount)
         first = 1 if found.groups["end"][0].is_("first") else len(units) - size + 1
@@ -88,32 +109,28 @@ def _positions(asking: Asking, found: Found) -> list[int]:
     return [number for place in places for number in units[place]]
 
 
-def _counted_in(asking: Asking, noun: Sequence[Word]) -> tuple[dict[int, list[int]], str]:
-    """What "the second ..." counts: a receipt may have several pages, and "Image 2" is always that image."""
-    setting = asking.setting
+def _counted_in(draft: Draft, noun: Sequence[Word]) -> tuple[dict[int, list[int]], str]:
+    """Give what "the second ..." counts. A receipt may have several pages, and "Image 2" is always that image."""
+    files = draft.files
     if any_is(noun, "video"):
-        return dict(enumerate((list(clip.times) for clip in setting.clips), 1)), "videos"
-    if any_is(noun, "page") and any(map(setting.is_page, setting.parts)):
+        return dict(enumerate((list(clip.times) for clip in files.clips), 1)), "videos"
+    if any_is(noun, "page") and files.pages:
         pages: dict[int, list[int]] = {}
-        for number in filter(setting.is_page, setting.parts):
-            pages.setdefault(setting.parts[number][1] or 1, []).append(number)
+        for number, page in files.pages.items():
+            pages.setdefault(page, []).append(number)
         return pages, "pages"
-    if (any_is(noun, "bill", "file") or not noun) and setting.files[1:]:
-        return dict(enumerate(setting.files, 1)), "files"
-    return {number: [number] for number in setting.asked.numbers}, "images"
+    if (any_is(noun, "bill", "file") or not noun) and files.groups[1:]:
+        return dict(enumerate(files.groups, 1)), "files"
+    return {number: [number] for number in draft.asked.numbers}, "images"
 
 
 def _listed(words: Sequence[Word], count: int) -> list[int]:
     places: list[int] = []
-    is_range = False
-    for word in words:
+    for at, word in enumerate(words):
         if word.is_("left", "right"):
-            place = 0 if count != 2 else 1 if word.is_("left") else 2
+            places.append(0 if count != 2 else 1 if word.is_("left") else 2)
         elif word.is_("number", "nth"):
-            place = int(word.value.amount) if word.is_("number") else read_place(word.text, range(1, count + 1)) or 0
-        else:
-            is_range = is_range or word.is_("to", "until")
-            continue
-        places += range(places[-1] + 1, min(place, count + 1) + 1) if is_range else [place]
-        is_range = False
+            place = read_place(word.text, range(1, count + 1)) or 0
+            is_range = any_is(words[:at][-2:], "to", "until")
+            places += range(places[-1] + 1, min(place, count + 1) + 1) if is_range else [place]
     return places

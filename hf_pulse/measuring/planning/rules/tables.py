@@ -1,137 +1,256 @@
-"""What is asked of the bills that count: groups, ranks, sums and lists. `fields` already say which those are."""
+"""What is asked of the files that pass the filters: groups, ranks, shares, sums, counts and lists."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from ...plans.checks import PERIODS, Check
+from ...plans.checks import PERIODS, Check, Condition, leaves
 from ...plans.plan import Plan
-from ..words.sentence import Sentence, one_of
-from .calendar import DATE
-from .context import Asking, NoPlanError, not_understood
-from .fields import SHOP, TOTAL, columns_asked, number_asked
-from .ranks import Rank
+from ..words.sentence import Sentence, Word, one_of
+from .calendar import date_check
+from .descriptions import BOUND
+from .draft import Columns, Draft, NoPlanError, not_understood
+from .logic import all_of
+from .pictures import COUNTS_IMAGES
+from .ranks import OF_RANKS, Rank, take_rank
+from .values import PAYMENT, TOTAL
+from .wording import sign_of, written
 
+SHOP = Check("What is the shop?", "text")
+_PAGE = Check("Which page is it?", "page")
 _COLUMN = "(total|date|column|shop)"
+_COUNTS = "howmany|howoften|often|tally | (counting|share of?) (the|filter)* (bill&plural|went|moment)"
 _ADDS = "sum&!total | ^ sum | sum (of|for|in) (all|the|them)* (image&plural|them|all)"
-_OF_EACH = f"per | (in|of|for|from|at|^) each | each .* spend | ask me? each .* {_COLUMN}"
-_NAMES_BILLS = one_of(
+_OF_EACH = f"per | separately | compare | (in|of|for|from|at|do|^) each | each .* spend | ask me? each .* {_COLUMN}"
+_NAMES_FILES = one_of(
     "which&!what | which image | where | ^ ask&plural .* bounded | ^ column? bounded stop? $",
-    "((what|ask) (me|the|all|any|a|of)* | ^ (the|all|any)*) (named? image|one)",  # Show me the Aldi receipts.
+    "((what|ask) (me|the|all|any|a|of)* | ^ (the|all|any)*) (filter? image|one)",  # Show me the Aldi receipts.
 )
-_NAMES_VALUES = one_of(
-    f"howmuch | which shop | (ask|which be) (me|the)* {_COLUMN}",
-    "named image total | ^ where do (?! .* bounded)",  # Aldi receipt total
+_NAMES_VALUES = f"howmuch | which shop | (ask|which be) (me|the)* {_COLUMN} | named image total | ^ where do !bounded*$"
+_RANKS_FILES = "which&!what | where | one | ranked (image|went) | what image | image&!plural | when .* howmuch"
+_RANKS_VALUES = "(^|stop) so* howmuch | when .* ranked&!counting | what .* date | ^ what be the ranked? (total|numeric)"
+_ASKS_WHICH = "which&!what | what (image|be) | where | ask | plural | dated | attached | filter (image|one)"
+_IS_OPEN = "what (be|do) (?! me|ask|there|the? (howmany|image|one)) | (what|where) .* timed"
+# A question that does not say whether it wants one image gets every match.
+_WANTS_ONE = one_of(
+    "exception | (which|the) (image&!plural|one&!plural) | which (of (the|all|number)* (image|them))? (so|used)* third",
+    "oneof (?! following) | one&!plural | stop which be it",  # One of these photos has a cat. Which?
+    "^ (?! .* (plural|all|any)) .* (image|where)",
 )
+_WANTS_ALL = "(each|all) (image&!plural|one) | ask&plural (?! the howmany) | one&plural | ^ (?! .* pictured)"
+_BY_DATE = "(first|last) (?= (and the? last)? number? filter? (visit|bill|moment|went|spend) | stop? $)"
+_FORMATS = {"year": "%Y", "month": "%Y-%m", "day": "%Y-%m-%d", "weekday": "%A"}
+# A small model knows a German or Spanish noun well enough to rank images by it, but says yes less readily.
+_FOREIGN_THRESHOLD = -1.5
 
 
-def take_group(frame: Sentence, rank: Rank | None) -> Check | None:
-    """Its word becomes `grouped`."""
+def about_files(draft: Draft) -> Plan | None:
+    frame = draft.sentence
+    if frame.has("share"):
+        return _share(draft)
+    if side := frame.take("(over|under) the? mean"):  # above average
+        middle = "median" if side.words[-1].is_("median") else "avg"
+        return _where(draft, f"{{value}} {sign_of(side.words)} (SELECT {middle}({{value}}) FROM {{rows}})")
+    if sides := frame.take("counting numeric than numeric"):  # more cats than dogs
+        sign, one, _, other = sides.words
+        return _where(draft, f"{{one}} {'>' if sign.is_('high') else '<'} {{other}}", one=one.value, other=other.value)
+    if end := frame.take("(it: first|last) page"):
+        return draft.plan("smallest" if end.words[0].is_("first") else "largest", value=_PAGE)
+    for found in frame.find_all(_BY_DATE) if frame.has("taken|due|bill|went|spend") else ():  # my first purchase
+        frame.replace(found, "early" if found.words[0].is_("first") else "late")
+    frame.take("howmuch .*? (it: er|over) .* (than|high|low)", "difference")  # How much more was one than the other?
+    rank = take_rank(frame)
+    if (group := _take_group(draft, rank)) is not None:
+        return _grouped(draft, group, rank)
+    if rank is not None:
+        return _ranked(draft, rank)
+    return _values(draft) if draft.value or frame.has("when .* taken | date") else _matches(draft)
+
+
+def aggregate_of(frame: Sentence) -> str:
+    if frame.has(_COUNTS) or (frame.has("went .* (ranked|er)") and not frame.has("spend|total|howmuch")):
+        return "count"
+    return "median" if frame.has("median") else "mean" if frame.has("mean") else "sum"
+
+
+def _query(draft: Draft, sql: str, used: str, but: Sequence[Condition] = (), **checks: Condition) -> Plan:
+    """In `sql`, {rows} stands for the files that pass every filter `but` those given, and {value} for the number."""
+    columns, kept = Columns(), [one for one in draft.conditions if one not in but]
+    rows = f"files WHERE {columns.name(all_of(kept), 'fits')}" if kept else "files"
+    checks |= {"value": draft.take_number()} if "{value}" in sql else {}
+    names = {stem: columns.name(check, stem) for stem, check in checks.items()}
+    return columns.plan(draft, sql.format(rows=rows, **names), used, gives="images" * sql.startswith("SELECT image "))
+
+
+def _columns(draft: Draft, words: Sequence[Word]) -> list[Check]:
+    """Give the values that these words ask for, in their order. "The total tax" names one."""
+    sentence, date = Sentence(words), date_check(draft)
+    sentence.retag("sort | (at|from) (all|the|any)* shop | date (?= filter) | when (?= .* (counting|howmuch))", "used")
+    if sentence.has("numeric") and not sentence.has("total (comma|and) | (comma|and) the? total"):
+        sentence.retag("total|howmuch", "used")
+    known = {"date": date, "when": date, "shop": SHOP, "total": TOTAL, "howmuch": TOTAL}
+    asked = (word.value if word.is_("column") else known.get(tag) for word in sentence for tag in word.tags)
+    return list(dict.fromkeys(filter(None, asked)))
+
+
+def _share(draft: Draft) -> Plan:
+    """Plan "What share of my spending in 2024 went to Aldi?", in which the part follows the verb."""
+    frame, percent = draft.sentence, "SELECT printf('%.1f%%', 100 * coalesce({}, 0) / {}) FROM {{rows}}"
+    if draft.value == TOTAL and frame.has("numeric"):  # the tax, or one item
+        return _query(draft, percent.format("sum({value})", "sum({whole})"), "share enter", whole=TOTAL)
+    found = frame.find("share .* (be|went|spend|do|have|enter) (it: .*)") if draft.conditions[1:] else None
+    if len(parts := [word.value for word in (found.words if found else frame) if word.is_("filter")]) != 1:
+        raise NoPlanError("it is not clear which part of which whole is meant")
+    whole = f"{aggregate_of(frame)}({{value}})" if draft.value else "count(*)"
+    return _query(draft, percent.format(f"{whole} FILTER ({{part}})", whole), "share enter", parts, part=parts[0])
+
+
+def _where(draft: Draft, condition: str, **checks: Check) -> Plan | None:
+    """List or count the files that meet a condition in SQL."""
+    rows = f"FROM (FROM {{rows}}) WHERE {condition}"
+    if draft.sentence.has("howmany|howmuch (of|the)* (image|them)"):
+        return _query(draft, f"SELECT count(*) {rows}", "howmany", (), **checks)
+    return _query(draft, f"SELECT image {rows}", "", (), **checks) if _names_files(draft.sentence) else None
+
+
+def _take_group(draft: Draft, rank: Rank | None) -> Check | None:
+    frame = draft.sentence
+    if (listed := frame.find("listed&listable")) and frame.has("than|er|difference|separately|compare|each (stop|$)"):
+        frame.retag("than|compare|separately|between|shop|period", "used")
+        return _sides(listed.words[0])
     by = "by" if rank is None or rank.limit or frame.has("group|per") else "per"  # "Sort by date" makes no groups
-    patterns = [f"(per|each|{by}) each? (it: shop|period|column|date&!sort)", "period&per"]
-    if rank is None or not rank.span:
-        patterns.append("howmany distinct? (it: shop|period)")
+    patterns = [f"(per|each|{by}) each? (it: shop|period|column&!numeric|date&!sort)", "period&per"]
+    patterns += ["howmany distinct? (it: shop|period)"] * (rank is None or not rank.is_span)
     # "Which shop has the oldest bill?" picks one bill, and "Which shop got the most?" adds them up.
-    is_of_one = frame.has("ranked (bill&!plural|total)") and not frame.has("sum&!total|mean|spend")
-    if frame.has("often") if rank is None else not (rank.by_date or is_of_one):
-        patterns.append("(which|ranked|sort|ask) (of|the|be)* (it: shop|period)")
-    if rank is None and not frame.has("each|and"):
-        patterns.append("(which|ask) (the|all|distinct)* (it: shop&plural|period)")
-    found = next(filter(None, map(frame.find, patterns)), None)
-    if found is None or ((word := found.words[0]).is_("column") and word.value.is_numeric):
+    is_of_one = frame.has("ranked so? (bill&!plural|total)") and not frame.has("sum&!total|mean|spend&!ranked")
+    if not frame.has("each|and") if rank is None else not (rank.by_date or is_of_one):
+        only = "shop&plural|period" if rank is None and not frame.has("often|repeatedly") else "shop|period|payment"
+        patterns.append(f"(which|ranked|sort|ask|often) (of|the|be|all|distinct)* (it: {only})")
+    if (found := next(filter(None, map(frame.find, patterns)), None)) is None:
         return None
-    frame.replace(found, "grouped")
-    if word.is_("shop", "column"):
+    frame.replace(found, "grouped", *found.words[0].tags & {"per"})
+    if (word := found.words[0]).is_("shop", "column"):
         return word.value or SHOP
     if not word.is_("date", *PERIODS):
         raise not_understood([word])
-    return replace(DATE, unit=next((period for period in PERIODS if word.is_(period)), "day"))
+    return replace(date_check(draft), unit=next((period for period in PERIODS if word.is_(period)), "day"))
 
 
-def grouped_plan(asking: Asking, frame: Sentence, rank: Rank | None, fields: dict[str, Any]) -> Plan:
+def _sides(listed: Word) -> Check:
+    """Give the column that parts the files into the groups which a question compares."""
+    checks = listed.value.checks
+    lengths = {len(str(one.bound).replace("--", "0000-")) for one in checks if isinstance(one, Check) and one.is_date}
+    if listed.is_("paid"):
+        return PAYMENT
+    if listed.is_("named") and all(one.words for one in checks):
+        return replace(written("{}"), kind="choice", options=tuple(one.words for one in checks), name="name")
+    if len(lengths) == 1 and all(isinstance(one, Check) for one in checks):
+        return replace(checks[0], compare="", bound=0.0, unit={4: "year", 7: "month", 10: "day"}[lengths.pop()])
+    raise not_understood([listed])
+
+
+def _grouped(draft: Draft, group: Check, rank: Rank | None) -> Plan:
+    frame, used = draft.sentence, "grouped per group distinct howmany howoften often mean moment"
+    if tally := frame.take(f"{BOUND} number (?= image|moment|went) | repeatedly", "tally"):
+        amount = tally.words[-1].value.amount if tally.words[1:] else 1
+        return _having(draft, group, replace(TOTAL, compare=sign_of(tally.words), bound=float(amount)))
+    if bounded := frame.find("^ (?! .* bill) .* (it: bounded)"):
+        return _having(draft, group, bounded.words[0].value)
     if frame.has("howmany distinct? grouped"):
-        return asking.plan("table", aggregate="count", gives="count", **fields)
-    rank = rank or (Rank(descending=True) if frame.has("often") else None)
-    if rank is None and not frame.has("spend|total|howmuch|sum|mean|column|howmany|howoften|per"):
-        return asking.plan("table", **fields)
-    counts_visits = frame.has("went") and not frame.has("spend|total|howmuch")
-    if counts_visits or frame.has("howmany|howoften|often | ranked (bill&plural|went)"):
-        added = aggregate = "count"
-    else:
-        added, aggregate, fields["value"] = "sum", "mean" if frame.has("mean") else "sum", number_asked(frame)
-    if rank is not None and rank.span:
-        return asking.plan("table", gives="difference", aggregate=aggregate, **fields)
-    if rank is not None:
+        return draft.plan("table", used, group_by=group, aggregate="count", gives="count")
+    if not frame.has("spend|total|howmuch|sum|mean|column|howmany|howoften|often|per|listed|ranked"):
+        return draft.plan("table", f"{used} sort", group_by=group)
+    aggregate, rank = aggregate_of(frame), rank or (Rank(descending=True) if frame.has("often") else None)
+    fields: dict[str, Any] = {"group_by": group, "value": None if aggregate == "count" else draft.take_number()}
+    if frame.has("difference"):
+        used += " ranked difference between than"
+        return draft.plan("table", used, gives="difference", aggregate=aggregate, **fields)
+    if rank is not None and not rank.is_span:
         names_one = rank.limit == 1 and not frame.has("howmuch | ^ what be the ranked (total|spend)")
-        return asking.plan("table", gives="images" if names_one else "rows", aggregate=aggregate, **fields, **rank.cut)
+        fields |= {"gives": "images" if names_one else "rows", "aggregate": aggregate, **rank.cut}
+        return draft.plan("table", f"{used} {OF_RANKS}", **fields)
     # What one spends per month on average is one figure. The average bill per month is a row for each.
-    if frame.has("mean") and fields["group_by"].is_date and not frame.has("mean (bill|total|column)"):
-        return asking.plan("table", gives="mean", aggregate=added, **fields)
-    return asking.plan(aggregate, **fields)
+    if frame.has("mean&!median") and group.is_date and not frame.has("mean (bill|total) | listed | each grouped"):
+        return draft.plan("table", used, gives="mean", aggregate=aggregate.replace("mean", "sum"), **fields)
+    return draft.plan(aggregate, used, **fields)
 
 
-def ranked_plan(asking: Asking, frame: Sentence, rank: Rank, fields: dict[str, Any]) -> Plan:
-    key, columns, form = _ranked_by(frame, rank), columns_asked(frame.words), asking.setting.form
-
-    def cut(operator: str, first: Check, **more: Any) -> Plan:
-        order_by = None if first == key else key
-        return asking.plan(operator, value=first, order_by=order_by, **fields, **rank.cut, **more)
-
-    if rank.span or frame.has("difference"):
-        value = DATE if frame.has("day|howlong") else number_asked(frame)
-        if not rank.limit and value != key:
-            raise NoPlanError("a difference between two rows that another column picks cannot be planned")
-        return cut("difference", value) if rank.limit else asking.plan("difference", value=value, **fields)
-    adds = frame.has("sum&!total | mean | sum (of|for) the? ranked | ^ what do .* spend | ^ sum")
-    adds = adds or frame.has("howmuch .* ranked" if rank.limit else "howmuch|spend|sum" if rank.offset else "^ $")
-    if adds and rank.limit != 1:
-        return cut("mean" if frame.has("mean") else "sum", number_asked(frame))
-    unsaid = [SHOP] if frame.has("^ where") and rank.by_date else [TOTAL] * frame.has("^ what do me spend")
-    others = [column for column in columns or unsaid if column != key]
-    if others and frame.has(f"what|howmuch|when|where|shop|ask (the|me)* {_COLUMN}"):
-        first, *rest = columns if columns and frame.has("and") else others
-        return cut("table", first, columns=tuple(rest), gives="values" if rank.limit == 1 else "rows")
-    names_bill = frame.has("which&!what | where | one | ranked (image|went) | what image | image&!plural")
-    asks_value = frame.has("howmuch | when | what .* date | ^ what be the (total|column)")
-    asks_value = asks_value or (frame.has("what|total|column|date") and not names_bill)
-    wants_value = form == "number" or (asks_value and form != "images")
-    return asking.plan(rank.operator(wants_value), value=key, **fields, **rank.fields)
+def _having(draft: Draft, group: Check, bound: Condition) -> Plan:
+    """Plan "At which shops did I spend over $30?"."""
+    if not isinstance(bound, Check) or bound.negated or group.unit not in ("", *_FORMATS):
+        raise NoPlanError("only a plain bound can be put on a sum")
+    key = f"strftime({{key}}, '{_FORMATS[group.unit]}')" if group.unit else "{key}"
+    having = f"{aggregate_of(draft.sentence)}({{value}}) {bound.compare} {bound.bound:.15g}"
+    sql = f"SELECT {key} FROM {{rows}} GROUP BY 1 HAVING {having} ORDER BY 1"
+    return _query(draft, sql, "grouped tally mean moment", [bound], key=replace(group, unit=""))
 
 
-def _ranked_by(frame: Sentence, rank: Rank) -> Check:
-    patterns = ("by (it: column|date|shop)", "ranked (it: column|date)", "(it: column) be the? ranked")
-    found = next(filter(None, map(frame.find, patterns)), None)
-    return next(iter(columns_asked(found.words if found else ())), DATE if rank.by_date else TOTAL)
+def _ranked(draft: Draft, rank: Rank) -> Plan:
+    frame, used = draft.sentence, f"{OF_RANKS} column date when shop than other or"
+    found = frame.find("(by|ranked) (it: column|date)") or frame.find("(it: numeric) be the? ranked")
+    key = _columns(draft, found.words)[0] if found else date_check(draft) if rank.by_date else draft.value
+    if key is None or frame.has("than (column|filter)"):
+        raise not_understood(word for word in frame if word.is_("ranked"))
+    if rank.is_span or frame.has("difference"):
+        if frame.has("difference|between") and key.is_date == frame.has("day|howlong") and rank.limit in (0, 2):
+            used += " difference between day howmany howlong"
+            return draft.plan("difference", used, value=key, **rank.cut if rank.limit else {})
+        raise not_understood(word for word in frame if word.is_("ranked", "difference"))
+    is_cut = rank.limit > 1 or (rank.offset and not rank.limit)
+    if is_cut and frame.has(_ADDS, "mean | sum (of|for) the? ranked | ^ what do .* spend | ^ howmuch"):
+        value = draft.take_number()
+        order_by = None if value == key else key
+        return draft.plan(aggregate_of(frame), f"{used} mean", value=value, order_by=order_by, **rank.cut)
+    unsaid = [SHOP] if frame.has("^ where") and rank.by_date else [TOTAL] * frame.has("^ what do .* spend")
+    columns = _columns(draft, frame.words) or unsaid
+    if others := [column for column in columns if column != key]:  # When was the dearest purchase?
+        first, *rest = columns if frame.has("and") else others
+        fields = {"order_by": None if first == key else key, "gives": "values" if rank.limit == 1 else "rows"}
+        return draft.plan("table", used, value=first, columns=tuple(rest), **fields, **rank.cut)
+    asks_value = frame.has(_RANKS_VALUES) or (frame.has("what|total|date|howmuch") and not frame.has(_RANKS_FILES))
+    return draft.plan(used=used, value=key, **rank.as_fields(draft.form == "number" if draft.form else asks_value))
 
 
-def plain_plan(asking: Asking, frame: Sentence, fields: dict[str, Any]) -> Plan | None:
-    has_checks = bool(fields["checks"])
-    if frame.has("howmany|howoften"):
-        if frame.has("howmany (thing|period)") or (frame.has("column") and not frame.has("bounded")):
-            return None
+def _names_files(frame: Sentence) -> bool:
+    return frame.has(_NAMES_FILES) and not frame.has(_OF_EACH, _ADDS, _NAMES_VALUES)
+
+
+def _values(draft: Draft) -> Plan | None:
+    frame, columns, has_checks = draft.sentence, _columns(draft, draft.sentence.words), bool(draft.conditions)
+    if frame.has("(howmany day|howlong) .* between"):
+        return draft.plan("difference", "howmany day howlong between enter", value=date_check(draft))
+    if frame.has("howmany|howoften") and not frame.has("howmuch | and .* (total|sum)"):
         # A bill is known by its total, since a small model often denies that a receipt is one.
         by_total = {} if has_checks else {"value": TOTAL, "aggregate": "count"}
-        return asking.plan("count" if has_checks else "table", **by_total, **fields)
-    if frame.has("difference"):  # "the difference between a.png and b.png" may be any difference
-        is_amount = frame.has("total|spend|sum|column") or asking.setting.form == "number" or not frame.has("place")
-        return asking.plan("difference", value=number_asked(frame), **fields) if is_amount else None
-    if frame.has("mean"):
-        return asking.plan("mean", value=number_asked(frame), **fields)
-    is_each = frame.has(_OF_EACH) and not frame.has("sum&!total | across")
-    if frame.has(_NAMES_BILLS) and not is_each and not frame.has(_ADDS, _NAMES_VALUES):
-        return asking.plan("list", **fields) if has_checks else None
-    columns = columns_asked(frame.words)
-    if frame.has("^ where"):
-        columns = [SHOP, *(one for one in columns if one != TOTAL)]
-    if frame.has("thing|open") or not (columns or frame.has("spend|sum")):
-        return asking.plan("list", **fields) if has_checks and not frame.has("what|open|thing") else None
-    first, *others = columns or [TOTAL]
-    fields |= {"value": first, "columns": tuple(others)}
-    if is_each or (
-        frame.has("^ (so|do|me)* ask&plural | what be the total&plural") and not frame.has(_ADDS, "howmuch")
-    ):
-        return asking.plan("each", **fields)
-    if len(asking.among) == 1 and not others and not has_checks:
-        return asking.plan("lookup", value=first)
+        return draft.plan("count" if has_checks else "table", "howmany howoften", **by_total)
+    if frame.has("difference") and (frame.has("total|spend|sum|column|howmuch") or not frame.has("place")):
+        return draft.plan("difference", "difference between than", value=draft.take_number())
+    if frame.has("mean") and not frame.has("(mean|total|sum) and"):
+        return draft.plan(aggregate_of(frame), "mean per", value=draft.take_number())
+    if draft.value == TOTAL and (_names_files(frame) or not (columns or frame.has("spend|sum|^ where"))):
+        return draft.plan("list", "date numeric") if has_checks and not frame.has("^ what (?! image)") else None
+    first, *others = [SHOP, *(one for one in columns if one != TOTAL)] if frame.has("^ where") else columns or [TOTAL]
+    fields, used = {"value": first, "columns": tuple(others)}, "column date when shop numberword"
+    is_listed = frame.has("^ (so|do|me)* ask&plural | what be the total&plural") and not frame.has(_ADDS, "howmuch")
+    if is_listed or (frame.has(_OF_EACH) and not frame.has("sum&!total | across")):
+        return draft.plan("each", f"{used} per separately compare than", **fields)
+    if len(draft.among) == 1 and not others and not has_checks and first.kind != "count":
+        return draft.plan("lookup", used, value=first)
     if all(column.is_numeric for column in (first, *others)):
-        return asking.plan("sum", **fields)
-    return asking.plan("each", gives="values" if has_checks and not others else "", **fields)
+        return draft.plan("sum", used, **fields)
+    return draft.plan("each", used, gives="values" if has_checks and not others else "", **fields)
+
+
+def _matches(draft: Draft) -> Plan | None:
+    """Plan which pictures pass the filters, or how many do."""
+    frame, used = draft.sentence, "caption fit like other following wherever"
+    if frame.has(COUNTS_IMAGES) and not frame.has("howmany the image&!plural"):  # the number of the photo with
+        return draft.plan("count", f"{used} howmany sum", **{} if frame.has("filter|page|frame") else {"per": "file"})
+    is_asked = draft.form == "images" or frame.has(_ASKS_WHICH)
+    if not is_asked or not draft.conditions or len(draft.among) == 1 or frame.has(_IS_OPEN):
+        return None
+    frame.take("^ (it: number) of (them|the image) .* negated .* which")  # Three of these have a cat. Which does not?
+    if not frame.has(_WANTS_ONE) or frame.has(_WANTS_ALL) or any(check.words for check in leaves(draft.conditions)):
+        return draft.plan("list", used)
+    is_foreign = frame.language != "en" and not frame.has("negated|caption") and '"' not in str(draft.conditions[0])
+    return draft.plan("best", f"{used} howmany", threshold=_FOREIGN_THRESHOLD if is_foreign else 0.0)

@@ -4,85 +4,67 @@ from collections.abc import Sequence
 
 from ...plans.checks import Check
 from ...plans.plan import Plan
-from ..words.sentence import Sentence, Word
-from .context import Asking
-from .descriptions import descriptions_in, is_simple
-from .logic import as_fields, conditions_for
-from .verdicts import is_claim
+from ..words.sentence import Word, fits, text_of
+from .descriptions import SIMPLE
+from .draft import Draft
+from .pictures import take_things
 from .wording import written
 
 _MOST_IN_VIEW = 8
-_THIS = Word("this image", frozenset(["thisimage"]))
-_EACH = "(it: (per|each) (of|the)* (image|one|them|(?= stop|$)))"
+_THIS = Word("this image", frozenset(["image"]))
+_IS_OPEN = "what|open|where|when|howmuch|howmany|which (content|thing|of)|ask|have&third what"
+_COMPUTES = "mean|sum&!total|share|difference|than&!rel|duplicate|howmany .* (high|low)|which (image|one|of)"
+_EACH = "(per|each) (of|the)* (image|one|them|(?= stop|$)) (?! with|rel)"
+_THE_ONE_WITH = "(in|of|for|from) (it: the (image&!plural|one) (with|of|rel) .* content .*?) (comma|stop|$)"
+_TAGS = Check("List a few tags for this image, separated by commas.", "text", name="tags")
 
 
-def as_written(asking: Asking) -> Plan | None:
-    sentence, setting = asking.sentence, asking.setting
-    is_open = (
-        sentence.has("what|open|where|when|howmuch|howmany|which (content|thing|of)|ask|have&third what")
-        or setting.form == "text"
-    )
-    if is_claim(asking):
+def as_written(draft: Draft) -> Plan | None:
+    sentence = draft.sentence
+    is_open = sentence.has(_IS_OPEN) or draft.form == "text"
+    if draft.form == "verdict" and not sentence.has("byname|timed"):
         return None
     if sentence.has("place|timed"):
-        return _of_named(asking, is_open or not sentence.has("^ (be&!which|do)"))
-    if sentence.has("howmany .* (high|low) | which (image|one|of) | sum .* each | each image (with|rel)"):
+        return _of_named(draft, is_open or not sentence.has("^ (be&!which|do|whether)"))
+    if sentence.has("tags") and not sentence.has("content|which"):
+        return draft.plan("each", "tags per", value=_TAGS)
+    if sentence.has(_COMPUTES) or (not is_open and not sentence.has("describe")):
         return None
-    if (is_open or sentence.has("describe")) and not setting.form and (found := sentence.find(_EACH)):
-        sentence.words[found.start : found.end] = [
-            _THIS if not found.words[0].is_("per") else _THIS._replace(text="for this image")
-        ]
-        return asking.plan("each", value=_question(sentence), per=asking.per)
-    if not is_open or asking.is_about_one_document:
+    if not draft.form and (found := sentence.find(_EACH)):
+        sentence.put(found, _THIS._replace(text="for this image") if found.words[0].is_("per") else _THIS)
+        return draft.copy(found.words).plan("each", "per", value=Check(sentence.text, "text"))
+    if draft.files.is_one_document(draft.numbers) or sentence.has("howmuch .* me | spend"):
         return None
-    if found := sentence.find(
-        "(in|of|for|from) (it: the (image&!plural&!content|one) (with|of|rel) .* content .*?) (comma|stop|$)"
-    ):
-        scope = descriptions_in(Sentence(found.words))
-        checks = as_fields(conditions_for(scope, asking))
+    if found := sentence.find(_THE_ONE_WITH):
+        take_things(scope := draft.copy(found.words))
         # A long description may hold the end of the question, as in "What is the man in the photo with a dog wearing?".
-        if sentence.find("comma", found.end, anchored=True) or all(is_simple(one.words) for one in scope):
-            sentence.words[found.start : found.end] = [_THIS]
-        return asking.plan("lookup", value=_question(sentence), **checks)
-    if found := sentence.find("^ .{1,3} (do|be) me .{0,4} (at|from) (it: name+) (stop|$)") or sentence.find(
-        "in the (it: name+) bill&!plural"
-    ):
-        check = written(Sentence(found.words).text.removesuffix("'s"))
-        return asking.plan("lookup", value=_question(sentence), checks=(check,))
+        if fits(found.words, f"(with|of|have) {SIMPLE} $") or sentence.words[found.end :][1:]:
+            sentence.put(found, _THIS)
+        return scope.plan("lookup", value=Check(sentence.text, "text"))
+    if found := sentence.find("(^ .{1,3} (do|be) me .{0,4} (at|from) | in the) (it: name+) (stop|$|bill&!plural)"):
+        check = written(text_of(found.words).removesuffix("'s"))
+        return Plan("lookup", value=Check(sentence.text, "text"), checks=(check,), among=draft.among)
     return None
 
 
-def _of_named(asking: Asking, is_open: bool) -> Plan | None:
-    sentence, numbers = asking.sentence, asking.numbers
-    if asking.is_about_documents:  # find, then read
+def _of_named(draft: Draft, is_open: bool) -> Plan | None:
+    sentence, numbers = draft.sentence, draft.numbers
+    if draft.is_about_documents:  # the answer is searched for
         return None
     if numbers[1:] or sentence.has("prose|other|reference") or not is_open:
-        if not asking.among or (
-            sentence.has("other|reference|which (image|one|of)|^ which") and not sentence.has("timed")
-        ):
+        names_others = sentence.has("other|reference|which (image|one|of)|^ which") and not sentence.has("timed")
+        if not draft.among or names_others or not sentence.has("timed|byname|ofvideo"):
             return None
-        is_named = sentence.has("timed|byname|ofvideo")
-        return (
-            Plan("answer", among=_spread(numbers) if sentence.has("timed|ofvideo") else asking.among)
-            if is_named
-            else None
-        )
-    if asking.setting.form == "images" or sentence.has(
-        "absent | which&!what content | image&!content | like&!fit .* place | place .* like | fit .* place"
-    ):
+        return Plan("answer", among=_spread(numbers) if sentence.has("timed|ofvideo") else draft.among)
+    is_compared = sentence.has("absent | image&!content | fit .* place | like .* place | place .* like | than&!rel")
+    if draft.form == "images" or is_compared or (sentence.has("which&!what content") and draft.form != "text"):
         return None
-    words = (
-        _THIS._replace(text="in this image") if one.is_("timed") else _THIS if one.is_("place") else one
-        for one in sentence
-    )
-    return asking.plan("lookup", value=_question(Sentence(words)))
-
-
-def _question(sentence: Sentence) -> Check:
-    return Check(sentence.text, "text")
+    for found in sentence.find_all("place|timed"):
+        sentence.put(found, _THIS._replace(text="in this image") if found.words[0].is_("timed") else _THIS)
+    return Plan("lookup", value=Check(sentence.text, "text"), among=draft.among)
 
 
 def _spread(frames: Sequence[int]) -> tuple[int, ...]:
-    """As many as a model is shown at once, from the first to the last."""
+    """Choose as many frames as a model is shown at once, from the first to the last."""
     last = len(frames) - 1
     return tuple(dict.fromkeys(frames[round(at * last / (_MOST_IN_VIEW - 1))] for at in range(_MOST_IN_VIEW)))

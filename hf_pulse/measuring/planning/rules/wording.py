@@ -1,20 +1,17 @@
 """From a description to the check that is put to each image, in the user's own words."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from ...plans.checks import Check
-from ..words.sentence import Word, any_is, fits, text_of
-from .context import Asking, NoPlanError
-from .descriptions import Description
+from ..words.sentence import Sentence, Word, any_is, fits, text_of
+from .descriptions import BOUND
+from .draft import Draft, NoPlanError
 
-BOUND = "(over|under|atleast|atmost|exactly)"
-_SIGNS = {"over": ">", "under": "<", "atleast": ">=", "atmost": "<=", "exactly": "=", "ormore": ">=", "orless": "<="}
+_SIGNS = {"over": ">", "under": "<", "atleast": ">=", "atmost": "<=", "ormore": ">=", "orless": "<=", "unequal": "<>"}
 _SUBJECT = "(image|them|one|which|any|all|none|it|place|rel)"
-_NOT_A_PLACE = "^ (?! .* (in (which|howmany)|with))"  # as it is in "In which photos are dogs?"
-_PREDICATE = f"{_NOT_A_PLACE} .* ({_SUBJECT} be | be .* {_SUBJECT}) (not|so|all)* (taken? (in|at|from|by)?) $"
-_PLURAL = re.compile(r"(?i)(?:[^su]s|people|men|children|sheep|fish|deer|mice|geese|cattle|teeth|feet|[^s]i)$")
+# "Which are blurry?" and "Which are from the beach?", but not "In which photos are dogs?"
+_PREDICATE = f"^ (?! .* (in (which|howmany)|with)) .* ({_SUBJECT} be | be .* {_SUBJECT}) (not|so|all|to be)*"
 
 
 def shows(text: str) -> Check:
@@ -27,83 +24,58 @@ def written(words: str) -> Check:
 
 def counted(words: Sequence[Word]) -> Check:
     """The words may be a clause already, as "people are wearing hats" is."""
-    words = _without_article(words)
+    words = _bare(words)
     is_clause = any_is(words, "be", "have") and not any_is(words, "rel")
     things = text_of(word for word in words if not (is_clause and word.is_("be")))
     question = f"How many {text_of(words)}{' are' * (not is_clause)} in this image?"
     return Check(question, "count", requires=shows(things).question)
 
 
-def is_plural(words: Sequence[Word]) -> bool:
-    return any(_PLURAL.search(word.text) for word in words)
-
-
 def sign_of(words: Sequence[Word]) -> str:
-    return next(sign for word in words for tag, sign in _SIGNS.items() if word.is_(tag))
+    return next((sign for word in words for tag, sign in _SIGNS.items() if word.is_(tag)), "=")
 
 
-def check_for(one: Description, asking: Asking) -> Check:
-    words, text, lead = one.words, one.text, one.before[-1:]
+def take_checks(draft: Draft) -> None:
+    """Each description becomes a filter."""
+    frame = draft.sentence
+    for found in frame.find_all("described"):
+        word, before, after = found.words[0], frame.words[: found.start], frame.words[found.end :]
+        check = _check_for(draft, word.value, before, after)
+        frame.put(found, word._replace(tags=word.tags - {"described"} | {"filter", "pictured"}, value=check))
+
+
+def _check_for(draft: Draft, words: Sequence[Word], before: Sequence[Word], after: Sequence[Word]) -> Check:
+    text, lead = text_of(words), before[-1:]
     if fits(words, "^ quote $"):
-        is_text = asking.is_about_documents or asking.sentence.has("mention")
+        is_text = draft.is_about_documents or (draft.sentence.has("mention") and not draft.sentence.has("caption"))
         return written(words[0].value) if is_text else shows(f'"{words[0].value}"')
-    if _is_mentioned(one, asking):
-        return _mentioned(one)
-    if fits(words, "^ number .") and fits(lead, BOUND):
-        return replace(counted(words[1:]), compare=sign_of(lead), bound=float(words[0].value.amount))
-    if asking.is_about_documents and (check := _on_a_page(one, asking)) is not None:
-        return check
-    if fits(one.before, "taken (in|at|from|by) $"):
+    if fits(words, f"^ {BOUND} number"):
+        return replace(counted(words[2:]), compare=sign_of(words), bound=float(words[1].value.amount))
+    is_label = fits(words, "^ label stop? (number|content) $") and not text[-1].islower()  # Figure 2
+    if is_label or fits(before, "mention (so|the|of|not|colon|filter|and|or|comma)* $") or fits(after, "^ be? mention"):
+        if fits(_bare(words), ". . . . | be|have|rel|to|with") and not fits(words, "^ (the|name|number|of|and)+ $"):
+            raise NoPlanError(f"{text!r} may be said in other words, so it cannot be looked up")
+        return written(text_of(_bare(words)))
+    if draft.is_about_documents and not fits(words, "^ a | visual | trait"):  # it may be written or pictured
+        if fits(words, "^ (name|number)+ $") or draft.mentions(text_of(_bare(words))):
+            return written(text_of(_bare(words)))
+        if fits(words, "^ the | name | yearnumber"):
+            raise NoPlanError(f"{text!r} is something to read, not to see")
+    if fits(before, "taken (in|at|from|by) $"):
         return Check(f"Was this image taken {text_of([*lead, *words])}?")
-    if fits(lead, "do") and not one.after and fits(words, "^ (a|the) . ."):  # When does the man open the door?
-        return Check(f"{lead[0].text.capitalize()} {text}?")
-    if _is_predicate(one):
-        return Check(f"Is this image {text_of([*lead, *words] if fits(lead, 'in|at|from|by') else words)}?")
-    is_sentence = fits(words, "^ !rel* (be|have&!ask|do) .") or fits(lead, "colon")
-    return shows(f'"{text}"' if is_sentence else text)
+    if fits(lead, "do") and fits(words, "^ (a|the) . !be* . $") and fits(after, "^ (stop|timed|$)"):
+        return Check(f"{lead[0].text.capitalize()} {text}?")  # When does the man open the door?
+    if words[0].is_("purpose") or (fits(lead, "image|one") and fits(words, "^ content&many (a|the)")):
+        return Check(f"Is this an image {'that ' * words[0].is_('many')}{text}?")  # Which photo immortalises a cat?
+    if fits(before, f"({_PREDICATE} taken? | image) (in|at|from|by) $") and not fits(lead, "of|rel"):
+        return Check(f"Is this image {text_of([*lead, *words])}?")
+    is_trait = fits(words, "^ (trait|quality|and|the|so)+ $") and not fits(lead, "have|with")
+    is_noun = fits(words, "^ (a|the|number|many) !itself*$") or fits(after, "^ (image|one | .? (seen|absent|in))")
+    if is_trait or (not is_noun and fits(before, f"{_PREDICATE} $") and not any_is(before, "there")):
+        return Check(f"Is this image {text}?")
+    return shows(f'"{text}"' if fits(words, "^ !rel* (be|have&!ask|do) .") else text)
 
 
-def _without_article(words: Sequence[Word]) -> Sequence[Word]:
-    return words[1:] if fits(words, "^ (a|the) .") else words
-
-
-def _is_mentioned(one: Description, asking: Asking) -> bool:
-    is_label = fits(one.words, "^ label stop? (number|content) $") and not one.text[-1].islower()  # Figure 2
-    goes_on = one.is_joined and not any_is(one.before, "have", "with") and asking.sentence.has("mention")
-    return is_label or goes_on or fits(one.before, "mention (so|a|the|of|not|colon)* $") or any_is(one.after, "mention")
-
-
-def _mentioned(one: Description) -> Check:
-    words = _without_article(one.words)
-    if fits(words, ". . . . | be|have|rel|to|with") and not fits(words, "^ (name|number|of|and)+ $"):
-        raise NoPlanError(f"{one.text!r} may be said in other words, so it cannot be looked up")
-    return written(text_of(words))
-
-
-def _on_a_page(one: Description, asking: Asking) -> Check | None:
-    """On a document's pages a thing may be written or pictured. The text says which."""
-    if fits(one.words, "^ a | visual | trait"):
-        return None
-    bare = text_of(_without_article(one.words))
-    if fits(one.words, "^ (name|number)+ $") or asking.lines_with(bare):
-        return written(bare)
-    if fits(one.words, "^ the | name | yearnumber"):
-        raise NoPlanError(f"{one.text!r} is something to read, not to see")
-    return None
-
-
-def _is_predicate(one: Description) -> bool:
-    """As in "Which are blurry?", "the blurry photos" and "Which are from the beach?"."""
-    is_trait = fits(one.words, "^ (trait|quality|and|the|so)+ $")
-    if fits(one.words, "^ a .* image $"):
-        return fits(one.before, "be $")
-    if fits(one.following, "^ (image|one)"):
-        return is_trait
-    if any_is(one.before[-1:], "in", "at", "from", "by") and not any_is(one.before[-1:], "of", "rel"):
-        return fits(one.before, _PREDICATE, "image . $")
-    if is_trait and not any_is(one.before, "have", "with"):
-        return True
-    first = one.words[0]
-    is_noun = first.is_("a", "the", "number") or is_plural([first]) or first.text.lower().startswith("some")
-    is_somewhere = any_is(one.after, "seen", "absent") or any_is(one.before, "there") or fits(one.next, "^ in")
-    return not is_noun and not is_somewhere and fits(one.before, _PREDICATE)
+def _bare(words: Sequence[Word]) -> Sequence[Word]:
+    found = Sentence(words).find("^ (of? (a|the))? (it: .+)")
+    return found.words if found else words

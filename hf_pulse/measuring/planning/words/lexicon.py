@@ -14,12 +14,12 @@ from collections.abc import Iterator, Mapping
 from importlib.resources import files
 
 LANGUAGES = ("en", "de", "es")
-TOKEN = re.compile(r"\d+(?:[.,]\d+)*(?:st|nd|rd|th)?|[^\W\d_]+(?:['’][^\W\d_]{1,2}\b)?|[<>]=|\S")
+TOKEN = re.compile(r"[QqHh][1-4]\b|\d+(?:[.,]\d+)*(?:st|nd|rd|th)?|[^\W\d_]+(?:['’][^\W\d_]{1,2}\b)?|[<>]=|\S")
 Lexicon = Mapping[tuple[str, ...], frozenset[str]]
 
 
 def plain(word: str) -> str:
-    """In lower case, without accents or apostrophes."""
+    """Spell a word in lower case, without accents or apostrophes."""
     letters = unicodedata.normalize("NFKD", word.casefold())
     return "".join(one for one in letters if not unicodedata.combining(one) and one not in "'’") or word
 
@@ -30,13 +30,18 @@ def lexicon_of(language: str) -> Lexicon:
 
     tags = defaultdict[tuple[str, ...], set[str]](set)
     for line in (files(__package__) / f"{language}.txt").read_text(encoding="utf-8").splitlines():
-        if entry := re.fullmatch(r"\[([a-z ]+)\] (.+)", line):
+        if entry := re.fullmatch(r"\[([a-z0-9 ]+)\] (.+)", line):
             for phrase in itertools.chain.from_iterable(map(_spellings, entry[2].split(", "))):
                 tags[tuple(map(plain, TOKEN.findall(phrase)))].update(entry[1].split())
     for number, name in get_month_names("wide", locale=language).items():
         for spelling in (name, name[:3], "sept" * (number == 9)) if language == "en" else (name,):
-            tags[plain(spelling),].update(["monthname", f"m{number}"])
+            tags[plain(spelling),].update(["months", "monthname", f"m{number}"])
     return {phrase: frozenset(own) for phrase, own in tags.items()}
+
+
+def tags_in_any_language(phrase: str) -> frozenset[str]:
+    words = tuple(map(plain, TOKEN.findall(phrase)))
+    return frozenset(tag for language in LANGUAGES for tag in lexicon_of(language).get(words, ()))
 
 
 def _spellings(phrase: str) -> Iterator[str]:

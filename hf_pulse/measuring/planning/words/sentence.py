@@ -19,8 +19,8 @@ class Word(NamedTuple):
     def is_(self, *tags: str) -> bool:
         return not self.tags.isdisjoint(tags)
 
-    def tagged(self, *tags: str, value: Any = None) -> "Word":
-        return self._replace(tags=frozenset(tags), value=value)
+    def tagged(self, *tags: str) -> "Word":
+        return self._replace(tags=frozenset(tags))
 
 
 def text_of(words: Iterable[Word]) -> str:
@@ -41,7 +41,7 @@ class Found(NamedTuple):
 
 
 class Sentence:
-    """The words of a question that no rule has taken yet.
+    """The words of a question, in which patterns are found and replaced.
 
     A pattern is a regular expression whose letters are words. `image` is a word with that tag, `image&!plural` one
     with the first tag and not the second, and `.` any word. `(name: ...)` is a group. If there is a group called
@@ -52,8 +52,8 @@ class Sentence:
     ('3', 'top')
     """
 
-    def __init__(self, words: Iterable[Word]) -> None:
-        self.words = list(words)
+    def __init__(self, words: Iterable[Word], language: str = "en") -> None:
+        self.words, self.language = list(words), language
 
     def __iter__(self) -> Iterator[Word]:
         return iter(self.words)
@@ -63,15 +63,13 @@ class Sentence:
         return text_of(self.words)
 
     def has(self, *patterns: str) -> bool:
-        """Any of them."""
+        """Say whether any of the patterns is found."""
         return self.find(one_of(*patterns)) is not None
 
-    def find(self, pattern: str, start: int = 0, anchored: bool = False) -> Found | None:
-        """anchored: it has to begin at `start`."""
+    def find(self, pattern: str, start: int = 0) -> Found | None:
         written = [f"<,{','.join(word.tags)},>" for word in self.words]
         text, compiled = "".join(written), _compiled(pattern)
-        match = (compiled.match if anchored else compiled.search)(text, sum(map(len, written[:start])))
-        if match is None:
+        if (match := compiled.search(text, sum(map(len, written[:start])))) is None:
             return None
 
         def span(group: str | int) -> list[int]:
@@ -81,21 +79,30 @@ class Sentence:
         groups: dict[str, Sequence[Word]] = {name: self.words[slice(*span(name))] for name in compiled.groupindex}
         return Found(first, last, self.words[first:last], groups)
 
+    def find_all(self, pattern: str) -> Iterator[Found]:
+        """Find one at a time, so that each may be replaced before the next is looked for."""
+        start = 0
+        while start < len(self.words) and (found := self.find(pattern, start)):
+            size = len(self.words)
+            yield found
+            start = max(found.end + len(self.words) - size, start + (size == len(self.words)))
+
     def take(self, pattern: str, *tags: str, value: Any = None) -> Found | None:
-        """Removes what it finds. With `tags`, one word with those tags stands in its place."""
+        """Remove what is found. With `tags`, one word with those tags stands in its place."""
         if found := self.find(pattern):
             self.replace(found, *tags, value=value)
         return found
 
+    def retag(self, pattern: str, *tags: str) -> None:
+        """Make one word with these tags of everything that is found."""
+        for found in self.find_all(pattern):
+            self.replace(found, *tags)
+
     def replace(self, found: Found, *tags: str, value: Any = None) -> None:
-        self.put(found, *([Word(text_of(found.words), frozenset(tags), " ", value)] if tags else []))
+        self.put(found, *([Word(text_of(found.words), frozenset(tags), found.words[0].lead, value)] if tags else []))
 
     def put(self, found: Found, *words: Word) -> None:
         self.words[found.start : found.end] = words
-
-    def take_all(self, pattern: str, *tags: str) -> Iterator[Found]:
-        while found := self.take(pattern, *tags):
-            yield found
 
 
 def fits(words: Iterable[Word], *patterns: str) -> bool:
@@ -107,7 +114,7 @@ def one_of(*patterns: str) -> str:
 
 
 def implied(*tags: str) -> Word:
-    """A word that the question leaves unsaid."""
+    """Make a word that the question leaves unsaid."""
     return Word("", frozenset(tags), "")
 
 

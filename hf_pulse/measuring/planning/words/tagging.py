@@ -1,84 +1,82 @@
-"""From a question's text to its tagged words."""
+"""From a question's text to its tagged words. A word that no list knows is tagged `content`."""
 
 import re
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ....inputs.questions.numerals import in_words
 from ...values.amounts import Quantity, find_quantities, read_quantity
 from ...values.dates import find_dates
 from ...values.units import is_currency
 from .lexicon import LANGUAGES, TOKEN, Lexicon, lexicon_of, plain
-from .sentence import Sentence, Word, any_is
+from .sentence import Sentence, Word, any_is, text_of
 
 _LONGEST_PHRASE = 6
 _QUOTE = re.compile(r'"([^"]+)"|[“„]([^“”]+)[”“]|«([^»]+)»|(?<!\w)[\'‘]([^\'‘’]+)[\'’](?!\w)')
-_FILE = re.compile(r"[\w/-]+\.(?:jpe?g|png|gif|webp|tiff?|bmp|heic|avif|pdf|mp4|m4v|mov|mkv|webm|avi)\b", re.IGNORECASE)
 _PATTERNS = {
+    "missingfile": r"(?i)[\w/-]+\.(?:jpe?g|png|gif|webp|tiff?|bmp|heic|avif|pdf|mp4|m4v|mov|mkv|webm|avi)\b",
     "clock": r"\d+(?::\d\d){1,2}(?:\.\d+)?",
-    "isomonth": r"\b(?:19|20)\d\d-(?:0[1-9]|1[0-2])\b(?!-)",
-    "qn": r"\b[Qq][1-4]\b",
+    "fulldate": r"\b(?:19|20)\d\d-(?:0[1-9]|1[0-2])\b(?!-)",
     "stop": r"<-+|-+>|\s[-–—]+\s|\n",
 }
-_NOT_UNITS = re.compile(r"(?i)\d ?(?:in|s|secs?|seconds?|mins?|minutes?|h|hours?|days?|a|at|st|nd|rd|th)$")
-_MARKS = {",": "comma", "(": "comma", ")": "comma", ":": "colon", **dict.fromkeys(".?!;¿¡…", "stop")}
-SEASONS = ("spring", "summer", "autumn", "winter")
-_CONTENT = frozenset(["content"])
-# These describe a picture, unless a rule takes them.
-_DESCRIBING = ("trait", "quality", "comparative", "card", "cash", "field", "visual", "label", *SEASONS)
+_MARKS = {**dict.fromkeys(",()", "comma"), **dict.fromkeys(".!;¿¡…", "stop"), "?": "stop asks", ":": "colon", "-": "to"}
+_ENDINGS = {"many": r"(?i)[^su'’]s$", "doing": r"\w{3}ing$"}
+_ABBREVIATION = re.compile(r"(?:Mrs?|Ms|Dr|St|Co|Inc|Ltd|Bros|[A-Z])\.(?= \w|[A-Z]\.)")
 # After "a", any other known word is an ordinary noun: "a can", "a shop", "a match".
-_AFTER_A = "image video number nth total sum mean high low over under quality field describe prose difference".split()
+_NOUN = (
+    "indefinite (it: (?! image|video|number|nth|total|sum|mean|high|low|over|under|describe|prose|difference|of|one"
+    "|mention|caption|duplicate|in|the|a|differ|odd|common|per|place|content|stop|comma|colon|or|and|period|months"
+    "|dayname|equal|share|thing (rel|common)) .)"
+)
 
 
 class Span(NamedTuple):
-    """Characters of the question that are one word."""
+    """These characters of the question are one word."""
 
     start: int
     end: int
     tags: tuple[str, ...]
-    value: Any = None
+    value: object = None
 
 
-def language_of(text: str) -> str:
-    """The one that knows most of the words; English among equals."""
-    words = [plain(word) for word in TOKEN.findall(_QUOTE.sub(" ", text)) if word.isalpha() or "'" in word]
-
-    def known(language: str) -> int:
-        lexicon = lexicon_of(language)
-        pairs = sum(pair in lexicon for pair in zip(words, words[1:], strict=False))  # noqa: RUF007
-        return pairs + sum((word,) in lexicon for word in words)
-
-    return max(LANGUAGES, key=known)
-
-
-def tagged(text: str, language: str, files: Sequence[Span] = ()) -> Sentence:
-    words = _with_phrases(_with_names(list(_tokens(text, files)), language), lexicon_of(language))
-    sentence = Sentence(_with_numbers(words))
-    _nouns_apart(sentence)
+def tagged(text: str, files: Sequence[Span] = ()) -> Sentence:
+    """`files` are the places at which the text names a file."""
+    language = _language_of(text)
+    lexicon = lexicon_of(language)
+    words = _with_phrases(_with_names(list(_tokens(text, files, lexicon)), language), lexicon)
+    sentence = Sentence(_with_numbers(_with_compounds(words)), language)
+    sentence.retag(_NOUN, "content")
     return sentence
 
 
-def _spans(text: str, files: Sequence[Span]) -> Iterator[Span]:
-    """Of two that overlap, the earlier here counts."""
-    yield from files
+def _language_of(text: str) -> str:
+    """Choose the language that knows most of the words, and English among equals."""
+    words = [plain(word) for word in TOKEN.findall(_QUOTE.sub(" ", text)) if word.isalpha() or "'" in word]
+    phrases = [*zip(words), *zip(words, words[1:], strict=False)]  # noqa: RUF007
+    return max(LANGUAGES, key=lambda language: sum(phrase in lexicon_of(language) for phrase in phrases))
+
+
+def _spans(text: str, lexicon: Lexicon) -> Iterator[Span]:
     for match in _QUOTE.finditer(text):
-        yield Span(*match.span(), ("quote", "content"), next(filter(None, match.groups())).strip())
-    yield from (Span(*match.span(), ("missingfile",)) for match in _FILE.finditer(text))
+        words = next(filter(None, match.groups())).strip()
+        yield Span(*match.span(), ("quote", "content", *["long"] * (words.count(" ") > 1)), words)
     for written in find_dates(text):
         days = [day.isoformat() for day in written.readings]
         yield Span(written.start, written.end, ("fulldate",) if len(days) == 1 else ("ambiguous",), days[0])
     for tag, pattern in _PATTERNS.items():
         yield from (Span(*match.span(), (tag,), match[0]) for match in re.finditer(pattern, text))
     for quantity, start, end in find_quantities(text):
-        if quantity.unit and not _NOT_UNITS.search(text[start:end]):
+        # "2 in" and "3 days" are two words each.
+        own = lexicon.get((plain(TOKEN.findall(text[start:end])[-1]),), frozenset())
+        if quantity.unit and own.isdisjoint(["in", "a", "unit", "period"]):
             yield Span(start, end, ("number", "money" if is_currency(quantity.unit) else "measure"), quantity)
 
 
-def _tokens(text: str, files: Sequence[Span]) -> Iterator[Word]:
-    """A word that the lexicon may know has no tags yet."""
+def _tokens(text: str, files: Sequence[Span], lexicon: Lexicon) -> Iterator[Word]:
+    """A word that the lexicon may know has no tags yet. Of two spans that overlap, the first found counts."""
     spans: dict[int, Span] = {}
-    for span in _spans(text, files):
+    for span in (*files, *_spans(text, lexicon)):
         if all(span.end <= other.start or other.end <= span.start for other in spans.values()):
             spans[span.start] = span
     at, lead = 0, ""
@@ -92,136 +90,76 @@ def _tokens(text: str, files: Sequence[Span]) -> Iterator[Word]:
             at, lead = at + 1, "-" if token else " "
             continue
         else:
-            end = min([token.end(), *(start for start in spans if start > at)])
-            end += bool(re.match(r"(?:Mrs?|Ms|Dr|St|Co|Inc|Ltd|Bros|[A-Z])\.(?= \w|[A-Z]\.)", text[at:]))
-            yield _token(text[at:end], lead)
+            end = min([token.end(), *(start for start in spans if start > at)]) + bool(_ABBREVIATION.match(text, at))
+            yield _token(Word(text[at:end], frozenset(), lead))
         at, lead = end, ""
 
 
-def _token(text: str, lead: str) -> Word:
-    word = Word(text, frozenset(), lead)
-    if re.fullmatch(r"\d+(?:st|nd|rd|th)", text):
+def _token(word: Word) -> Word:
+    if re.fullmatch(r"\d+(?:st|nd|rd|th)", word.text):
         return word.tagged("nth")
-    if text[0].isdecimal() and (quantity := read_quantity(text)):
-        return word.tagged("number", *["yearnumber"] * bool(re.fullmatch(r"(?:19|20)\d\d", text)), value=quantity)
-    if text in "-–":
-        return word.tagged("to")
-    return word.tagged(_MARKS[text], *["asks"] * (text == "?")) if text in _MARKS else word
+    if word.text[0].isdecimal() and (quantity := read_quantity(word.text)):
+        is_year = bool(re.fullmatch(r"(?:19|20)\d\d", word.text))
+        return word.tagged("number", *["yearnumber"] * is_year)._replace(value=quantity)
+    return word.tagged(*_MARKS.get(word.text.replace("–", "-"), "").split())
 
 
 def _with_names(words: list[Word], language: str) -> list[Word]:
     """A capital inside a sentence marks a name, even one made of known words, as "Best Buy" is."""
-    lexicon = lexicon_of(language)
-    inner = [at for at in range(1, len(words)) if not words[at - 1].is_("stop", "colon") and not words[at].tags]
-    capitals = {
-        at for at in inner if words[at].text[0].isupper() and not re.fullmatch(r"I(?:['’]\w+)?", words[at].text)
-    }
     if not any(word.text[0].islower() for word in words):
         return words
-    for at in capitals:
-        known = lexicon.get((plain(words[at].text),), frozenset())
-        is_own = known & {"image", "video", "monthname", "weekday"} or words[at].text.isupper() or language != "en"
-        beside = (words[near] for near in (at - 1, at + 1) if near in capitals)
-        in_name = language == "en" and any((plain(one.text),) not in lexicon for one in beside)
-        # German gives every noun a capital.
-        if (not known and language != "de") or (known and (not is_own or (in_name and "image" not in known))):
+    known = [lexicon_of(language).get((plain(word.text),), frozenset()) for word in words]
+    inner = (at for at in range(1, len(words)) if not words[at - 1].is_("stop", "colon") and not words[at].tags)
+    capitals = {at for at in inner if words[at].text[0].isupper() and known[at].isdisjoint(["me", "image", "truth"])}
+    for at in capitals if language != "de" else ():  # German gives every noun a capital
+        has_own_capital = known[at] & {"video", "months", "dayname", "numberword", "card"} or words[at].text.isupper()
+        in_name = any(near in capitals and not known[near] and words[near].text[1:] for near in (at - 1, at + 1))
+        if not known[at] or (language == "en" and (in_name or not has_own_capital)):
             words[at] = words[at].tagged("content", "name")
     return words
 
 
-def _with_phrases(tokens: Sequence[Word], lexicon: Lexicon) -> list[Word]:
-    words, at = [], 0
-    while at < len(tokens):
-        word, size = tokens[at], 1
-        for length in range(min(_LONGEST_PHRASE, len(tokens) - at), 0, -1):
-            run = tokens[at : at + length]
-            if not any(one.tags - {"number"} for one in run) and (
-                tags := lexicon.get(tuple(plain(one.text) for one in run))
-            ):
-                if (
-                    tags & {"ormore", "orless"}
-                    and any_is(tokens[at + length : at + length + 1], "number")
-                    and length > 1
-                ):
-                    continue  # "under 5 or over 9"
-                text = word.text + "".join(one.lead + one.text for one in run[1:])
-                word, size = Word(text, tags | _CONTENT if tags.intersection(_DESCRIBING) else tags, word.lead), length
+def _with_phrases(tokens: Sequence[Word], lexicon: Lexicon) -> Iterator[Word]:
+    """The longest phrase that the lexicon knows becomes one word."""
+    at = 0
+    while word := next(iter(tokens[at:]), None):
+        runs = (tokens[at : at + length] for length in range(_LONGEST_PHRASE, 0, -1))
+        for run in (run for run in runs if not any(one.tags - {"number", "nth"} for one in run)):
+            tags = lexicon.get(tuple(plain(one.text) for one in run), frozenset())
+            goes_on = any_is(tokens[at + len(run) :][:1], "number") and tags & {"ormore", "orless"}  # 5 or over 9
+            if tags and not (goes_on and run[1:]):
+                yield Word(text_of(run), tags, word.lead)
+                at += len(run)
                 break
-        if not word.tags:
-            word = word._replace(tags=_CONTENT if word.text[0].isalnum() or word.text in "%$" else frozenset(["so"]))
-        if word.is_("content") and re.fullmatch(r"[a-z]{3,}(?:est|ier)", word.text) and word.text not in _NOUNS:
-            word = word._replace(tags=word.tags | {"comparative"})
-        words.append(word)
-        at += size
-    return words
+        else:
+            yield word if word.tags else _unknown(word)
+            at += 1
 
 
-_NOUNS = frozenset(
-    """forest rainforest chest guest priest contest protest harvest interest request crest quest armrest headrest
-    footrest earnest honest modest northwest southwest midwest suggest arrest digest soldier carrier barrier terrier
-    glacier cashier chandelier courier skier frontier amplifier copier photocopier humidifier purifier""".split()
-)
+def _unknown(word: Word) -> Word:
+    if not word.text[0].isalnum() and word.text not in "$%":
+        return word.tagged("so")
+    return word.tagged("content", *(tag for tag, ending in _ENDINGS.items() if re.search(ending, word.text)))
 
 
-def _with_numbers(words: Sequence[Word]) -> list[Word]:
-    """Numbers that are spelt out get their values: "two hundred" is one word."""
+def _with_compounds(tokens: Iterator[Word]) -> Iterator[Word]:
+    """A known word that a hyphen joins to an unknown one is part of it, as in "walk-in wardrobe"."""
+    words = list(tokens)
+    for at, word in enumerate(words):
+        joined = [*words[at - 1 : at] * (word.lead == "-"), *(one for one in words[at + 1 :][:1] if one.lead == "-")]
+        is_part = any_is(joined, "content") and not word.is_("content", "bill", "not", "high", "low", "nth")
+        yield word.tagged("content") if is_part else word
+
+
+def _with_numbers(words: Iterator[Word]) -> list[Word]:
+    """Numbers that are spelt out get their values, and "two hundred" is one word."""
     joined: list[Word] = []
     for word in words:
         if word.is_("number") and word.value is None:
             if joined and joined[-1].is_("number") and joined[-1].text[0].isalpha():
                 before = joined.pop()
-                word = before._replace(text=before.text + word.lead + word.text, tags=frozenset(["number"]))
+                word = Word(text_of([before, word]), frozenset(["number"]), before.lead)
             spelt = in_words(word.text)
             word = word._replace(value=Quantity(Decimal(spelt.value))) if spelt else word.tagged("content")
         joined.append(word)
     return joined
-
-
-def _nouns_apart(sentence: Sentence) -> None:
-    """Known words that are used as ordinary ones become content."""
-    words = sentence.words
-    for at, word in enumerate(words):
-        before, after = words[max(at - 1, 0) : at], words[at + 1 : at + 2]
-        is_noun = (
-            any_is(before, "a")
-            and before[0].text.lower() in ("a", "an")
-            and " " not in word.text
-            and word.text.isalpha()
-        )
-        is_noun = is_noun and not word.is_(
-            *_AFTER_A, "of", "one", "mention", "caption", "duplicate", "in", "the", "differ", "odd", "common", "per"
-        )
-        joined = [*before * (word.lead == "-"), *(one for one in after if one.lead == "-")]
-        in_compound = (
-            any_is(joined, "content")
-            and not word.is_("bill", "absent", "high", "low", "nth")
-            and word.text.lower() != "non"
-        )
-        is_noun = is_noun and not word.is_("place") and not (word.is_("thing") and any_is(after, "rel", "common"))
-        if (is_noun or in_compound) and not word.is_("content"):
-            words[at] = word.tagged("content")
-    # "Which photo shows a receipt?", "a picture frame", "Which have signs?"
-    for pattern in (
-        "(image|which) .* (have&!ask|with) not? (a|any)? (it: image) (?! of|with|rel|number|content)",
-        "(image|which|one) .* (have|with|there|not|and|or) a (it: image|video) (?= content|image)",
-        "image&!bill .* (have&!ask|with) not? (the|any)? (it: (shop|thing|leave|spend|total|like|ask&!seen)) (stop|$)",
-        "(which|one|them) .* be not? a (it: image) (stop|$)",
-        "(howmany|have&!ask|with) (it: image&!plural) (?= content)",
-        "content (and|or) (it: fit|thing|shop|leave) (stop|$)",
-        "over number (it: fit|thing|shop|leave) (stop|$)",
-    ):
-        while found := sentence.find(pattern):
-            words[found.start] = found.words[0].tagged("content")
-    while found := sentence.find("not !stop* (it: concord)"):  # "no hay ningún gato" negates once
-        words[found.start] = found.words[0].tagged("any")
-    while found := sentence.find("(it: over) (all|the)+ (image|them|set)"):
-        words[found.start] = found.words[0].tagged("in", "across")
-    while found := sentence.find("(all|ask&plural) (it: but)"):
-        words[found.start] = found.words[0].tagged("not", "except")
-    while (found := sentence.find("bill&!plural (it: howmany)")) and found.words[0].text.lower() == "number of":
-        words[found.start : found.end] = [Word("number", frozenset(["numberword"])), Word("of", frozenset(["of"]))]
-    while found := sentence.find("a (it: leave|video|image) (?= content)"):
-        words[found.start] = found.words[0].tagged("content")
-    while found := sentence.find("(image|them|content|seen) (it: comma right) (stop|$)"):  # a tag question
-        sentence.replace(found, "stop")
-        words.insert(0, Word("", frozenset(["whether"]), ""))

@@ -1,0 +1,116 @@
+"""A question on its way to a plan. A rule takes the words that it understands, and no plan leaves any over.
+
+Rules first turn phrases into single words: a `filter`, whose value is a condition on each file, or a `column`, whose
+value is a check. The words around those then say which operator is meant.
+"""
+
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+from typing import Any
+
+from ....inputs.questions.asked import TextQuestion
+from ...plans.checks import Check, Condition
+from ...plans.plan import Plan
+from ..files import Files, Survey
+from ..words.sentence import Sentence, Word, text_of
+from .logic import as_fields
+
+# Words with these tags add nothing to any question. "used" is how a rule marks a word that it has taken.
+_FILLER = """a the in at of to for from by with have be do me it them rel ask so seen set image one which stop comma
+colon and any all both either also whether place excluded timed video taken mention due filter used"""
+
+
+class NoPlanError(Exception):
+    """The rules decline the question, and the message says why."""
+
+
+class UnanswerableError(NoPlanError):
+    """The model's own reply could only be a guess, so there should be none."""
+
+
+def not_understood(*parts: Iterable[Word]) -> NoPlanError:
+    return NoPlanError(f"this was not understood: {', '.join(repr(text_of(part)) for part in parts)}")
+
+
+@dataclass
+class Draft:
+    """
+    sentence: the words, as the rules have left them so far. among: the images that the question keeps to, if not all.
+    form: what all the choices are: "verdict", "images", "number", "period", "clips" or "text". It is empty without any.
+    value: what the question adds up or compares if it names nothing else, such as a bill's total.
+    """
+
+    sentence: Sentence
+    asked: TextQuestion
+    files: Files
+    survey: Survey | None = None
+    form: str = ""
+    among: tuple[int, ...] = ()
+    value: Check | None = None
+    today: date = field(default_factory=date.today)
+
+    def copy(self, words: Iterable[Word] | None = None) -> "Draft":
+        return replace(self, sentence=Sentence(self.sentence if words is None else words, self.sentence.language))
+
+    @property
+    def numbers(self) -> Sequence[int]:
+        return self.among or self.asked.numbers
+
+    @property
+    def is_about_documents(self) -> bool:
+        return self.files.are_documents(self.numbers)
+
+    @property
+    def conditions(self) -> list[Condition]:
+        return [word.value for word in self.sentence if word.is_("filter")]
+
+    def are_print(self) -> bool:
+        return self.survey is not None and self.survey.are_print(self.numbers)
+
+    def mentions(self, words: str, most: int | None = None) -> Mapping[int, str]:
+        return self.survey.mentions(words, self.numbers[:most]) if self.survey else {}
+
+    def take_number(self) -> Check:
+        """Give the number that the question asks about."""
+        if found := self.sentence.take("numeric", "used"):
+            return found.words[0].value
+        if self.value is None:
+            raise NoPlanError("the question names nothing to count or to read")
+        return self.value
+
+    def require_understood(self, used: str = "") -> None:
+        """Decline if a word is left that is neither filler nor has one of the tags in `used`."""
+        tags = f"{used} {'spend total howmuch went sum' * (self.value is not None)}".split()
+
+        def is_left(word: Word) -> bool:
+            return not word.is_(*tags) and (word.is_("content", "not") or not word.is_(*_FILLER.split()))
+
+        if rest := [list(run) for left, run in itertools.groupby(self.sentence, is_left) if left]:
+            raise not_understood(*rest)
+
+    def plan(self, operator: str, used: str = "", **fields: Any) -> Plan:
+        """`used` holds the tags of the words for which the operator stands. By default the checks are the filters."""
+        self.require_understood(used)
+        own: dict[str, Any] = {"among": self.among, **as_fields(fields.pop("checks", self.conditions))}
+        is_by_file = self.sentence.has("file") and not self.files.is_one_document(self.numbers)
+        own["per"] = "page" if self.sentence.has("page|frame") else "file" * is_by_file
+        own["without"] = tuple(number for word in self.sentence if word.is_("excluded") for number in word.value)
+        if own["without"] and not self.sentence.has("place|timed"):
+            own["among"] = ()  # a saved plan then takes in the files that are added later
+        return Plan(operator, **own | fields)
+
+
+class Columns:
+    """The columns of a query. The rules name them, so that none of the user's words is ever part of its SQL."""
+
+    def __init__(self) -> None:
+        self._names: dict[Condition, str] = {}
+
+    def name(self, column: Condition, stem: str) -> str:
+        return self._names.setdefault(column, f"{stem}_{len(self._names) + 1}")
+
+    def plan(self, draft: Draft, sql: str, used: str = "", **fields: Any) -> Plan:
+        columns = tuple(replace(column, name=name) for column, name in self._names.items())
+        return draft.plan("query", used, checks=(), columns=columns, sql=sql, **fields)

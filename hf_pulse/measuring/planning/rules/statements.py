@@ -1,0 +1,215 @@
+"""Statements that are true or false, and questions whose answer is yes or no.
+
+A statement is cut into clauses. Each says something of a scope, such as "the left image", "both" or "exactly one".
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from ...plans.checks import Check, leaves
+from ...plans.plan import Plan
+from ..words.sentence import Sentence, Word, fits, implied, one_of
+from ..words.tagging import tagged
+from .descriptions import BOUND, SIMPLE
+from .draft import Columns, Draft, NoPlanError, not_understood
+from .logic import all_of, negation
+from .places import take_places
+from .tables import aggregate_of
+from .wording import sign_of
+
+_PLAIN = "(truth|!content&!not&!place&!which)"
+_LEAD_INS = (
+    f"^ {_PLAIN}* truth (?= stop|colon|comma|rel|quote | (?! image|have|there) {_PLAIN}* (stop|colon) .)"
+    f" ((?! stop|colon|rel|comma) {_PLAIN})* (stop|colon|comma|rel)* (?= .)",
+    f"(stop|comma) {_PLAIN}* (truth|whether|right asks) {_PLAIN}* $",
+)
+_ASKS_OTHERWISE = (
+    "which&!rel | (^|!the) howmany&!of | howmuch | when | open | prose | er (?! .* than) .* or"
+    " | (^|stop|comma|me|so) which | which&!the (image|one|of|them)"
+)
+_ASKS_WHETHER = one_of(
+    "whether | ^ did me | ^ stop? (any|none|wherever) | ^ in (all|both|place) | do me .* in (all|any|both|set)",
+    "(^|stop|comma|colon) (so|and)* (be|do|have&!ask) (?! me+ so* (ask|howmany|so&!seen&!taken|sum|sort|group))",
+    "(^|stop|comma) me? do? seen&!ask&!so (me|also|any)* (a|content|in) | ^ a? content+ (seen+|always) stop $",
+    "^ (not | !ask&!stop* (place|all|both|none|either|one&!rel)) (of|the|image|them)* (have|be|do not) !stop* stop? $",
+    "^ (seen|not|a|the|number)* content !ask* (in|from) (all|any|both|always|place|exactly|one|the other) !ask* $",
+    "^ stop? the? image (with|of|rel) .* content .* ((stop|colon) (seen|any|a)* content|have also)",
+)
+_OF_FILES = "image|them|place|set|video|one|any|all|none|both|always|there|seen|mention|taken|it|than|equal|me"
+_SIDES = "(on|to|(not|than|and) in|and|but|while|than|comma|^) (it: the (nths: left|right)) (?! of|content&!doing)"
+_THEM = "(?= (of|the|so|number|name|months|yearnumber)* content? image&!content | (of|the|so)* (them|one) (?! content))"
+_ALONE = "(?= have|be|do|stop|comma|with|rel|seen|and|$)"
+_ALL = f"always | (all|both) (the&so|number)? ({_THEM}|{_ALONE}) | all (?= a|content&!many)"
+_SCOPES = {
+    "notall": f"not&!absent&!have (seen|in)* ({_ALL})",
+    "counted": f"({BOUND} (number|oneof) | number&!one&!money&!yearnumber (ormore|orless)?) (?! content) {_THEM}"
+    f" | {BOUND} one (?= have|do)",
+    "none": f"(none|not&!be&!do&!have&!with&!absent) (?! content) {_THEM} | (none|not&either) {_ALONE}",
+    "all": _ALL,
+    "other": "the other (?! content)",
+    "any": f"(any|a|one|either) (?! content&!name) {_THEM} | (any|either|oneof) {_ALONE} | ever",
+}
+_QUANTIFIERS = {"all": "bool_and", "notall": "NOT bool_and", "none": "NOT bool_or", "any": "bool_or"}
+_COMPARES = "than&!rel (?! number|scope&counted) | equal | counting&er"
+_BARE_NUMBER = (
+    f"(^|(?! {BOUND}|the|a|content) .) (it: number&!one&!yearnumber&!money (?= content|of the content)"
+    f" | (?= {SIMPLE} (stop|and|comma|in (scope|place)|$)) one&number)"
+)
+
+Take = Callable[[Draft], None]  # makes the filters and columns of a clause
+Clause = tuple[Word, Draft]  # its scope, and the rest of it
+
+
+def take_lead_in(draft: Draft) -> None:
+    """A statement loses words such as "Is this true?"."""
+    sentence = draft.sentence
+    sentence.retag("^ (it: where) (a|the|there|content) .* comma (be|do)", "whether", "wherever", "image")
+    if [found for found in map(sentence.take, _LEAD_INS) if found]:
+        quoted = sentence.find("^ (it: quote) stop? $")
+        sentence.words = [*(tagged(quoted.words[0].value) if quoted else sentence)]
+        draft.form = draft.form or "verdict"
+
+
+def is_verdict(draft: Draft) -> bool:
+    is_asked = draft.sentence.has(_ASKS_WHETHER) and not draft.sentence.has(_ASKS_OTHERWISE)
+    return draft.form == "verdict" if draft.form else is_asked
+
+
+def about_statement(draft: Draft, take: Take) -> Plan | None:
+    sentence, columns = draft.sentence, Columns()
+    if sentence.has("^ (be|do)") and not sentence.has(_OF_FILES) and draft.value is None:
+        return None  # Is the camera moving?
+    if len(draft.files.groups) == 2:  # the dog on the left
+        take_places(draft, _SIDES)
+    if not draft.asked.choices or not sentence.has("asks | ^ (be&!there|do|ask|me)"):
+        draft.form = ""  # no word is passed over as an aside
+    clauses = [_clause(draft.copy(words), take) for words in _cut(sentence)]
+    if not clauses[1:] and (plan := _as_operator(*clauses[0])):
+        return plan
+    if len(joints := {"OR" if clause.sentence.has("joint&or") else "AND" for _, clause in clauses[1:]}) > 1:
+        raise NoPlanError('a statement with both "and" and "or" can be read in two ways')
+    parts = [_said(*clause, last, columns) for last, clause in zip([None, *clauses], clauses, strict=False)]
+    for _, clause in clauses:
+        clause.require_understood("scope joint mean sum thing")
+    sql = f"SELECT {f' {joints.pop()} '.join(parts) if joints else parts[0]} FROM files"
+    return columns.plan(draft.copy(word for word in sentence if word.is_("excluded")), sql, among=())
+
+
+def _cut(sentence: Sentence) -> Iterator[Sequence[Word]]:
+    """Each clause but the first begins with its joint. It has a scope of its own, or is a sentence by itself."""
+    for kind, pattern in _SCOPES.items():
+        for found in sentence.find_all(pattern):
+            sentence.replace(found, "scope", "image", kind, value=found.words)
+    start, plain = 0, "!and&!or&!comma&!rel"
+    for found in sentence.find_all("(comma|stop)? (and|but|or|while) | comma | stop"):
+        own, rest = sentence.words[start : found.start], sentence.words[found.end :]
+        has_scope = fits(rest, f"^ (not|in|so|there|do)* (scope|place) | ^ {plain}* content {plain}* in (scope|place)")
+        is_next = has_scope or (found.words[1:] and fits(rest, f"^ {plain}* (be|have)"))
+        if is_next and fits(own, "scope|place") and fits(own, "content") and fits(rest, "content|not|place"):
+            yield own
+            start = found.start
+            sentence.replace(found, "joint", "used", *found.words[-1].tags & {"or", "not"})
+    yield sentence.words[start:]
+
+
+def _clause(draft: Draft, take: Take) -> Clause:
+    """The scope is taken out of a description that it interrupts, as in "The panda in one image is eating"."""
+    sentence, scopes = draft.sentence, [word for word in draft.sentence if word.is_("scope", "place")]
+    scope = implied("compared") if sentence.has(_COMPARES) else scopes[0] if scopes else implied("open")
+    if scopes[1:] and not scope.is_("compared") and not all(one.is_("all") for one in scopes):
+        raise NoPlanError("it is said of the images together")
+    if scope.is_("any") and sentence.has("not&!absent&!with .* scope"):  # A cat is not in any of them.
+        scope = scope.tagged("all")
+    if sentence.has("only in? place | place only (have|stop|$)"):
+        scope = scope.tagged("place", "only")
+    inside = "content (it: (in|from) (scope|place) (of|the|so)* (image|them)?) (be|have|content)"
+    if not scope.is_("compared") and sentence.take(inside):
+        sentence.words.insert(0, implied("have"))
+    # "All the dogs are running" and "only zebras" say what is not there, too.
+    if found := sentence.find("(all&!scope|only) (of|the)* content&!name | (common|differ) content"):
+        raise not_understood(found.words)
+    for found in sentence.find_all(_BARE_NUMBER):  # in a statement, "two dogs" are exactly two
+        sentence.put(found, implied("exactly"), *found.words)
+    take(draft)
+    return implied("open") if scope.is_("all") and sentence.has("sum") else scope, draft
+
+
+def _as_operator(scope: Word, draft: Draft) -> Plan | None:
+    """Most questions are an `any` or an `all`, perhaps of some files only: "Do all with a dog have a sofa?"."""
+    frame, filters = draft.sentence, [word for word in draft.sentence if word.is_("filter")]
+    if not filters or _is_added(scope, draft) or scope.is_("counted", "notall", "other", "only", "compared"):
+        return None
+    # In "Are all the Aldi bills under $20?", what is said last is what is asked.
+    asked = [word for word in filters if not word.is_("attached")] or filters
+    asked = asked[-1:] if draft.value and scope.is_("all") and not frame.has("filter and") else asked
+    checks, narrowing = [word.value for word in asked], tuple(word.value for word in filters if word not in asked)
+    is_denial = scope.is_("open") and frame.has("negated") and not filters[1:] and not frame.has("absent|attached")
+    is_all = is_denial or scope.is_("all", "none") or frame.has("wherever&!whether") or fits([scope], "several&!any")
+    checks = [negation(all_of(checks))] if scope.is_("none") else checks
+    return draft.plan("all" if is_all else "any", "wherever thing common", checks=checks, scope=narrowing)
+
+
+def _is_added(scope: Word, draft: Draft) -> bool:
+    """With no image named, "there are two flutes" counts those of all, as "I spent over $9 at Aldi" adds up."""
+    is_together = scope.is_("open") or (scope.is_("several") and draft.sentence.has("sum"))
+    return is_together and any(one.is_numeric for one in leaves(draft.conditions))
+
+
+def _said(scope: Word, draft: Draft, last: Clause | None, columns: Columns) -> str:
+    """Give the SQL for one clause. `last` is the clause before it."""
+    conditions, within = draft.conditions, [_within(scope.value)] if scope.is_("place") else []
+    if scope.is_("compared"):
+        return _compared(draft, columns)
+    if _is_added(scope, draft):
+        bounds = [one for one in conditions if isinstance(one, Check) and one.is_numeric and not one.negated]
+        others = [one for one in conditions if one not in bounds]
+        if any(one.is_numeric or not draft.value for one in leaves(others)):
+            raise NoPlanError("only a plain bound can be put on a sum")
+        where = [*within, *(columns.name(one, "fits") for one in others)]
+        return " AND ".join(f"{_added(draft, one, where, columns)} {one.compare} {one.bound:.15g}" for one in bounds)
+    if not conditions and last and last[1].conditions:  # but the right one does not
+        conditions = [negation(all_of(last[1].conditions))] if draft.sentence.take("not") else last[1].conditions
+    if not conditions or (draft.sentence.has("attached") and conditions[1:]):
+        raise NoPlanError("the statement cannot be checked on each image apart")
+    name = columns.name(all_of(conditions), "fits")
+    if scope.is_("other"):
+        if last is None or len(draft.files.groups) != 2 or not last[0].is_("place", "any", "counted"):
+            raise NoPlanError("it is not clear which image the other one is")
+        if last[0].is_("place"):
+            return f"bool_or({name}) FILTER (NOT {_within(last[0].value)})"
+        return f"bool_or({name}) AND bool_and({name} OR {columns.name(all_of(last[1].conditions), 'fits')})"
+    if scope.is_("counted"):
+        count = next((word.value.amount for word in scope.value if word.is_("number")), 1)
+        return f"count(*) FILTER ({name}) {sign_of(scope.value)} {count:.15g}"
+    if scope.is_("only"):
+        return f"bool_and({name} = ({within[0]}))"
+    kind = next((kind for kind in _QUANTIFIERS if scope.is_(kind)), "all" if scope.is_("several") else "any")
+    return f"{_QUANTIFIERS[kind]}({name}){''.join(f' FILTER ({one})' for one in within)}"
+
+
+def _compared(draft: Draft, columns: Columns) -> str:
+    """Two sums are compared: of two things, or of one thing in two images, shops or periods."""
+    frame, files = draft.sentence, draft.files.groups
+    sign, listed = frame.find("(atleast|atmost)? equal|er|over|under"), frame.take("listed&listable")
+    places = [word.value for word in frame if word.is_("place") and not word.is_("several")]
+    values = [word.value for word in frame if word.is_("numeric")] or [draft.take_number()]
+    if not values[1:] and len(places) < 2 == len(files) and frame.has("equal | ^ !than* place"):
+        places = sorted(files, key=lambda file: [file] != places)  # the other image goes unsaid
+    sides = [columns.name(one, "fits") for one in listed.words[0].value.checks] if listed else [*map(_within, places)]
+    if sign is None or max(len(values), len(sides)) != 2 or (frame.has("scope") and values[1:]):
+        raise NoPlanError("it is not clear which two things are compared")
+    compare = ">" if sign.words[0].is_("high") else "<" if sign.words[0].is_("low") else sign_of(sign.words)
+    where = [columns.name(one, "fits") for one in draft.conditions]
+    sums = [_added(draft, values[at], [*where, *sides[at:][:1]], columns) for at in (0, -1)]
+    frame.retag("(atleast|atmost)? equal|er|over|under|than|numeric|often|moment", "used")
+    return f" {compare} ".join(sums)
+
+
+def _added(draft: Draft, value: Check, where: Sequence[str], columns: Columns) -> str:
+    name = columns.name(replace(value, compare="", bound=0.0, unit=""), "value")
+    only = f" FILTER ({' AND '.join(where)})" if where else ""
+    return f"coalesce({aggregate_of(draft.sentence)}({name}){only}, 0)"
+
+
+def _within(numbers: Sequence[int]) -> str:
+    return f"image IN ({', '.join(map(str, numbers))})"
