@@ -137,6 +137,14 @@ def test_files_are_known_from_any_folder(model, monkeypatch, tmp_path):
     assert len(model.asked) == 1
 
 
+def test_a_column_that_failed_is_named_and_tried_again(model, monkeypatch):
+    with monkeypatch.context() as patch:
+        refused = [Cell(1, "tax", None, note="it was refused")]
+        patch.setattr(model, "stream_table", lambda sources, *_, **__: [(one, refused) for one in sources])
+        assert (update("-c", "tax:number"), column("note")[0]) == (0, "tax: it was refused")
+    assert (update(), column("tax"), column("note")) == (0, [1.0, 2.0], [None, "total: the model is unsure"])
+
+
 def test_a_table_of_the_last_release_is_kept_whole():
     os.remove(".books.csv.hf-pulse.json")
     Path("books.csv").write_text(

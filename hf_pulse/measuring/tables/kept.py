@@ -49,9 +49,11 @@ class KeptTable:
         self.rows = [KeptRow(cells) for cells in self.sheet.rows]
         self.index()
         shares = [
-            text for key in self.places if key.endswith(" confidence") for text in self._texts(key) if text.strip("01")
+            text for key in self.places if key.endswith(" confidence") for text in self.texts(key) if text.strip("01")
         ]
-        self.mark = decimal_mark(shares or (text for row in self.rows for text in row.cells if text[-1:].isdecimal()))
+        self.mark = decimal_mark(
+            shares[:50] or (text for row in self.rows for text in row.cells if text[-1:].isdecimal())
+        )
         self._votes: dict[tuple[str, str], Counter[Order]] = {}
         self.columns = [column for column in self.record.columns if self.has(column.name)]
         known = {heading_key(column.name) for column in self.columns}
@@ -79,10 +81,11 @@ class KeptTable:
 
     def is_corrected(self, row: KeptRow, column: Column) -> bool:
         """Whether the user changed the cell, or confirmed it by giving it confidence 1."""
+        is_sure = bool(re.fullmatch(r"1(?:[.,]0*)?|100 ?%", confidence := self.text(row, column.fields[1])))
         if row.entry is None or column.name not in row.entry.row:
-            return bool(self.text(row, column.name)) and not self.text(row, column.fields[1])
+            return bool(self.text(row, column.name)) and (is_sure or not confidence)
         was, unit = row.entry.row, f"{column.name}_unit"
-        is_confirmed = self.text(row, column.fields[1]) == "1" and was[column.fields[1]] not in (None, 1)
+        is_confirmed = is_sure and was[column.fields[1]] not in (None, 1)
         has_other_unit = column.kind == "number" and self.has(unit) and self.text(row, unit) != (was[unit] or "")
         return is_confirmed or has_other_unit or not self._still_has(row, column, was[column.name])
 
@@ -133,7 +136,7 @@ class KeptTable:
                 typed[unit[0]] = beside.unit if beside and is_other else written or None
         return typed
 
-    def _texts(self, heading: str) -> Iterator[str]:
+    def texts(self, heading: str) -> Iterator[str]:
         return (text for row in self.rows if (text := self.text(row, heading)))
 
     def _inferred(self, name: str) -> Column:
@@ -154,7 +157,7 @@ class KeptTable:
 
     def _is_sum(self, row: KeptRow) -> bool:
         """A row that the user added under the others, with nothing but figures and a word such as Total."""
-        words = [text.strip() for text in row.cells if text.strip() and not self._quantity(text.strip())]
+        words = (text for text in map(str.strip, row.cells) if text and not self._quantity(text))
         return row.entry is None and all(map(_SUM.fullmatch, words))
 
     def _agreement(self, row: KeptRow, entry: Entry) -> int:
@@ -169,7 +172,7 @@ class KeptTable:
         if value is None or text == str(value).strip():
             return bool(text) == (value is not None)
         if column.kind == "date" and (dates := find_dates(text)) and not self._order(column, dates[0].mark):
-            return value in (day.isoformat() for day in dates[0].readings)
+            return str(value) in map(str, dates[0].readings)
         if column.kind == "text" and str(value).isdecimal() and (number := self._quantity(text)):
             return abs(number.amount - int(value)) <= (int(value) / 1e5 if "E" in text else 0)
         with contextlib.suppress(ValueError):

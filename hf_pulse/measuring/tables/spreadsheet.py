@@ -9,6 +9,7 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
 
 import charset_normalizer
 
@@ -88,6 +89,7 @@ class Sheet:
             csv.writer(file, delimiter=self.delimiter).writerows([*self.above, self.header, *self.rows])
 
 
+@lru_cache(1024)
 def heading_key(heading: str) -> str:
     """Spreadsheets do not tell Total from total, and people write "total unit" for total_unit."""
     return unicodedata.normalize("NFC", " ".join(unguarded(heading).replace("_", " ").split())).casefold()

@@ -35,7 +35,8 @@ class Update:
             raise ValueError(f"{kept.path} has a row for each {self._per}, so --per {per} needs another table")
         columns = {heading_key(column.name): column for column in kept.columns}
         for column in asked:
-            if (old := columns.get(heading_key(column.name))) in kept.record.columns and old.kind != column.kind:
+            old = columns.get(heading_key(column.name))
+            if old and old in kept.record.columns and old.kind != column.kind and any(kept.texts(old.name)):
                 raise ValueError(f"the column {old.name!r} of {kept.path} is of type {old.kind}, not {column.kind}")
             columns[heading_key(column.name)] = (
                 replace(column, name=old.name, question=column.question or old.question) if old else column
@@ -55,13 +56,15 @@ class Update:
                 wanted[columns] += its
         for columns, its in wanted.items():
             fresh = defaultdict[tuple[str, str], list[Row]](list)
-            for source, cells in read(its, columns, self._per):
-                fresh[self._key(file_of(source or ""), source or "")].append(row_of(columns, source, cells))
+            others = [Cell(0, column.name, None) for column in self._columns if column not in columns]
+            for name, cells in read(its, columns, self._per):
+                row = row_of(self._columns, name, [*cells, *others])  # so that its notes name their columns
+                fresh[self._key(file_of(name or ""), name or "")].append(row)
             for key, new in fresh.items():
                 self._merge(key[0], rows.get(key, []), new, columns)
         for (file, _), old in rows.items():
-            for row in old:
-                self._mark(file, row)
+            for one in old:
+                self._mark(file, one)
         return Record(list(self._columns), self._per, [row.entry for row in kept.rows if row.entry])
 
     def _key(self, file: str, source: str) -> tuple[str, str]:
@@ -109,24 +112,25 @@ class Update:
                         row.entry.row.pop(heading, None)
 
     def _missing(self, file: str, rows: Sequence[KeptRow]) -> tuple[Column, ...]:
-        """All columns for a file that is new or changed, or of which nothing could be read."""
+        """A file with several rows is read with all columns, so that it comes apart into the same rows."""
         entries = [row.entry for row in rows if row.entry]
-        values = [entry.row.get(column.name) for entry in entries for column in self._columns]
-        if all(value is None for value in values) or any(self._is_changed(file, entry) for entry in entries):
-            return self._columns
-        return tuple(column for column in self._columns if any(column.name not in entry.row for entry in entries))
+        lacking = tuple(one for one in self._columns if any(one.name not in entry.row for entry in entries))
+        is_changed = any(self._is_changed(file, entry) for entry in entries)
+        return self._columns if self._is_empty(rows) or is_changed or (lacking and rows[1:]) else lacking
+
+    def _is_empty(self, rows: Sequence[KeptRow]) -> bool:
+        """Whether a file is new, or nothing could be read from it, nor was typed in."""
+        return not any(
+            self._kept.text(row, one.name) or (row.entry and row.entry.row.get(one.name) is not None)
+            for row in rows
+            for one in self._columns
+        )
 
     def _is_changed(self, file: str, entry: Entry) -> bool:
         return self._digest(file) not in ("", entry.digest)
 
     def _merge(self, file: str, old: Sequence[KeptRow], new: Sequence[Row], columns: Sequence[Column]) -> None:
-        kept = self._kept
-        is_empty = all(
-            row.entry and row.entry.row.get(one.name) is None and not kept.text(row, one.name)
-            for row in old
-            for one in self._columns
-        )
-        old = list(old)
+        kept, is_empty, old = self._kept, self._is_empty(old), list(old)
         for place in range(len(old), len(new) if is_empty else 0):
             entry = Entry({"source": new[place]["source"]}, place, from_folder(file, kept.path), self._digest(file))
             old.append(row := KeptRow([""] * len(kept.sheet.header), entry))
@@ -137,24 +141,31 @@ class Update:
         for row in old:
             assert row.entry is not None
             is_changed, entry = self._is_changed(file, row.entry), row.entry
-            # Which of a changed file's several rows is which cannot be known.
-            if entry.place >= len(new) or (is_changed and not is_empty and (old[1:] or new[1:])):
+            if entry.place >= len(new):
                 continue
             values = new[entry.place]
-            is_afresh = is_empty or (
-                is_changed and not entry.is_adopted and any(values[one.name] is not None for one in columns)
+            amounts = [one.name for one in columns if one.kind == "number" and entry.row.get(one.name) is not None]
+            is_same = not is_changed and (entry.is_adopted or all(values[name] == entry.row[name] for name in amounts))
+            if not is_empty and (old[1:] or new[1:]) and not is_same:  # it cannot be known which row is which
+                continue
+            has_failed = bool(values["note"]) and all(values[one.name] is None for one in columns)
+            is_afresh = is_empty or (is_changed and not entry.is_adopted and not has_failed)
+            filled = [
+                one
+                for one in columns
+                if not kept.is_corrected(row, one) and (is_afresh or not kept.text(row, one.name))
+            ]
+            fields = {field: values[field] for one in filled for field in one.fields}
+            for field, value in fields.items():
+                self._set(row, field, value)
+            if not has_failed:  # otherwise the next update tries again
+                entry.row = dict.fromkeys(field for one in columns for field in one.fields) | entry.row | fields
+            outdated = self._notes_about(entry, columns if is_afresh else filled)
+            added = self._notes_about(replace(entry, row=values), columns if is_afresh else filled)
+            self._note(row, [*added, READ_AGAIN * (is_changed and is_afresh)], outdated)
+            entry.row["note"] = "; ".join(
+                [*(one for one in _parts(entry.row.get("note")) if one not in outdated), *added]
             )
-            for column in columns:
-                is_users = kept.is_corrected(row, column)
-                if not is_users and (is_afresh or not kept.text(row, column.name)):
-                    for field in column.fields:
-                        self._set(row, field, values[field])
-                        entry.row[field] = values[field]
-                elif column.name not in entry.row:
-                    entry.row |= dict.fromkeys(column.fields)
-            earlier = entry.row.get("note") or ""
-            self._note(row, [values["note"], READ_AGAIN * (is_changed and is_afresh)], [earlier] * is_afresh)
-            entry.row["note"] = "; ".join(filter(None, ["" if is_afresh else earlier, values["note"]]))
             if is_afresh:
                 entry.digest = self._digest(file)
                 self.counts["changed"] += is_changed
@@ -165,28 +176,30 @@ class Update:
         corrected = [column for column in self._columns if self._kept.is_corrected(row, column)]
         for column in corrected:
             self._set(row, column.fields[1], 1 if self._kept.text(row, column.name) else None)
-        names = {column.name for column in corrected}
-        settled = [
-            note
-            for note in (row.entry.row.get("note") or "").split("; ")
-            if names.issuperset(note.partition(": ")[0].split(", ")) or len(names) == len(self._columns)
-        ]
+        settled = self._notes_about(row.entry, corrected)
         is_gone, is_changed = not is_url(file) and not os.path.exists(file), self._is_changed(file, row.entry)
         self._note(row, [GONE * is_gone, CHANGED * is_changed], [*settled, GONE])
         row.entry.digest = self._digest(file) or row.entry.digest
         self.counts.update(gone=is_gone, changed=is_changed, corrected=bool(corrected))
 
-    def _note(self, row: KeptRow, added: Sequence[str | None], dropped: Sequence[str]) -> None:
+    def _notes_about(self, entry: Entry, columns: Sequence[Column]) -> list[str]:
+        """The parts of its note that are about these columns only."""
+        names, notes = {column.name for column in columns}, _parts(entry.row.get("note"))
+        is_all = len(names) == len(self._columns)
+        return [note for note in notes if is_all or names.issuperset(note.partition(": ")[0].split(", "))]
+
+    def _note(self, row: KeptRow, added: Sequence[str], dropped: Sequence[str]) -> None:
         """The user's own words in the note stay."""
-        before, gone = self._kept.text(row, "note"), {part for note in dropped for part in note.split("; ")}
-        parts = [part for part in before.split("; ") if part not in gone]
-        note = "; ".join(
-            dict.fromkeys(filter(None, [*parts, *(part for one in added for part in (one or "").split("; "))]))
-        )
-        if note != before:
-            self._set(row, "note", note)
+        before = _parts(self._kept.text(row, "note"))
+        parts = list(dict.fromkeys(filter(None, [*(part for part in before if part not in dropped), *added])))
+        if parts != before:
+            self._set(row, "note", "; ".join(parts))
 
     def _set(self, row: KeptRow, heading: str, value: object) -> None:
         if (at := self._kept.places.get(heading_key(heading))) is not None:
             text = as_field(value)
             row.cells[at] = text.replace(".", ",") if isinstance(value, float) and self._kept.mark == "," else text
+
+
+def _parts(note: str | None) -> list[str]:
+    return note.split("; ") if note else []

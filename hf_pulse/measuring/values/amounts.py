@@ -244,7 +244,7 @@ def _is_priced(name: str, digits: str, before: str, after: str) -> bool:
         return True
     places, fraction = decimals_of(name), re.search(r"[.,](\d+)$", digits)
     if places == 3 and re.search(r"[A-Z]\w*[.,)]? ?$", before):  # dinars have three decimals, and "BHD" ends names
-        return bool(fraction) and len(fraction[1]) == 3
+        return fraction is not None and len(fraction[1]) == 3
     if fraction or _SCALE.match(after):
         return True
     is_code = re.match(r"0\d", digits) or re.match(r"[-/]?[A-Z]|[-/]\w", after)

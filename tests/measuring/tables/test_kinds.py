@@ -7,7 +7,7 @@ import pytest
 from fakes import FakeEngine, FakePages
 from hf_pulse import PulseFocusConfig
 from hf_pulse.inputs.questions.asked import TextQuestion
-from hf_pulse.measuring.engines.protocol import Written
+from hf_pulse.measuring.engines.protocol import JsonReply, Written
 from hf_pulse.measuring.planning.columns import measure_for
 from hf_pulse.measuring.plans.columns import parse_columns
 from hf_pulse.measuring.query.table_rows import table_rows
@@ -25,11 +25,11 @@ class Says(FakeEngine):
         return [Written(self.reply(question), 1.0, True) for _ in subjects]
 
 
-def rows_of(specs, *texts, per="file", engine=None):
+def rows_of(specs, *texts, per="file", engine=None, capable=False):
     pages, columns = FakePages(dict(enumerate(texts, 1))), parse_columns(specs)
     asked = TextQuestion(list(pages.texts), sources=[f"{number}.png" for number in pages.texts])
     measures = {one.name: measure_for(one, asked, None) for one in columns}
-    rows = table_rows(asked, measures, per, engine or Says(), pages, PulseFocusConfig.measured())
+    rows = table_rows(asked, measures, per, engine or Says(), pages, PulseFocusConfig.measured(capable=capable))
     return Table(columns, ((f"{unit[0]}.png", cells) for unit, cells in rows)).rows
 
 
@@ -94,3 +94,22 @@ def test_what_a_small_model_cannot_do_is_empty_and_said_once():
         rows = rows_of(["tags:list"], *[BILL] * 6)
     assert {(row["tags"], row["note"]) for row in rows} == {(None, None)}
     assert [str(one.message) for one in said] == ["the column 'tags' is left empty: it needs a capable model"]
+
+
+@pytest.mark.parametrize(("price", "is_marked"), [("1.20", False), ("0.42", True)])
+def test_a_capable_model_fills_every_kind_and_its_items_are_checked(price, is_marked):
+    items = [
+        {"price": "3.00", "kind": "food", "tags": ["baked", "fresh"]},
+        {"price": price, "kind": "drink", "tags": []},
+    ]
+    engine = Says()
+    engine.context_length = 8000
+    engine.write_json = lambda asked: [JsonReply({"items": items, "shop": "Corner Shop"}) for _ in asked]
+    rows = rows_of(
+        ["shop", "price:number", "kind:food|drink", "tags:list"], BILL, per="item", engine=engine, capable=True
+    )
+    assert [[row[key] for key in ("shop", "price", "kind", "tags")] for row in rows] == [
+        ["Corner Shop", 3.0, "food", "baked; fresh"],
+        ["Corner Shop", float(price), "drink", None],
+    ]
+    assert ["subtotal" in (row["note"] or "") for row in rows] == [is_marked] * 2
