@@ -87,8 +87,8 @@ class TableSource:
                 )
                 evidence = evidence_for(task := task_for(told, None, pages, work.engine, work.config))
         if evidence is None:
-            cause = task.planned.reason or "it is no question about the table's columns"
-            return MeasuredAnswer(task.asked, task.planned).refused(f"no plan fits ({cause}): try `query --sql`")
+            cause = "no plan fits the table: say what you mean with `hf-pulse query TABLE --sql`"
+            return MeasuredAnswer(task.asked, task.planned).refused(cause)
         evidence.cells |= zip(map(key_of, evidence.lacking), self._measured(evidence.lacking), strict=True)
         outcome = evidence.answer()
         notes = [f"the table has no column for {one.heading!r}, so the files were read" for one in evidence.lacking]

@@ -128,7 +128,7 @@ class Evidence:
             if check.kind == "choice":
                 return chosen(self.reader, check, units)
             if check.kind == "list":
-                return [beyond_the_model(check)] * len(units)
+                return [beyond_the_model(self.reader, check)] * len(units)
         return self.reader.read(check, units, present if check.requires else None)
 
     def _take(self, check: Check, numbers: Sequence[int]) -> list[Measurement]:

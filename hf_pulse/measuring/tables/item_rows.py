@@ -48,7 +48,7 @@ def read_items(reader: Reader, checks: Sequence[Check], units: Sequence[Unit]) -
     for at, lines in enumerate(texts):
         if found is None:
             items = items_in(lines)
-            rows = [[_field(item, check) for check in checks] for item in items]
+            rows = [[_field(reader, item, check) for check in checks] for item in items]
             prices = [item["price"] for item in items]
         else:
             rows = found[at] or []
@@ -67,9 +67,9 @@ def item_names(reader: Reader, unit: Unit) -> Measurement:
     return names[0]._replace(value=text or None, shown=text, line=None)
 
 
-def _field(item: dict[str, Measurement], check: Check) -> Measurement:
+def _field(reader: Reader, item: dict[str, Measurement], check: Check) -> Measurement:
     if not (field := field_of(check)):
-        return beyond_the_model(check)
+        return beyond_the_model(reader, check)
     value = item.get(field, _NOT_GIVEN)
     if value.quantity and check.kind != "number":
         return value._replace(value=int(value.quantity.amount) if check.kind == "count" else value.shown)

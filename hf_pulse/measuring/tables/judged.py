@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Sequence
 from string import ascii_uppercase
+from weakref import WeakKeyDictionary
 
 from ..engines.protocol import Excerpt, Subject
 from ..plans.checks import Check
@@ -14,12 +15,13 @@ from ..sources.lines import LEAST_LINES
 _ROOM = 1000  # characters from the top of a document
 _AGREED, _DISPUTED = 0.9, 0.45  # the certainty of a choice that both orders gave, and of one that only the first did
 _LETTER = re.compile(r"(?:Answer:?)?\W*([A-Z])(?:[.):]|$)")
+_warned = WeakKeyDictionary[Reader, set[str]]()
 
 
 def chosen(reader: Reader, check: Check, units: Sequence[Unit]) -> list[Measurement]:
     """The choices are offered twice, in opposite orders, since a small model that guesses goes by their places."""
     if len(check.options) > len(ascii_uppercase):
-        return [beyond_the_model(check)] * len(units)
+        return [beyond_the_model(reader, check)] * len(units)
     subjects = [_subject(reader, unit[0]) for unit in units]
     picks = (_picked(reader, check, options, subjects) for options in (check.options, check.options[::-1]))
     found = []
@@ -34,9 +36,11 @@ def chosen(reader: Reader, check: Check, units: Sequence[Unit]) -> list[Measurem
     return found
 
 
-def beyond_the_model(check: Check) -> Measurement:
-    """An empty cell. Python shows a warning once, however many cells it is about."""
-    warnings.warn(f"the column {check.heading!r} is left empty: it needs a capable model", stacklevel=1)
+def beyond_the_model(reader: Reader, check: Check) -> Measurement:
+    """An empty cell. A run says why once for the whole column."""
+    if check.heading not in (warned := _warned.setdefault(reader, set())):
+        warnings.warn(f"the column {check.heading!r} is left empty: it needs a capable model", stacklevel=1)
+        warned.add(check.heading)
     return unread("")
 
 

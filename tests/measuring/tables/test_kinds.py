@@ -90,7 +90,7 @@ def test_a_choice_is_one_of_those_given(reply, value, note):
 
 def test_what_a_small_model_cannot_do_is_empty_and_said_once():
     with warnings.catch_warnings(record=True) as said:
-        warnings.simplefilter("default")
+        warnings.simplefilter("always")
         rows = rows_of(["tags:list"], *[BILL] * 6)
     assert {(row["tags"], row["note"]) for row in rows} == {(None, None)}
     assert [str(one.message) for one in said] == ["the column 'tags' is left empty: it needs a capable model"]
