@@ -10,6 +10,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from .lines import Box, Line, around
 from .spelling import with_cents, with_whole_words
 
@@ -81,7 +83,20 @@ def _by_direction(pieces: Sequence[Piece]) -> Iterator[list[_Level]]:
         quarters.setdefault(round((cmath.phase(one.along) - skew) / (math.pi / 2)) % 4, []).append(one)
     for own in sorted(quarters.values(), key=lambda own: -sum(len(one.text) for one in own)):
         upright = cmath.rect(1, -cmath.phase(sum(one.along for one in own)))
-        yield [_level(one, upright) for one in own]
+        yield _straightened([_level(one, upright) for one in own], upright)
+
+
+def _straightened(pieces: list[_Level], upright: complex) -> list[_Level]:
+    """Rows fan out in a photograph, so each piece is moved by the slope of the long pieces near it."""
+    middles, heights = np.array([(one.middle, one.height or 1) for one in pieces]).T
+    along = np.array([one.piece.along * upright for one in pieces])
+    nearness = np.exp(-(((middles[:, None] - middles) / (4 * np.median(heights))) ** 2))
+    weights = nearness * (abs(along) / heights) ** 2
+    slopes = weights @ np.angle(along) / (weights.sum(1) + 5)  # short pieces alone say little
+    centre = np.mean([one.left + one.right for one in pieces]) / 2
+    for one, slope in zip(pieces, slopes, strict=True):
+        one.middle -= slope * ((one.left + one.right) / 2 - centre)
+    return pieces
 
 
 def _level(piece: Piece, upright: complex) -> _Level:
@@ -191,19 +206,24 @@ def _wrapped(runs: Sequence[list[_Level]]) -> dict[_Level, bool]:
         is_below = 0.5 * upper.height < lower.middle - upper.middle < 2 * upper.height
         is_next = is_below and upper.left < lower.right and lower.left < upper.right
         blocks[-1].append(run) if is_next else blocks.append([run])
-    ends = ((block, [run[-1] for run in block]) for block in blocks)
-    # A list in lower case seems to run on too, but it has no sentence's start or end.
-    texts = (block for block, own in ends if _runs_on(own) and (_is_prose(own) or not own[0].piece.text[0].islower()))
-    return {
-        run[0]: not at or len(block) <= _CELL_LINES or len(run[-1].piece.text.split()) <= _PROSE_WORDS // 2
-        for block in texts
-        for at, run in enumerate(block)
-    }
+    wrapped = {}
+    for block in blocks:
+        lines = [run[-1] for run in block]
+        counts = [len(_WORD.findall(one.piece.text)) for one in lines]
+        # A list in lower case seems to run on too, but it has no sentence's start or end.
+        if _runs_on(lines) and (_is_prose(lines) or not lines[0].piece.text[0].islower()):
+            is_cell = len(block) <= _CELL_LINES
+            wrapped |= {run[0]: is_cell or not at or counts[at] <= _PROSE_WORDS // 2 for at, run in enumerate(block)}
+        elif block[2:] and statistics.mean(counts) >= _PROSE_WORDS - 2:
+            wrapped |= {run[0]: True for run in block}
+    return wrapped
 
 
 def _may_join(first: Sequence[_Level], second: Sequence[_Level]) -> bool:
     one, other = first[0], second[0]
     if abs(one.middle - other.middle) >= 0.5 * min(one.height, other.height) or one.column != other.column:
+        return False
+    if any(min(one.right, other.right) - max(one.left, other.left) > one.height for one in first for other in second):
         return False
     fewer, more = sorted(sum(len(_WORD.findall(one.piece.text)) for one in run) for run in (first, second))
     return more < _PROSE_WORDS or fewer < _PROSE_WORDS // 2

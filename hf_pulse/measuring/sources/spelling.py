@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 
 RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 _RAISE, _LOWER = str.maketrans("0123456789", RAISED), str.maketrans(RAISED, "0123456789")
@@ -30,36 +32,37 @@ def with_cents(lines: Sequence[str]) -> list[str]:
     ['Tea  $42.40', 'Staff  412³', 'Sites  17¹²', '12 Without those abroad.']
     """
 
-    def spelt(number: re.Match[str]) -> str:
+    def spelt(number: re.Match[str], below: Sequence[str]) -> str:
         digits, whole = number["digits"].translate(_LOWER), number["whole"]
         note = re.compile(rf"{digits}[.)]? {{0,2}}[^\W\d]\S* .*[^\W\d]\.?$")
-        is_noted = any(note.match(line.translate(_LOWER)) for line in lines[at + 1 :])
         is_price = number["sign"] or (number["after"] is not None and not re.fullmatch(r"(?:19|20)\d\d", whole))
-        if is_noted or not is_price:
+        # "$42⁴⁰" above "40 Main Street" is a price. A footnote there has a raised mark, or is a sentence.
+        notes = (line for line in below if not number["sign"] or line[0] in RAISED or line.endswith("."))
+        if not is_price or any(note.match(line.translate(_LOWER)) for line in notes):
             return number[0]
         return f"{number['sign'] or ''}{whole}{number['mark'] or (',' if '.' in whole else '.')}{digits}"
 
-    found = []
-    for at, line in enumerate(lines):  # noqa: B007
-        found.append(_MAYBE_CENTS.sub(spelt, line))
-    return found
+    return [_MAYBE_CENTS.sub(partial(spelt, below=lines[at + 1 :]), line) for at, line in enumerate(lines)]
 
 
 def with_whole_words(lines: Sequence[str]) -> list[str]:
     """The rest of a broken word moves up to its start, which may leave its line empty.
 
-    The hyphen stays before a capital, and where the page has it in the same word elsewhere.
+    The hyphen stays before a capital, beside another hyphen, and where the page has both halves as words elsewhere.
 
     >>> with_whole_words(["by Ada Wester-", "holt and Bo Smith-", "Jones."])
     ['by Ada Westerholt', 'and Bo Smith-Jones.', '']
     """
-    lines, page = list(lines), " ".join(lines).lower()
+    lines, words = list(lines), Counter(re.findall(r"[^\W\d_]+", page := " ".join(lines).lower()))
     for at in range(len(lines) - 1):
         start = re.search(r"([^\W\d_]{2,})[-‐\xad]$", lines[at])
         rest = start and re.match(r"([^\W\d_]+)\S*", lines[at + 1])
         if not start or not rest or ("  " in lines[at + 1] and not rest[1].islower()):  # that is a table's next row
             continue
-        is_compound = rest[1][0].isupper() != start[1][-1].isupper() or f"{start[1]}-{rest[1]}".lower() in page
+        first, second = start[1].lower(), rest[1].lower()
+        are_words = all(len(half) > 3 and words[half] > 1 for half in (first, second)) and not words[first + second]
+        is_hyphenated = f"{first}-{second}" in page or "-" in rest[0] or lines[at][: start.start()].endswith("-")
+        is_compound = are_words or is_hyphenated or rest[1][0].isupper() != start[1][-1].isupper()
         lines[at] = lines[at][:-1] + "-" * is_compound + rest[0]
         lines[at + 1] = lines[at + 1][rest.end() :].lstrip()
     return lines

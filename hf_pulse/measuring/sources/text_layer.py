@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _LOOKED_AT = 800  # the pixels on a page's longer side with which it is checked that words show
 _FAINTEST = 8  # of 255
+_LETTER_SEGMENTS, _WORD_SEGMENTS = 20, 200  # a box with round corners has fewer
 _WIDEST_SPACE = 0.8  # of a line's height; a wider gap parts two cells or columns
 
 
@@ -30,10 +31,14 @@ class Word(NamedTuple):
 
 
 class Layer(NamedTuple):
-    """Places are in points from the top left of the page as it is shown, and `size` is its far corner."""
+    """Places are in points from the top left of the page as it is shown, and `size` is its far corner.
+
+    outlines: where there are shapes that may be letters, if there are enough of them for a word.
+    """
 
     words: list[Word]
     pictures: list[Box]
+    outlines: list[Box]
     size: complex
 
 
@@ -117,8 +122,13 @@ class _PageReader:
                 is_shown = raw.FPDFTextObj_GetTextRenderMode(own) != raw.FPDF_TEXTRENDERMODE_INVISIBLE
                 font = ctypes.cast(raw.FPDFTextObj_GetFont(own), ctypes.c_void_p).value
                 words.append(Word(piece, font, is_shown and (ink is None or _has_ink(ink, box))))
-        pictures = self._page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]) if looks else ()
-        return Layer(words, list(map(self._box_of, pictures)), self._size)
+        drawn = list(self._page.get_objects([raw.FPDF_PAGEOBJ_IMAGE, raw.FPDF_PAGEOBJ_PATH])) if looks else []
+        pictures = [self._box_of(one) for one in drawn if one.type == raw.FPDF_PAGEOBJ_IMAGE]
+        shapes = [(one, count) for one in drawn if (count := raw.FPDFPath_CountSegments(one)) >= _LETTER_SEGMENTS]
+        outlines = (
+            [self._box_of(one) for one, _ in shapes] if sum(count for _, count in shapes) > _WORD_SEGMENTS else []
+        )
+        return Layer(words, pictures, outlines, self._size)
 
     def _characters(self) -> str:
         """Digits that are raised beside another digit come as superscripts, so that 412³ is not 4123."""

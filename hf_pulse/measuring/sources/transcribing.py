@@ -44,7 +44,7 @@ class Transcriber:
         trusted = joined([word for word in layer.words if word.is_shown and word.font not in garbled])
         unread = [box for box in layer.pictures if _area(box) > _ICON]
         unread = unread if sum(map(_area, unread)) > _LEAST_PICTURED else []
-        unread += [word.piece.box(layer.size) for word in layer.words if word.font in garbled]
+        unread += layer.outlines + [word.piece.box(layer.size) for word in layer.words if word.font in garbled]
         if sum(len(piece.text) for piece in trusted) < _LEAST_TEXT:
             seen = self._beside(trusted, page(), (0, 0, 1, 1), layer.size)
         elif unread:

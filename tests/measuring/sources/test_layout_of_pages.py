@@ -1,5 +1,6 @@
 """The order and the spelling of a page's lines, for typed pages and for scans."""
 
+import cmath
 import random
 import textwrap
 
@@ -7,7 +8,10 @@ import pytest
 from PIL import ImageFont, ImageOps
 
 from hf_pulse import load_image
+from hf_pulse.measuring.sources import layout
+from hf_pulse.measuring.sources.layout import Piece
 from hf_pulse.measuring.sources.lines import around, has_unread_print
+from hf_pulse.measuring.sources.spelling import with_whole_words
 from hf_pulse.measuring.values.amounts import find_quantities
 from paper import FONT, SIZE, drawn, lines_of, pasted, read, rows, typed, write_pdf
 
@@ -64,6 +68,22 @@ def test_a_footer_that_was_written_first_comes_last(tmp_path):
 def test_a_word_that_is_broken_over_two_lines_is_whole(text_of):
     text = text_of(rows("It was signed by Ada Wester-\nholt and by Bo Smith-\nJones in the spring."))
     assert text == "It was signed by Ada Westerholt\nand by Bo Smith-Jones\nin the spring."
+
+
+def test_a_compound_keeps_its_hyphen():
+    lines = ["Some are leaning left. Of the left-", "leaning voters, six-", "in-ten are young."]
+    assert with_whole_words(lines) == ["Some are leaning left. Of the left-leaning", "voters, six-in-ten", "are young."]
+
+
+def test_the_rows_of_a_photograph_hold_although_they_fan_out():
+    pieces = []
+    for row in range(20):
+        along = cmath.rect(1, 0.012 * (row - 10))
+        for text, left, length in ((f"Some long item {row}", -200, 240), (f"{row}.50", 160, 40)):
+            start = 250 + 20j * (row + 3) + left * along
+            pieces.append(Piece(text, tuple(start + one * along for one in (0, length, length + 16j, 16j))))
+    lines = layout.lines_of(sorted(pieces, key=lambda piece: sum(piece.corners).imag), 500 + 520j)
+    assert [line.text for line in lines] == [f"Some long item {row}  {row}.50" for row in range(20)]
 
 
 def test_raised_digits_are_cents_or_a_footnotes_mark(text_of, request):

@@ -1,6 +1,8 @@
 """The text of a PDF page is what the page shows."""
 
 import pytest
+from matplotlib.figure import Figure
+from matplotlib.patheffects import Stroke
 
 from hf_pulse.measuring.sources import transcribing
 from hf_pulse.measuring.sources.texts import Texts
@@ -54,6 +56,15 @@ def test_a_receipt_that_is_pasted_on_a_typed_page_is_read(pdf, drawing):
     lines = lines_of(source)
     assert "\n".join(line.text for line in lines) == f"{LETTER}\n{BILL}"
     assert lines[-1].box == pytest.approx((130 / 400, 441 / 500, 266 / 400, 455 / 500), abs=0.015)
+
+
+def test_letters_that_are_drawn_as_shapes_are_read(tmp_path):
+    figure = Figure((4, 2))
+    figure.text(0.1, 0.4, LETTER)
+    figure.text(0.1, 0.8, "Norvia Harbour Company", path_effects=[Stroke(linewidth=0)])
+    figure.savefig(source := str(tmp_path / "a.pdf"))
+    assert "Norvia" not in str(Texts({1: f"{source}#page=1"}, None).printed(1))
+    assert read(source) == f"Norvia Harbour Company\n{LETTER}"
 
 
 def test_a_page_that_inherits_its_size_and_fonts_keeps_them_beside_a_link_and_a_filled_field(pdf):
