@@ -15,7 +15,7 @@ from ..values.amounts import Quantity, read_quantity
 from ..values.dates import find_dates
 
 _NOT_THERE, _AMBIGUOUS = 0.45, 0.8  # the most certainty for a value that the text lacks, and for a date like 03/04
-_PLAIN_NUMBER = re.compile(r"-?\d+\.\d{3}(?= \S+$)")
+_PLAIN_NUMBER = re.compile(r"-?\d+\.\d+(?: |$)")  # in the form that is asked for, "1.799 EUR" is under 2
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _FORMS = {
     "text": "text, in the document's own words where it has them",
@@ -77,10 +77,8 @@ def located(check: Check, written: str, lines: Sequence[Placed]) -> Measurement 
 
 def _parsed(check: Check, text: str) -> Measurement:
     if check.kind in ("number", "count"):
-        if (quantity := read_quantity(text)) is None:
+        if (quantity := read_quantity(text, "." * bool(_PLAIN_NUMBER.match(text)))) is None:
             return unread("the model gave no number", text)
-        if (plain := _PLAIN_NUMBER.match(text)) and quantity.amount == Decimal(plain[0]) * 1000:
-            quantity = quantity._replace(amount=Decimal(plain[0]))  # in "1.799 EUR" the point is the one asked for
         if check.kind == "count":
             return Measurement(count := int(quantity.amount), str(count), 1.0, quantity, is_estimate=True)
         return Measurement(float(quantity.amount), str(quantity), quantity=quantity)

@@ -9,7 +9,7 @@ from tqdm.auto import tqdm
 from ..documents.page_names import pages_named
 from ..documents.reach import needs_every_page
 from ..engines.json_requests import object_schema
-from ..reading.grounding import source_of
+from ..reading.grounding import line_holding, source_of
 from ..reading.measurement import Measurement, Unit
 from ..sources.lines import Line, has_unread_print
 from .arithmetic import with_result, worked_out
@@ -26,21 +26,21 @@ Reply in JSON:
 - "notes": all that bears on the question in what you were shown, even if it is only a part of the answer, with exact \
 names and figures and the page of each. For a count or a list, name every item. Write "" if nothing bears on it.
 - "pages": the numbers of the pages that your notes and your answer rest on, as they stand after "Page" above.
-- "quote": for each of those pages, one line with the few words of its text that matter most, copied exactly. Write \
-null if it is only in a picture.
+- "quote": a line for each of those pages, with the few words of its text that matter most, copied exactly. Leave out \
+what is only in a picture, and write null if that is all.
 - "calculation": if the answer is a number that has to be worked out, the arithmetic in plain numbers, as in \
-"(1520 - 1210) / 1210 * 100". Else null.
-- "answer": {form} Write null if what you were shown does not give all of it. A fact about another year, place, \
-person, firm or page than the one asked about is no answer.
+"(1520 - 1210) / 1210 * 100". It is worked out for you, and rounded as your answer is. Else null.
+- "answer": {form} Write null unless the pages and notes above give all of it. A fact about another year, place, \
+person, firm or page than the one asked about is no answer. A count may be 0.
 - "next_pages": other pages that you need, such as the next one where a table or a list runs on. Else []."""
 _SHORT = (
     "the answer alone, in as few words as it needs, and in the form and the language of the question. "
-    'Put "; " between the items of a list.'
+    'Put "; " between the items of a list, unless it asks for another form.'
 )
 _SUMMARY = "the summary, in up to ten sentences, each followed by its page as in (page 3)."
 _SOME = "You have been shown some of the {count} pages. The others can still be read."
-_PART = "You have been shown a part of the {count} pages. The others are read apart, and the notes are then joined."
-_ALL = "{read} of the {count} pages have been read. Any notes above hold what was found on those not shown here."
+_PART = "You have been shown a part of the {count} pages. The others are read apart, so note what is here."
+_ALL = "{read} of the {count} pages have been read. This is the last step. You may cite the pages of any notes above."
 _FIRST, _AT_ONCE, _LAST = 3, 4, 8  # pages: in the first rounds, in one of several parallel requests, and at the end
 _BUDGET = 1024  # tokens in a reply
 _ONLY_SEEN, _MISQUOTED = 0.7, 0.45  # the most certainty without a quote, and with one that the pages lack
@@ -235,7 +235,7 @@ def _checked(reading: _Reading, contents: Contents, is_summary: bool) -> Found:
         notes.append(f"worked out as {reading.calculation}")
     quotes = list(filter(None, map(str.strip, reading.quote.splitlines())))
     texts = {page: contents.lines(page) for page in reading.pages}
-    lines = {page: _line_of([*quotes, answer], texts[page]) for page in reading.pages}
+    lines = {page: _line_of(answer, quotes, texts[page]) for page in reading.pages}
     certainty = 0.95 * (1 + reading.certainty) / 2
     if not any(lines.values()):
         is_misquoted = bool(quotes) and any(own and not has_unread_print(own) for own in texts.values())
@@ -246,5 +246,7 @@ def _checked(reading: _Reading, contents: Contents, is_summary: bool) -> Found:
     return Found(answer, certainty, places, notes)
 
 
-def _line_of(quotes: Sequence[str], lines: Sequence[Line]) -> Line | None:
-    return next((lines[at] for quote in quotes if (at := source_of(quote, lines)) is not None), None)
+def _line_of(answer: str, quotes: Sequence[str], lines: Sequence[Line]) -> Line | None:
+    """Of the lines that a quote runs over, the one with the answer, or else the first."""
+    at = next((at for quote in [*quotes, answer] if (at := source_of(quote, lines)) is not None), None)
+    return None if at is None else line_holding(answer, lines[at : at + 3]) or lines[at]

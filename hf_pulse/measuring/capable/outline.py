@@ -26,7 +26,7 @@ Reply in JSON:
 - "pages": the numbers of up to {most} pages that are likeliest to hold the answer, the best first.
 - "search": up to 8 words or short phrases that would stand near the answer, in the language of the pages. Give \
 synonyms, abbreviations and their full forms.
-- "picture": a few words on what the page would look like, if the answer is in a photograph or a drawing. Else null.
+- "picture": a few words on what the page would look like, if the answer is in a photograph, a map or a drawing. Else null.
 - "every_page": true if the answer is complete only after all pages are read, as for a count or a list of things that \
 may stand anywhere, for whether something is mentioned at all, or for a summary of the whole. False for facts that \
 stand in a few places."""
@@ -132,14 +132,16 @@ def reading_plan(reader: CapableReader, question: str, contents: Contents) -> Re
 def _outline(contents: Contents, likeliest: Sequence[int], room: int) -> str:
     """Each page's first words and its captions. Where not all pages fit, the likeliest are taken."""
     texts, entries = without_running_heads(contents.texts), dict[int, str]()
-    for number in dict.fromkeys(filter(texts.get, likeliest)):
+    for number in dict.fromkeys(filter(texts.__contains__, likeliest)):
         lines = sorted(texts[number], key=lambda line: line.box[1])
         captions = [_opening([line], _CAPTION_LENGTH) for line in lines[1:] if _CAPTION.match(line.text)]
-        entry = " | ".join([f"{contents.headings[number]}: {_opening(lines, _OPENING)}", *captions[:_MOST_CAPTIONS]])
+        entry = " | ".join(
+            [f"{contents.headings[number]}: {_opening(lines, _OPENING) or '(no text)'}", *captions[:_MOST_CAPTIONS]]
+        )
         if (room := room - tokens_in(entry)) < 0:
             break
         entries[number] = entry
-    return "\n".join(entries[number] for number in contents.numbers if number in entries) or "The pages have no text."
+    return "\n".join(entries[number] for number in contents.numbers if number in entries)
 
 
 def _opening(lines: Sequence[Line], length: int) -> str:
