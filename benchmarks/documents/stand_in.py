@@ -70,9 +70,9 @@ def pdfs(pulse, folder, split):
     for StandIn.row in rows:
         row = StandIn.row
         result = pulse.ask(str(folder / "documents" / row["document"]), row["question"])
-        right += result.answer == row["answer"]
+        right += result.answer == row["answer"].strip()
         single += [result.pages_read] * (len(set(row["evidence_pages"])) == 1)
-        if result.answer != row["answer"]:
+        if result.answer != row["answer"].strip():
             print("missed:", row["question"], row["evidence_pages"], result.answer, result.notes, flush=True)
     print(f"{right} of {len(rows)} answerable questions are right")
     print(f"for the {len(single)} about one page, a median of {statistics.median(single)} pages were read", end=" ")

@@ -26,7 +26,7 @@ Reply in JSON:
 - "pages": the numbers of up to {most} pages that are likeliest to hold the answer, the best first.
 - "search": up to 8 words or short phrases that would stand near the answer, in the language of the pages. Give \
 synonyms, abbreviations and their full forms.
-- "picture": a few words on what the page would look like, if the answer is in a photograph, a map or a drawing. Else null.
+- "picture": a few words on how the page would look, if the answer is in a photograph, map or drawing. Else null.
 - "every_page": true if the answer is complete only after all pages are read, as for a count or a list of things that \
 may stand anywhere, for whether something is mentioned at all, or for a summary of the whole. False for facts that \
 stand in a few places."""
