@@ -2,10 +2,10 @@
 
 import argparse
 
-from ..inputs.files.listing import list_images
-from ..inputs.files.names import require_present
+from ..inputs.files.images import list_images, require_present
+from ..models import require_batch_size
 from ..storage.cache import user_cache
-from .common import add_placement_arguments, finish_import, progress, require_model_arguments
+from .common import add_batch_argument, add_placement_arguments, finish_import, progress, require_model_arguments
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,10 +13,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--fps", type=float, default=1.0, help="frames taken from a second of video (default: 1)")
     parser.add_argument("--model", default="", help="has no effect, since one index serves every model")
     add_placement_arguments(parser)
+    add_batch_argument(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     require_model_arguments(arguments)
+    require_batch_size(arguments.batch_size)
     require_present(arguments.images)
     listing, cache = list_images(arguments.images, arguments.fps), user_cache()
     if cache.store is None:
@@ -29,9 +31,9 @@ def run(arguments: argparse.Namespace) -> None:
     from ..measuring.engines.processes import launched
 
     logging.disable_progress_bar()
-    with launched() as crew:
-        indexed = build_index(listing, cache, crew, True, arguments.device, arguments.dtype)
-    if crew.rank == 0:
+    with launched() as group:
+        indexed = build_index(listing, cache, group, True, arguments.device, arguments.dtype, arguments.batch_size)
+    if group.rank == 0:
         for note in indexed.notes:
             progress(f"note: {note}")
         print(f"Indexed: {indexed.total:,}, of which new: {indexed.added:,}. The cache is {cache.store.path.parent}")

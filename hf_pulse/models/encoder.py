@@ -36,15 +36,19 @@ class Encoder:
         self._device = place = pick_device(device)
         if dtype in (None, "auto") and place.type == "cpu" and has_int8() and not has_bfloat16():
             dtype = "int8"  # it only orders the checks
+        self.batch_size = 4 if place.type == "cpu" else 64
         self._dtype = pick_dtype(place, dtype)
         self._vision = placed(model.vision_model.to(self._dtype), place, dtype)
         self._text = model.text_model  # on the CPU, where only the rows of its large vocabulary in use are read
         self._length = model.config.text_config.max_position_embeddings
 
+    def pixels(self, image: Image.Image) -> torch.Tensor:
+        """What `pictures` takes. Any thread can make it."""
+        return self._pixels([image], return_tensors="pt")["pixel_values"].to(self._dtype)
+
     @torch.no_grad()
-    def pictures(self, images: Sequence[Image.Image]) -> np.ndarray:
-        pixels = self._pixels(list(images), return_tensors="pt")["pixel_values"]
-        return _of_length_one(self._vision(pixels.to(self._device, self._dtype)))
+    def pictures(self, pixels: Sequence[torch.Tensor]) -> list[np.ndarray]:
+        return list(_of_length_one(self._vision(torch.cat(list(pixels)).to(self._device))).astype(np.float16))
 
     @torch.no_grad()
     def phrases(self, texts: Sequence[str]) -> np.ndarray:
@@ -54,7 +58,13 @@ class Encoder:
         return _of_length_one(self._text(torch.tensor(ids)))
 
 
-load_encoder = functools.lru_cache(1)(Encoder)
+@functools.lru_cache(1)
+def load_encoder(name: str, device: str | None, dtype: str | None) -> Encoder:
+    try:
+        return Encoder(name, device, dtype)
+    except Exception as error:  # the hub, its HTTP library and safetensors each have errors of their own
+        cause = str(error).partition("\n")[0].rstrip(".")
+        raise ValueError(f"the index's encoder {name} could not be loaded: {cause}") from error
 
 
 def _parts(name: str, **keywords: Any) -> tuple[Any, Any, Any]:

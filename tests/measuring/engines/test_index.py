@@ -134,6 +134,23 @@ def test_indexing_resumes_and_serves_every_model(vlm, tmp_path, encoded):
     assert (total, added, len(notes), len(encoded)) == (COUNT, COUNT - 20, 1, COUNT)
 
 
+def test_the_encoder_takes_batches_and_halves_them_when_memory_runs_out(vlm, tmp_path, monkeypatch):
+    sizes, encode = [], Encoder.pictures
+
+    def limited(self, pixels):
+        sizes.append(len(pixels))
+        if len(pixels) > 8:
+            raise torch.OutOfMemoryError
+        return encode(self, pixels)
+
+    monkeypatch.setattr(Encoder, "pictures", limited)
+    images, cache = tiny.pictures(20), ImageCache(folder=tmp_path)
+    assert index_images(*vlm, images, cache, batch_size=16).added == 20
+    scores = index_for(dict(enumerate(images)), cache)(["a cat"], range(20))
+    assert sizes == [16, 8, 8, 4]
+    assert np.allclose([scores[number] for number in range(20)], cosines(["a cat"], images), atol=1e-3)
+
+
 @pytest.mark.filterwarnings("ignore:cannot use the cache")
 def test_an_index_that_cannot_be_kept_is_an_error(vlm, photos, tmp_path):
     for cache, message in (
