@@ -21,13 +21,16 @@ PYTEST := $(BIN)/pytest -q --disable-plugin-autoload -p xdist -n 2 --dist workst
 # Compiling only the modules in use, on first import, is minutes faster than having pip compile them all.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test older test-versions test-wheel lint bench census gpu-check llama-server transformers-serve
+.PHONY: demo test test-cuda older test-versions test-wheel lint bench census gpu-check llama-server transformers-serve
 
 demo: $(VENV)/.demo
 	$(BIN)/hf-pulse demo --adapter examples/adapter
 
 test: $(VENV)/.dev
 	$(PYTEST)
+
+test-cuda: $(VENV)/.dev
+	$(BIN)/pytest -q --disable-plugin-autoload -m cuda
 
 older: $(OLDER:%=$(VENV)/transformers-%/.installed)
 

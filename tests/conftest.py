@@ -14,6 +14,8 @@ os.environ["HF_PULSE_ENCODER"] = "none"  # or else a large folder would download
 os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX512_CORE_VNNI"  # the commands then choose float32 on every CPU
 if tiny.OLD:  # `Trainer` would import the venv's datasets, which needs a newer hub than this transformers allows
     import_utils._datasets_available = False  # noqa: SLF001
+if HAS_CUDA := torch.cuda.is_available():
+    torch.cuda.init()  # before any test hides the GPU
 if os.environ.get("PYTEST_XDIST_WORKER"):
     os.environ["OMP_NUM_THREADS"] = "1"  # for the programs that tests start, too
     torch.set_num_threads(1)
@@ -41,6 +43,18 @@ def strict_pillow():
 def own_cache(tmp_path_factory, monkeypatch):
     """The commands keep a cache on disk, which must not be the user's."""
     monkeypatch.setenv("HF_PULSE_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture(autouse=True)
+def device(request, monkeypatch):
+    """Only a test that is marked `cuda` sees a GPU. HF_PULSE_TEST_DEVICE runs those tests on another device."""
+    if request.node.get_closest_marker("cuda") is None:
+        monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")  # for the programs that it starts
+        return "cpu"
+    if (name := os.environ.get("HF_PULSE_TEST_DEVICE", "cuda")) == "cuda" and not HAS_CUDA:
+        pytest.skip("there is no GPU")
+    return name
 
 
 @pytest.fixture(params=tiny.FAMILIES)

@@ -1,7 +1,9 @@
-"""Exactness and speed on random weights of Qwen3-VL-8B's shape, with no download. Without a GPU, two of its layers."""
+"""Speed and exactness on random weights of Qwen3-VL-8B's shape, with no download. Without a GPU, a tiny model."""
 
 import sys
+import tempfile
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -11,32 +13,27 @@ from PIL import Image
 import hf_pulse
 import tiny
 from hf_pulse.checking.findings import examine, faults, surroundings
-from hf_pulse.evaluation.tables import markdown_table
 from hf_pulse.models.backend import Backend
 from hf_pulse.models.feature_cache import with_cached_images
 from hf_pulse.models.loading import pick_device, pick_dtype
-from measuring import Clock, interleave, now, ratio
+from measuring import Clock, interleave, now, ratio, stock_checks
 
 DEVICE = pick_device()
 ON_GPU = DEVICE.type != "cpu"
-# (images, their side in pixels, rows): 256 or 1,024 tokens an image on a GPU.
-CASES = [(2, 512, 1), (8, 1024, 1), (2, 512, 4)] if ON_GPU else [(2, 128, 1)]
-ROUNDS, TOKENS = (5, 48) if ON_GPU else (2, 24)
+PHOTOGRAPHS, SIDE, ROUNDS, TOKENS = (96, 640, 3, 24) if ON_GPU else (32, 128, 2, 16)
+QUESTIONS = [f"Does this image show a {thing}?" for thing in ("cat", "dog", "bus")]
 GATED = hf_pulse.PulseFocusConfig(sweep=True, focus_budget=None)
-UNGATED = hf_pulse.PulseFocusConfig(plan_budget=None)
 
 
 def build():
     shape = {"hidden_size": 4096, "intermediate_size": 12288, "num_attention_heads": 32, "num_key_value_heads": 8}
-    shape |= {"head_dim": 128, "num_hidden_layers": 36 if ON_GPU else 2, "max_position_embeddings": 32768}
+    shape |= {"head_dim": 128, "num_hidden_layers": 36, "max_position_embeddings": 32768, "vocab_size": 151936}
     shape |= {"initializer_range": 0.02, "rope_scaling": {"rope_type": "default", "mrope_section": [24, 20, 20]}}
-    config, processor = tiny.qwen3_vl(**shape, **({"vocab_size": 151936} if ON_GPU else {}))
-    depth = (
-        {"depth": 27, "deepstack_visual_indexes": [8, 16, 24]}
-        if ON_GPU
-        else {"depth": 1, "deepstack_visual_indexes": [0]}
-    )
-    config.vision_config = type(config.vision_config)(out_hidden_size=4096, **depth)
+    config, processor = tiny.qwen3_vl(**shape) if ON_GPU else tiny.qwen3_vl(num_hidden_layers=2)
+    if ON_GPU:
+        vision = {"out_hidden_size": 4096, "depth": 27, "deepstack_visual_indexes": [8, 16, 24]}
+        config.vision_config = type(config.vision_config)(**vision)
+    config.vision_config.patch_size = 16
     size = {"shortest_edge": 32**2, "longest_edge": 1024**2}
     processor.image_processor = type(processor.image_processor)(patch_size=16, merge_size=2, size=size)
     torch.manual_seed(0)
@@ -47,41 +44,67 @@ def build():
     return model, processor
 
 
-def seconds_a_token(model, inputs, attention, keywords):
-    """Over the later half of a reply that is held to one word, so that the plan or the focus block stays open."""
-    model.set_attn_implementation({"text_config": attention})
-    clock = Clock()
-    model.generate(**inputs, stopping_criteria=[clock], **{"max_new_tokens": 2 * TOKENS, **keywords()})
-    return float(np.median(np.diff(clock.times[TOKENS : 2 * TOKENS])))
+def photographs(folder):
+    """JPEG files in three shapes."""
+    shapes = [(SIDE, SIDE * 3 // 4), (SIDE * 3 // 4, SIDE), (SIDE, SIDE * 2 // 3)]
+    for seed in range(PHOTOGRAPHS):
+        tiny.picture(seed).resize(shapes[seed % 3], Image.Resampling.BICUBIC).save(Path(folder, f"{seed}.jpg"))
+    return sorted(Path(folder).iterdir())
 
 
-def speeds(model, processor, count, side, rows):
-    noise = np.random.default_rng(0).integers(0, 256, (count, side, side, 3), dtype=np.uint8)
-    chat = tiny.chat(images := list(map(Image.fromarray, noise)), "Which image shows a cat?")
-    inputs = hf_pulse.prepare_inputs(processor, [chat] * rows, GATED).to(DEVICE)
-    inputs = with_cached_images(Backend(model, processor, hf_pulse.ImageCache()), inputs, [images] * rows)
-    word = {"sequence_bias": [[processor.tokenizer.encode("z"), 1e4]]}
+def seconds(run, *arguments, **keywords):
+    started = now()
+    run(*arguments, **keywords)
+    return now() - started
 
-    def focus(config):
-        pulse = hf_pulse.PulseFocusLogitsProcessor(model, processor, inputs, config, max_new_tokens=10**6)
-        return {"logits_processor": [pulse], **word}
 
-    def satm():
-        return {
-            "custom_generate": hf_pulse.SATM(processor, [chat] * rows, captions=["A picture."] * count * rows),
-            **word,
-        }
-
-    ways = {
-        "stock": ("sdpa", lambda: word),
-        "ungated": ("pulse_gated", partial(focus, UNGATED)),
-        "gated": ("pulse_gated", partial(focus, GATED)),
-        "satm": ("pulse_gated", satm),
+def check_rows(model, processor, files):
+    """Both sides start from the files. The first round warms the device up, and is left out."""
+    ask = partial(seconds, hf_pulse.ask, model, processor, files, "?")
+    runs = {
+        "stock": partial(seconds, stock_checks, model, processor, QUESTIONS[0], files, 16),
+        "one": partial(ask, plan=hf_pulse.Plan("count", QUESTIONS[:1])),
+        "three": partial(ask, plan=hf_pulse.Plan("count", QUESTIONS, either=True)),
     }
-    times = interleave({name: partial(seconds_a_token, model, inputs, *way) for name, way in ways.items()}, ROUNDS)
-    stock = times.pop("stock")
-    ratios = (ratio(ours, stock) for ours in times.values())
-    return [inputs["input_ids"].shape[1], rows, f"{1000 * np.median(stock):.1f}", *ratios]
+    stock, one, three = (times[1:] for times in interleave(runs, 1 + ROUNDS).values())
+    rate = f"{len(files) / np.median(one):.0f} a second"
+    yield "Photographs a second, over stock in batches of 16", "1.0 or more", f"{ratio(stock, one)}; {rate}"
+    yield "Three checks, over one", "1.3 at most", ratio(three, one)
+
+
+def seconds_a_token(model, processor, inputs, gated, options):
+    """Over the later half of a reply that is held to one word, so that its focus block stays open."""
+    model.set_attn_implementation({"text_config": "pulse_gated" if gated else "sdpa"})
+    pulse = [hf_pulse.PulseFocusLogitsProcessor(model, processor, inputs, GATED, max_new_tokens=10**6)] if gated else []
+    word, clock = [[processor.tokenizer.encode("z"), 1e4]], Clock()
+    model.generate(
+        **inputs,
+        logits_processor=pulse,
+        stopping_criteria=[clock],
+        sequence_bias=word,
+        max_new_tokens=2 * TOKENS,
+        **options,
+    )
+    return float(np.median(np.diff(clock.times[TOKENS:])))
+
+
+def token_rows(model, processor, files, way, options):
+    """The first round compiles, and is left out."""
+    chat = tiny.chat(images := list(map(hf_pulse.load_image, files[:2])), "Which image shows a cat?")
+    for rows in (1, 16):
+        inputs = hf_pulse.prepare_inputs(processor, [chat] * rows, GATED).to(DEVICE)
+        inputs = with_cached_images(Backend(model, processor, hf_pulse.ImageCache()), inputs, [images] * rows)
+        runs = {gated: partial(seconds_a_token, model, processor, inputs, gated, options) for gated in (False, True)}
+        stock, gated = (times[1:] for times in interleave(runs, 1 + ROUNDS).values())
+        measured = f"{ratio(gated, stock)}; stock takes {1000 * np.median(stock):.1f} ms"
+        yield f"A gated token over a stock one, at batch {rows}, {way}", "1.05 at most", measured
+
+
+def compiling():
+    """On a CPU, `generate` has to be made to compile, and the graph is only traced."""
+    config = tf.CompileConfig() if ON_GPU else tf.CompileConfig(backend="eager", mode=None)
+    config._compile_all_devices = True  # noqa: SLF001
+    return {"cache_implementation": "static", "compile_config": config}
 
 
 if __name__ == "__main__":
@@ -90,7 +113,12 @@ if __name__ == "__main__":
     for finding in examine(backend, 224 if ON_GPU else 64):
         findings.append(finding)
         print(finding, flush=True)
-    heads = ["prompt tokens", "rows", "stock ms a token", "ungated / stock", "gated / stock", "S-ATM / stock"]
-    print("", markdown_table(heads, [speeds(model, processor, *case) for case in CASES]), sep="\n")
+    title = "On a GPU, with Qwen3-VL-8B's shape" if ON_GPU else "A tiny model on the CPU, which says nothing of a GPU"
+    print(f"\n| {title} | Target | Median (quartiles) |\n| --- | --- | --- |")
+    with tempfile.TemporaryDirectory() as folder:
+        given = model, processor, photographs(folder)
+        for rows in (check_rows(*given), token_rows(*given, "eager", {}), token_rows(*given, "compiled", compiling())):
+            for row in rows:
+                print(f"| {' | '.join(row)} |", flush=True)
     print(f"\n{now() - started:.0f} s in all")
     sys.exit(bool(faults(findings)))

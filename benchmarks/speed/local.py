@@ -22,7 +22,7 @@ from hf_pulse.measuring.engines.protocol import Excerpt
 from hf_pulse.measuring.sources.texts import Texts
 from hf_pulse.models.backend import Backend
 from hf_pulse.models.loading import DEFAULT_MODEL, load_for_command
-from measuring import stock_check
+from measuring import stock_checks
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "folders"))
 from albums import check_for, labelled, objects
@@ -59,11 +59,11 @@ def read(loaded, texts):
 def stock(processor, files, question):
     """The seconds and the operations of one plain forward pass for a photograph."""
     model = AutoModelForImageTextToText.from_pretrained(DEFAULT_MODEL, dtype=torch.float32)
-    run = partial(stock_check, model, processor, question)
-    spent = seconds(lambda: list(map(run, files)))[0] / len(files)
+    run = partial(stock_checks, model, processor, question)
+    spent = seconds(lambda: run(files))[0] / len(files)
     model.set_attn_implementation("eager")  # the counter does not see into the CPU's fused attention
     with FlopCounterMode(display=False) as counter:
-        run(files[0])
+        run(files[:1])
     return spent, counter.get_total_flops()
 
 

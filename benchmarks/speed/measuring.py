@@ -5,6 +5,7 @@ import time
 
 import numpy as np
 import torch
+from PIL import Image
 from transformers import StoppingCriteria
 
 import hf_pulse
@@ -36,10 +37,17 @@ def interleave(runs, rounds):
     return results
 
 
-def stock_check(model, processor, question, file):
+@torch.no_grad()
+def stock_checks(model, processor, question, files, batch_size=1):
+    """One plain forward pass for each batch of files, and a read of its logits."""
     parts = [{"type": "image"}, {"type": "text", "text": f"{question} Answer yes or no."}]
     text = processor.apply_chat_template([{"role": "user", "content": parts}], add_generation_prompt=True)
-    model(**processor(text=[text], images=[[hf_pulse.load_image(file)]], return_tensors="pt"), logits_to_keep=1)
+    for start in range(0, len(files), batch_size):
+        images = [[Image.open(file).convert("RGB")] for file in files[start : start + batch_size]]
+        inputs = processor(
+            text=[text] * len(images), images=images, padding=True, padding_side="left", return_tensors="pt"
+        )
+        model(**inputs.to(model.device), logits_to_keep=1, use_cache=False).logits.argmax(-1).tolist()
 
 
 class Clock(StoppingCriteria):

@@ -4,7 +4,6 @@ import math
 import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
 
 import safetensors.torch
 import torch
@@ -15,7 +14,7 @@ from ..inputs.questions.chat import image_part, user_chat
 from ..storage.cache import PassingCache
 from ..storage.scoped import Kind, ScopedCache
 from .backend import Backend
-from .description import fingerprint
+from .description import essential, fingerprint
 from .devices.batch_size import BatchSize
 from .features import ImageFeatures, can_keep_features, encode_images, token_counts, with_features
 from .prompting.prompts import Inputs, holds_video
@@ -31,22 +30,25 @@ def _dump(tensors: Tensors) -> bytes:
     return safetensors.torch.save({name: tensor.to("cpu", copy=True).contiguous() for name, tensor in tensors.items()})
 
 
-TENSORS = Kind(
-    "features", "features", lambda tensors: sum(one.nbytes for one in tensors.values()), _dump, safetensors.torch.load
-)
+def _kind(backend: Backend) -> Kind:
+    """A GPU encodes an image about as fast as its features could be written to disk, so there they stay in memory."""
+    dump = None if backend.device.type == "cuda" else _dump
+    return Kind(
+        "features", "features", lambda kept: sum(one.nbytes for one in kept.values()), dump, safetensors.torch.load
+    )
 
 
-_recalls: "weakref.WeakKeyDictionary[Backend, ScopedCache]" = weakref.WeakKeyDictionary()
+_scoped_caches: "weakref.WeakKeyDictionary[Backend, ScopedCache]" = weakref.WeakKeyDictionary()
 
 
 def scoped_cache(backend: Backend) -> ScopedCache:
     """The weights are read once for a backend, so each request makes a new one."""
-    if backend not in _recalls:
+    if backend not in _scoped_caches:
         cache = backend.cache or PassingCache(0)
-        _recalls[backend] = ScopedCache(
+        _scoped_caches[backend] = ScopedCache(
             cache, "" if isinstance(cache, PassingCache) else _identity(backend), backend.device
         )
-    return _recalls[backend]
+    return _scoped_caches[backend]
 
 
 def _identity(backend: Backend) -> str:
@@ -58,7 +60,7 @@ def _identity(backend: Backend) -> str:
     return fingerprint(
         [
             weights_digest(model),
-            _essential(model.config.to_dict()),
+            essential(model.config.to_dict()),
             model.training,
             torch.amp.is_autocast_available(device)
             and torch.is_autocast_enabled(device)
@@ -67,15 +69,6 @@ def _identity(backend: Backend) -> str:
             image_settings(backend),
         ]
     )
-
-
-def _essential(config: dict[Any, Any]) -> dict[str, Any]:
-    """Without where the model came from and what loaded it."""
-    return {
-        str(name): _essential(value) if isinstance(value, dict) else value
-        for name, value in config.items()
-        if not str(name).startswith("_") and name != "transformers_version"
-    }
 
 
 def with_cached_images(backend: Backend, inputs: Inputs, rows: Sequence[Sequence[Image.Image]]) -> Inputs:
@@ -105,7 +98,9 @@ def cached_features(
     prompt: gives a row of inputs whose first image is the named one, and how many visual tokens the row has.
     """
     cache = scoped_cache(backend)
-    found = {name: _levels(kept) for name, kept in zip(names, cache.get_all(TENSORS, names), strict=True) if kept}
+    found = {
+        name: _levels(kept) for name, kept in zip(names, cache.get_all(_kind(backend), names), strict=True) if kept
+    }
     for part in size.parts([name for name in dict.fromkeys(names) if name not in found]):
         prompts = {name: prompt(name) for name in part}
         for group in padded_together(
@@ -116,22 +111,22 @@ def cached_features(
                 return found
             for name, levels in zip(group, encoded, strict=True):
                 found[name] = [level[: name[1]] for level in levels]
-                cache.put(TENSORS, name, {str(depth): level for depth, level in enumerate(found[name])})
+                cache.put(_kind(backend), name, {str(depth): level for depth, level in enumerate(found[name])})
     return found
 
 
 def keep_prompt(backend: Backend, text: str, image: str, inputs: Inputs) -> None:
     """The `inputs`, without pixels, of a text with one image, whose digest is given."""
     if all(map(torch.is_tensor, inputs.values())):
-        scoped_cache(backend).put(TENSORS, (image, text), dict(inputs))
+        scoped_cache(backend).put(_kind(backend), (image, text), dict(inputs))
 
 
 def kept_prompt(backend: Backend, text: str, image: str) -> tuple[Inputs, ImageFeatures] | None:
     """What `keep_prompt` was given, and the image's features, so that the image need not be decoded."""
     cache = scoped_cache(backend)
-    if not can_keep_features(backend) or (inputs := cache.get(TENSORS, (image, text))) is None:
+    if not can_keep_features(backend) or (inputs := cache.get(_kind(backend), (image, text))) is None:
         return None
-    features = cache.get(TENSORS, (image, int(backend.is_visual(inputs["input_ids"]).sum())))
+    features = cache.get(_kind(backend), (image, int(backend.is_visual(inputs["input_ids"]).sum())))
     return (inputs, _levels(features)) if features else None
 
 

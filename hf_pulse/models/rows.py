@@ -24,18 +24,26 @@ def with_positions(backend: Backend, inputs: Inputs) -> Inputs:
 
 
 def padded_together(backend: Backend, prompts: Mapping[K, Inputs], size: BatchSize) -> Iterator[list[K]]:
-    """Groups of prompts of one row each that can be `joined`: they have the same inputs, and are of like length."""
+    """Groups of prompts of one row each that can be `joined`, and are of like length."""
     lengths = {key: inputs["input_ids"].shape[1] for key, inputs in prompts.items()}
+    forms = {key: _form(inputs) for key, inputs in prompts.items()}
     group: list[K] = []
-    for key in sorted(prompts, key=lambda key: (sorted(prompts[key]), lengths[key])):
+    for key in sorted(prompts, key=lambda key: (forms[key], lengths[key])):
         padding = sum(lengths[key] - lengths[other] for other in group)
         is_full = len(group) >= size.rows or padding > size.padding or (len(group) + 1) * lengths[key] > size.tokens
-        if group and (is_full or backend.family.immovable or prompts[key].keys() != prompts[group[0]].keys()):
+        if group and (is_full or backend.family.immovable or forms[key] != forms[group[0]]):
             yield group
             group = []
         group.append(key)
     if group:
         yield group
+
+
+def _form(inputs: Inputs) -> list[tuple[str, Sequence[int]]]:
+    """What the prompts of a batch must have in common. Pixels can be padded only if an input says which are real."""
+    is_padded = "pixel_attention_mask" in inputs or "image_sizes" in inputs
+    free = inputs if is_padded else ["position_ids", *_names_by_token(inputs, range(2, 5))]
+    return sorted((name, () if name in free else getattr(value, "shape", ())[1:]) for name, value in inputs.items())
 
 
 def joined(backend: Backend, prompts: Sequence[Inputs]) -> Inputs:

@@ -67,6 +67,17 @@ def test_a_step_waits_at_most_once_more_than_stock(run, chats, options):
     assert max(ours[1:]) <= min(stock) + 1
 
 
+@pytest.mark.parametrize("name", ["qwen3_vl", "gemma3_narrow"])
+def test_a_finished_row_leaves_the_batch_and_the_other_reply_is_unchanged(name):
+    model, processor = tiny.shared(name)
+    inputs, rows = hf_pulse.prepare_inputs(processor, UNEVEN, SWEEP), []
+    _, whole = by_strategy(model, processor, inputs, SWEEP)
+    with model.register_forward_hook(lambda _, __, output: rows.append(len(output.logits))):
+        _, retired = by_strategy(model, processor, inputs, SWEEP, return_dict_in_generate=False, output_logits=False)
+    assert [result.token_ids for result in retired] == [result.token_ids for result in whole]
+    assert (rows[0], rows[-2:]) == (2, [1, 1])
+
+
 @pytest.mark.parametrize("method", ["cot", "satm"])
 def test_free_replies_wait_as_little(vlm, method):
     model, processor = vlm

@@ -1,17 +1,17 @@
 """Preparing work in threads, so that the model does not wait for it."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
+
+from ...inputs.files.images import usable_cores
 
 T = TypeVar("T")
 
 
 def in_parallel(function: Callable[..., T], *arguments: Iterable[Any]) -> list[T]:
     """Like `map`, on as many threads as this process may use cores."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    with ThreadPoolExecutor(cores) as pool:
+    with ThreadPoolExecutor(usable_cores()) as pool:
         return list(pool.map(function, *arguments))
 
 

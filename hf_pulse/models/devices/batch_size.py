@@ -34,7 +34,8 @@ class BatchSize:
         if model.device.type == "cpu":  # there only short rows gain from a batch, and padding costs as much as text
             return cls(_ON_CPU, 1024, 64)
         text = model.config.get_text_config()
-        shared_by = text.num_attention_heads // (getattr(text, "num_key_value_heads", None) or text.num_attention_heads)
+        heads, kv_heads = map(text.to_dict().get, ("num_attention_heads", "num_key_value_heads"))
+        shared_by = heads // kv_heads if heads and kv_heads else 1
         # Keys and values are held four times: those kept, a new batch's, its copy for a question, and a growing one.
         numbers = text.hidden_size * (4 * 2 * text.num_hidden_layers // shared_by + 16)
         return cls(min(_ON_GPU, max(1, free_bytes(model.device) // (_ROW_TOKENS * numbers * model.dtype.itemsize))))

@@ -30,6 +30,8 @@ class Probe:
         self.readings: list[Reading] = []
 
     def next_reading(self, shift: int = 0) -> "Reading":
+        for latest in self.readings[-1:]:  # a CUDA graph's next run overwrites its outputs
+            latest.masses = {layer: mass.clone() for layer, mass in latest.masses.items()}
         self.readings.append(Reading(self, shift))
         return self.readings[-1]
 

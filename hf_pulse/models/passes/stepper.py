@@ -126,7 +126,7 @@ class Stepper:
         ).logits[:, -keep:]
         if bias is not None:
             steering.require_reached()
-        return logits
+        return logits if forward is self.model else logits.clone()  # a CUDA graph's next run overwrites its output
 
     def _padding_mask(self, count: int) -> torch.Tensor | None:
         if allocated := kv.allocated_length(self.cache):

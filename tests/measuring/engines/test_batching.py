@@ -12,6 +12,7 @@ import devices
 import hf_pulse
 import reference
 import tiny
+import zoo
 from counting import fill, work
 from hf_pulse import ImageCache, Plan
 from hf_pulse.measuring.engines.local.engine import LocalEngine
@@ -45,7 +46,6 @@ def shapes_of(model):
         yield seen
 
 
-@pytest.mark.cuda
 @pytest.mark.parametrize("cache", [None, ImageCache], ids=["pixels", "features"])
 @pytest.mark.parametrize("name", FAMILIES)
 def test_a_batch_of_mixed_sizes_gives_what_each_picture_does_in_a_plain_forward_pass(name, cache):
@@ -57,7 +57,6 @@ def test_a_batch_of_mixed_sizes_gives_what_each_picture_does_in_a_plain_forward_
     assert values == pytest.approx(list(map(float, alone)), abs=2e-4)
 
 
-@pytest.mark.cuda
 @pytest.mark.parametrize("name", ["qwen3_vl", *FAMILIES[-2:]])
 def test_counts_lines_and_likeness_do_not_depend_on_the_batch(name):
     texts = [Excerpt("Total 5"), Excerpt("A longer text, which has to be padded for."), Excerpt("Tax", 2), 3, 1, 3]
@@ -71,6 +70,14 @@ def test_counts_lines_and_likeness_do_not_depend_on_the_batch(name):
     assert lines == [(text, pytest.approx(sure, abs=1e-4), ended) for text, sure, ended in alone[1]]
     assert likeness == pytest.approx(alone[2], abs=1e-4)
     assert len({line.text for line in lines}) > 2
+
+
+@pytest.mark.skipif(not tf.__version__.startswith("5.27"), reason="the recipes follow transformers 5.27")
+@pytest.mark.parametrize("model_type", ["perception_lm", "mistral3", "lfm2_vl", "minicpmv4_6"])
+def test_pixels_are_padded_only_for_a_model_that_can_tell(model_type):
+    vlm, images = zoo.build(model_type), [tiny.picture(0).resize(size) for size in ((128, 64), (64, 64), (60, 130))]
+    (together,), (alone,) = (checked(engine_of(vlm, images, size, ImageCache()), "Red?") for size in (4, 1))
+    assert together == pytest.approx(alone, abs=1e-4)
 
 
 def test_64_pictures_take_eight_passes_and_a_further_check_four(vlm, tmp_path):
