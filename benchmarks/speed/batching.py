@@ -12,10 +12,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import torch
 import transformers as tf
+from transformers.models.qwen3_vl.modeling_qwen3_vl import BaseModelOutputWithDeepstackFeatures
 
 import hf_pulse
 
@@ -59,23 +61,20 @@ def sleeping(data):
     config.vision_config.patch_size = 16
     size = {"shortest_edge": 256**2, "longest_edge": 4096**2}
     processor.image_processor = type(processor.image_processor)(patch_size=16, merge_size=2, size=size)
-    model, cache = (
-        tf.AutoModelForImageTextToText.from_config(config).eval(),
-        hf_pulse.ImageCache(folder=os.environ["HF_PULSE_CACHE"]),
-    )
+    model = tf.AutoModelForImageTextToText.from_config(config).eval()
+    cache = hf_pulse.ImageCache(folder=os.environ["HF_PULSE_CACHE"])
 
     def encode(pixel_values, image_grid_thw):
         time.sleep(SLEEP * len(image_grid_thw))
         features = [torch.zeros(count, 32) for count in (image_grid_thw.prod(-1) // 4).tolist()]
-        return tf.modeling_outputs.BaseModelOutputWithPooling(pooler_output=features)
+        return BaseModelOutputWithDeepstackFeatures(pooler_output=features, deepstack_features=[features])
 
     model.model.get_image_features = encode
     for layer in model.model.language_model.layers:
         layer.self_attn.forward = lambda hidden_states, **_: (hidden_states, None)
     files = sorted((data / "photos/images").iterdir())
-    return SLEEP / timed(
-        lambda files: hf_pulse.ask(model, processor, files, "?", plan=CAT, cache=cache, batch_size=16), files
-    )
+    rank = partial(hf_pulse.rank_images, model, processor, question="a cat", cache=cache, batch_size=16)
+    return SLEEP / timed(rank, files)
 
 
 def measured(job, checkout, cores):

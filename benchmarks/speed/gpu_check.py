@@ -20,7 +20,7 @@ from measuring import Clock, interleave, now, ratio, stock_checks
 
 DEVICE = pick_device()
 ON_GPU = DEVICE.type != "cpu"
-PHOTOGRAPHS, SIDE, ROUNDS, TOKENS = (96, 640, 3, 24) if ON_GPU else (32, 128, 2, 16)
+PHOTOGRAPHS, SIDE, ROUNDS, TOKENS = (256, 640, 3, 24) if ON_GPU else (32, 128, 2, 16)
 QUESTIONS = [f"Does this image show a {thing}?" for thing in ("cat", "dog", "bus")]
 GATED = hf_pulse.PulseFocusConfig(sweep=True, focus_budget=None)
 

@@ -20,7 +20,7 @@ from hf_pulse.measuring.engines.local.engine import LocalEngine
 from hf_pulse.measuring.engines.served.engine import ServedEngine
 from hf_pulse.models.backend import Backend
 from hf_pulse.models.loading import DEFAULT_MODEL, load_for_command
-from measuring import interleave, ratio, stock_check
+from measuring import interleave, ratio, stock_checks
 
 QUESTION = "Does this image show a person?"
 
@@ -42,7 +42,7 @@ if __name__ == "__main__":
     served = hf_pulse.load(Path(DEFAULT_MODEL).name, server=arguments.server, cache=hf_pulse.ImageCache())
     stock = AutoModelForImageTextToText.from_pretrained(DEFAULT_MODEL).float()
     checks = {
-        "stock": partial(stock_check, stock, local[1], QUESTION),
+        "stock": lambda file: stock_checks(stock, local[1], QUESTION, [file]),
         "local": lambda file: LocalEngine(Backend(*local), {1: file}).check(QUESTION, [1]),
         "server": lambda file: ServedEngine(served.model, {1: file}, served.cache).check(QUESTION, [1]),
     }

@@ -9,6 +9,7 @@ from ...models.devices.transfers import fetch, send
 from .script import Rule, Script
 
 _FAVOURITES = 32
+_ONE_OF = Rule()  # the key of the mask that all rules with `only` start from
 
 
 def favourites(scores: torch.Tensor) -> torch.Tensor:
@@ -18,48 +19,59 @@ def favourites(scores: torch.Tensor) -> torch.Tensor:
 
 
 class Constraints:
-    """Masks each row's scores by its script. The scores passed in are never changed."""
+    """Masks each row's scores by its script, in a few operations for the whole batch. The scores are not changed."""
 
     def __init__(self) -> None:
         self._masks: dict[Rule, torch.Tensor] = {}
 
     def __call__(
-        self, scripts: Sequence[Script], scores: torch.Tensor, ranked: Sequence[list[int]] | None = None
+        self,
+        scripts: Sequence[Script],
+        scores: torch.Tensor,
+        ranked: Sequence[list[int]] | None = None,
+        decided: Sequence[int | None] | None = None,
     ) -> torch.Tensor:
-        """`ranked` are the scores' `favourites`, if the caller has read them."""
+        """ranked: the scores' `favourites`, if the caller has read them. decided: a token that a row has to take."""
+        given = decided or [None] * len(scripts)
         if ranked is None:
-            is_free = any(not script.rule.only for script in scripts)
+            is_free = any(token is None and not one.rule.only for one, token in zip(scripts, given, strict=True))
             ranked = fetch(favourites(scores))[0] if is_free else [[]] * len(scripts)
-        return torch.stack([self._row(*row) for row in zip(scripts, scores, ranked, strict=True)])
+        rules = [
+            self._settled(script, scores, row, ranked[row]) if token is None else Rule(only=(token,))
+            for row, (script, token) in enumerate(zip(scripts, given, strict=True))
+        ]
+        known = len(scripts[0].vocabulary.pieces)
+        banned = torch.stack([self._mask(rule, scores, known) for rule in rules])
+        if allowed := [(row, token) for row, rule in enumerate(rules) for token in rule.only]:
+            banned.index_put_(send(allowed, scores.device).unbind(1), banned.new_zeros(()))
+        masked = scores.masked_fill(banned, -math.inf)
+        # Where one token is left, or another processor has ruled out all that are, the scores count for nothing.
+        is_forced = send([[len(rule.only) == 1] for rule in rules], scores.device, torch.bool)
+        return masked.masked_fill_((is_forced | (masked.amax(-1, keepdim=True) == -math.inf)) & ~banned, 0.0)
 
-    def _row(self, script: Script, scores: torch.Tensor, ranked: list[int]) -> torch.Tensor:
+    def _settled(self, script: Script, scores: torch.Tensor, row: int, ranked: list[int]) -> Rule:
+        """The script's rule, once it has left each free text that the model wants to end."""
         known = len(script.vocabulary.pieces)
-        while not (rule := script.rule).only:
-            never, not_now = self._masks_for(rule, scores, known)
-            masked = scores.masked_fill(never, -math.inf)
+        while (rule := script.rule).endings and not rule.only:
             token = next((token for token in ranked if _counts(token, rule, known)), None)
             if token is None:
-                token = int(favourites(masked)[0])
+                disregarded = self._mask(rule, scores, known).index_fill(
+                    0, send(list(rule.endings), scores.device), False
+                )
+                token = int(favourites(scores[row].masked_fill(disregarded, -math.inf))[0])
             if token >= 0 and token not in rule.endings:
-                return masked.masked_fill_(not_now, -math.inf)
-            if not rule.endings:  # another processor has ruled out every token that the format allows
-                return torch.zeros_like(scores).masked_fill_(never, -math.inf)
+                break
             script.interrupt()
-        if len(rule.only) == 1:
-            return certain(rule.only[0], scores)
-        allowed = send(rule.only, scores.device)
-        kept = scores[allowed]
-        return torch.full_like(scores, -math.inf).index_put_((allowed,), kept.where(kept.isfinite().any(), 0.0))
+        return rule
 
-    def _masks_for(self, rule: Rule, scores: torch.Tensor, known: int) -> torch.Tensor:
-        """[2, vocabulary]: the tokens to disregard, and the endings to ban unless they come first."""
-        if rule not in self._masks:
-            masks = torch.zeros(2, max(known, len(scores)), dtype=torch.bool, device=scores.device)
-            for mask, tokens in zip(masks, (rule.banned - rule.endings, rule.banned & rule.endings), strict=True):
-                mask.index_fill_(0, send(list(tokens), scores.device), True)
-            masks[0, known:].fill_(bool(rule.banned))  # embedding tables are often larger than the vocabulary
-            self._masks[rule] = masks[:, : len(scores)]
-        return self._masks[rule]
+    def _mask(self, rule: Rule, scores: torch.Tensor, known: int) -> torch.Tensor:
+        """[vocabulary]: the tokens that the rule bans. For a rule with `only`, that is every token."""
+        if (key := _ONE_OF if rule.only else rule) not in self._masks:
+            mask = torch.full((max(known, scores.shape[1]),), bool(rule.only), device=scores.device)
+            mask.index_fill_(0, send(list(rule.banned), scores.device), True)
+            mask[known:].fill_(bool(rule.banned or rule.only))  # embedding tables are often larger than the vocabulary
+            self._masks[key] = mask[: scores.shape[1]]
+        return self._masks[key]
 
 
 def _counts(token: int, rule: Rule, known: int) -> bool:
