@@ -2,7 +2,8 @@
 
 import argparse
 
-from ..inputs.files.images import list_images, require_present
+from ..inputs.files.listing import list_images
+from ..inputs.files.names import require_present
 from ..models import require_batch_size
 from ..storage.cache import user_cache
 from .common import add_batch_argument, add_placement_arguments, finish_import, progress, require_model_arguments

@@ -12,7 +12,8 @@ from PIL import Image
 from tqdm.auto import tqdm
 from transformers import PreTrainedModel, ProcessorMixin
 
-from ...inputs.files.images import ImageError, ImageSource, Listing, list_images, source_name
+from ...inputs.files.listing import Listing, list_images
+from ...inputs.files.names import ImageError, ImageSource, source_name
 from ...models import require_batch_size
 from ...models.description import fingerprint
 from ...models.devices.batch_size import BatchSize
