@@ -14,7 +14,7 @@ from ..inputs.questions.chat import image_part, user_chat
 from ..storage.cache import PassingCache
 from ..storage.scoped import Kind, ScopedCache
 from .backend import Backend
-from .description import essential, fingerprint
+from .description import fingerprint
 from .devices.batch_size import BatchSize
 from .features import ImageFeatures, can_keep_features, encode_images, token_counts, with_features
 from .prompting.prompts import Inputs, holds_video
@@ -60,7 +60,7 @@ def _identity(backend: Backend) -> str:
     return fingerprint(
         [
             weights_digest(model),
-            essential(model.config.to_dict()),
+            _essential(model.config.to_dict()),
             model.training,
             torch.amp.is_autocast_available(device)
             and torch.is_autocast_enabled(device)
@@ -69,6 +69,15 @@ def _identity(backend: Backend) -> str:
             image_settings(backend),
         ]
     )
+
+
+def _essential(config: dict[Any, Any]) -> dict[str, Any]:
+    """Leaves out where the model came from and what loaded it."""
+    return {
+        str(name): _essential(value) if isinstance(value, dict) else value
+        for name, value in config.items()
+        if not str(name).startswith("_") and name != "transformers_version"
+    }
 
 
 def with_cached_images(backend: Backend, inputs: Inputs, rows: Sequence[Sequence[Image.Image]]) -> Inputs:

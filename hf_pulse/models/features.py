@@ -92,6 +92,11 @@ def with_encoded(inputs: Inputs, keywords: Mapping[str, Any]) -> Inputs:
 
 def without_pixels(inputs: Inputs) -> Any:
     bare: Any = copy.copy(inputs)  # with its attributes
-    for name in [name for name in inputs if name.startswith(_PIXEL_INPUTS)]:
+    for name in filter(is_pixels, inputs):
         del bare[name]
     return bare
+
+
+def is_pixels(name: str) -> bool:
+    """Whether the input of that name is one that features stand in for."""
+    return name.startswith(_PIXEL_INPUTS)

@@ -11,6 +11,7 @@ from ..inputs.questions.chat import image_part
 from .backend import Backend
 from .devices.batch_size import BatchSize
 from .devices.transfers import moved
+from .features import is_pixels
 from .prompting.prompts import Inputs
 from .versions import prompt_positions
 
@@ -31,7 +32,8 @@ def padded_together(backend: Backend, prompts: Mapping[K, Inputs], size: BatchSi
     for key in sorted(prompts, key=lambda key: (forms[key], lengths[key])):
         padding = sum(lengths[key] - lengths[other] for other in group)
         is_full = len(group) >= size.rows or padding > size.padding or (len(group) + 1) * lengths[key] > size.tokens
-        if group and (is_full or backend.family.immovable or forms[key] != forms[group[0]]):
+        is_alone = backend.family.immovable or (size.pixels_apart and any(map(is_pixels, prompts[key])))
+        if group and (is_full or is_alone or forms[key] != forms[group[0]]):
             yield group
             group = []
         group.append(key)

@@ -120,7 +120,7 @@ def test_the_strategy_and_ask_run_no_pass_over_a_reply_that_nobody_watches(vlm):
         assert rows == [3, 3]  # the prefills, and the check
         rows.clear()
         hf_pulse.ask(model, processor, tiny.pictures(3), CATS)
-    assert rows == [3, 3]
+    assert rows == ([3, 3] if accepts_features(model) else [1, 1, 1, 3])
 
 
 @pytest.mark.parametrize("stops", [True, False])

@@ -77,7 +77,7 @@ def test_an_image_is_encoded_once_and_again_when_the_weights_change():
     model.model.vision_tower.register_forward_hook(lambda *_: runs.append(1))
     first = rank_images(model, processor, tiny.pictures(4), "Which shows a cat?")
     rank_images(model, processor, tiny.pictures(4)[::-1], "Is there a dog?")
-    assert len(runs) == 1
+    assert len(runs) == 4
     with torch.no_grad():
         model.model.multi_modal_projector.linear_2.weight.mul_(3)
     assert rank_images(model, processor, tiny.pictures(4), "Which shows a cat?") != first

@@ -6,6 +6,8 @@ import pytest
 import torch
 from torch import nn
 
+import tiny
+from hf_pulse.models.devices.attention import attend_head_by_head
 from hf_pulse.models.devices.cpu import has_int8
 from hf_pulse.models.devices.linear import Int8Linear, OneDnnLinear, quantise, speed_up
 from hf_pulse.models.loading import pick_dtype
@@ -69,3 +71,17 @@ def test_int8_keeps_small_channels_beside_a_large_one_and_rows_apart(layers):
     exact, found = layers[0](rows), rounded[0](rows)
     assert (found - exact).norm() / exact.norm() < 0.1  # without the rotation it is over 0.2
     torch.testing.assert_close(rounded[0](rows[1, 2]), found[1, 2])
+
+
+def test_a_tower_that_attends_head_by_head_gives_the_stock_features(monkeypatch):
+    model, processor = tiny.build("idefics3", "sdpa")
+    pixels = processor.image_processor([[tiny.picture(1)]], return_tensors="pt")["pixel_values"][0]
+    tower, settings = model.model.vision_model, model.config.to_dict()
+    with torch.no_grad():
+        exact = tower(pixels).last_hidden_state
+        attend_head_by_head(model)
+        assert model.config.to_dict() == settings
+        assert torch.equal(tower(pixels).last_hidden_state, exact)
+        monkeypatch.delattr(nn.functional, "scaled_dot_product_attention")
+        found = tower.bfloat16()(pixels.bfloat16()).last_hidden_state
+    assert (found - exact).norm() / exact.norm() < 0.02

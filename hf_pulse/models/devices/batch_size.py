@@ -21,18 +21,20 @@ class BatchSize:
     """
     rows: the most in a batch. It is halved when the device runs out of memory.
     tokens, padding: the most of each in a prefill of several rows. A batch that has more takes further passes.
+    pixels_apart: whether each picture goes through the vision tower alone.
     """
 
     rows: int
     tokens: float = math.inf
     padding: float = 1024
+    pixels_apart: bool = False
 
     @classmethod
     def for_decoder(cls, model: PreTrainedModel, given: int | None) -> "BatchSize":
         if given is not None:
             return cls(given)
         if model.device.type == "cpu":  # there only short rows gain from a batch, and padding costs as much as text
-            return cls(_ON_CPU, 1024, 64)
+            return cls(_ON_CPU, tokens=1024, padding=64, pixels_apart=True)
         text = model.config.get_text_config()
         heads, kv_heads = map(text.to_dict().get, ("num_attention_heads", "num_key_value_heads"))
         shared_by = heads // kv_heads if heads and kv_heads else 1

@@ -6,7 +6,8 @@ import sys
 import torch
 from torch import nn
 
-from .cpu import has
+from .attention import attend_head_by_head
+from .cpu import has, has_bfloat16
 
 _LEAST_WEIGHTS = 2**18  # a smaller layer gains less than the extra calls cost
 # The batches that go to oneDNN. MKL uses its fast kernels only on Intel's CPUs, and SSE4a marks one of AMD's.
@@ -49,9 +50,11 @@ class Int8Linear(nn.Module):
 
 
 def speed_up(model: nn.Module) -> None:
-    """The results stay the same, but for the order of additions. Without AVX-512, oneDNN is the slower one."""
+    """The results stay the same, but for rounding. Without AVX-512, oneDNN is the slower one."""
     for _, layer in _large_layers(model) if has("avx512_f") else ():
         layer.__class__ = OneDnnLinear
+    if has("sse4a") and has_bfloat16() and getattr(model, "dtype", None) == torch.bfloat16:
+        attend_head_by_head(model)
 
 
 def quantise(model: nn.Module) -> None:

@@ -106,7 +106,7 @@ def test_cache_hits_are_left_out_of_a_batch(vlm):
     images, cache = tiny.pictures(6), ImageCache()
     known = hf_pulse.ask(*vlm, images[::2], "?", plan=RED, cache=cache).evidence
     with shapes_of(vlm[0]) as shapes:
-        assert hf_pulse.ask(*vlm, images, "?", plan=RED, cache=cache).evidence[::2] == known
+        assert hf_pulse.ask(*vlm, images, "?", plan=RED, cache=cache, batch_size=8).evidence[::2] == known
     assert [rows for rows, _ in shapes] == [3, 3]
 
 
@@ -149,7 +149,7 @@ def test_running_out_of_memory_halves_the_batch_and_loses_nothing(vlm, place):
 def test_other_errors_and_no_memory_for_one_picture_are_raised(vlm, error, tries):
     failing = mock.Mock(side_effect=error)
     with vlm[0].register_forward_pre_hook(failing), pytest.raises(type(error)):
-        hf_pulse.ask(*vlm, tiny.pictures(4), "?", plan=RED)
+        hf_pulse.ask(*vlm, tiny.pictures(4), "?", plan=RED, batch_size=4)
     assert failing.call_count == tries
 
 

@@ -75,7 +75,7 @@ def test_a_large_folder_is_ranked_by_itself_and_only_once(vlm, photos, ask, enco
         result = ask(photos)
     best = cosines(["a cat"], [hf_pulse.load_image(one) for one in list_images(photos)])[:, 0].argsort()[-8:] + 1
     assert [number for number, taken in enumerate(result.evidence, 1) if taken] == sorted(best)
-    assert (len(encoded), done["tower"], result.checked) == (COUNT, 1, 8)
+    assert (len(encoded), done["tower"], result.checked) == (COUNT, 8, 8)
     with work(vlm[0]) as done:
         assert ask(photos).evidence == result.evidence
     assert (len(encoded), done) == (COUNT, {})
