@@ -21,7 +21,7 @@ PYTEST := $(BIN)/pytest -q --disable-plugin-autoload -p xdist -n 2 --dist workst
 # Compiling only the modules in use, on first import, is minutes faster than having pip compile them all.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-cuda older test-versions test-wheel lint bench census gpu-check llama-server transformers-serve
+.PHONY: demo test test-cuda older test-versions test-wheel lint bench census gpu-check paper-tables llama-server transformers-serve
 
 demo: $(VENV)/.demo
 	$(BIN)/hf-pulse demo --adapter examples/adapter
@@ -60,6 +60,10 @@ census: $(VENV)/.dev
 gpu-check: $(VENV)/.demo
 	PYTHONPATH=tests HF_HUB_OFFLINE=1 $(BIN)/python benchmarks/speed/gpu_check.py
 
+# ARGS go to the script. For several GPUs, set LAUNCH="torch.distributed.run --nproc_per_node 8".
+paper-tables: $(VENV)/.eval
+	$(BIN)/python $(if $(LAUNCH),-m $(LAUNCH)) benchmarks/paper_tables.py $(ARGS)
+
 # conda-forge's build uses no recent CPU instructions, so the matrix products are left to BLAS.
 llama-server: $(SERVERS)/llama.cpp/bin/llama-server $(WEIGHTS).gguf
 	$(BIN)/python $(SERVERS)/converter/gguf-py/gguf/scripts/gguf_set_metadata.py --force $(WEIGHTS).mmproj.gguf \
@@ -96,7 +100,7 @@ $(SERVERS)/serving/.installed: | $(VENV)/.demo
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.demo $(VENV)/.dev: $(VENV)/.%: setup.cfg | $(BIN)/python
+$(VENV)/.demo $(VENV)/.dev $(VENV)/.eval: $(VENV)/.%: setup.cfg | $(BIN)/python
 	$(BIN)/pip install -q --no-compile -e ".[$*]"
 	touch $@
 

@@ -187,7 +187,7 @@ def test_a_folder_larger_than_the_cache_gives_hits_in_proportion(vlm, tmp_path):
     images, encoded = tiny.pictures(80)[1::4], []  # of one size
     for bound in (16_000, 32_000):
         cache = ImageCache(bound)
-        rank_images(*vlm, images, "a cat", cache=cache)
+        rank_images(*vlm, images, "a cat", cache=cache, batch_size=1)
         with work(vlm[0]) as done:
             rank_images(*vlm, images, "a dog", cache=cache)
         encoded.append(done["tower"])
@@ -201,9 +201,7 @@ def test_several_questions_share_one_encoding_with_no_cache_at_all(vlm, tmp_path
     questions = [CAT, DOG, "What colour is the car in the image with a bus?"]
     alone = [hf_pulse.ask(*vlm, folder, one, method, max_new_tokens=99, **keywords) for one in questions]
     with work(vlm[0]) as done:
-        together = hf_pulse.ask(
-            *vlm, folder, questions, method, cache=ImageCache(0), max_new_tokens=99, batch_size=1, **keywords
-        )
+        together = hf_pulse.ask(*vlm, folder, questions, method, cache=ImageCache(0), max_new_tokens=99, **keywords)
     assert_alike(together, alone)
     assert done["tower"] == 12 + (3 if method == "scan" else 1)  # then each shortlist, or the one picture to be read
     assert done["decoded"] == 12 + 3
