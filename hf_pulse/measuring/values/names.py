@@ -22,27 +22,25 @@ def unified(names: Sequence[str]) -> list[str]:
     ['Corner Café', 'Corner Café', 'Lee Construction', 'Kim Construction']
     """
     spellings: dict[str, str] = {}
-    whole: dict[str, str] = {}
-    shortened: dict[str, list[tuple[int, str, str]]] = {}  # by a group's letters less one: its place, it, the group
+    whole: dict[str, str] = {}  # each group's spelling, by its letters
+    shortened: dict[str, str] = {}  # those letters, by all but one of them
+    changed: dict[str, str] = {}  # and by all of them with a gap for one
     for name, _ in Counter(names).most_common():
         key = "".join(words := _words(name))
-        slips = [(at, key[at], key[:at] + key[at + 1 :]) for at in _inner_places(words)]
-        groups = [
-            *filter(None, [whole.get(key), *(whole.get(rest) for _, _, rest in slips)]),
-            *(group for _, _, group in shortened.get(key, ())),
-            # Andersen is not Anderson.
-            *(
-                group
-                for at, letter, rest in slips
-                for place, other, group in shortened.get(rest, ())
-                if place == at and not {letter, other} <= _VOWELS
-            ),
-        ]
-        spellings[name] = groups[0] if groups else name
-        if not groups:  # only a group's own spelling attracts others, so that slips never add up
-            whole[key] = name
-            for at, letter, rest in slips:
-                shortened.setdefault(rest, []).append((at, letter, name))
+        places = list(_inner_places(words))
+        shorter = [key[:at] + key[at + 1 :] for at in places]
+        gaps = {at: f"{key[:at]} {key[at + 1 :]}" for at in places}
+        # Andersen is not Anderson.
+        alike = (
+            changed.get(gap)
+            for at, gap in gaps.items()
+            if gap in changed and not {key[at], changed[gap][at]} <= _VOWELS
+        )
+        own = next(filter(None, [key in whole and key, shortened.get(key), *filter(whole.get, shorter), *alike]), key)
+        spellings[name] = whole.setdefault(own, name)
+        if own == key:  # only a group's own spelling attracts others, so that slips never add up
+            shortened |= dict.fromkeys(shorter, key)
+            changed |= dict.fromkeys(gaps.values(), key)
     return [spellings[name] for name in names]
 
 
