@@ -21,13 +21,11 @@ from hf_pulse.evaluation.sample import Sample
 from hf_pulse.evaluation.statistics import paired
 from hf_pulse.evaluation.tables import markdown_table
 from hf_pulse.inputs.files.listing import list_images
-from hf_pulse.measuring.sources.pictures import digest
 from hf_pulse.methods.options import configure, with_adapter
 from hf_pulse.models import feature_cache as reuse
 from hf_pulse.models.backend import Backend
 from hf_pulse.models.loading import load_for_command
 from hf_pulse.storage.cache import user_cache
-from hf_pulse.storage.scoped import ScopedCache
 from hf_pulse.teaching.config import TeachingConfig
 from hf_pulse.teaching.course import train_into, worked_sets
 from hf_pulse.teaching.spelling import Spelt
@@ -58,14 +56,8 @@ def control(arguments):
 
 def share_features():
     """No adapter touches the vision tower, so all the runs can use one encoding of each picture."""
-    encoded, recall = reuse._encoded, ScopedCache(cache := user_cache(), MODEL)  # noqa: SLF001
-
-    def remembered(backend, image, tokens, alone):
-        features = recall.remember(reuse.TENSORS, (digest(image),), lambda: encoded(backend, image, tokens, alone))
-        cache.flush()
-        return features
-
-    reuse._encoded = remembered  # noqa: SLF001
+    encode, plain = reuse.cached_features, Backend(*load_for_command(MODEL), user_cache())
+    reuse.cached_features = lambda _, *rest: encode(plain, *rest)
 
 
 def among_many(folder, split, count=16):

@@ -12,9 +12,8 @@ from transformers.modeling_outputs import BaseModelOutputWithPooling
 from .backend import Backend
 from .devices.transfers import moved
 from .prompting.prompts import Inputs
-from .versions import FEATURES
+from .versions import FEATURES, is_pixels
 
-_PIXEL_INPUTS = ("pixel_values", "image_patches", "pixel_attention_mask", "image_sizes", "batch_num_images")
 # One image's embeddings, followed by those that Qwen3-VL adds to its first layers. Each is [tokens, hidden], or
 # [tokens, 1, hidden] for a model that takes one tensor for all its images.
 ImageFeatures = Sequence[torch.Tensor]
@@ -95,8 +94,3 @@ def without_pixels(inputs: Inputs) -> Any:
     for name in filter(is_pixels, inputs):
         del bare[name]
     return bare
-
-
-def is_pixels(name: str) -> bool:
-    """Whether the input of that name is one that features stand in for."""
-    return name.startswith(_PIXEL_INPUTS)

@@ -11,9 +11,8 @@ from ..inputs.questions.chat import image_part
 from .backend import Backend
 from .devices.batch_size import BatchSize
 from .devices.transfers import moved
-from .features import is_pixels
 from .prompting.prompts import Inputs
-from .versions import prompt_positions
+from .versions import is_pixels, prompt_positions
 
 K = TypeVar("K")
 Row = dict[str, torch.Tensor]

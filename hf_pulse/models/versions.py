@@ -11,6 +11,7 @@ from transformers import GenerationMixin, PreTrainedModel
 _PREPARED = inspect.signature(GenerationMixin.prepare_inputs_for_generation).parameters
 CACHE = "cache" if "cache" in _PREPARED else "past_key_values"
 FEATURES = "mm_encoder_outputs"
+_PIXELS = ("pixel_values", "image_patches", "pixel_attention_mask", "image_sizes", "batch_num_images")
 _GRIDS = ("image_grid_thw", "video_grid_thw", "target_sizes", "target_sizes_videos")
 
 
@@ -30,6 +31,11 @@ def cache_keywords(cache: Any, start: int, tokens: torch.Tensor) -> dict[str, An
 def accepts_features(model: PreTrainedModel) -> bool:
     """Whether the model takes encoded images in place of pixels."""
     return FEATURES in inspect.signature(model.forward).parameters
+
+
+def is_pixels(name: str) -> bool:
+    """Whether the input of that name is one that encoded images stand in for."""
+    return name.startswith(_PIXELS)
 
 
 def misplaces_copies(model: PreTrainedModel, inputs: Mapping[str, Any]) -> bool:

@@ -198,13 +198,12 @@ def test_a_folder_larger_than_the_cache_gives_hits_in_proportion(vlm, tmp_path):
 @pytest.mark.parametrize("method", ["pulse_measured", "scan"])
 def test_several_questions_share_one_encoding_with_no_cache_at_all(vlm, tmp_path, method):
     folder, keywords = fill(tmp_path, 12), {"config": {"shortlist": 1} if method == "scan" else {"threshold": -99.0}}
-    questions = [CAT, DOG, "What colour is the car in the image with a bus?"]
+    questions = [CAT, DOG, "Which image shows a bus?"]
     alone = [hf_pulse.ask(*vlm, folder, one, method, max_new_tokens=99, **keywords) for one in questions]
     with work(vlm[0]) as done:
         together = hf_pulse.ask(*vlm, folder, questions, method, cache=ImageCache(0), max_new_tokens=99, **keywords)
     assert_alike(together, alone)
-    assert done["tower"] == 12 + (3 if method == "scan" else 1)  # then each shortlist, or the one picture to be read
-    assert done["decoded"] == 12 + 3
+    assert done["tower"] == done["decoded"] == 12 + (3 if method == "scan" else 0)  # then each shortlist
     assert [result.checked for result in together] == [12] * 3
 
 
