@@ -22,9 +22,9 @@ from hf_pulse.evaluation.statistics import paired
 from hf_pulse.evaluation.tables import markdown_table
 from hf_pulse.inputs.files.listing import list_images
 from hf_pulse.methods.options import configure, with_adapter
-from hf_pulse.models import feature_cache as reuse
 from hf_pulse.models.backend import Backend
 from hf_pulse.models.loading import load_for_command
+from hf_pulse.models.vision import feature_cache as reuse
 from hf_pulse.storage.cache import user_cache
 from hf_pulse.teaching.config import TeachingConfig
 from hf_pulse.teaching.course import train_into, worked_sets

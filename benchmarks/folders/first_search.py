@@ -13,7 +13,7 @@ from transformers import AutoImageProcessor, SiglipModel
 
 import hf_pulse
 from albums import labelled
-from hf_pulse.models.encoder import DEFAULT_ENCODER
+from hf_pulse.models.vision.encoder import DEFAULT_ENCODER
 
 QUESTION, SAMPLE = "Which photo shows a giraffe?", 8
 

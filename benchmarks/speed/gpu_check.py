@@ -14,8 +14,8 @@ import hf_pulse
 import tiny
 from hf_pulse.checking.findings import examine, faults, surroundings
 from hf_pulse.models.backend import Backend
-from hf_pulse.models.feature_cache import with_cached_images
 from hf_pulse.models.loading import pick_device, pick_dtype
+from hf_pulse.models.vision.feature_cache import with_cached_images
 from measuring import Clock, interleave, now, ratio, stock_checks
 
 DEVICE = pick_device()

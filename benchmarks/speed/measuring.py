@@ -12,8 +12,8 @@ import hf_pulse
 from hf_pulse.inputs.files.photographs import photographs
 from hf_pulse.inputs.questions.chat import images_in
 from hf_pulse.models.backend import Backend
-from hf_pulse.models.feature_cache import with_cached_images
 from hf_pulse.models.loading import DEFAULT_MODEL, load_for_command
+from hf_pulse.models.vision.feature_cache import with_cached_images
 
 
 def now():

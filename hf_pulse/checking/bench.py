@@ -12,8 +12,8 @@ from ..generation.focus.config import PulseFocusConfig
 from ..generation.focus.prompt import prepare_inputs
 from ..inputs.questions.chat import Chat, image_part, images_in, text_part, user_chat
 from ..models.backend import Backend
-from ..models.feature_cache import with_cached_images
 from ..models.prompting.prompts import Inputs
+from ..models.vision.feature_cache import with_cached_images
 from .reference import stock_logits
 
 QUESTION = "Which image shows a cat?"

@@ -20,12 +20,12 @@ from ..generation.tracing.recorder import AttentionRecorder
 from ..inputs.questions.chat import image_part, replace_images, text_part
 from ..inputs.questions.question import Question
 from ..models.conversation import turns_of
-from ..models.feature_cache import with_cached_images
-from ..models.features import holds_features
 from ..models.passes.branches import branch
 from ..models.passes.stepper import Stepper
 from ..models.prompting.prompts import Inputs
 from ..models.switch import GATED
+from ..models.vision.feature_cache import with_cached_images
+from ..models.vision.features import holds_features
 from . import reference
 from .bench import QUESTION, Bench, Limited, Skipped, distance
 

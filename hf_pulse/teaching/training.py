@@ -15,7 +15,7 @@ from ..generation.jobs.request import Entry
 from ..inputs.questions.question import Question
 from ..methods.options import configure
 from ..models.backend import Backend
-from ..models.feature_cache import scoped_cache
+from ..models.vision.feature_cache import scoped_cache
 from ..settings import read_json
 from .config import TeachingConfig
 from .packing import Pass, can_pack, packed

@@ -14,10 +14,10 @@ from ...inputs.questions.chat import Chat, image_part, images_in, replace_images
 from ...inputs.questions.question import Question
 from ...models import ContextError
 from ...models.backend import Backend
-from ...models.feature_cache import with_cached_images
 from ...models.prompting.prompts import Inputs, require_image_count
-from ...models.refusals import REFUSALS, tokenize_alone
-from ...models.resolution import needed_size
+from ...models.vision.feature_cache import with_cached_images
+from ...models.vision.refusals import REFUSALS, tokenize_alone
+from ...models.vision.resolution import needed_size
 from ...settings import refuse_unknown
 from ...storage.cache import ImageCache
 from ..decoding.penalties import Penalties

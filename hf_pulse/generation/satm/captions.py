@@ -8,9 +8,9 @@ from PIL import Image
 from ...inputs.files.pixels import digest
 from ...inputs.questions.chat import image_part, text_part, user_chat
 from ...models.backend import Backend
-from ...models.feature_cache import scoped_cache, with_cached_images
-from ...models.features import ImageFeatures, with_features
 from ...models.prompting.prompts import without_thinking
+from ...models.vision.feature_cache import scoped_cache, with_cached_images
+from ...models.vision.features import ImageFeatures, with_features
 from ...storage.scoped import facts
 from .config import SATMConfig
 

@@ -10,12 +10,12 @@ from transformers import PreTrainedModel, ProcessorMixin, RepetitionPenaltyLogit
 
 from ...inputs.questions.chat import Chat, as_chats, image_part, images_in, parts_in, replace_images, text_part
 from ...models.backend import Backend
-from ...models.features import features_in
 from ...models.passes.probe import Probe
 from ...models.passes.stepper import Abreast, Stepper, together
 from ...models.prompting.chat_videos import frames_of
 from ...models.prompting.prompts import Inputs
 from ...models.spans import InseparableImages, Spans
+from ...models.vision.features import features_in
 from ..attention.caller import streamer_for
 from ..decoding.loop import Loop, refuse_unsupported
 from ..decoding.replies import Reply

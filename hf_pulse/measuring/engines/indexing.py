@@ -17,7 +17,7 @@ from ...inputs.files.names import ImageError, ImageSource, source_name
 from ...models import require_batch_size
 from ...models.description import fingerprint
 from ...models.devices.batch_size import BatchSize
-from ...models.encoder import Encoder, encoder_name, load_encoder
+from ...models.vision.encoder import Encoder, encoder_name, load_encoder
 from ...storage.cache import ImageCache, PassingCache
 from ...storage.scoped import Kind, ScopedCache
 from ...storage.store import Outbox

@@ -14,13 +14,13 @@ from ...measuring.engines.local.batches import Batch, Prefill, PrefilledBatch, S
 from ...measuring.engines.local.engine import LocalEngine
 from ...measuring.engines.protocol import Engine, Progress, Subject
 from ...models.backend import Backend
-from ...models.feature_cache import with_cached_images
 from ...models.passes.branches import branch
 from ...models.passes.stepper import Stepper
 from ...models.prompting.prompts import Inputs, pictures_in
-from ...models.refusals import REFUSALS
-from ...models.resolution import glance
 from ...models.rows import one_image_a_row, until_last_image
+from ...models.vision.feature_cache import with_cached_images
+from ...models.vision.refusals import REFUSALS
+from ...models.vision.resolution import glance
 
 _ROOM_FOR_CHECK = 128
 

@@ -18,8 +18,8 @@ from ...measuring.plans.saved import as_plan, images_of
 from ...measuring.query.outcome import MeasuredAnswer
 from ...measuring.query.pipeline import sources_of
 from ...models.backend import Backend
-from ...models.features import with_encoded
 from ...models.prompting.prompts import Inputs, pictures_in
+from ...models.vision.features import with_encoded
 from .engines import PromptEngines
 from .transcript import Transcript, room_in
 from .workspace import Workspace

@@ -18,7 +18,7 @@ from hf_pulse.inputs.questions.question import Question
 from hf_pulse.methods.options import configure
 from hf_pulse.models import ContextError
 from hf_pulse.models.backend import Backend
-from hf_pulse.models.resolution import needed_size
+from hf_pulse.models.vision.resolution import needed_size
 
 CAT, DOG = "Which images show a cat?", "How many images show a dog?"
 EVERYTHING = Plan("each", Check("How many?", "count", compare=">=", bound=0), value="What is it?")

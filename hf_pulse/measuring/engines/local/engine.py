@@ -9,8 +9,8 @@ import torch
 from ....inputs.files.names import ImageSource
 from ....models.backend import Backend
 from ....models.devices.batch_size import BatchSize
-from ....models.feature_cache import scoped_cache
-from ....models.resolution import needed_size
+from ....models.vision.feature_cache import scoped_cache
+from ....models.vision.resolution import needed_size
 from ...sources.pictures import Pictures
 from ..cached import Cached
 from ..protocol import Engine, Excerpt, JsonReply, Progress, Request, Subject, Written

@@ -15,10 +15,10 @@ from ....inputs.files.names import ImageError
 from ....inputs.files.pixels import digest as pixel_digest
 from ....inputs.questions.chat import Part, image_part, images_in, text_part, user_chat
 from ....models.backend import Backend
-from ....models.feature_cache import scoped_cache
 from ....models.prompting.prompts import without_thinking
-from ....models.refusals import REFUSALS
-from ....models.resolution import close_look, glance, within
+from ....models.vision.feature_cache import scoped_cache
+from ....models.vision.refusals import REFUSALS
+from ....models.vision.resolution import close_look, glance, within
 from ...sources.lines import cropped
 from ..json_requests import RawReply, json_replies
 from ..protocol import Excerpt, JsonReply, Request

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from ....models.backend import Backend
 from ....models.devices.batch_size import BatchSize
-from ....models.feature_cache import cached_features, keep_prompt, scoped_cache
-from ....models.features import can_keep_features, replacing_pixels, without_pixels
 from ....models.passes.stepper import Stepper
 from ....models.rows import joined, padded_together
+from ....models.vision.feature_cache import cached_features, keep_prompt, scoped_cache
+from ....models.vision.features import can_keep_features, replacing_pixels, without_pixels
 from ....storage.scoped import Kind
 from ...sources.pictures import Pictures
 from ..protocol import Subject

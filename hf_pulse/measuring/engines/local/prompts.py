@@ -9,12 +9,12 @@ from ....inputs.files.names import ImageError, ImageSource
 from ....inputs.questions.chat import image_part, text_part
 from ....models.backend import Backend
 from ....models.devices.transfers import pinned
-from ....models.feature_cache import kept_prompt
-from ....models.features import ImageFeatures
 from ....models.prompting.prompts import Inputs
-from ....models.refusals import tokenize_alone
-from ....models.resolution import close_look, glance, within
 from ....models.rows import shortened, with_positions
+from ....models.vision.feature_cache import kept_prompt
+from ....models.vision.features import ImageFeatures
+from ....models.vision.refusals import tokenize_alone
+from ....models.vision.resolution import close_look, glance, within
 from ...sources.lines import cropped
 from ...sources.pictures import Pictures
 from ..protocol import Excerpt, Subject

@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from PIL import Image, ImageOps
 
-from ..inputs.questions.chat import image_part, user_chat
-from .backend import Backend
+from ...inputs.questions.chat import image_part, user_chat
+from ..backend import Backend
 
 _PROBE = 2560
 _LEAST = 600  # so an image is reduced only from 1,200 pixels on its shorter side

@@ -10,18 +10,18 @@ import safetensors.torch
 import torch
 from PIL import Image
 
-from ..inputs.files.pixels import digest
-from ..inputs.questions.chat import image_part, user_chat
-from ..storage.cache import PassingCache
-from ..storage.scoped import Kind, ScopedCache
-from .backend import Backend
-from .description import fingerprint
-from .devices.batch_size import BatchSize
+from ...inputs.files.pixels import digest
+from ...inputs.questions.chat import image_part, user_chat
+from ...storage.cache import PassingCache
+from ...storage.scoped import Kind, ScopedCache
+from ..backend import Backend
+from ..description import fingerprint
+from ..devices.batch_size import BatchSize
+from ..prompting.prompts import Inputs, holds_video
+from ..rows import joined, padded_together
+from ..weights import weights_digest
 from .features import ImageFeatures, can_keep_features, encode_images, token_counts, with_features
-from .prompting.prompts import Inputs, holds_video
 from .resolution import image_settings
-from .rows import joined, padded_together
-from .weights import weights_digest
 
 Tensors = dict[str, torch.Tensor]
 FeatureName = tuple[str, int]  # the digest of an image's pixels, and its visual tokens

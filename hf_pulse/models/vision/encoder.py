@@ -11,9 +11,9 @@ from PIL import Image
 from transformers import AutoImageProcessor, AutoTokenizer, PretrainedConfig, SiglipModel
 from transformers.utils import logging
 
-from .devices.cpu import has_bfloat16, has_int8
-from .loading import pick_device, pick_dtype, placed
-from .weights import weights_digest
+from ..devices.cpu import has_bfloat16, has_int8
+from ..loading import pick_device, pick_dtype, placed
+from ..weights import weights_digest
 
 DEFAULT_ENCODER = "google/siglip2-base-patch16-224"
 

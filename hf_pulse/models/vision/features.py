@@ -9,10 +9,10 @@ from typing import Any
 import torch
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 
-from .backend import Backend
-from .devices.transfers import moved
-from .prompting.prompts import Inputs
-from .versions import FEATURES, is_pixels
+from ..backend import Backend
+from ..devices.transfers import moved
+from ..prompting.prompts import Inputs
+from ..versions import FEATURES, is_pixels
 
 # One image's embeddings, followed by those that Qwen3-VL adds to its first layers. Each is [tokens, hidden], or
 # [tokens, 1, hidden] for a model that takes one tensor for all its images.

@@ -3,8 +3,8 @@
 from PIL import Image
 from transformers import BatchFeature
 
-from ..inputs.files.names import ImageError, ImageSource, describe
-from .backend import Backend
+from ...inputs.files.names import ImageError, ImageSource, describe
+from ..backend import Backend
 
 REFUSALS = (ValueError, RuntimeError, ArithmeticError)  # what processors raise
 
