@@ -12,11 +12,10 @@ from ...inputs.answers.blocks import parse_blocks
 from ...inputs.answers.result import Result, build_result
 from ...inputs.questions.asked import TextQuestion
 from ...models.backend import Backend
-from ...models.devices.transfers import fetch
 from ...models.prompting.prompts import Inputs
 from ..attention.gate import Gate, View
 from ..attention.hook import copies_of
-from ..decoding.constraints import Constraints, certain, favourites
+from ..decoding.constraints import Constraints
 from ..decoding.loop import generated_rows
 from ..decoding.replies import Reply, read_reply
 from ..decoding.script import Script
@@ -115,11 +114,8 @@ class Session:
 
     def constrained(self, scores: torch.Tensor, ranked: Sequence[list[int]] | None = None) -> torch.Tensor:
         """Returns each row's scores under its draft or its grammar."""
-        ranked, rows = fetch(favourites(scores))[0] if ranked is None else ranked, []
-        for row, grammar in enumerate(self.grammars):
-            token, own = self.decided_token(row), scores[row : row + 1]
-            rows.append(self._constraints([grammar], own, [ranked[row]]) if token is None else certain(token, own))
-        return torch.cat(rows)
+        decided = list(map(self.decided_token, range(len(self.grammars))))
+        return self._constraints(self.grammars, scores, ranked, decided)
 
     def views(self, focus: Sequence[tuple[int, ...]]) -> list[View]:
         """Returns what each row's latest token looks at, with the images counted as they stand in the prompt."""
