@@ -104,6 +104,8 @@ def naming_failures(source: ImageSource, kind: str = "image") -> Iterator[None]:
     """Decoders raise errors of every type on a damaged file. Each becomes one line that names it."""
     try:
         yield
+    except ImageError:
+        raise
     except Exception as error:
         cause = str(getattr(error, "strerror", None) or error) or type(error).__name__
         raise ImageError(f"cannot read {kind} {describe(source)}: {' '.join(cause.split())}") from error

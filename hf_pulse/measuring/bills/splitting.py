@@ -21,6 +21,8 @@ _NUMBER = re.compile(
 )
 _PAGE = re.compile(r"(?i)\b(?:page|seite|blatt|p[aá]gina|side|strona)\W{0,3}(\d\d?)\b|^(\d) ?(?:/|of) ?\d$")
 _CARRIED = re.compile(r"(?i)forward|carried|\b[bc]/f\b|übertrag|\breport\b|riporto|suma anterior")
+_TIME = re.compile(r"\d:[0-5]\d")
+_MOST_TIMES = 3  # a list of calls has more
 _MOST_TAX = Decimal("0.2")  # of a total
 _MOST_WORDS = 400  # on the page with a bill's total; a page of a report has more
 
@@ -35,6 +37,7 @@ class _Bill(NamedTuple):
     days: frozenset[date]
     amounts: tuple[Decimal, ...]
     totals: tuple[Decimal, ...]
+    is_whole: bool  # it has a total, or else amounts and the time of day, as a till prints
 
     def joined(self, later: "_Bill") -> "_Bill":
         return self._replace(
@@ -43,6 +46,7 @@ class _Bill(NamedTuple):
             days=self.days | later.days,
             amounts=self.amounts + later.amounts,
             totals=self.totals + later.totals,
+            is_whole=self.is_whole or later.is_whole,
         )
 
 
@@ -57,12 +61,12 @@ def split_bills(pages: Pages, document: Unit) -> list[Unit]:
     for number in document:
         page = _stated(pages.lines(number), number)
         bills.append(page if not bills or _begins_another(bills[-1], page) else bills.pop().joined(page))
-        if len(bills[-1].pages) >= MOST_BILL_PAGES and not bills[-1].totals and not bills[-1].number and not bills[1:]:
+        if len(bills[0].pages) >= MOST_BILL_PAGES and not (bills[0].is_whole or bills[0].number):
             return [document]
     # Pages that looked like a start, but led to no total, belong to the bill before them.
     whole = bills[:1]
     for bill in bills[1:]:
-        is_apart = (bill.totals or (bill.number and bill.amounts)) and _begins_another(whole[-1], bill)
+        is_apart = (bill.is_whole or (bill.number and bill.amounts)) and _begins_another(whole[-1], bill)
         whole.append(bill if is_apart else whole.pop().joined(bill))
     is_summed_up = len(whole) > 2 and any(_sums_up(one, whole) for one in (whole[0], whole[-1]))
     return [document] if is_summed_up else [bill.pages for bill in whole]
@@ -70,13 +74,15 @@ def split_bills(pages: Pages, document: Unit) -> list[Unit]:
 
 def holds_several_bills(pages: Pages, number: int) -> bool:
     """Whether one page shows two bills or more, beside or above each other."""
-    if sum(names_total(piece) for line in pages.lines(number) for piece in line.text.split("  ")) < 2:
+    pieces = [piece for line in pages.lines(number) for piece in line.text.split("  ")]
+    if sum(map(names_total, pieces)) < 2 and sum(bool(find_dates(piece)) for piece in pieces) < 2:
         return False
     for first, second in (map(_stated, halves) for halves in pages.halves(number)):
-        if not (first.head and first.totals and second.head and second.totals and _begins_another(first, second)):
+        if not (first.head and first.is_whole and second.head and second.is_whole and _begins_another(first, second)):
             continue
         # One bill may have a second total too, as of its tax. That is small or was listed, and has no day of its own.
-        is_listed = max(second.totals) in first.amounts or max(second.totals) < _MOST_TAX * max(first.totals)
+        total = max(second.totals, default=0)
+        is_listed = total in first.amounts or total < _MOST_TAX * max(first.totals, default=0)
         is_dated = bool(first.days and second.days) and (first.days.isdisjoint(second.days) or not is_listed)
         if is_dated or (_adds_up(first) and _adds_up(second, least=2)):
             return True
@@ -100,16 +106,10 @@ def _stated(lines: Sequence[Line], number: int = 0) -> _Bill:
     places = (int(found[1] or found[2]) for found in map(_PAGE.search, texts[:4] + texts[-3:]) if found)
     own = next((found[1] for text in texts if (found := _NUMBER.search(text)) and not find_dates(found[1])), "")
     days = frozenset(day for text in texts for written in find_dates(text) for day in written.readings)
-    is_prose = not own and sum(len(text.split()) for text in texts) > _MOST_WORDS
-    return _Bill(
-        (number,),
-        head,
-        2 if is_carried else next(places, 0),
-        plain(own),
-        days,
-        tuple(amounts),
-        () if is_prose else tuple(totals),
-    )
+    totals = totals if own or sum(len(text.split()) for text in texts) <= _MOST_WORDS else []
+    is_whole = bool(totals or (amounts and 0 < len(set(_TIME.findall("\n".join(texts)))) <= _MOST_TIMES))
+    place = 2 if is_carried else next(places, 0)
+    return _Bill((number,), head, place, plain(own), days, tuple(amounts), tuple(totals), is_whole)
 
 
 def _begins_another(bill: _Bill, later: _Bill) -> bool:
@@ -119,6 +119,8 @@ def _begins_another(bill: _Bill, later: _Bill) -> bool:
     is_repeated = bool(bill.totals and later.totals) and max(later.totals) == max(bill.totals)
     if bill.number and later.number and (is_same_issuer or is_other_day or not is_repeated):
         return bill.number != later.number or (is_other_day and is_other_issuer and not later.place > 1)
+    if bill.is_whole and later.is_whole and not (bill.totals and later.totals):
+        return is_other_issuer and is_other_day and later.place < 2
     if not bill.totals or not later.head or not (later.totals or later.number or (later.days and later.amounts)):
         return False
     if is_repeated:  # a copy, or the slip of its payment, unless it has a day or items of its own

@@ -88,8 +88,10 @@ def _by_direction(pieces: Sequence[Piece]) -> Iterator[list[_Level]]:
 
 def _straightened(pieces: list[_Level], upright: complex) -> list[_Level]:
     """Rows fan out in a photograph, so each piece is moved by the slope of the long pieces near it."""
-    middles, heights = np.array([(one.middle, one.height or 1) for one in pieces]).T
     along = np.array([one.piece.along * upright for one in pieces])
+    if abs(np.angle(along)).max() < 0.001:
+        return pieces
+    middles, heights = np.array([(one.middle, one.height or 1) for one in pieces]).T
     nearness = np.exp(-(((middles[:, None] - middles) / (4 * np.median(heights))) ** 2))
     weights = nearness * (abs(along) / heights) ** 2
     slopes = weights @ np.angle(along) / (weights.sum(1) + 5)  # short pieces alone say little
@@ -147,15 +149,19 @@ def _in_columns(pieces: list[_Level]) -> list[_Level]:
 def _paragraphs(pieces: Sequence[_Level]) -> list[list[_Level]]:
     """Stacks of lines that are about as wide as each other, and whose sentences run on from one to the next."""
     stacks: list[list[_Level]] = []
+    near: list[list[_Level]] = []
     for one in sorted((one for one in pieces if not _is_figure(one.piece.text)), key=lambda one: one.middle):
-        stack = next((stack for stack in reversed(stacks) if _is_next_line(stack[-1], one)), None)
-        stacks.append([one]) if stack is None else stack.append(one)
+        near = [stack for stack in near if one.middle - stack[-1].middle < 2 * stack[-1].height]
+        if (stack := next((stack for stack in near if _is_next_line(stack[-1], one)), None)) is None:
+            stacks.append(stack := [])
+            near.append(stack)
+        stack.append(one)
     return [stack for stack in stacks if _runs_on(stack)]
 
 
 def _is_next_line(upper: _Level, lower: _Level) -> bool:
     narrower, wider = sorted(one.right - one.left for one in (upper, lower))
-    is_below = 0.5 < (lower.middle - upper.middle) / (upper.height or 1) < 2
+    is_below = lower.middle - upper.middle > upper.height / 2
     return (
         is_below and abs(upper.left - lower.left) < 2.5 * upper.height and narrower > max(wider / 2, 3 * lower.height)
     )

@@ -16,7 +16,7 @@ from .spelling import RAISED, normalised, raised
 if TYPE_CHECKING:
     from pypdfium2 import PdfDocument, PdfObject, PdfPage, PdfTextPage
 
-_LOOKED_AT = 800  # the pixels on a page's longer side with which it is checked that words show
+_FEWEST_PIXELS, _MOST_PIXELS = 500_000, 16_000_000  # with which a page is drawn to see which words show
 _FAINTEST = 8  # of 255
 _LETTER_SEGMENTS, _WORD_SEGMENTS = 20, 200  # a box with round corners has fewer
 _WIDEST_SPACE = 0.8  # of a line's height; a wider gap parts two cells or columns
@@ -168,10 +168,8 @@ class _PageReader:
 
     def _ink_of(self, objects: Sequence[object]) -> np.ndarray:
         """The pixels that change when these objects are taken off the page."""
-        scale, drawn = (
-            _LOOKED_AT / min(max(self._size.real, self._size.imag), 2 * min(self._size.real, self._size.imag)),
-            [],
-        )
+        area, drawn = self._size.real * self._size.imag, []
+        scale = (min(max(area, _FEWEST_PIXELS), _MOST_PIXELS) / area) ** 0.5
         for is_active in (True, False):
             for one in objects:
                 self._raw.FPDFPageObj_SetIsActive(one, is_active)

@@ -13,7 +13,7 @@ from typing import Protocol
 from PIL import Image
 
 from ...inputs.files.images import usable_cores
-from ...inputs.files.names import ImageError, ImageSource, split_source
+from ...inputs.files.names import ImageError, ImageSource, naming_failures, split_source
 from ...storage.cache import ImageCache, PassingCache
 from ...storage.scoped import ScopedCache, facts
 from ...storage.versioning import __version__
@@ -113,7 +113,8 @@ class Texts:
         """A file that has not changed is not opened again."""
 
         def transcribed() -> tuple[str, list[list[str]]]:
-            pieces, size = self._transcriber.pieces(self._sources[number])
+            with naming_failures(self._sources[number]):
+                pieces, size = self._transcriber.pieces(self._sources[number])
             return f"{size:.2f}", [[text, *(f"{one:.2f}" for one in corners)] for text, corners in pieces]
 
         with self._reading.setdefault(number, threading.Lock()):

@@ -1,9 +1,13 @@
 """Several bills in one file, or on one page."""
 
+from pathlib import Path
+
 import pytest
 
+import hf_pulse
+import tiny
 from fakes import FakePages
-from hf_pulse.measuring.bills.splitting import holds_several_bills, split_bills
+from hf_pulse.measuring.bills.splitting import SEVERAL_BILLS, holds_several_bills, split_bills
 from hf_pulse.measuring.sources.texts import Texts
 from paper import drawn, rows, typed, write_pdf
 
@@ -26,6 +30,8 @@ FILES = {
     "one price on two days": [[NORVIA], [NORVIA.replace("22/04", "23/04")]],
     "one price in two shops": [[NORVIA], [QUILL.replace("13.00", "10.00")]],
     "one price under two numbers": [[f"{NORVIA}\nReceipt #{number}"] for number in (101, 102)],
+    "a total with no label": [[NORVIA], ["Quill Books\n25/04/2024 14:05\nAtlas  13.00\nVisa  13.00"], [ALTAMAR]],
+    "a list of calls": [[NORVIA, "Your calls\n" + "\n".join(f"1{day}/03/2024 09:1{day}  0.40" for day in range(5))]],
     "whole numbers": [["さくら商店\n2024/04/22\n合計  ¥1,200"], ["みどり薬局\n2024/04/23\n合計  ¥860"]],
     "a scan that numbers its pages": [[f"{NORVIA}\nPage 1 of 2"], [f"{QUILL}\nPage 2 of 2"]],
     "blank backs and terms": [[NORVIA, ""], [QUILL, TERMS], [ALTAMAR]],
@@ -73,3 +79,16 @@ def test_a_page_with_several_bills_is_noticed(tmp_path, pieces, is_several):
 def test_two_receipts_on_a_skewed_scan_are_noticed():
     scan = drawn(PAGES["side by side"][0], (400, 200)).rotate(93, expand=True, fillcolor="white")
     assert holds_several_bills(Texts({1: scan}, None), 1)
+
+
+def test_a_table_and_a_sum_take_each_bill_and_doubt_a_page_with_two(tmp_path):
+    folder = tmp_path / "bills"
+    folder.mkdir()
+    write_pdf(folder / "a.pdf", *(typed(rows(page)) for page in (NORVIA, NORVIA, ALTAMAR, QUILL)))
+    write_pdf(folder / "b.pdf", typed(rows(INVOICE)), typed(rows("Post  20.00\nTotal  $520.00")))
+    pulse = hf_pulse.Pulse(*tiny.shared("idefics3"), hf_pulse.ImageCache())
+    found = [(Path(row["source"]).name, row["total"]) for row in pulse.table(folder, ["total:number"]).rows]
+    assert found == [("a.pdf#page=1", 10), ("a.pdf#page=3", 3), ("a.pdf#page=4", 13), ("b.pdf", 520)]
+    assert pulse.ask(folder, "How much did I spend in total?").answer == "$546.00"
+    (row,) = pulse.table(write_pdf(tmp_path / "c.pdf", typed(PAGES["side by side"][0])), ["total:number"]).rows
+    assert SEVERAL_BILLS in row["note"]

@@ -125,6 +125,21 @@ def test_print_in_a_script_that_ocr_lacks_is_marked(text):
     assert has_unread_print(lines_of(drawn(rows(text), (260, 150)))) == (not text.startswith("B"))
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_any_pieces_give_lines_that_hold_each_letter_once(seed):
+    chance, pieces = random.Random(seed), []
+    words = ["of the sea,", "Wester-", "holt", "42⁴⁰", "$", "7.50", "山の上。", "a", "It was so. And then"]
+    for _ in range(chance.randint(0, 80)):
+        start = complex(chance.choice([0, 90, 200]), chance.randint(0, 30) * 12)
+        turn = chance.choice([1, 1, 1, 1j, -1, cmath.rect(1, chance.random())])
+        length, height = chance.choice([0, 8, 80, 80]), chance.choice([0, 10j, 10j, 40j])
+        corners = tuple(start + one * turn for one in (0, length, length + height, height))
+        pieces.append(Piece(chance.choice(words), corners))
+    letters = sorted(filter(str.isalpha, "".join(piece.text for piece in pieces)))
+    assert sorted(filter(str.isalpha, "".join(line.text for line in layout.lines_of(pieces, 300 + 400j)))) == letters
+    assert all(len(first) + len(second) == len(pieces) for first, second in layout.halves_of(pieces))
+
+
 def random_bill(chance):
     names = chance.sample(["Tea", "Bread", "Olive oil", "Lemons", "Paper", "Candles", "Soap"], chance.randint(2, 4))
     cents = [chance.randint(100, 9999) for _ in names]
