@@ -23,11 +23,12 @@ _COLUMN = object_schema(
     name=_TEXT, type={"enum": list(_TYPES)}, question=_TEXT, options={"type": "array", "items": _TEXT}
 )
 _SCHEMA = object_schema(
-    way={"enum": ["query", "look", *_OPERATORS]},
+    way={"enum": ["query", "look", "explain", "cannot", *_OPERATORS]},
     images={"type": "array", "items": {"type": "integer"}},
     columns={"type": "array", "items": _COLUMN},
     per={"enum": ["file", "page"]},
     sql=_TEXT,
+    reason=_TEXT,
 )
 _TASK = """Plan how to answer a question about some files. You cannot see them yet. Reply with one JSON object:
 
@@ -35,22 +36,26 @@ way:
 - "query": each file is shown to you alone, you fill in the columns for it, and one SQL query combines the rows. \
 Choose this wherever it can answer: which, how many, whether any or all, sums, ranks, groups, and statements about \
 each image.
-- "look": you are shown the images together, and answer yourself. Choose this to compare, match or describe a few \
-images, for a why or a how, and for what happens in a video. With more than {in_view} images, give one bool column \
-that picks those to show, or give their numbers.
+- "look": you are shown the images together, and give a short answer. Choose this to compare or match images, for a \
+fact that one of up to {in_view} pictures shows, and for what happens in a video. "explain" is the same, but \
+in sentences. With more than {in_view} images, give one bool column that picks those to show, or give their numbers.
 - "search": you look through the documents page by page, and answer from them. Choose this for a fact, a list or a \
-count that stands somewhere inside documents, or in one file among many.
+count that stands somewhere inside documents, or in one of more than {in_view} files.
+- "cannot": a condition needs something that these files cannot hold, such as sound or a database. Never drop a \
+condition. You may use general knowledge.
 - "summary" summarises documents, "duplicates" finds copies, and "scenes" describes a video scene by scene.
-images: the numbers of the only images that matter, or [] for all. One page stands for its whole document in a search.
+images: the numbers of the only images that matter, or [] for all. They keep their numbers, and the left one is 1. \
+One page stands for its whole document in a search.
 columns: each has a short name in snake_case, a type, a question about one file that keeps every word which matters, \
 and options ([] unless the type is choice). The types are bool, count (of things pictured), number (as printed), \
 date, text, choice, list, caption, and, computed from the pixels, {qualities}.
-per: "file" gives a row for each file, and "page" a row for each page of a document and each frame of a video.
+per: in a query, "file" gives a row for each file, and "page" one for each page and each frame of a video.
 sql: one DuckDB SELECT on the table files, or "" unless the way is query. Besides your columns it has image (its \
 number), name (the file's name), page, seconds and duration (of a frame), taken (when a photograph was taken), and \
-NAME_probability for each bool. A value that a file lacks is NULL. Currencies are kept apart for you. Select only what \
-answers the question: a boolean for a yes-or-no question or a statement, and the column image where it asks which \
-files or when in a video.{choices}
+NAME_probability for each bool. A value that a file lacks is NULL, but a count of nothing is 0. Currencies are kept \
+apart for you. Select only what answers the question: a boolean for a yes-or-no question or a statement, \
+and the column image where it asks which files or when in a video.{choices}
+reason: why, if the way is cannot; otherwise "".
 
 {examples}
 Today is {today}. The files: {files}
@@ -90,12 +95,17 @@ _EXAMPLES: list[tuple[str, str, list[tuple[str, ...]], str, str]] = [
         "SELECT image FROM files WHERE fits ORDER BY seconds LIMIT 1",
     ),
     ("Is it the same dog in both?", "look", [], "file", ""),
+    ("How has the garden changed?", "explain", [], "file", ""),
     ("Who audited the accounts, and for what fee?", "search", [], "file", ""),
 ]
 
 
+class ModelPlanError(ValueError):
+    """The model wrote no plan that runs."""
+
+
 def plan_by_model(asked: TextQuestion, engine: Engine, pages: Pages) -> Planned:
-    """A plan that does not run is sent back once, with the error. If the next fails too, it `is_refused`."""
+    """A plan that does not run is sent back once, with the error. If the next fails too, this raises."""
     if not asked.numbers[1:] and not any(split_source(source or "")[1] for source in asked.sources):
         return Planned(None, reason="there are not several images")
     prompt, failure = _prompt(asked, pages), ""
@@ -108,7 +118,7 @@ def plan_by_model(asked: TextQuestion, engine: Engine, pages: Pages) -> Planned:
         except (ValueError, TypeError, KeyError) as error:
             failure = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
             prompt += f" {json.dumps(reply.value, ensure_ascii=False)}\n\nThat plan fails: {failure}\nCorrected plan:"
-    return Planned(None, reason=f"the model's plan fails: {failure}", is_refused=True)
+    raise ModelPlanError(f"the model's plan fails: {failure}")
 
 
 def _planned(written: dict[str, Any], asked: TextQuestion) -> Planned:
@@ -125,8 +135,10 @@ def _planned(written: dict[str, Any], asked: TextQuestion) -> Planned:
         plan = Plan("query", columns=columns, sql=sql, among=images, per=written.get("per") or "file", gives=gives)
         checked_statement(sql, columns)
         return Planned(plan)
-    if way == "look":
-        picks, prose = [column for column in columns if column.kind == "yes_no"], not asked.choices
+    if way == "cannot":  # with choices, one has to be picked all the same
+        return Planned(None, reason=str(written.get("reason") or "the files cannot tell"), is_refused=not asked.choices)
+    if way in ("look", "explain"):
+        picks, prose = [column for column in columns if column.kind == "yes_no"], way == "explain" and not asked.choices
         if picks or 0 < len(images) < len(asked.numbers):
             return Planned(Plan("answer", tuple(picks), among=images), prose)
         if len(asked.numbers) > _MOST_IN_VIEW and not asked.choices:
@@ -162,7 +174,7 @@ def _prompt(asked: TextQuestion, pages: Pages) -> str:
     examples = []
     for question, way, columns, per, sql in _EXAMPLES:
         fields = [{"name": name, "type": kind, "question": text, "options": []} for name, kind, text in columns]
-        plan = {"way": way, "images": [], "columns": fields, "per": per, "sql": sql}
+        plan = {"way": way, "images": [], "columns": fields, "per": per, "sql": sql, "reason": ""}
         examples.append(f"Question: {question}\nPlan: {json.dumps(plan)}\n")
     choices = "".join(f"\n{letter}. {text}" for letter, text in asked.choices.items())
     return _TASK.format(

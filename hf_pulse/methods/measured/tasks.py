@@ -3,7 +3,7 @@
 from ...generation.focus.config import PulseFocusConfig
 from ...inputs.questions.asked import TextQuestion
 from ...inputs.questions.clips import clips_of
-from ...measuring.capable.planning import plan_by_model
+from ...measuring.capable.planning import ModelPlanError, plan_by_model
 from ...measuring.engines.protocol import Engine
 from ...measuring.planning.options import read_options
 from ...measuring.planning.planner import plan_for
@@ -24,15 +24,13 @@ def task_for(
     """`plan` is the caller's own, if any. Otherwise a capable model plans, and the rules do so for any other."""
     asked = asked.with_choices_apart()
     planned = Planned(plan) if plan else None
-    if (
-        not planned
-        and engine
-        and config
-        and (config.capable if config.planner == "auto" else config.planner == "model")
-    ):
-        planned = plan_by_model(asked, engine, pages)
-    if not planned or (planned.is_refused and config and config.planner == "auto"):  # the model's plan did not run
-        planned = with_search(asked, plan_for(asked, survey := PageSurvey(pages)), survey)
+    planner = config.planner if config else "reader"
+    if not planned and engine and config and (planner == "model" or (planner == "auto" and config.capable)):
+        try:
+            planned = plan_by_model(asked, engine, pages)
+        except ModelPlanError as failure:
+            planned = Planned(None, reason=str(failure), is_refused=True) if planner == "model" else None
+    planned = planned or with_search(asked, plan_for(asked, survey := PageSurvey(pages)), survey)
     if planned.plan is None:
         return Task(asked, planned)
     clips = clips_of(asked.numbers, asked.sources)

@@ -70,7 +70,12 @@ def test_the_rules_plan_for_a_small_model_and_after_two_failures():
 
 
 def test_it_may_look_or_search():
-    assert task("Why?", Plans({"way": "look"})).planned.plan is None
+    assert [task("Why?", Plans({"way": way})).planned[:2] for way in ("look", "explain")] == [
+        (None, False),
+        (None, True),
+    ]
+    refused = task("Which photos show a cat?", Plans({"way": "cannot", "reason": "there is no sound"})).planned
+    assert (refused.is_refused, refused.reason) == (True, "there is no sound")
     assert task("Why?", Plans({"way": "look", "images": [1, 3]})).planned.plan.among == (1, 3)
     pages = ["a.pdf#page=1", "b.pdf#page=1", "b.pdf#page=2"]
     found = task("Who signed b.pdf?", Plans({"way": "search", "images": [2]}), pages).planned.plan
