@@ -102,7 +102,12 @@ def matches_wanted(query: Plan) -> str:
     Only the operators' own queries are known to be such searches.
     """
     sql = " ".join(query.sql.split()).removesuffix(f" WHERE {IN_SCOPE}")
-    return "one" if sql == _QUERIES["any"] or sql.endswith(_BEST) else "all" if sql == _QUERIES["list"] else ""
+    return "one" if sql == _QUERIES["any"] or takes_best(query) else "all" if sql == _QUERIES["list"] else ""
+
+
+def takes_best(query: Plan) -> bool:
+    """Whether the query gives only the row that is likeliest to fit, so that no other row's values are needed."""
+    return " ".join(query.sql.split()).endswith(_BEST) and query.sql.lower().count("select") == 1
 
 
 def _table(plan: Plan, has_conditions: bool, by_frame: bool) -> tuple[str, str]:

@@ -9,7 +9,7 @@ from ..bills.splitting import split_bills
 from ..plans.checks import Check, Condition, is_condition, leaves
 from ..plans.plan import IN_SEQUENCE, OF_CLIPS, Plan
 from ..plans.saved import images_of
-from ..plans.templates import FITS, as_query, fitting, matches_wanted
+from ..plans.templates import FITS, as_query, fitting, matches_wanted, takes_best
 from ..reading.measurement import Measurement, Unit
 from ..sql.files import checked_statement
 from . import findings
@@ -57,6 +57,7 @@ class Run:
             self.filter = self._required = fitting(plan)
             self._columns = [self.filter] if self.filter else []
             self.matches_wanted = {"answer": "all", "lookup": "one"}.get(plan.operator, "")
+        self._takes_best, self._best = bool(self.query and takes_best(self.query)), Unit()
         self._first = list(leaves([self._required] if self._required else self._columns))
         self.questions = [check.question for check in self._first if needs_pixels(check)]
         self.reads_text = any(is_read(check) or check.words or check.with_text for check in self._first)
@@ -104,12 +105,15 @@ class Run:
             del self.chances[number]
         if not (units := list(filter(None, map(self.readable, self.units.values())))):
             return Conclusion("No image could be read.", findings.CANNOT_TELL, None, None)
+        closest = max(units, key=lambda unit: self.chances[unit[0]])
+        if self._takes_best and self._is_seen(closest):
+            self._best = closest
+            self._measure_columns(self._columns, [closest])
         found = self._concluded(units)
         # Where a choice has to be made, the closest image is a better guide than none.
         must_choose = self._options and not any(one.nothing or found.agrees(one) > 0.5 for one in self._options)
         if not (must_choose and self._required and self.matches_wanted == "one") or any(map(self._is_seen, units)):
             return found
-        closest = max(units, key=lambda unit: self.chances[unit[0]])
         self._measure_columns(self._columns, [closest])
         found, note = self._concluded(units, closest), f"no image fits, so the closest, Image {closest[0]}, was used"
         sure = min(found.confidence or 0.0, self.chances[closest[0]])
@@ -159,7 +163,8 @@ class Run:
 
     def _measure(self, units: Sequence[Unit]) -> None:
         self._measure_columns(self._first, units)
-        self._measure_columns(self._columns, kept := list(filter(self._is_seen, units)))
+        kept = list(filter(self._is_seen, units))
+        self._measure_columns(self._columns, [] if self._takes_best else kept)
         for unit in units:
             deciding = self.filter if self._is_seen(unit) else self._required
             self.chances |= dict.fromkeys(unit, holds(self.evidence, deciding, unit) if deciding else 1.0)
@@ -173,7 +178,8 @@ class Run:
         return self._required is None or holds(self.evidence, self._required, unit) > 0.5
 
     def _visible(self, unit: Unit) -> list[Condition]:
-        return self._columns if self._required is None or self._is_seen(unit) else [self._required]
+        is_read_whole = unit == self._best if self._takes_best else self._is_seen(unit)
+        return self._columns if self._required is None or is_read_whole else [self._required]
 
     def _concluded(self, units: Sequence[Unit], closest: Unit = ()) -> Conclusion:
         """`closest` is taken to fit, though it does not."""

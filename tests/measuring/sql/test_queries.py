@@ -158,6 +158,12 @@ def test_values_are_read_only_where_the_query_can_see_them():
         assert [number for name, number in engine.asked if name == "total"] == read
 
 
+def test_a_lookup_reads_only_the_image_that_fits_best():
+    files = [bill | {"cat": chance} for bill, chance in zip(BILLS, (0.8, 0.1, 0.99, 0.7), strict=True)]
+    assert run(Plan("lookup", [CAT], value=SHOP), files, engine := Knows(files)).answer == "Lidl"
+    assert [number for name, number in engine.asked if name == "shop"] == [3]
+
+
 def test_the_best_of_pictures_that_all_fail_is_none():
     assert run(Plan("largest", value=CAT), [{"cat": 0.01}, {"cat": 0.2}]).answer == "none"
     assert run(Plan("largest", value=CAT), [{"cat": 0.6}, {"cat": 0.9}]).answer == "Image 2"
