@@ -2,6 +2,7 @@
 
 import json
 import os
+import unicodedata
 from datetime import date
 from typing import Any
 
@@ -190,7 +191,7 @@ def _prompt(asked: TextQuestion, pages: Pages) -> str:
 
 
 def _described(asked: TextQuestion, pages: Pages) -> str:
-    """How many files there are of each kind, and the first ones' names and image numbers."""
+    """How many files there are of each kind, and their image numbers. A name is told only if the question holds it."""
     files: dict[object, tuple[str, str, list[int]]] = {}
     for at, number in enumerate(asked.numbers):
         path, page, time = split_source((asked.sources[at] if asked.sources else None) or "")
@@ -204,8 +205,11 @@ def _described(asked: TextQuestion, pages: Pages) -> str:
         has_print = [len(pages.lines(number)) >= LEAST_LINES for number in {pictures[0], pictures[len(pictures) // 2]}]
         what = "pages of print, such as bills or scans" if any(has_print) else "photographs or drawings"
         lines[0] += f" A sample of the pictures shows {what}."
-    for kind, name, numbers in list(files.values())[:_MOST_NAMED]:
-        parts = {"picture": "", "document": f", {len(numbers)} pages", "video": f", {len(numbers)} frames"}[kind]
+    words = unicodedata.normalize("NFC", "\n".join([asked.question, *asked.choices.values()]))
+    named = {number for _, _, numbers in asked._replace(question=words).files_named() for number in numbers}
+    listed = [file for file in files.values() if file[0] != "picture" or file[2][0] in named]
+    for kind, name, numbers in sorted(listed, key=lambda file: named.isdisjoint(file[2]))[:_MOST_NAMED]:
         images = f"Images {numbers[0]} to {numbers[-1]}" if numbers[1:] else f"Image {numbers[0]}"
-        lines += [f"{images}: {json.dumps(name, ensure_ascii=False)}{parts}"] if name else []
-    return "\n".join([*lines, *([f"and {len(files) - _MOST_NAMED:,} more"] if len(files) > _MOST_NAMED else [])])
+        called = "" if named.isdisjoint(numbers) else f" called {json.dumps(name, ensure_ascii=False)}"
+        lines.append(f"{images}: a {kind}{called}")
+    return "\n".join(lines)

@@ -40,9 +40,10 @@ def test_no_word_list_has_a_veto():
 
 def test_the_model_is_told_what_the_files_are():
     sources = ["x/a.jpg", "x/r.pdf#page=1", "x/r.pdf#page=2", "x/v.mp4#t=0", "x/v.mp4#t=1"]
-    task("Why?", engine := Plans(CATS), sources)
+    task("Why is r.pdf late?", engine := Plans(CATS), sources)
     assert "1 picture, 1 document, 1 video." in engine.prompts[0]
-    assert 'Images 2 to 3: "r.pdf", 2 pages' in engine.prompts[0]
+    assert 'Images 2 to 3: a document called "r.pdf"\nImages 4 to 5: a video\n' in engine.prompts[0]
+    assert "a.jpg" not in engine.prompts[0] and "v.mp4" not in engine.prompts[0]
 
 
 @pytest.mark.parametrize(
