@@ -2,6 +2,6 @@
 
 import sys
 
-from ..hf_pulse_command import main
+from hf_pulse_command import main
 
 sys.exit(main())
