@@ -23,7 +23,7 @@ import hf_pulse
 
 ROOT = Path(__file__).resolve().parents[2]
 CAT = {"operator": "count", "checks": ["Does this image show a cat?"]}
-SLEEP = 0.025  # seconds a photograph
+SLEEP = 0.06  # seconds a photograph: the 6 TFLOP of Qwen3-VL-8B on 300 tokens, at 100 TFLOP a second
 
 
 def timed(run, files):

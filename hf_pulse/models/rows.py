@@ -1,6 +1,9 @@
 """Rearranging tokenized prompts. Their images keep their order, so the pixels or features still line up with them."""
 
+import itertools
+import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import torch
@@ -10,7 +13,7 @@ from torch.nn.functional import pad
 from ..inputs.questions.chat import image_part
 from .backend import Backend
 from .devices.batch_size import BatchSize
-from .devices.transfers import moved
+from .devices.transfers import moved, pinned
 from .prompting.prompts import Inputs
 from .versions import is_pixels, prompt_positions
 
@@ -47,22 +50,43 @@ def _form(inputs: Inputs) -> list[tuple[str, Sequence[int]]]:
     return sorted((name, () if name in free else getattr(value, "shape", ())[1:]) for name, value in inputs.items())
 
 
+def with_pixels_joined(backend: Backend, prompts: Mapping[K, Inputs], size: BatchSize) -> dict[K, Inputs]:
+    """Does the slow part of `joined` ahead: each batch's pixels become parts of one tensor, which a GPU can fetch."""
+    rows = {key: dict(inputs) for key, inputs in prompts.items()}
+    for group in padded_together(backend, rows, replace(size, padding=math.inf)):
+        for name in [name for name, value in rows[group[0]].items() if is_pixels(name) and torch.is_tensor(value)]:
+            values = [rows[key][name] for key in group]
+            whole = pinned(_stacked(values, left=False), backend.device)
+            for key, part in zip(group, whole.split(list(map(len, values))), strict=True):
+                rows[key][name] = part
+    return dict(rows)
+
+
 def joined(backend: Backend, prompts: Sequence[Inputs]) -> Inputs:
     """Prompts of one row each as one batch on the model's device, padded as a processor would pad them."""
-    rows = [moved(inputs, backend.device) for inputs in prompts]
-    by_token = set.intersection(*(set(_names_by_token(row, range(2, 5))) for row in rows))
+    by_token = set.intersection(*(set(_names_by_token(row, range(2, 5))) for row in prompts))
     batch = {}
-    for name, first in rows[0].items():
-        values = [row[name] for row in rows]
-        if len(rows) == 1 or not (torch.is_tensor(first) or isinstance(first, list)):
+    for name, first in prompts[0].items():
+        values = [row[name] for row in prompts]
+        if len(prompts) == 1 or not (torch.is_tensor(first) or isinstance(first, list)):
             batch[name] = first
         elif isinstance(first, list):
             batch[name] = [part for value in values for part in value]
+        elif is_pixels(name) and _are_parts_of_one(values):
+            batch[name] = first._base
         elif name == "position_ids":  # [batch, length], or [axes, batch, length]
             batch[name] = _stacked([value.movedim(-2, 0) for value in values], left=True).movedim(0, -2)
         else:
             batch[name] = _stacked(values, name in by_token, (backend.padding or 0) if name == "input_ids" else 0)
-    return batch
+    return moved(batch, backend.device)
+
+
+def _are_parts_of_one(tensors: Sequence[torch.Tensor]) -> bool:
+    """Whether they are all the parts of one tensor, in order."""
+    whole, starts = tensors[0]._base, list(itertools.accumulate(map(torch.numel, tensors), initial=0))
+    if whole is None or any(tensor._base is not whole for tensor in tensors):
+        return False
+    return starts == [*(tensor.storage_offset() for tensor in tensors), whole.numel()]
 
 
 def _stacked(tensors: Sequence[torch.Tensor], left: bool, fill: int = 0) -> torch.Tensor:

@@ -11,12 +11,12 @@ def send(values: Sequence[Any], device: torch.device, dtype: torch.dtype = torch
     return moved(torch.tensor(values, dtype=dtype, device="cpu"), device)
 
 
-def pinned(inputs: Mapping[str, Any], device: torch.device) -> dict[str, Any]:
+def pinned(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
     """In memory that a GPU can copy from while the host goes on."""
     if device.type != "cuda":
-        return dict(inputs)
+        return tensor
     with torch.cuda.device(device):
-        return {name: one.pin_memory() if torch.is_tensor(one) and one.is_cpu else one for name, one in inputs.items()}
+        return tensor.pin_memory()
 
 
 def moved(value: Any, device: torch.device) -> Any:

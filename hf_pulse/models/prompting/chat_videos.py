@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
-from ...inputs.files.frames import require_fps, sample_times
 from ...inputs.files.names import ImageSource, frame_source, naming_failures, source_name, split_source
 from ...inputs.questions.chat import Part
 
@@ -28,6 +27,8 @@ def frames_of(part: Part, number: int = 1, between: tuple[float, float] = (0.0, 
 
     between: the first and the last time to take from a file.
     """
+    from ...inputs.files.frames import require_fps, sample_times  # a chat of images needs no video decoder
+
     video, fps, most = part["video"], part.get("fps", 1.0), part.get("num_frames", MOST_FRAMES)
     require_fps(fps)
     if video is None or not isinstance(most, int) or most < 1:

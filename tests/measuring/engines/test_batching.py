@@ -102,6 +102,23 @@ def test_a_batch_waits_for_the_device_twice_beside_the_models_own_waits(name):
     assert waits.count == 2 * 2
 
 
+def test_a_batchs_pixels_are_joined_ahead_and_any_part_of_it_can_still_be_asked():
+    vlm, joins, cat = tiny.shared("qwen3_vl"), [], torch.cat
+    (expected,) = checked(engine_of(vlm, tiny.pictures(4), 1), "Red?")
+
+    def noting(tensors, *arguments, **keywords):
+        if tensors[0].shape[1:] == (3 * 2 * 4 * 4,) and len(tensors) == 4:  # patches
+            joins.append(threading.current_thread())
+        return cat(tensors, *arguments, **keywords)
+
+    for numbers in ([1, 2, 3, 4], [4, 2]):
+        engine = engine_of(vlm, tiny.pictures(4), 4, ImageCache())
+        with mock.patch.object(torch, "cat", noting):
+            (values,) = [engine.check("Red?", numbers) for _ in engine.chunks([1, 2, 3, 4], [], lambda _: None)]
+        assert values == pytest.approx([expected[number - 1] for number in numbers], abs=1e-4)
+    assert len(joins) == 2 and threading.main_thread() not in joins
+
+
 def test_cache_hits_are_left_out_of_a_batch(vlm):
     images, cache = tiny.pictures(6), ImageCache()
     known = hf_pulse.ask(*vlm, images[::2], "?", plan=RED, cache=cache).evidence

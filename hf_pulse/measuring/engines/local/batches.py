@@ -100,6 +100,7 @@ class GeneratedBatch:
                 max_new_tokens=budget,
                 do_sample=False,
                 num_beams=1,
+                use_cache=True,
                 repetition_penalty=1.0,
                 return_dict_in_generate=True,
                 output_logits=True,

@@ -34,7 +34,7 @@ class LocalEngine:
         self.backend, self.sources, self.system = backend, sources, system
         self.pictures = Pictures(sources, scoped_cache(backend), partial(needed_size, backend))
         self._size = BatchSize.for_decoder(backend.model, backend.batch_size)
-        self._prompts = PromptMaker(backend, self.pictures, sources, system)
+        self._prompts = PromptMaker(backend, self.pictures, sources, system, self._size)
         self._prefills = Prefills(backend, self.pictures, self._prompts, self._size)
         self._references: dict[int, torch.Tensor] = {}
 

@@ -8,9 +8,9 @@ from PIL import Image
 from ....inputs.files.names import ImageError, ImageSource
 from ....inputs.questions.chat import image_part, text_part
 from ....models.backend import Backend
-from ....models.devices.transfers import pinned
+from ....models.devices.batch_size import BatchSize
 from ....models.prompting.prompts import Inputs
-from ....models.rows import shortened, with_positions
+from ....models.rows import shortened, with_pixels_joined, with_positions
 from ....models.vision.feature_cache import kept_prompt
 from ....models.vision.features import ImageFeatures
 from ....models.vision.refusals import tokenize_alone
@@ -48,8 +48,11 @@ class Prompt(NamedTuple):
 class PromptMaker:
     """`ready` holds the pictures' prompts that were made ahead. `before` is the text of each, up to the question."""
 
-    def __init__(self, backend: Backend, pictures: Pictures, sources: Mapping[int, ImageSource], system: str) -> None:
+    def __init__(
+        self, backend: Backend, pictures: Pictures, sources: Mapping[int, ImageSource], system: str, size: BatchSize
+    ) -> None:
         self._backend, self._pictures, self._sources, self._system = backend, pictures, sources, system
+        self._size = size
         self.before, self.after = backend.prompts.around(image_part(None), system=system)
         self.ready: dict[int, Prompt] = {}
 
@@ -73,7 +76,9 @@ class PromptMaker:
 
     def of_images(self, numbers: Sequence[int], images: Iterable[Image.Image | None]) -> dict[int, Prompt]:
         """Takes one image for each number. One that the processor refuses is skipped."""
-        return _by_number(numbers, in_parallel(self._from_image, numbers, images))
+        prompts = _by_number(numbers, in_parallel(self._from_image, numbers, images))
+        inputs = with_pixels_joined(self._backend, {number: one.inputs for number, one in prompts.items()}, self._size)
+        return {number: prompt._replace(inputs=inputs[number]) for number, prompt in prompts.items()}
 
     def _from_cache(self, number: int) -> Prompt | None:
         pixels = self._pictures.digests.get(number)
@@ -114,7 +119,7 @@ class PromptMaker:
     def _prompt(self, inputs: Inputs, opening: Opening | None, features: ImageFeatures = ()) -> Prompt:
         backend, ids = self._backend, inputs["input_ids"][0].tolist()
         visual = [place for place, token in enumerate(ids, -len(ids)) if token in backend.image_tokens.visual]
-        return Prompt(pinned(with_positions(backend, inputs), backend.device), visual, opening, features)
+        return Prompt(with_positions(backend, inputs), visual, opening, features)
 
 
 def _by_number(numbers: Sequence[int], prompts: Sequence[Prompt | None]) -> dict[int, Prompt]:
