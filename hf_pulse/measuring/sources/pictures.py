@@ -62,9 +62,10 @@ class Pictures:
                 yield None if isinstance(image, ImageError) else image
 
     def accept(self, number: int, image: Image.Image) -> None:
-        """The model can take these pixels."""
-        self._recall.put(FILES, pixels := digest(image), True)
-        self._note(number, pixels)
+        """The model can take these pixels, so the file is known by them until it changes."""
+        if self.digests.get(number) != (pixels := digest(image)) and (stamp := self._stamps.get(number)):
+            self._recall.put(FILES, _place(self._sources[number]), [pixels, *stamp])
+        self.digests[number] = pixels
 
     def load(self, number: int) -> Image.Image:
         """In full detail."""
@@ -74,7 +75,7 @@ class Pictures:
         """Decodes the picture if need be. Raises `ImageError` if it cannot be read."""
         unknown = self.unknown([number])
         for image in filter(None, self.read(unknown)):
-            self._note(number, digest(image))
+            self.accept(number, image)
         if number in self.skipped:
             raise ImageError(self.skipped[number])
         return self.digests[number]
@@ -110,11 +111,6 @@ class Pictures:
             if kept is not None and tuple(kept[1:]) == files[number]:
                 self.digests[number] = kept[0]
         time.sleep(max(map(_unsettled, (files[one] for one in files if one not in self.digests)), default=0))
-
-    def _note(self, number: int, pixels: str) -> None:
-        if self.digests.get(number) != pixels and (stamp := self._stamps.get(number)):
-            self._recall.put(FILES, _place(self._sources[number]), [pixels, *stamp])
-        self.digests[number] = pixels
 
 
 def skipped_notes(reasons: Iterable[str]) -> list[str]:
