@@ -137,7 +137,9 @@ def _planned(written: dict[str, Any], asked: TextQuestion) -> Planned:
         checked_statement(sql, columns)
         return Planned(plan)
     if way == "cannot":  # with choices, one has to be picked all the same
-        return Planned(None, reason=str(written.get("reason") or "the files cannot tell"), is_refused=not asked.choices)
+        return Planned(
+            None, reason=str(written.get("reason") or "the files cannot tell").rstrip("."), is_refused=not asked.choices
+        )
     if way in ("look", "explain"):
         picks, prose = [column for column in columns if column.kind == "yes_no"], way == "explain" and not asked.choices
         if picks or 0 < len(images) < len(asked.numbers):
