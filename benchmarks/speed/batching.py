@@ -36,21 +36,22 @@ def timed(run, files):
 
 def first_check(data):
     pulse = hf_pulse.load(device="cpu", dtype="bfloat16")
-    return timed(lambda files: pulse.ask(files, "?", plan=CAT), sorted((data / "photos/images").iterdir())[:17])
+    return timed(lambda files: pulse.ask(files, "?", plan=CAT), sorted((data / "photos/images").iterdir())[:9])
 
 
 def stock_check(data):
+    from hf_pulse.models import DEFAULT_MODEL
     from measuring import stock_checks
 
-    pulse = hf_pulse.load(device="cpu", dtype="bfloat16")
-    model = tf.AutoModelForImageTextToText.from_pretrained(pulse.model.name_or_path, dtype=torch.float32)
-    files = sorted((data / "photos/images").iterdir())[:4]
-    return timed(lambda files: stock_checks(model, pulse.processor, CAT["checks"][0], files), files)
+    model = tf.AutoModelForImageTextToText.from_pretrained(DEFAULT_MODEL, dtype=torch.float32)
+    processor = tf.AutoProcessor.from_pretrained(DEFAULT_MODEL, do_image_splitting=False)
+    files = sorted((data / "photos/images").iterdir())[:3]
+    return timed(lambda files: stock_checks(model, processor, CAT["checks"][0], files), files)
 
 
 def table(data):
     pulse, columns = hf_pulse.load(device="cpu"), ["shop", "date:date", "total:number"]
-    return timed(lambda files: pulse.table(files, columns), sorted((data / "receipts/images").iterdir())[:13])
+    return timed(lambda files: pulse.table(files, columns), sorted((data / "receipts/images").iterdir())[:11])
 
 
 def sleeping(data):

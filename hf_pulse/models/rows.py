@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -120,20 +120,17 @@ def one_image_a_row(backend: Backend, inputs: Inputs, images: torch.Tensor) -> t
                 (frame, slice(frame_end, None)),
             )
             rows.append({name: torch.cat([part[name][cut] for part, cut in parts]) for name in own})
-    batch = _left_padded(backend, rows)
-    owners = batch.pop("owners")
-    return _with_tokens(backend, inputs, batch), owners
+    batch, marks = _with_rows(backend, inputs, rows, ["owners"])
+    return batch, marks["owners"]
 
 
 def until_last_image(backend: Backend, inputs: Inputs, **marks: torch.Tensor) -> tuple[Inputs, Row]:
     """Each row as far as the token that closes its last image. `marks`, the image map `owners` among them, follow."""
     given = _by_token(inputs) | marks
     # A row without images keeps its last token alone, so that it is not empty.
-    cuts = [slice(_extent(row > 0)[1] + 1) if row.any() else slice(-1, None) for row in marks["owners"]]
+    cuts = [slice(int(row.nonzero().max()) + 2) if row.any() else slice(-1, None) for row in marks["owners"]]
     rows = [{name: values[index, cut] for name, values in given.items()} for index, cut in enumerate(cuts)]
-    batch = _left_padded(backend, rows)
-    marks = {name: batch.pop(name) for name in marks}
-    return _with_tokens(backend, inputs, batch), marks
+    return _with_rows(backend, inputs, rows, marks)
 
 
 def _names_by_token(inputs: Inputs, axes: range = range(2, 3)) -> list[str]:
@@ -148,18 +145,12 @@ def _by_token(inputs: Inputs) -> Row:
     return given | {"attention_mask": torch.ones_like(given["input_ids"]) if mask is None else mask.cpu()}
 
 
-def _extent(flags: torch.Tensor) -> tuple[int, int]:
-    places = flags.nonzero()
-    return int(places.min()), int(places.max()) + 1
-
-
-def _left_padded(backend: Backend, rows: Sequence[Row]) -> Row:
+def _with_rows(backend: Backend, inputs: Inputs, rows: Sequence[Row], marks: Iterable[str]) -> tuple[Inputs, Row]:
+    """The inputs with other rows of tokens, padded on the left; and the rows' `marks`, which are no inputs."""
     fill = {"input_ids": backend.padding or 0}
-    return {name: _stacked([row[name][None] for row in rows], True, fill.get(name, 0)) for name in rows[0]}
-
-
-def _with_tokens(backend: Backend, inputs: Inputs, batch: Row) -> Inputs:
-    return moved({**inputs, "position_ids": None, **batch}, backend.device)
+    batch = {name: _stacked([row[name][None] for row in rows], True, fill.get(name, 0)) for name in rows[0]}
+    apart = {name: batch.pop(name) for name in marks}
+    return moved({**inputs, "position_ids": None, **batch}, backend.device), apart
 
 
 def shortened(inputs: Inputs, count: int) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The frames that a chat's `{"type": "video"}` part stands for."""
+"""The frames that a chat's `{"type": "video"}` part stands for, and how a processor takes them."""
 
 import math
 import os
@@ -7,11 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
+from transformers import ProcessorMixin
+from transformers.video_utils import VideoMetadata
 
-from ...inputs.files.names import ImageSource, frame_source, naming_failures, source_name, split_source
+from ...inputs.files.images import read_ahead
+from ...inputs.files.names import ImageError, ImageSource, frame_source, naming_failures, source_name, split_source
 from ...inputs.questions.chat import Part
 
 MOST_FRAMES = 32
+_TICKS = 1000  # a second; a processor takes a frame's time as its index over the frame rate
+_SHORTER_SIDE = 720  # no video processor's default needs more pixels
 
 
 class Frame(NamedTuple):
@@ -53,3 +58,38 @@ def _frame(given: Any, time: float, video: str) -> Frame:
         pixels = np.asarray(given)
         given = Image.fromarray(pixels if pixels.shape[-1] == 3 else pixels.transpose(1, 2, 0))
     return Frame(given, time, frame_source(video, time))
+
+
+def frames_together(processor: ProcessorMixin) -> int:
+    """How many frames share their tokens."""
+    return getattr(getattr(processor, "video_processor", None), "temporal_patch_size", None) or 1
+
+
+def video_keywords(processor: ProcessorMixin, rows: Sequence[Sequence[list[Frame]]]) -> dict[str, Any]:
+    group = frames_together(processor)
+    videos = [frames + frames[-1:] * (-len(frames) % group) for row in rows for frames in row]
+    pixels = list(map(_pixels, videos))
+    metadata = list(map(_metadata, videos, pixels))
+    return {"videos": pixels, "video_metadata": metadata, "do_sample_frames": False}
+
+
+def _pixels(frames: list[Frame]) -> np.ndarray:
+    images: list[Any] = []
+    for image in read_ahead([frame.source for frame in frames], _SHORTER_SIDE):
+        if isinstance(image, ImageError):
+            raise image
+        images.append(image.resize(images[0].size) if images else image)
+    return np.stack(list(map(np.asarray, images)))
+
+
+def _metadata(frames: list[Frame], pixels: np.ndarray) -> VideoMetadata:
+    times = [frame.time for frame in frames]
+    duration = times[-1] + (times[1] - times[0] if times[1:] else 0) or 1.0
+    return VideoMetadata(
+        total_num_frames=round(duration * _TICKS),
+        fps=_TICKS,
+        width=pixels.shape[2],
+        height=pixels.shape[1],
+        duration=duration,
+        frames_indices=[round(time * _TICKS) for time in times],
+    )

@@ -14,8 +14,7 @@ from ...inputs.files.images import load_image
 from ...inputs.files.names import source_name
 from ...inputs.questions.chat import MAX_IMAGES, Chat, Part, image_part, images_in, parts_in, text_part, user_chat
 from .. import ContextError
-from .chat_videos import Frame, frames_of
-from .video import frames_together, video_keywords
+from .chat_videos import Frame, frames_of, frames_together, video_keywords
 from .vocabulary import CLOSE_THINKING, vocabulary_of
 
 Inputs = Mapping[str, Any]
