@@ -22,7 +22,7 @@ class Survey(Protocol):
 
 
 class Files:
-    """The files behind a question's images. `groups` holds the image numbers of each file."""
+    """The files behind a question's images. `groups` holds each file's images, and `pages` their page numbers."""
 
     def __init__(self, asked: TextQuestion) -> None:
         self.clips = clips_of(asked.numbers, asked.sources)
@@ -38,11 +38,8 @@ class Files:
             groups.setdefault(path if page is not None or number in self.frames else number, []).append(number)
         self.groups = list(groups.values())
 
-    def is_page(self, number: int) -> bool:
-        return number in self.pages
-
     def are_documents(self, numbers: Sequence[int]) -> bool:
-        return all(map(self.is_page, numbers))
+        return all(number in self.pages for number in numbers)
 
     def is_one_document(self, numbers: Sequence[int]) -> bool:
         return self.are_documents(numbers) and len({self.paths[number] for number in numbers}) == 1

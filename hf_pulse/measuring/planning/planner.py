@@ -25,7 +25,7 @@ from .rules.verbatim import as_written
 from .rules.videos import about_videos, keep_to_period
 from .rules.wording import shows
 from .suggestion import query_for, things_in
-from .words.sentence import implied
+from .words.sentence import as_word
 
 _MOST_WORDS = 120
 _WANTS_SENTENCES = (
@@ -71,7 +71,7 @@ def condition_for(asked: TextQuestion, survey: Survey | None) -> Clause | None:
     """Give the condition that a yes-or-no question about each bill comes to, if code can decide all of it."""
     with suppress(NoPlanError, ValueError):
         if len(asked.question.split()) <= _MOST_WORDS and (draft := _draft_of(asked, survey)).are_print():
-            draft.sentence.words.insert(0, implied("me"))  # so the files are taken for bills
+            draft.sentence.words.insert(0, as_word((), "me"))  # so the files are taken for bills
             name_the_files(draft)
             take_values(draft)
             draft.require_understood()
@@ -83,7 +83,7 @@ def condition_for(asked: TextQuestion, survey: Survey | None) -> Clause | None:
 def subjects_of(asked: TextQuestion) -> tuple[Check, ...]:
     """Give a check for each thing that a question speaks of. They rank the images where no plan fits."""
     things = things_in(_draft_of(asked).sentence)
-    return tuple(shows(thing.text) for thing in things if thing.words[0].is_("a", "the", "name", "quote"))
+    return tuple(shows(thing.text) for thing in things if thing.is_("a", "the", "name", "quote"))
 
 
 def files_meant(asked: TextQuestion) -> tuple[int, ...]:
@@ -112,7 +112,7 @@ def _by_rules(draft: Draft) -> Plan:
     """Give the first plan that a rule makes. If none does, the first reason is raised."""
     take_lead_in(draft)
     with_earlier_turns(draft)
-    if draft.form != "verdict":
+    if not is_verdict(draft):
         take_caption(draft.sentence)
     take_places(draft)
     if draft.files.clips:

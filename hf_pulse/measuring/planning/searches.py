@@ -52,7 +52,7 @@ def _is_searched(asked: TextQuestion, files: Files, survey: Survey, is_prose: bo
     count = len(asked.numbers)
     if count <= _MOST_COMPARED and ((is_prose and not is_summary) or (count > 1 and _TOGETHER.search(asked.question))):
         return False
-    if any(map(files.is_page, asked.numbers)):
+    if any(number in files.pages for number in asked.numbers):
         return True
     if asked.choices:
         return count > MAX_IMAGES

@@ -5,15 +5,16 @@ import shlex
 
 from .rules.draft import Draft
 from .rules.values import is_about_values
-from .words.sentence import Sentence
+from .words.sentence import Sentence, Word, as_word
 
 _MOST_NAMED, _MOST_THINGS = 4, 3
 _OF_BILLS = {"shop|name|went": "shop", "date|when|period|months|yearnumber|fulldate|dayname|ambiguous": "date:date"}
 
 
-def things_in(sentence: Sentence) -> list[Sentence]:
-    """Give the phrases that may name a thing."""
-    return [Sentence(found.words) for found in sentence.find_all("(a|the)? content&!comparative&!field+")]
+def things_in(sentence: Sentence) -> list[Word]:
+    """Give each phrase that may name a thing, as one word with the tags of its first."""
+    phrases = sentence.find_all("(a|the)? content&!comparative&!field+")
+    return [as_word(found.words, *found.words[0].tags) for found in phrases]
 
 
 def query_for(draft: Draft) -> str:
@@ -23,7 +24,7 @@ def query_for(draft: Draft) -> str:
         columns = [column for pattern, column in _OF_BILLS.items() if sentence.has(pattern)]
         columns += [f"{word.text.lower()}:number" for word in sentence if word.is_("field")]
         columns += ["total:number"]
-        columns += [f"fits=Is this a bill for {one.text}?:bool" for one in things if one.has("category")][:1]
+        columns += [f"fits=Is this a bill for {one.text}?:bool" for one in things if one.is_("category")][:1]
     elif sentence.has("howmany|counting|than|mean|computed"):
         columns = [f"count_{at}=How many {one.text} are in this image?:count" for at, one in enumerate(things, 1)]
     else:

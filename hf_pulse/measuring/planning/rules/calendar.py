@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, timedelta
-from typing import NamedTuple
 
 from ....inputs.questions.numerals import read_place
 from ...plans.checks import WEEKDAYS, Check, Clause, Condition
@@ -27,12 +26,7 @@ _PERIODS = (
 _SIGNS = {"before": "<", "after": ">", "since": ">=", "onwards": ">=", "until": "<="}
 _DAYS = {"day": 1, "week": 7, "month": 30, "quarter": 91, "year": 365}
 
-
-class Days(NamedTuple):
-    """The first and the last day, as a `Check` takes them: "2018-04", or "--04" where no year is said."""
-
-    first: str
-    last: str
+Days = tuple[str, str]  # the first and the last, as a `Check` takes them: "2018-04", or "--04" where no year is said
 
 
 def date_check(draft: Draft) -> Check:
@@ -61,36 +55,36 @@ def take_dates(draft: Draft) -> None:
         (first, _), (_, last) = (word.value for word in found.words if word.is_("days"))
         if first.startswith("--") and not last.startswith("--"):  # from January to March 2024
             first = f"{int(last[:4]) - (first[2:] > last[5:])}{first[1:]}"
-        sentence.replace(found, "filter", "dated", value=_within(check, Days(first, last)))
+        sentence.replace(found, "filter", "dated", value=_within(check, first, last))
     for found in sentence.find_all(one_of("(in or)? (before|after|since|until) days", "days onwards")):
-        days = next(word.value for word in found.words if word.is_("days"))
+        first, last = next(word.value for word in found.words if word.is_("days"))
         sign = next(sign for tag, sign in _SIGNS.items() if any_is(found.words[-2:], tag))
         sign = sign[0] + "=" if found.words[1].is_("or") else sign
-        bound = days.first if sign in ("<", ">=") else days.last
+        bound = first if sign in ("<", ">=") else last
         sentence.replace(found, "filter", "dated", value=replace(check, compare=sign, bound=bound))
     for found in sentence.find_all("days"):
-        sentence.replace(found, "filter", "dated", "listable", value=_within(check, found.words[0].value))
+        sentence.replace(found, "filter", "dated", "listable", value=_within(check, *found.words[0].value))
     for found in sentence.find_all("dayname"):  # a weekend has the tags of two
-        days = [replace(check, compare="=", bound=day) for day in WEEKDAYS if found.words[0].is_(day.lower())]
+        days = [_within(check, day, day) for at, day in enumerate(WEEKDAYS) if found.words[0].is_(f"d{at}")]
         sentence.replace(found, "filter", "dated", "listable", value=Clause(tuple(days), True) if days[1:] else days[0])
 
 
-def _within(check: Check, days: Days) -> Condition:
-    if days.first == days.last:
-        return replace(check, compare="=", bound=days.first)
-    edges = replace(check, compare=">=", bound=days.first), replace(check, compare="<=", bound=days.last)
-    return Clause(edges, either=days.first > days.last)  # November to February, of any year
+def _within(check: Check, first: str, last: str) -> Condition:
+    if first == last:
+        return replace(check, compare="=", bound=first)
+    edges = replace(check, compare=">=", bound=first), replace(check, compare="<=", bound=last)
+    return Clause(edges, either=first > last)  # November to February, of any year
 
 
 def _days(words: Sequence[Word], today: date) -> Days:
     if words[0].is_("fulldate", "today", "yesterday"):
-        return Days(day := words[0].value or str(today - timedelta(words[0].is_("yesterday"))), day)
+        return (day := words[0].value or str(today - timedelta(words[0].is_("yesterday"))), day)
     year = next((int(word.text) for word in words if word.is_("yearnumber")), None)
     if fits(words, "(this|past) year $") and not fits(words, "^ the past"):
         year = today.year - words[-2].is_("past")
     count = next((read_place(word.text, []) for word in words if fits([word], f"{COUNT}|nth&!past")), None)
     if (named := next((word for word in words if word.is_("months")), None)) is None:
-        return Days(str(year), str(year)) if year else _recent(words, count, today)
+        return (str(year), str(year)) if year else _recent(words, count, today)
     # The word lists give a month, a season or a quarter its first month and its length, as `m6` and `n3`.
     first = next(month for month in range(1, 13) if named.is_(f"m{month}"))
     later, last = divmod(first + next((size for size in (3, 6) if named.is_(f"n{size}")), 1) - 2, 12)
@@ -99,18 +93,18 @@ def _days(words: Sequence[Word], today: date) -> Days:
     elif year is None and fits(words, "this&!past months"):
         year = today.year - (later and today.month <= last + 1)
     day = f"-{count:02}" if count else ""
-    return Days(f"{year or '-'}-{first:02}{day}", f"{year + later if year else '-'}-{last + 1:02}{day}")
+    return (f"{year or '-'}-{first:02}{day}", f"{year + later if year else '-'}-{last + 1:02}{day}")
 
 
 def _recent(words: Sequence[Word], count: int | None, today: date) -> Days:
     """The month before this one is "last month", and "the last month" ends today."""
     unit = next(unit for unit in _DAYS if words[-1].is_(unit))
     if count or fits(words, "^ the past"):
-        return Days(str(today - timedelta(min((count or 1) * _DAYS[unit], 40_000))), str(today))
+        return str(today - timedelta(min((count or 1) * _DAYS[unit], 40_000))), str(today)
     back = words[-2].is_("past")
     if unit in ("day", "week"):
         start = today - timedelta(today.weekday() * (unit == "week") + back * _DAYS[unit])
-        return Days(str(start), str(start + timedelta(_DAYS[unit] - 1)))
+        return str(start), str(start + timedelta(_DAYS[unit] - 1))
     size = 3 if unit == "quarter" else 1
     year, month = divmod(((12 * today.year + today.month - 1) // size - back) * size, 12)
-    return Days(f"{year}-{month + 1:02}", f"{year}-{month + size:02}")
+    return f"{year}-{month + 1:02}", f"{year}-{month + size:02}"

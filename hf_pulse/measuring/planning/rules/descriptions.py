@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..words.sentence import Sentence, Word, any_is, fits, one_of, text_of
+from ..words.sentence import Sentence, Word, any_is, as_word, fits, one_of, text_of
 from .draft import Draft, not_understood
 
 BOUND = "(over|under|atleast|atmost|exactly)"
@@ -26,7 +26,7 @@ _DESCRIPTION = (
     f"long | quote (?! content) | {_ARTICLE} {_NOUN}* (?! long|quote (?! content)) content"
     f" (comma (?= trait content)|(?! {_RESUMES}) .)*"
 )
-_TRAILING = "(seen|be) .*|do&!noun|do .|in it|in&!on|me|not|comma|and|or|rel|sum|of|from|to|have|high|low|as|per"
+_TRAILING = "(seen|be) (!ask|seen|so)*+|do&!noun|do .|in it|in&!on|me|not|comma|and|or|rel|sum|of|from|to|have"
 SIMPLE = f"{_ARTICLE} (quote | content content&!doing{{0,2}}) thing?"  # a thing's name, and nothing of what it does
 # In these places a known word names a thing.
 _AS_CONTENT = (
@@ -36,8 +36,8 @@ _AS_CONTENT = (
 )
 _PURPOSE = "(image|one) (it: rel? me do (?! so* (seen|have|not)) .* content .*?) stop? $"  # photos I could use as
 _CAPTIONS = (
-    "((caption|fit|!oneof following) !colon* (colon|asks) | which .* have the? colon)"
-    " (it: (a|the|number|content&!quote|there) . .+?) (stop+ (to|in|for|at)? (which|ask|so|do) .*)? stop? $",
+    "((caption|fit|!oneof following) !colon* (colon|asks) | caption stop | which .* have the? colon)"
+    " (it: (?! which|ask|so|do|stop|to|in|caption|quote) . . .+?) (stop+ (to|in|for)? (which|ask|so|do) .*)? stop? $",
     "caption (so|be)? (it: (a|name|number) . .+?) stop? $",
     "^ (it: !stop&!colon&!quote&!which&!caption{3,}) (stop|colon) !content* caption !content* $",
 )
@@ -47,7 +47,7 @@ _LEADS_IN = one_of(
     f"(^|!me) (have|with|there|mention|counting|howmany|than|equal|{BOUND}) (not|so|both|either|any|seen|of|all|the)*",
     "(do me|me do|stop|comma|^|which|to|and) so* seen | (to|and) ask | seen me | scope image? be? | joint",
     f"{_ATTACHES} | also | any | wherever | (sum|mean) (of|the|all)* | search .* for | howmany each of?",
-    "described (comma|stop|colon)? (and|rel|so)* (be|do) (not|seen|so|it|them)*",  # Which photos with a dog are
+    "described (stop|colon|comma? (and|rel|so)*) (be|do) (not|seen|so|it|them)*",  # Which photos with a dog are
 )
 _FOLLOWS = "(be|do|me|not|so|enter)* (seen|absent|always|counting|image|one|in (all|any|one|a|none|both|which|place))"
 _JOINT = "((seen|be|in it|comma|stop)* (and|or) !described&!stop* | comma not? | not)"
@@ -55,6 +55,7 @@ _JOINT = "((seen|be|in it|comma|stop)* (and|or) !described&!stop* | comma not? |
 _NOT_PICTURED = one_of(
     f"mean | share | computed | difference | sum&!seen | counting&!er | . {BOUND} number&!one | (in|for|of|have) what",
     "reference | equal | me | (other|image&!content) (have|be) | ^ (?! .* one .* the other) .* the other",
+    "(in|for|of|at) which content",
 )
 
 
@@ -66,7 +67,7 @@ def take_caption(sentence: Sentence) -> None:
     sentence.retag("(caption|fit|long) .*? (it: fit&content)", "fit")  # fits it best
 
 
-def take_descriptions(draft: Draft, trailing: str = "also|common") -> None:
+def take_descriptions(draft: Draft, trailing: str = "high|low|as|per|both|also|common") -> None:
     """Each becomes one word, `described`, whose value is its words. `trailing` matches words that cannot end one."""
     sentence = draft.sentence
     _settle(sentence)
@@ -88,13 +89,14 @@ def take_descriptions(draft: Draft, trailing: str = "also|common") -> None:
                 raise not_understood(found.words)
             sentence.replace(found, "used")  # a choice has to be made, and a reply with no plan is the worse guess
     for found in sentence.find_all(f"({_ATTACHES} | wherever (there|image|have|me|seen)*) (it: described)"):
-        sentence.put(found, found.words[0]._replace(tags=found.words[0].tags | {"attached"}))
+        sentence.replace(found, "attached", *found.words[0].tags, value=found.words[0].value)
 
 
 def _settle(sentence: Sentence) -> None:
     """Some words play a part that depends on where they stand."""
     sentence.retag("(image|one|them|video|moment) comma? (it: in? which&rel) (?! be it|number|one|image|stop|$)", "rel")
     sentence.retag("(which|any|all|the) (it: one&number)", "one")
+    sentence.retag("over (?= (all|the|so)* (image|them|set))", "in")
     sentence.retag(_PURPOSE, "content", "purpose")
     for found in sentence.find_all("nobody"):
         sentence.put(found, found.words[0].tagged("not"), Word("a person", frozenset(["content", "a"])))
@@ -112,7 +114,7 @@ def _whole(run: Sequence[Word], before: Sequence[Word], after: Sequence[Word], t
         or fits([*before, run[0]], "(which|one) .* be not? a $")  # Which is a real photograph?
     ):
         return [*run, after[0].tagged("content", "itself")]
-    start = max(at for at, word in enumerate(run) if word.is_("content")) + 1
+    start = max(at for at, word in enumerate(run) if word.is_("content") or (word.lead == "-" and word.is_("in"))) + 1
     tail = Sentence(run).find(f"({_TRAILING}|{trailing})* $", start)
     if tail is None or (fits(tail.words, "^ in it $") and any_is(run, "with")):  # a table with a cake on it
         return run
@@ -134,4 +136,4 @@ def _parts(words: Sequence[Word], ends_in_or: bool) -> list[Word]:
 
 def _described(words: Sequence[Word]) -> Word:
     kinds = {"described": ".", "indefinite": "^ a", "numbered": f"^ {BOUND} number", "quoted": "^ (quote|purpose)"}
-    return Word(text_of(words), frozenset(tag for tag in kinds if fits(words, kinds[tag])), words[0].lead, words)
+    return as_word(words, *(tag for tag in kinds if fits(words, kinds[tag])), value=words)

@@ -85,7 +85,9 @@ class Draft:
         tags = f"{used} {'spend total howmuch went sum' * (self.value is not None)}".split()
 
         def is_left(word: Word) -> bool:
-            return not word.is_(*tags) and (word.is_("content", "not") or not word.is_(*_FILLER.split()))
+            if word.is_(*{"not", "high", "low"}.difference(tags)):  # "cheapest" is more than a word about spending
+                return True
+            return not word.is_(*tags) and (word.is_("content") or not word.is_(*_FILLER.split()))
 
         if rest := [list(run) for left, run in itertools.groupby(self.sentence, is_left) if left]:
             raise not_understood(*rest)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...plans.checks import Clause, Condition
-from ..words.sentence import Found, Sentence, Word, text_of
+from ..words.sentence import Sentence, as_word
 
 _GAP = (
     "(be|do|have|with|at|from|to|for|in|of|by|the|a|any|all|both|either|image|one|them|it|rel|so|seen|me|ask|taken"
@@ -25,8 +25,12 @@ _JOINTS = {
     f"not {_GAP}* (it: filter {_AND} filter&!indefinite)": True,  # with no cats and dogs
     f"filter {_OR} filter": True,
 }
-# "A cat is missing", "Three have a cat. Which doesn't?"
-_DENIED = f"(own: filter) {_GAP}* ((stop|comma|and|colon)+ {_GAP}* which {_GAP}*)? (it: not) (?! {_GAP}* filter)"
+_DENIALS = (
+    # "A cat is missing", "Three have a cat. Which doesn't?"
+    f"(own: filter) {_GAP}* ((stop|comma|and|colon)+ {_GAP}* which {_GAP}*)? (it: not) (?! {_GAP}* filter)",
+    f"(it: not) ({_GAP}|concord)* (own: filter)",
+    "^ (?= .*? (own: filter)) .* (it: allbutone)",
+)
 
 
 def combine(sentence: Sentence) -> None:
@@ -37,16 +41,18 @@ def combine(sentence: Sentence) -> None:
     sentence.retag(f"^ !filter* (it: but) {_GAP}* named", "not")  # everywhere but Aldi
     for pattern, either in _JOINTS.items():
         while found := sentence.find(pattern):
-            _join(sentence, found, either)
-    if found := sentence.find(_DENIED):
-        _negate(sentence, found, sentence.words.index(found.groups["own"][0]))
-        sentence.retag("allbutone", "used", "one", "exception")
-    while found := sentence.find(f"(it: not&!concord|concord) {_GAP}* (concord {_GAP}*)? (own: filter)"):
-        _negate(sentence, found, sentence.words.index(found.groups["own"][0]))
+            first, *between, last = found.words
+            clause = Clause((*_parts(first.value, either), *_parts(last.value, either)), either)
+            joined = as_word(found.words, "listed", *first.tags, *last.tags, value=clause)
+            sentence.put(found, joined, *(word for word in between if word.is_("than", "bill")))
+    while found := next(filter(None, map(sentence.find, _DENIALS)), None):
+        own = found.groups["own"][0]
+        negated = as_word([own], *own.tags - {"listed"} ^ {"negated"}, value=negation(own.value))
+        sentence.words[sentence.words.index(own)] = negated
+        sentence.replace(found, "used", *found.words[0].tags - {"not", "concord"})
         sentence.retag("concord", "used")  # Spanish says "no hay ningún gato", and negates only once by it
-    if (found := sentence.find("allbutone")) and (own := sentence.find("filter")):
-        _negate(sentence, found, own.start)
-        sentence.retag("allbutone", "used", "one", "exception")
+        if found.words[0].is_("allbutone") or sentence.has("negated .* used"):  # All but one do. Which doesn't?
+            sentence.retag("allbutone", "one")
 
 
 def negation(condition: Condition) -> Condition:
@@ -68,16 +74,3 @@ def as_fields(conditions: Sequence[Condition]) -> dict[str, Any]:
 
 def _parts(condition: Condition, either: bool) -> Sequence[Condition]:
     return condition.checks if isinstance(condition, Clause) and condition.either == either else [condition]
-
-
-def _join(sentence: Sentence, found: Found, either: bool) -> None:
-    first, *between, last = found.words
-    clause = Clause((*_parts(first.value, either), *_parts(last.value, either)), either)
-    joined = Word(text_of(found.words), first.tags | last.tags | {"listed"}, first.lead, clause)
-    sentence.put(found, joined, *(word for word in between if word.is_("than", "bill")))
-
-
-def _negate(sentence: Sentence, found: Found, at: int) -> None:
-    own = sentence.words[at]
-    sentence.words[at] = own._replace(tags=own.tags - {"listed"} ^ {"negated"}, value=negation(own.value))
-    sentence.replace(found, "used", *found.words[0].tags - {"not", "allbutone", "concord"})

@@ -1,7 +1,7 @@
 """What a question says of pictures: things to look for become filters, and counts and qualities become columns."""
 
 from ...plans.checks import OF_PIXELS, Check
-from ..words.sentence import Sentence, Word, any_is, fits, implied, one_of
+from ..words.sentence import Sentence, Word, any_is, as_word, fits, one_of
 from .calendar import take_dates
 from .descriptions import SIMPLE, take_descriptions
 from .draft import Draft, NoPlanError, not_understood
@@ -21,7 +21,8 @@ _COUNTED = (
     "^ !column&!described* (it: described) (?! .* (described|column)) .* (counting|howmany (of them|be there|sum))",
 )
 _KIND_OF_IMAGE = (
-    "(which&!what|all|any|howmany) (of|the)* (it: content&!name&!quote{1,2}) (do? not)? (have&!own|mention)"
+    "^ (?! .* image&!content) .* (which&!what|all|any&!oneof|howmany) (of|the)* (it: content&!name&!quote{1,2})"
+    " ((do? not)? (have&!own|mention) | (be content&doing|have) a (?! .* name))"
 )
 _ASKS_A_NAME = "(what | (^|stop|colon|comma) (in|of|for)? which&!be&!where) (described (?! image|one)|thing)"
 
@@ -30,7 +31,9 @@ def take_things(draft: Draft) -> None:
     frame = draft.sentence
     take_dates(draft)
     _take_qualities(frame)
-    _name_the_images(draft)
+    if found := frame.find(_KIND_OF_IMAGE):  # In "Which tickets mention a refund?", the tickets are the images.
+        images = as_word((), "image", "have", *["plural"] * any_is(found.words, "many"))
+        frame.put(found, *[images, *found.words] if frame.has("be content") else [*found.words, images])
     # In "the most cats" they are counted, and "the largest cat" describes one.
     for found in frame.find_all("(it: high|low) content (?! content* howmany (stop|$))"):
         if not (found.words[0].is_("counting") and (frame.language != "en" or frame.has("counting content* many"))):
@@ -59,25 +62,9 @@ def _take_qualities(sentence: Sentence) -> None:
         kind = next(one for one in OF_PIXELS if word.is_(one))
         is_ranked = bool(degree) or word.is_("high", "low") or sentence.has("(from|to) quality")
         if is_ranked or sentence.has("sort|by quality"):
-            end = implied("high" if (not word.is_("low", "inverse")) != any_is(degree, "low") else "low", "er")
-            column = Word(
-                word.text, frozenset(["column", "numeric"]), " ", Check(f"What is its {kind}?", kind, name=kind)
-            )
+            end = as_word((), "high" if (not word.is_("low", "inverse")) != any_is(degree, "low") else "low", "er")
+            column = as_word([word], "column", "numeric", value=Check(f"What is its {kind}?", kind, name=kind))
             sentence.put(found, *[end] * is_ranked, *[column] * (not sentence.has("numeric")))
-
-
-def _name_the_images(draft: Draft) -> None:
-    """In "Which tickets mention a refund?", the tickets are the images. "Which dog has a hat?" wants its picture."""
-    sentence = draft.sentence
-    if sentence.has("image&!content"):
-        return
-    if found := sentence.find(_KIND_OF_IMAGE):
-        sentence.put(found, *found.words, implied("image", *["plural"] * any_is(found.words, "many")))
-    elif not draft.is_about_documents and not sentence.has("name|yearnumber|comparative|high|low"):
-        for found in sentence.find_all("^ which&!what&!where (it: content{1,2}) (be|have) (a|content)"):
-            sentence.put(
-                found, implied("image", *["plural"] * any_is(found.words, "many")), implied("have"), *found.words
-            )
 
 
 def _require_one_image_meant(draft: Draft) -> None:
@@ -94,10 +81,10 @@ def _require_one_image_meant(draft: Draft) -> None:
 
 def _require_pictured(draft: Draft, thing: Word, after: list[Word]) -> None:
     """The number of users that a service had is written somewhere. Where both are likely, the text decides."""
-    words, is_simple = thing.value, fits(thing.value, f"^ {SIMPLE} $")
+    words, is_simple, in_documents = thing.value, fits(thing.value, f"^ {SIMPLE} $"), draft.is_about_documents
     is_fact = fits(words, ". (do .|name|yearnumber|quote|than)") or (words[1:] and words[-1].text.endswith("ed"))
-    if not fits(words, "visual") and (draft.is_about_documents or (not is_simple and draft.are_print())):
-        is_printed = draft.mentions(next(word.text for word in words if word.is_("content")))
-        is_fact = is_fact or is_printed or (draft.is_about_documents and (not is_simple or fits(after, "dated")))
+    is_fact = is_fact or fits(after, "^ be? mention") or (in_documents and (not is_simple or fits(after, "dated")))
+    if not is_fact and not fits(words, "visual") and (in_documents or (not is_simple and draft.are_print())):
+        is_fact = bool(draft.mentions(next(word.text for word in words if word.is_("content"))))
     if is_fact:
         raise NoPlanError(f"the number of {thing.text!r} is one to read, not to count")

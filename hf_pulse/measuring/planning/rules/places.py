@@ -7,7 +7,7 @@ from ....inputs.questions.asked import TextQuestion
 from ....inputs.questions.clips import Clip, tails
 from ....inputs.questions.numerals import read_place
 from ..words.sentence import Found, Sentence, Word, any_is, text_of
-from ..words.tagging import Span, tagged
+from ..words.tagging import tagged
 from .draft import Draft, NoPlanError, UnanswerableError
 
 COUNT = "number&!money&!measure&!yearnumber"
@@ -26,17 +26,14 @@ _BY_POSITION = (
     "like (it: the (nths: nth)) the? high",
 )
 # "All 4 pictures", "which of the two"
-_HOW_MANY = (
-    f"(all|the|other) (it: {COUNT}&!one) (so* (named: content+)? image&plural | like|colon|stop|comma|be|have|do|$)"
-)
+_HOW_MANY = f"(all|the|other) (it: {COUNT}&!one) (so* (named: content*) image&plural|like|colon|stop|comma|be|have|$)"
 
 
 def sentence_of(text: str, asked: TextQuestion, clips: Sequence[Clip]) -> Sentence:
     """Tag a text, with each file's name as one word."""
-    spans = [Span(*at, ("place", "byname", "ofvideo"), list(clip.times)) for at, clip in clips_named(text, clips)]
-    for start, end, numbers in asked._replace(question=text).files_named():
-        spans.append(Span(start, end, ("place", "byname"), numbers))
-    sentence = tagged(text, spans)
+    videos = ((*at, ("place", "byname", "ofvideo"), list(clip.times)) for at, clip in clips_named(text, clips))
+    others = ((start, end, ("place", "byname"), own) for start, end, own in asked._replace(question=text).files_named())
+    sentence = tagged(text, [*videos, *others])
     if not clips:  # a film is then something to see or read about
         sentence.retag("video", "content")
     return sentence
@@ -78,11 +75,9 @@ def take_places(draft: Draft, *more: str) -> None:
         first, last = two.words[0], two.words[-1]
         sentence.replace(two, "several", *first.tags, *last.tags, *_joints(two), value=[*first.value, *last.value])
     left_out: set[int] = set()
-    for found in sentence.find_all(
-        "^ !place* (it: comma? (except|but) (in|for|from|the|image)* (files: place) comma?)"
-    ):
-        left_out.update(found.groups["files"][0].value)
-        sentence.replace(found, "excluded", value=found.groups["files"][0].value)
+    for found in sentence.find_all("^ !place* (it: comma? (except|but) (in|for|from|the|image)* (own: place) comma?)"):
+        left_out.update(found.groups["own"][0].value)
+        sentence.replace(found, "excluded", value=found.groups["own"][0].value)
     named = [number for word in sentence if word.is_("place") for number in word.value]
     among = [number for number in dict.fromkeys(named or numbers) if number not in left_out]
     if sentence.has("photo&!content") and not named:

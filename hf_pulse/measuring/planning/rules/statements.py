@@ -8,12 +8,12 @@ from dataclasses import replace
 
 from ...plans.checks import Check, leaves
 from ...plans.plan import Plan
-from ..words.sentence import Sentence, Word, fits, implied, one_of
+from ..words.sentence import Sentence, Word, as_word, fits, one_of
 from ..words.tagging import tagged
 from .descriptions import BOUND, SIMPLE
 from .draft import Columns, Draft, NoPlanError, not_understood
 from .logic import all_of, negation
-from .places import take_places
+from .places import COUNT, take_places
 from .tables import aggregate_of
 from .wording import sign_of
 
@@ -28,7 +28,7 @@ _ASKS_OTHERWISE = (
     " | (^|stop|comma|me|so) which | which&!the (image|one|of|them)"
 )
 _ASKS_WHETHER = one_of(
-    "whether | ^ did me | ^ stop? (any|none|wherever) | ^ in (all|both|place) | do me .* in (all|any|both|set)",
+    "whether | ^ (do me (spend|went|ever|taken)|stop? (any|none)|in (all|both|place)) | do me .* in (all|any|both|set)",
     "(^|stop|comma|colon) (so|and)* (be|do|have&!ask) (?! me+ so* (ask|howmany|so&!seen&!taken|sum|sort|group))",
     "(^|stop|comma) me? do? seen&!ask&!so (me|also|any)* (a|content|in) | ^ a? content+ (seen+|always) stop $",
     "^ (not | !ask&!stop* (place|all|both|none|either|one&!rel)) (of|the|image|them)* (have|be|do not) !stop* stop? $",
@@ -42,12 +42,12 @@ _ALONE = "(?= have|be|do|stop|comma|with|rel|seen|and|$)"
 _ALL = f"always | (all|both) (the&so|number)? ({_THEM}|{_ALONE}) | all (?= a|content&!many)"
 _SCOPES = {
     "notall": f"not&!absent&!have (seen|in)* ({_ALL})",
-    "counted": f"({BOUND} (number|oneof) | number&!one&!money&!yearnumber (ormore|orless)?) (?! content) {_THEM}"
+    "counted": f"({BOUND} (number|oneof) | {COUNT}&!one (ormore|orless)?) (?! content) {_THEM}"
     f" | {BOUND} one (?= have|do)",
     "none": f"(none|not&!be&!do&!have&!with&!absent) (?! content) {_THEM} | (none|not&either) {_ALONE}",
     "all": _ALL,
     "other": "the other (?! content)",
-    "any": f"(any|a|one|either) (?! content&!name) {_THEM} | (any|either|oneof) {_ALONE} | ever",
+    "any": f"(any|a (?! image of)|one|either) (?! content&!name) {_THEM} | (any|either|oneof) {_ALONE} | ever",
 }
 _QUANTIFIERS = {"all": "bool_and", "notall": "NOT bool_and", "none": "NOT bool_or", "any": "bool_or"}
 _COMPARES = "than&!rel (?! number|scope&counted) | equal | counting&er"
@@ -115,7 +115,7 @@ def _cut(sentence: Sentence) -> Iterator[Sequence[Word]]:
 def _clause(draft: Draft, take: Take) -> Clause:
     """The scope is taken out of a description that it interrupts, as in "The panda in one image is eating"."""
     sentence, scopes = draft.sentence, [word for word in draft.sentence if word.is_("scope", "place")]
-    scope = implied("compared") if sentence.has(_COMPARES) else scopes[0] if scopes else implied("open")
+    scope = as_word((), "compared") if sentence.has(_COMPARES) else scopes[0] if scopes else as_word((), "open")
     if scopes[1:] and not scope.is_("compared") and not all(one.is_("all") for one in scopes):
         raise NoPlanError("it is said of the images together")
     if scope.is_("any") and sentence.has("not&!absent&!with .* scope"):  # A cat is not in any of them.
@@ -124,14 +124,14 @@ def _clause(draft: Draft, take: Take) -> Clause:
         scope = scope.tagged("place", "only")
     inside = "content (it: (in|from) (scope|place) (of|the|so)* (image|them)?) (be|have|content)"
     if not scope.is_("compared") and sentence.take(inside):
-        sentence.words.insert(0, implied("have"))
+        sentence.words.insert(0, as_word((), "have"))
     # "All the dogs are running" and "only zebras" say what is not there, too.
     if found := sentence.find("(all&!scope|only) (of|the)* content&!name | (common|differ) content"):
         raise not_understood(found.words)
     for found in sentence.find_all(_BARE_NUMBER):  # in a statement, "two dogs" are exactly two
-        sentence.put(found, implied("exactly"), *found.words)
+        sentence.put(found, as_word((), "exactly"), *found.words)
     take(draft)
-    return implied("open") if scope.is_("all") and sentence.has("sum") else scope, draft
+    return as_word((), "open") if scope.is_("all") and sentence.has("sum") else scope, draft
 
 
 def _as_operator(scope: Word, draft: Draft) -> Plan | None:
@@ -146,7 +146,7 @@ def _as_operator(scope: Word, draft: Draft) -> Plan | None:
     is_denial = scope.is_("open") and frame.has("negated") and not filters[1:] and not frame.has("absent|attached")
     is_all = is_denial or scope.is_("all", "none") or frame.has("wherever&!whether") or fits([scope], "several&!any")
     checks = [negation(all_of(checks))] if scope.is_("none") else checks
-    return draft.plan("all" if is_all else "any", "wherever thing common", checks=checks, scope=narrowing)
+    return draft.plan("all" if is_all else "any", "wherever thing" + " common" * is_all, checks=checks, scope=narrowing)
 
 
 def _is_added(scope: Word, draft: Draft) -> bool:
@@ -200,15 +200,18 @@ def _compared(draft: Draft, columns: Columns) -> str:
         raise NoPlanError("it is not clear which two things are compared")
     compare = ">" if sign.words[0].is_("high") else "<" if sign.words[0].is_("low") else sign_of(sign.words)
     where = [columns.name(one, "fits") for one in draft.conditions]
+    frame.retag("(atleast|atmost)? equal|over|under|than|numeric", "used")
     sums = [_added(draft, values[at], [*where, *sides[at:][:1]], columns) for at in (0, -1)]
-    frame.retag("(atleast|atmost)? equal|er|over|under|than|numeric|often|moment", "used")
+    frame.retag("er|often|moment", "used")
     return f" {compare} ".join(sums)
 
 
 def _added(draft: Draft, value: Check, where: Sequence[str], columns: Columns) -> str:
     name = columns.name(replace(value, compare="", bound=0.0, unit=""), "value")
     only = f" FILTER ({' AND '.join(where)})" if where else ""
-    return f"coalesce({aggregate_of(draft.sentence)}({name}){only}, 0)"
+    end = draft.sentence.take("(it: high&!er|low&!er) .* bounded", "used")  # Was the dearest bill over $9?
+    aggregate = aggregate_of(draft.sentence) if end is None else "max" if end.words[0].is_("high") else "min"
+    return f"coalesce({aggregate}({name}){only}, 0)"
 
 
 def _within(numbers: Sequence[int]) -> str:

@@ -12,6 +12,7 @@ from .descriptions import BOUND
 from .draft import Columns, Draft, NoPlanError, not_understood
 from .logic import all_of
 from .pictures import COUNTS_IMAGES
+from .places import COUNT
 from .ranks import OF_RANKS, Rank, take_rank
 from .values import PAYMENT, TOTAL
 from .wording import sign_of, written
@@ -30,10 +31,11 @@ _NAMES_VALUES = f"howmuch | which shop | (ask|which be) (me|the)* {_COLUMN} | na
 _RANKS_FILES = "which&!what | where | one | ranked (image|went) | what image | image&!plural | when .* howmuch"
 _RANKS_VALUES = "(^|stop) so* howmuch | when .* ranked&!counting | what .* date | ^ what be the ranked? (total|numeric)"
 _ASKS_WHICH = "which&!what | what (image|be) | where | ask | plural | dated | attached | filter (image|one)"
-_IS_OPEN = "what (be|do) (?! me|ask|there|the? (howmany|image|one)) | (what|where) .* timed"
+_ASKS_A_FACT = "(date|when) (do|be) pictured | which period (?! .* (high|low)) | share (?! of? (the|all)* (image|them))"
+_IS_OPEN = "what (be|do) (?! me|there|(the|ask)* (howmany|image|one)) | (what|where) (.* timed|content|stop $)"
 # A question that does not say whether it wants one image gets every match.
 _WANTS_ONE = one_of(
-    "exception | (which|the) (image&!plural|one&!plural) | which (of (the|all|number)* (image|them))? (so|used)* third",
+    "(which|the) (image&!plural|one&!plural) | which (of (the|all|number)* (image|them))? (so|used)* third",
     "oneof (?! following) | one&!plural | stop which be it",  # One of these photos has a cat. Which?
     "^ (?! .* (plural|all|any)) .* (image|where)",
 )
@@ -46,6 +48,8 @@ _FOREIGN_THRESHOLD = -1.5
 
 def about_files(draft: Draft) -> Plan | None:
     frame = draft.sentence
+    if draft.value is None and frame.has(_ASKS_A_FACT):
+        return None
     if frame.has("share"):
         return _share(draft)
     if side := frame.take("(over|under) the? mean"):  # above average
@@ -58,6 +62,8 @@ def about_files(draft: Draft) -> Plan | None:
         return draft.plan("smallest" if end.words[0].is_("first") else "largest", value=_PAGE)
     for found in frame.find_all(_BY_DATE) if frame.has("taken|due|bill|went|spend") else ():  # my first purchase
         frame.replace(found, "early" if found.words[0].is_("first") else "late")
+    if count := frame.take(f"which (it: {COUNT}) image .* (high|low)"):  # Which two were the largest?
+        frame.words.insert(next(at for at, word in enumerate(frame) if word.is_("high", "low")), *count.words)
     frame.take("howmuch .*? (it: er|over) .* (than|high|low)", "difference")  # How much more was one than the other?
     rank = take_rank(frame)
     if (group := _take_group(draft, rank)) is not None:
@@ -85,7 +91,7 @@ def _query(draft: Draft, sql: str, used: str, but: Sequence[Condition] = (), **c
 def _columns(draft: Draft, words: Sequence[Word]) -> list[Check]:
     """Give the values that these words ask for, in their order. "The total tax" names one."""
     sentence, date = Sentence(words), date_check(draft)
-    sentence.retag("sort | (at|from) (all|the|any)* shop | date (?= filter) | when (?= .* (counting|howmuch))", "used")
+    sentence.retag("sort | (at|from) (all|the|any)* shop | date (?= filter) | when (?= .* ranked .? numeric)", "used")
     if sentence.has("numeric") and not sentence.has("total (comma|and) | (comma|and) the? total"):
         sentence.retag("total|howmuch", "used")
     known = {"date": date, "when": date, "shop": SHOP, "total": TOTAL, "howmuch": TOTAL}
@@ -120,6 +126,7 @@ def _take_group(draft: Draft, rank: Rank | None) -> Check | None:
         return _sides(listed.words[0])
     by = "by" if rank is None or rank.limit or frame.has("group|per") else "per"  # "Sort by date" makes no groups
     patterns = [f"(per|each|{by}) each? (it: shop|period|column&!numeric|date&!sort)", "period&per"]
+    patterns.append("(it: shop&plural) .* each (stop|$)")
     patterns += ["howmany distinct? (it: shop|period)"] * (rank is None or not rank.is_span)
     # "Which shop has the oldest bill?" picks one bill, and "Which shop got the most?" adds them up.
     is_of_one = frame.has("ranked so? (bill&!plural|total)") and not frame.has("sum&!total|mean|spend&!ranked")
@@ -150,7 +157,7 @@ def _sides(listed: Word) -> Check:
 
 
 def _grouped(draft: Draft, group: Check, rank: Rank | None) -> Plan:
-    frame, used = draft.sentence, "grouped per group distinct howmany howoften often mean moment"
+    frame, used = draft.sentence, "grouped per group distinct howmany howoften often mean moment prose"
     if tally := frame.take(f"{BOUND} number (?= image|moment|went) | repeatedly", "tally"):
         amount = tally.words[-1].value.amount if tally.words[1:] else 1
         return _having(draft, group, replace(TOTAL, compare=sign_of(tally.words), bound=float(amount)))
@@ -166,11 +173,13 @@ def _grouped(draft: Draft, group: Check, rank: Rank | None) -> Plan:
         used += " ranked difference between than"
         return draft.plan("table", used, gives="difference", aggregate=aggregate, **fields)
     if rank is not None and not rank.is_span:
-        names_one = rank.limit == 1 and not frame.has("howmuch | ^ what be the ranked (total|spend)")
+        names_one = rank.limit == 1 and not frame.has("howmuch | ^ what be the ranked grouped? (total|spend)")
         fields |= {"gives": "images" if names_one else "rows", "aggregate": aggregate, **rank.cut}
         return draft.plan("table", f"{used} {OF_RANKS}", **fields)
     # What one spends per month on average is one figure. The average bill per month is a row for each.
     if frame.has("mean&!median") and group.is_date and not frame.has("mean (bill|total) | listed | each grouped"):
+        if group.unit in ("day", "weekday"):
+            raise NoPlanError("the days without a bill would be left out of the average")
         return draft.plan("table", used, gives="mean", aggregate=aggregate.replace("mean", "sum"), **fields)
     return draft.plan(aggregate, used, **fields)
 
@@ -192,8 +201,8 @@ def _ranked(draft: Draft, rank: Rank) -> Plan:
     if key is None or frame.has("than (column|filter)"):
         raise not_understood(word for word in frame if word.is_("ranked"))
     if rank.is_span or frame.has("difference"):
-        if frame.has("difference|between") and key.is_date == frame.has("day|howlong") and rank.limit in (0, 2):
-            used += " difference between day howmany howlong"
+        if frame.has("difference|between|differ") and key.is_date == frame.has("day|howlong") and rank.limit in (0, 2):
+            used += " difference differ between day howmany howlong"
             return draft.plan("difference", used, value=key, **rank.cut if rank.limit else {})
         raise not_understood(word for word in frame if word.is_("ranked", "difference"))
     is_cut = rank.limit > 1 or (rank.offset and not rank.limit)
@@ -243,7 +252,7 @@ def _values(draft: Draft) -> Plan | None:
 
 def _matches(draft: Draft) -> Plan | None:
     """Plan which pictures pass the filters, or how many do."""
-    frame, used = draft.sentence, "caption fit like other following wherever"
+    frame, used = draft.sentence, "caption fit like other following wherever" + " odd" * draft.sentence.has("negated")
     if frame.has(COUNTS_IMAGES) and not frame.has("howmany the image&!plural"):  # the number of the photo with
         return draft.plan("count", f"{used} howmany sum", **{} if frame.has("filter|page|frame") else {"per": "file"})
     is_asked = draft.form == "images" or frame.has(_ASKS_WHICH)

@@ -2,11 +2,9 @@
 
 import re
 from dataclasses import replace
-from decimal import Decimal
 
 from ...plans.checks import Check
-from ...values.units import in_measure
-from ..words.sentence import Found, Sentence, Word, any_is, fits, implied, one_of, text_of
+from ..words.sentence import Found, Sentence, any_is, as_word, fits, one_of, text_of
 from .calendar import take_dates
 from .descriptions import BOUND, take_descriptions
 from .draft import Draft, NoPlanError, not_understood
@@ -23,11 +21,10 @@ _SIGNS = one_of(
     "total&!content&!sum | (^|!many) total (?! (of|the)* (content* many&!field|howmany|number))",  # not "total cats"
     f"(mean|high|low|sum|per|each|by|howmany) (of|the|all)* {_OWN}? field | field .* (high|low|sum|per|{BOUND})",
     f"(high|low|mean) {_OWN}? numberword&!not (?! of) | the numberword in .* sum | field (in|of|for) (each|all)",
-    "^ the? field (in|of|for) | mean the? content (?! content* many) | difference sum&seen between",
-    "(per|each|which|by|howmany distinct?) shop&!content | ask (me|all|the)* shop&plural",
+    "^ (what be)? the? field (in|of|for) | mean the? content (?! content* many) | difference sum&seen between",
+    "(per|each|which|by|howmany distinct?) shop&!content | (ask|sort) (me|all|the)* shop&plural",
     "(when|howoften) (be|do) me .* (at|went) | (where|do) do? me so? (shop|went)",  # When was I at
-    "^ (the|what be the)? (sum|mean) (stop|$) | what do all? them all? sum",
-    "^ (so|do|me)* sum (all|them|the|of|image|except|seen)* (place|name|except|stop|$)",  # Add these up.
+    "^ (?! .* (content&!name|howmany)) .* (sum&!seen|mean) | payment",  # Add these up.
 )
 _ALONE = "(?! content|image|shop|spend|total)"  # and so no name, as it is in "the highest electricity bill"
 _QUANTITY = f"(mean|high|low|sum&total|sum of|a (?= content+ {BOUND} number)) the? (it: {_OWN}{{1,2}}) {_ALONE}"
@@ -39,11 +36,11 @@ _FIELDS = {
     _QUANTITY: "number",
     f"(what be the|(group|sort) (them|the|image)* by) (it: visit? {_OWN}{{1,2}}) {_ALONE}": "text",
 }
-_UNITS = {"tax": "", "weight": "kg", "volume": "l", "length": "m"}  # quantities with several names, and their units
+_ALIASED = ("tax", "weight", "volume")  # the word lists give these other names, such as "VAT" and "litres"
 _BOUNDED = (
-    "(held: (with|have|rel) (a|the)?)? (field: numeric|total)? (be|of|rel|spend|so&!exactly)* (no: not&!with)?"
-    f" (be|spend)* (bound: {BOUND} number (?! image|moment|went) | number (ormore|orless)"
-    " | (of|spend) money (?= stop|$) | (between|from)? number (and|to) number) ((in|of)? (after: numeric))?"
+    "(held: (with|have|rel) (a|the)?)? (field: numeric|total)? (be|of|from|rel|spend|so&!exactly)* (no: not&!with)?"
+    f" (be|spend)* (bound: {BOUND} number (?! image|moment|went) currency? | number (ormore|orless)"
+    " | (of|spend) number&!yearnumber&!one (?= stop|$) | between? number (and|to) number) ((in|of)? (after: numeric))?"
 )
 # "The bills with a tip" have one, but "the total without tax" is another amount.
 _STATED = "(^ me (?= . stop? $)|(image|it|which|howmany|be|do) .* (have|with&!except|with a|spend (?= not&!with|a)))"
@@ -52,6 +49,7 @@ _PICTURED = one_of(
     "(indefinite|photo (have|with|of|rel)) content&!field (?! bill|over|under) !stop&!comma*",  # a man paying
     "image&!bill (do not)? (have|with) not? a bill (?! from|with|rel|of|over|under)",  # Which photo shows a receipt?
 )
+_DESCRIBES_FILES = "(image|one|them|which&!what|rel) filter? (do? not)? (have|with|be) not? $ | be .* (image|them) $"
 _NAME = "(^|!content) (it: quote | content (content|number&!money|(of|amp) name)* shop&!plural?)"
 _BEFORE_A_NAME = "(^|at|from|to|for|in|of|by|spend|went|not|than|between|and|or|comma|be|do|have|with|total|compare)"
 
@@ -67,15 +65,14 @@ def name_the_files(draft: Draft) -> None:
     """Any noun can stand for the pictures, as "crates" does, unless it is printed on only some of them."""
     frame, draft.value = draft.sentence, TOTAL
     for found in frame.find_all(f"{_BEFORE_FILES} (it: {_OWN}&!field) (?! content&!field|image)"):
-        if not frame.has("bill|spend") and len(draft.mentions(_singular(found.words[0].text))) in (
-            0,
-            len(draft.numbers),
-        ):
+        are_bills = frame.has("bill|spend|went") or draft.mentions("total", _SAMPLE)  # then it is what was bought
+        if not are_bills and len(draft.mentions(_singular(found.words[0].text))) in (0, len(draft.numbers)):
             frame.replace(found, "image", *["plural"] * any_is(found.words, "many"))
-    frame.retag("in all (?= stop|$)", "sum")
+    frame.retag("open (?= .* (compare|than))", "so")
+    frame.retag("in all&!each (?= stop|$)", "sum")
     frame.retag("me (first|last|so)? (it: shop&went)", "went")
     for found in frame.find_all("who (?= spend|went|do me spend|.* shop) | where (?= .* (often|counting of))"):
-        frame.put(found, found.words[0].tagged("which"), *[implied("shop")] * (not frame.has("shop")))
+        frame.put(found, found.words[0].tagged("which"), *[as_word((), "shop")] * (not frame.has("shop")))
 
 
 def take_values(draft: Draft) -> None:
@@ -86,7 +83,7 @@ def take_values(draft: Draft) -> None:
     _take_bounds(frame)
     _take_names(draft)
     take_descriptions(replace(draft, form=""))
-    if found := frame.find("(^|!have&!with&!be&!not&!image&!them&!and&!or|^ !be .* image) (it: described)"):
+    if (found := frame.find("described")) and not fits(frame.words[: found.start], _DESCRIBES_FILES):
         raise not_understood(found.words)
     take_checks(draft)
     for found in frame.find_all("pictured"):
@@ -95,8 +92,8 @@ def take_values(draft: Draft) -> None:
     if found := frame.find("named&!negated .* (and|comma) .* named&!negated | dated&listable .* and .* dated&listable"):
         raise not_understood(found.words)  # Aldi in March and Lidl in April
     # What Acme spent on research is a fact of a report, unlike "Acme total?".
-    is_long = any(len(file) > MOST_BILL_PAGES and draft.files.is_page(file[0]) for file in draft.files.groups)
-    is_fact = frame.has("^ (?= .* (column|shop|dated)) (?! .* ((at|from) the? named|listed|negated)) .* named")
+    is_long = any(len(file) > MOST_BILL_PAGES and file[0] in draft.files.pages for file in draft.files.groups)
+    is_fact = frame.has("^ (?= .* (column|shop|dated)) .* (^|!at&!from&!the|!at&!from the) named&!listed&!negated")
     is_lone = draft.files.is_one_document(draft.numbers) and not frame.has("(each|per|which) page")
     if not are_bills and (is_lone or is_fact or (is_long and frame.has("named|column|dated"))):
         raise NoPlanError("it asks what a document says")
@@ -106,8 +103,8 @@ def _singular(noun: str) -> str:
     return re.sub(r"(?<=x)es$|(?<![su])s$", "", re.sub(r"(?<=[rt])ies$", "y", noun))
 
 
-def _number_field(words: str) -> Check:
-    name, article = _singular(words), "an" if words[0] in "aeiouAEIOU" else "a"
+def _number_field(name: str) -> Check:
+    article = "an" if name[0] in "aeiouAEIOU" else "a"
     return Check(f"What is the {name}?", "number", requires=f"Is {article} {name} written in this image?", name=name)
 
 
@@ -117,8 +114,10 @@ def _take_fields(draft: Draft) -> None:
         frame.replace(found, "column", "payment", value=PAYMENT)
     for pattern, kind in _FIELDS.items():
         for found in frame.find_all(pattern):
-            name = next((name for name in _UNITS if fits(found.words, f"^ {name} $")), text_of(found.words))
-            check = _number_field(name) if kind == "number" else Check(f"What is the {name}?", kind, name=name)
+            name = next((name for name in _ALIASED if fits(found.words, f"^ {name} $")), text_of(found.words))
+            check = (
+                _number_field(_singular(name)) if kind == "number" else Check(f"What is the {name}?", kind, name=name)
+            )
             frame.replace(found, "column", *["numeric"] * check.is_numeric, value=check)
     frame.retag("numeric (it: total&!sum)", "used")  # the tax amount
     frame.retag("(it: howmany) numeric", "howmuch")
@@ -131,13 +130,13 @@ def _take_bounds(frame: Sentence) -> None:
         amounts = sorted((word.value for word in words if word.is_("number")), key=lambda one: one.amount)
         unit = next((one.unit for one in amounts if one.unit), "")
         named = [word for word in (*found.groups["after"], *found.groups["field"]) if word.is_("column")]
-        field = named[0].value if named else _measured_in(unit, frame) if any_is(words, "measure") else TOTAL
+        measure = next((name for name in _ALIASED if any_is(words, name)), f"amount in {unit}")
+        field = named[0].value if named else _number_field(measure) if any_is(words, "measure") else TOTAL
         signs = zip((">=", "<=") if amounts[1:] else [sign_of(words)], amounts, strict=True)
         condition = all_of([replace(field, compare=sign, bound=float(one.amount), unit=unit) for sign, one in signs])
         # In "the sum of the tips over $5" the field is also what is asked for.
         kept = [word for word in found.words if word.is_("spend") or (word in named and not found.groups["held"])]
-        bounded = Word(text_of(words), frozenset(["filter", "bounded"]), " ", condition)
-        frame.put(found, *kept, *found.groups["no"], bounded)
+        frame.put(found, *kept, *found.groups["no"], as_word(words, "filter", "bounded", value=condition))
     for found in frame.find_all(f"{_STATED} not? (a|any)? (it: column) (?! be|bounded)"):
         field = found.words[0].value
         question = f"Is any {field.name} other than zero written in this image?"
@@ -145,15 +144,10 @@ def _take_bounds(frame: Sentence) -> None:
         frame.replace(found, "filter", value=check)
 
 
-def _measured_in(unit: str, frame: Sentence) -> Check:
-    names = (name for name, own in _UNITS.items() if own and in_measure(Decimal(1), unit, own))
-    return found.words[0].value if (found := frame.find("numeric")) else _number_field(next(names, f"amount in {unit}"))
-
-
 def _take_names(draft: Draft) -> None:
     frame = draft.sentence
-    for found in frame.find_all("(^|!mention&!for) (it: card|cash) (?! content)"):
-        bound = "card" if found.words[0].is_("card") else "cash"
+    for found in frame.find_all("(^|!mention&!for) (it: card|cash|transfer) (?! content)"):
+        bound = next(tag for tag in ("card", "cash", "transfer") if found.words[0].is_(tag))
         frame.replace(found, "filter", "paid", "listable", value=replace(PAYMENT, compare="=", bound=bound))
     for found in frame.find_all(_NAME):
         text = found.words[0].value if found.words[0].is_("quote") else re.sub(r"['’]s$", "", text_of(found.words))
@@ -181,6 +175,8 @@ def _named(draft: Draft, found: Found, text: str) -> Check | None:
     is_described = fits(before, "(have|with) not? a !bill&!total&!spend* $ | (image|one|them|which) be not? $")
     if not is_name and (any_is(words, "visual", "trait", "comparative", "category") or is_described > is_compound):
         return None
+    if not is_name and not any_is(words, "service") and fits(before, "spend (in|for) $"):
+        return None  # a bill for rent says so, but one for toys need not
     shorter = [text_of(words[:-1])] * words[-1].is_("shop") + [text.removesuffix("s")] * (len(text) > 4)
     is_placed = is_name or is_compound or fits(before, f"{_BEFORE_A_NAME} (the|a|me|all)* $")
     if is_placed and (standing := next((one for one in (text, *shorter) if draft.mentions(one)), None)):

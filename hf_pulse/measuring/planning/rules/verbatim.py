@@ -32,7 +32,7 @@ def as_written(draft: Draft) -> Plan | None:
         return None
     if not draft.form and (found := sentence.find(_EACH)):
         sentence.put(found, _THIS._replace(text="for this image") if found.words[0].is_("per") else _THIS)
-        return draft.copy(found.words).plan("each", "per", value=Check(sentence.text, "text"))
+        return draft.copy(found.words).plan("each", "per", value=Check(text_of(sentence), "text"))
     if draft.files.is_one_document(draft.numbers) or sentence.has("howmuch .* me | spend"):
         return None
     if found := sentence.find(_THE_ONE_WITH):
@@ -40,10 +40,10 @@ def as_written(draft: Draft) -> Plan | None:
         # A long description may hold the end of the question, as in "What is the man in the photo with a dog wearing?".
         if fits(found.words, f"(with|of|have) {SIMPLE} $") or sentence.words[found.end :][1:]:
             sentence.put(found, _THIS)
-        return scope.plan("lookup", value=Check(sentence.text, "text"))
-    if found := sentence.find("(^ .{1,3} (do|be) me .{0,4} (at|from) | in the) (it: name+) (stop|$|bill&!plural)"):
+        return scope.plan("lookup", value=Check(text_of(sentence), "text"))
+    if found := sentence.find("((do|be) me .{0,4} (at|from) | in the (?= name+ bill)) (it: name+) (stop|$|bill)"):
         check = written(text_of(found.words).removesuffix("'s"))
-        return Plan("lookup", value=Check(sentence.text, "text"), checks=(check,), among=draft.among)
+        return Plan("lookup", value=Check(text_of(sentence), "text"), checks=(check,), among=draft.among)
     return None
 
 
@@ -51,7 +51,7 @@ def _of_named(draft: Draft, is_open: bool) -> Plan | None:
     sentence, numbers = draft.sentence, draft.numbers
     if draft.is_about_documents:  # the answer is searched for
         return None
-    if numbers[1:] or sentence.has("prose|other|reference") or not is_open:
+    if numbers[1:] or sentence.has("other|reference" if draft.form else "prose|other|reference") or not is_open:
         names_others = sentence.has("other|reference|which (image|one|of)|^ which") and not sentence.has("timed")
         if not draft.among or names_others or not sentence.has("timed|byname|ofvideo"):
             return None
@@ -61,7 +61,7 @@ def _of_named(draft: Draft, is_open: bool) -> Plan | None:
         return None
     for found in sentence.find_all("place|timed"):
         sentence.put(found, _THIS._replace(text="in this image") if found.words[0].is_("timed") else _THIS)
-    return Plan("lookup", value=Check(sentence.text, "text"), among=draft.among)
+    return Plan("lookup", value=Check(text_of(sentence), "text"), among=draft.among)
 
 
 def _spread(frames: Sequence[int]) -> tuple[int, ...]:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ....inputs.questions.clips import Period, clock, read_times
 from ...plans.plan import Plan
-from ..words.sentence import Sentence, any_is, fits, implied, text_of
+from ..words.sentence import Sentence, any_is, as_word, fits, text_of
 from .descriptions import take_descriptions
 from .draft import Draft, NoPlanError, UnanswerableError
 from .logic import combine
@@ -26,6 +26,7 @@ _PERIODS = {
 }
 _TRAILING = "any|at|enter|leave|first|last|start|moment|before|after|early|late|happens|for|the|in"
 _NAMES_CLIPS = "(which|ask|^) (of|the|all|one|any|me)* video (?! colon) | which be a video"
+_IS_OPEN = "what (be|do) (?! the? (first|last|moment|early|late|howlong)) | (what|where) .* timed | counting"
 _WHEN = "^ (?= .* (when|lastseen|moment|where|unit))"
 # The first that is found gives the operator, and the tags of the words for which that stands.
 _OPERATORS = {
@@ -85,10 +86,9 @@ def about_videos(draft: Draft) -> Plan | None:
         frame.words.append(found.words[0])
     for found in frame.find_all("(it: the (first|last)) content"):  # When is the first car?
         frame.put(found, *found.words[::-1])
-    is_open = frame.has("what (be|do) (?! the (first|last|moment|early|late)) | (what|where) .* timed | counting")
-    if is_open or draft.form == "text":
+    if frame.has(_IS_OPEN) or draft.form == "text":
         return None
-    asks = [implied("whether")] if is_verdict(draft) else [implied("when")] * (draft.form == "period")
+    asks = [as_word((), "whether")] if is_verdict(draft) else [as_word((), "when")] * (draft.form == "period")
     take_descriptions(draft, _TRAILING)
     take_checks(draft)
     combine(frame)
@@ -107,7 +107,7 @@ def _in_sequence(draft: Draft) -> Plan | None:
     end = relation or sentence.find("(which|open) .* (it: first|last|early|late) .* content .* or .* content")
     if end is None:
         return None
-    sentence.put(end, implied("seen"), implied("stop"), implied("seen"))
+    sentence.put(end, as_word((), "seen"), as_word((), "stop"), as_word((), "seen"))
     take_descriptions(draft, _TRAILING)
     take_checks(draft)
     checks = [replace(word.value, name=word.text) for word in sentence if word.is_("filter")]

@@ -41,7 +41,7 @@ def take_checks(draft: Draft) -> None:
     for found in frame.find_all("described"):
         word, before, after = found.words[0], frame.words[: found.start], frame.words[found.end :]
         check = _check_for(draft, word.value, before, after)
-        frame.put(found, word._replace(tags=word.tags - {"described"} | {"filter", "pictured"}, value=check))
+        frame.replace(found, "filter", "pictured", *word.tags - {"described"}, value=check)
 
 
 def _check_for(draft: Draft, words: Sequence[Word], before: Sequence[Word], after: Sequence[Word]) -> Check:

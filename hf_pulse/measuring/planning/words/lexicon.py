@@ -1,8 +1,8 @@
 """The phrases that the planner knows in each language, and their tags.
 
 A line of en.txt, de.txt or es.txt gives tags in brackets, then phrases parted by commas. `(a|b|)` stands for each of
-its alternatives, and `~word` also for that word with a letter left out or two swapped. A phrase that is on several
-lines has the tags of them all.
+its alternatives, and `~word` also for that word with a letter left out or two swapped. Phrases after `//` are also
+`plural`. A phrase that is on several lines has the tags of them all.
 """
 
 import functools
@@ -14,7 +14,7 @@ from collections.abc import Iterator, Mapping
 from importlib.resources import files
 
 LANGUAGES = ("en", "de", "es")
-TOKEN = re.compile(r"[QqHh][1-4]\b|\d+(?:[.,]\d+)*(?:st|nd|rd|th)?|[^\W\d_]+(?:['’][^\W\d_]{1,2}\b)?|[<>]=|\S")
+TOKEN = re.compile(r"[Qq][1-4]\b|\d+(?:[.,]\d+)*(?:st|nd|rd|th)?|[^\W\d_]+(?:['’][^\W\d_]{1,2}\b)?|[<>]=|\S")
 Lexicon = Mapping[tuple[str, ...], frozenset[str]]
 
 
@@ -26,16 +26,20 @@ def plain(word: str) -> str:
 
 @functools.cache
 def lexicon_of(language: str) -> Lexicon:
-    from babel.dates import get_month_names
+    from babel.dates import get_day_names, get_month_names
 
     tags = defaultdict[tuple[str, ...], set[str]](set)
     for line in (files(__package__) / f"{language}.txt").read_text(encoding="utf-8").splitlines():
         if entry := re.fullmatch(r"\[([a-z0-9 ]+)\] (.+)", line):
-            for phrase in itertools.chain.from_iterable(map(_spellings, entry[2].split(", "))):
-                tags[tuple(map(plain, TOKEN.findall(phrase)))].update(entry[1].split())
+            for more, phrases in zip(("", " plural"), entry[2].split(" // "), strict=False):
+                for phrase in itertools.chain.from_iterable(map(_spellings, phrases.split(", "))):
+                    tags[tuple(map(plain, TOKEN.findall(phrase)))].update(f"{entry[1]}{more}".split())
     for number, name in get_month_names("wide", locale=language).items():
         for spelling in (name, name[:3], "sept" * (number == 9)) if language == "en" else (name,):
             tags[plain(spelling),].update(["months", "monthname", f"m{number}"])
+    for number, name in get_day_names("wide", locale=language).items():
+        for spelling in (name, f"{name}s"):
+            tags[plain(spelling),].update(["dayname", f"d{number}"])
     return {phrase: frozenset(own) for phrase, own in tags.items()}
 
 

@@ -48,7 +48,7 @@ class Sentence:
     `it`, then that is what was found, and the rest is its context.
 
     >>> sentence = Sentence(Word(text, frozenset([tag])) for text, tag in [("top", "high"), ("3", "number")])
-    >>> text_of(sentence.take("high (it: number)").words), sentence.text
+    >>> text_of(sentence.take("high (it: number)").words), text_of(sentence)
     ('3', 'top')
     """
 
@@ -57,10 +57,6 @@ class Sentence:
 
     def __iter__(self) -> Iterator[Word]:
         return iter(self.words)
-
-    @property
-    def text(self) -> str:
-        return text_of(self.words)
 
     def has(self, *patterns: str) -> bool:
         """Say whether any of the patterns is found."""
@@ -87,10 +83,10 @@ class Sentence:
             yield found
             start = max(found.end + len(self.words) - size, start + (size == len(self.words)))
 
-    def take(self, pattern: str, *tags: str, value: Any = None) -> Found | None:
+    def take(self, pattern: str, *tags: str) -> Found | None:
         """Remove what is found. With `tags`, one word with those tags stands in its place."""
         if found := self.find(pattern):
-            self.replace(found, *tags, value=value)
+            self.replace(found, *tags)
         return found
 
     def retag(self, pattern: str, *tags: str) -> None:
@@ -99,7 +95,7 @@ class Sentence:
             self.replace(found, *tags)
 
     def replace(self, found: Found, *tags: str, value: Any = None) -> None:
-        self.put(found, *([Word(text_of(found.words), frozenset(tags), found.words[0].lead, value)] if tags else []))
+        self.put(found, *([as_word(found.words, *tags, value=value)] if tags else []))
 
     def put(self, found: Found, *words: Word) -> None:
         self.words[found.start : found.end] = words
@@ -113,9 +109,9 @@ def one_of(*patterns: str) -> str:
     return f"({' | '.join(patterns)})"
 
 
-def implied(*tags: str) -> Word:
-    """Make a word that the question leaves unsaid."""
-    return Word("", frozenset(tags), "")
+def as_word(words: Sequence[Word], *tags: str, value: Any = None) -> Word:
+    """Make one word of several, or of none where the question leaves it unsaid."""
+    return Word(text_of(words), frozenset(tags), words[0].lead if words else "", value)
 
 
 @functools.cache
@@ -128,5 +124,6 @@ def _compiled(pattern: str) -> re.Pattern[str]:
             return f"(?:<{''.join(tags)}[^>]*>)"
         return "(?:<[^>]*>)" if match[3] else ""
 
-    # The "!" of a negative lookahead is not that of a tag.
-    return re.compile("(?!".join(_ELEMENT.sub(element, part) for part in pattern.split("(?!")))
+    # A word may have several of the tags in "(a|b)*", and trying each again would take exponential time.
+    parts = re.sub(r"\((?=[\w!&|]+\))", "(?>", pattern).split("(?!")  # that "!" is not a tag's
+    return re.compile("(?!".join(_ELEMENT.sub(element, part) for part in parts))

@@ -3,14 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
-from typing import NamedTuple
 
 from ....inputs.questions.numerals import in_words
 from ...values.amounts import Quantity, find_quantities, read_quantity
 from ...values.dates import find_dates
 from ...values.units import is_currency
 from .lexicon import LANGUAGES, TOKEN, Lexicon, lexicon_of, plain
-from .sentence import Sentence, Word, any_is, text_of
+from .sentence import Sentence, Word, any_is, as_word
 
 _LONGEST_PHRASE = 6
 _QUOTE = re.compile(r'"([^"]+)"|[“„]([^“”]+)[”“]|«([^»]+)»|(?<!\w)[\'‘]([^\'‘’]+)[\'’](?!\w)')
@@ -27,17 +26,10 @@ _ABBREVIATION = re.compile(r"(?:Mrs?|Ms|Dr|St|Co|Inc|Ltd|Bros|[A-Z])\.(?= \w|[A-
 _NOUN = (
     "indefinite (it: (?! image|video|number|nth|total|sum|mean|high|low|over|under|describe|prose|difference|of|one"
     "|mention|caption|duplicate|in|the|a|differ|odd|common|per|place|content|stop|comma|colon|or|and|period|months"
-    "|dayname|equal|share|thing (rel|common)) .)"
+    "|dayname|equal|share|howmany|thing (rel|common)) .)"
 )
 
-
-class Span(NamedTuple):
-    """These characters of the question are one word."""
-
-    start: int
-    end: int
-    tags: tuple[str, ...]
-    value: object = None
+Span = tuple[int, int, tuple[str, ...], object]  # the start and end of what is one word, and its tags and value
 
 
 def tagged(text: str, files: Sequence[Span] = ()) -> Sentence:
@@ -45,8 +37,10 @@ def tagged(text: str, files: Sequence[Span] = ()) -> Sentence:
     language = _language_of(text)
     lexicon = lexicon_of(language)
     words = _with_phrases(_with_names(list(_tokens(text, files, lexicon)), language), lexicon)
-    sentence = Sentence(_with_numbers(_with_compounds(words)), language)
+    sentence = Sentence(_with_numbers(words), language)
     sentence.retag(_NOUN, "content")
+    for found in sentence.find_all("what&be"):
+        sentence.put(found, *found.words, as_word((), "be"))
     return sentence
 
 
@@ -60,25 +54,26 @@ def _language_of(text: str) -> str:
 def _spans(text: str, lexicon: Lexicon) -> Iterator[Span]:
     for match in _QUOTE.finditer(text):
         words = next(filter(None, match.groups())).strip()
-        yield Span(*match.span(), ("quote", "content", *["long"] * (words.count(" ") > 1)), words)
+        yield (*match.span(), ("quote", "content", *["long"] * (words.count(" ") > 1)), words)
     for written in find_dates(text):
         days = [day.isoformat() for day in written.readings]
-        yield Span(written.start, written.end, ("fulldate",) if len(days) == 1 else ("ambiguous",), days[0])
+        yield (written.start, written.end, ("fulldate",) if len(days) == 1 else ("ambiguous",), days[0])
     for tag, pattern in _PATTERNS.items():
-        yield from (Span(*match.span(), (tag,), match[0]) for match in re.finditer(pattern, text))
+        yield from ((*match.span(), (tag,), match[0]) for match in re.finditer(pattern, text))
     for quantity, start, end in find_quantities(text):
         # "2 in" and "3 days" are two words each.
         own = lexicon.get((plain(TOKEN.findall(text[start:end])[-1]),), frozenset())
         if quantity.unit and own.isdisjoint(["in", "a", "unit", "period"]):
-            yield Span(start, end, ("number", "money" if is_currency(quantity.unit) else "measure"), quantity)
+            kinds = ["money"] if is_currency(quantity.unit) else ["measure", *own & {"weight", "volume"}]
+            yield (start, end, ("number", *kinds), quantity)
 
 
 def _tokens(text: str, files: Sequence[Span], lexicon: Lexicon) -> Iterator[Word]:
     """A word that the lexicon may know has no tags yet. Of two spans that overlap, the first found counts."""
     spans: dict[int, Span] = {}
     for span in (*files, *_spans(text, lexicon)):
-        if all(span.end <= other.start or other.end <= span.start for other in spans.values()):
-            spans[span.start] = span
+        if all(span[1] <= start or stop <= span[0] for start, stop, *_ in spans.values()):
+            spans[span[0]] = span
     at, lead = 0, ""
     while at < len(text):
         token = TOKEN.match(text, at)
@@ -128,27 +123,13 @@ def _with_phrases(tokens: Sequence[Word], lexicon: Lexicon) -> Iterator[Word]:
             tags = lexicon.get(tuple(plain(one.text) for one in run), frozenset())
             goes_on = any_is(tokens[at + len(run) :][:1], "number") and tags & {"ormore", "orless"}  # 5 or over 9
             if tags and not (goes_on and run[1:]):
-                yield Word(text_of(run), tags, word.lead)
+                yield as_word(run, *tags)
                 at += len(run)
                 break
         else:
-            yield word if word.tags else _unknown(word)
+            endings = [tag for tag, ending in _ENDINGS.items() if re.search(ending, word.text)]
+            yield word.tagged(*word.tags or (["content", *endings] if re.match(r"[\w$%]", word.text) else ["so"]))
             at += 1
-
-
-def _unknown(word: Word) -> Word:
-    if not word.text[0].isalnum() and word.text not in "$%":
-        return word.tagged("so")
-    return word.tagged("content", *(tag for tag, ending in _ENDINGS.items() if re.search(ending, word.text)))
-
-
-def _with_compounds(tokens: Iterator[Word]) -> Iterator[Word]:
-    """A known word that a hyphen joins to an unknown one is part of it, as in "walk-in wardrobe"."""
-    words = list(tokens)
-    for at, word in enumerate(words):
-        joined = [*words[at - 1 : at] * (word.lead == "-"), *(one for one in words[at + 1 :][:1] if one.lead == "-")]
-        is_part = any_is(joined, "content") and not word.is_("content", "bill", "not", "high", "low", "nth")
-        yield word.tagged("content") if is_part else word
 
 
 def _with_numbers(words: Iterator[Word]) -> list[Word]:
@@ -157,8 +138,7 @@ def _with_numbers(words: Iterator[Word]) -> list[Word]:
     for word in words:
         if word.is_("number") and word.value is None:
             if joined and joined[-1].is_("number") and joined[-1].text[0].isalpha():
-                before = joined.pop()
-                word = Word(text_of([before, word]), frozenset(["number"]), before.lead)
+                word = as_word([joined.pop(), word], "number")
             spelt = in_words(word.text)
             word = word._replace(value=Quantity(Decimal(spelt.value))) if spelt else word.tagged("content")
         joined.append(word)
