@@ -14,6 +14,7 @@ from ..settings import read_json
 from . import DEFAULT_MODEL
 
 if TYPE_CHECKING:
+    from peft import PeftModel
     from transformers import PreTrainedModel
 
 PULSE_CONFIG, IMAGE_FILE, _PEFT_CONFIG = "pulse_config.json", "image_settings.json", "adapter_config.json"
@@ -65,26 +66,35 @@ def taught_with(model: "PreTrainedModel") -> Taught | None:
     return TAUGHT_MODELS.get(model, Taught({"taught": True, "max_cycles": None}, _WHOLE_IMAGES) if has_shape else None)
 
 
-def merged(model: "PreTrainedModel", adapter: str | os.PathLike[str]) -> "PreTrainedModel":
-    """Returns the model with the adapter added into its weights, so that it runs as fast as before."""
+def attached(model: "PreTrainedModel", adapter: str | os.PathLike[str], trainable: bool = False) -> "PeftModel":
+    """Returns the model with the adapter beside its weights, or says why it does not fit."""
     peft = require("peft", "teach")
     config = peft.PeftConfig.from_pretrained(os.fspath(adapter))
+    config.inference_mode = not trainable
     base = config.base_model_name_or_path or model.name_or_path
     misfit = "does not fit" if base == model.name_or_path else f"was made for {base}, and does not fit"
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="peft")  # of lost keys and tied weights, which are dealt with here
+        warnings.filterwarnings("ignore", module="peft")  # of lost keys, which are dealt with here
         try:
             adapted, renamed = peft.PeftModel(model, config), getattr(model, "_checkpoint_conversion_mapping", None)
-            keys = adapted.load_adapter(os.fspath(adapter), "default", key_mapping=renamed)
+            keys = adapted.load_adapter(os.fspath(adapter), "default", is_trainable=trainable, key_mapping=renamed)
             if not config.is_prompt_learning:
                 _require_all_placed(keys.missing_keys, keys.unexpected_keys)
         except (RuntimeError, ValueError) as error:
             raise ValueError(f"the adapter {adapter} {misfit} {model.name_or_path}: {error!s:.400}") from error
+    return adapted
+
+
+def merged(model: "PreTrainedModel", adapter: str | os.PathLike[str]) -> "PreTrainedModel":
+    """Returns the model with the adapter added into its weights, so that it runs as fast as before."""
+    adapted = attached(model, adapter)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="peft")  # of tied weights, which are dealt with here
         try:
             _untie(adapted)
             return adapted.merge_and_unload()
         except (AttributeError, RuntimeError, TypeError, ValueError) as error:
-            kind = config.peft_type.value
+            kind = adapted.active_peft_config.peft_type.value
             raise ValueError(f"the {kind} adapter {adapter} cannot be merged into the weights: {error}") from error
 
 

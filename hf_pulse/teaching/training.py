@@ -1,7 +1,7 @@
 """A LoRA, trained by transformers' `Trainer`, which also gives checkpoints, resuming and several GPUs."""
 
-import sys
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,6 +24,14 @@ from .spelling import Spelt
 _CHECKPOINT_EVERY, _LOG_EVERY = 20, 10  # steps
 
 
+class Labelled(NamedTuple):
+    """A question, and what marks an answer to it. `gold` tells a run from one with other labels."""
+
+    question: Question
+    is_right: Callable[[str], bool]
+    gold: str | None = None
+
+
 class Example(NamedTuple):
     """`instruction` follows the question in the prompt."""
 
@@ -35,20 +43,35 @@ class Example(NamedTuple):
 Lesson = Sequence[Example]  # about the same images; one step of training
 
 
+def job_for(backend: Backend, questions: Sequence[Question]) -> Job:
+    entries = [Entry(question, question) for question in questions]
+    return Job(backend=backend, method=configure("pulse"), entries=entries, label="pulse")
+
+
 def pass_for(backend: Backend, lesson: Lesson, strength: float) -> Pass:
     """The prompts are made as `ask` makes them, with the images' features from the cache."""
     first, chats = lesson[0], [example.question.chat(example.instruction) for example in lesson]
-    job = Job(
-        backend=backend, method=configure("pulse"), entries=[Entry(first.question, first.question)], label="pulse"
-    )
-    inputs = job.prepare(lambda _: first.instruction)[1]
+    inputs = job_for(backend, [first.question]).prepare(lambda _: first.instruction)[1]
     return packed(backend, inputs, chats, [example.reply for example in lesson], strength)
 
 
+def with_new_adapter(backend: Backend, config: TeachingConfig) -> PeftModel:
+    scoped_cache(backend)  # the features are filed under the weights as they are now; the adapter does not touch them
+    set_seed(config.seed)
+    alpha = config.rank * (4 if config.pulse.taught else 2)  # `taught_with` knows a taught adapter by the 4
+    lora = LoraConfig(r=config.rank, lora_alpha=alpha, target_modules=_adapted_layers(backend))
+    return get_peft_model(backend.model, lora)
+
+
 def train(
-    backend: Backend, lessons: Sequence[Lesson], config: TeachingConfig, folder: Path, progress: bool
-) -> PeftModel:
-    """Returns the model with its trained adapter. It resumes from, and saves, checkpoints in `folder`."""
+    backend: Backend,
+    adapted: PeftModel,
+    lessons: Sequence[Lesson],
+    config: TeachingConfig,
+    folder: Path,
+    progress: bool,
+) -> None:
+    """Trains the adapter on the lessons. It resumes from, and saves, checkpoints in `folder`."""
     groups = [[lesson] if can_pack(backend) else [[example] for example in lesson] for lesson in lessons]
 
     class Pupil(Trainer):
@@ -57,18 +80,14 @@ def train(
             logits, targets = torch.cat([one.logits(model) for one in passes]), [one.targets for one in passes]
             return torch.nn.functional.cross_entropy(logits, torch.cat(targets).to(logits.device))
 
-    scoped_cache(backend)  # the features are filed under the weights as they are now; the adapter does not touch them
-    set_seed(config.seed)
-    lora = LoraConfig(r=config.rank, lora_alpha=4 * config.rank, target_modules=_adapted_layers(backend))
-    adapted, arguments = get_peft_model(backend.model, lora), _arguments(backend, config, len(groups), folder, progress)
+    arguments = arguments_for(backend, config, len(groups), folder, progress)
     trainer = Pupil(adapted, arguments, lambda batch: {"lesson": batch[0]}, train_dataset=range(len(groups)))
     trainer.remove_callback(PrinterCallback)
     with backend.gating():
-        trainer.train(resume_from_checkpoint=_last_checkpoint(folder))
-    return adapted.eval()
+        trainer.train(resume_from_checkpoint=last_checkpoint(folder))
 
 
-def _last_checkpoint(folder: Path) -> str | None:
+def last_checkpoint(folder: Path) -> str | None:
     """A kill or a power cut can leave the latest one with files missing or empty. Its state is written last."""
     for checkpoint in sorted(folder.glob("checkpoint-*"), key=lambda path: -int(path.name.rpartition("-")[2])):
         with suppress(OSError, ValueError):
@@ -92,7 +111,7 @@ def _adapted_layers(backend: Backend) -> str:
     return rf".*{path.split('.')[-2]}\.layers\.({'|'.join(map(str, upper))})\.({'|'.join(sorted(linear))})"
 
 
-class _Arguments(TrainingArguments):
+class OnOneDevice(TrainingArguments):
     """Trains on the one device that this process has. `Trainer` would take cuda:0, and split a lesson over all GPUs."""
 
     @property
@@ -105,8 +124,17 @@ class _Arguments(TrainingArguments):
         return self.distributed_state.device
 
 
-def _arguments(backend: Backend, config: TeachingConfig, steps: int, folder: Path, progress: bool) -> TrainingArguments:
-    arguments = _Arguments(
+def arguments_for(
+    backend: Backend,
+    config: TeachingConfig,
+    steps: int,
+    folder: Path,
+    progress: bool,
+    kind: type[OnOneDevice] = OnOneDevice,
+    **changes: object,
+) -> TrainingArguments:
+    usual = functools.partial(
+        kind,
         output_dir=str(folder),
         use_cpu=backend.device.type == "cpu",
         fp16=backend.model.dtype == torch.float16 and backend.device.type == "cuda",
@@ -118,7 +146,7 @@ def _arguments(backend: Backend, config: TeachingConfig, steps: int, folder: Pat
         seed=config.seed,
         save_steps=_CHECKPOINT_EVERY,
         save_total_limit=2,
-        logging_steps=_LOG_EVERY if progress else sys.maxsize,
+        logging_steps=_LOG_EVERY,  # alike in all processes, since they gather the loss to log it
         disable_tqdm=not progress,
         report_to="none",
         remove_unused_columns=False,
@@ -126,6 +154,7 @@ def _arguments(backend: Backend, config: TeachingConfig, steps: int, folder: Pat
         ddp_find_unused_parameters=True,  # a mixture of experts leaves some out
         ddp_broadcast_buffers=False,  # that happens in every pass, and the processes' lessons differ in their passes
     )
+    arguments = usual(**changes)
     arguments.distributed_state.device = backend.device
     if backend.device.type == "cuda":
         torch.cuda.set_device(backend.device)

@@ -13,8 +13,9 @@ from hf_pulse.generation.focus.prompt import instruction, without_instruction
 from hf_pulse.inputs.questions.question import Question
 from hf_pulse.models.backend import Backend
 from hf_pulse.teaching.config import TeachingConfig
-from hf_pulse.teaching.course import Labelled, example_of, worked_sets
+from hf_pulse.teaching.course import example_of, worked_sets
 from hf_pulse.teaching.drawing import KINDS
+from hf_pulse.teaching.training import Labelled
 
 
 @pytest.fixture

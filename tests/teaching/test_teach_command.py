@@ -100,7 +100,7 @@ def test_training_stays_on_the_gpu_that_the_model_is_on(tmp_path, monkeypatch):
     chosen, backend = [], SimpleNamespace(device=torch.device("cuda:1"), model=SimpleNamespace(dtype=torch.float32))
     monkeypatch.setattr(torch.cuda, "set_device", chosen.append)
     try:
-        arguments = training._arguments(backend, TeachingConfig(), 1, tmp_path, False)  # noqa: SLF001
+        arguments = training.arguments_for(backend, TeachingConfig(), 1, tmp_path, False)
         assert [arguments.device, Accelerator().device, chosen[-1]] == [backend.device] * 3
     finally:
         AcceleratorState._reset_state(reset_partial_state=True)  # noqa: SLF001
