@@ -12,6 +12,7 @@ from hf_pulse.cli.main import main
 from hf_pulse.measuring.engines.protocol import Excerpt, Request
 from hf_pulse.measuring.engines.served.connection import ServerError
 from hf_pulse.measuring.engines.served.engine import ServedEngine
+from media import write_text_pages
 from mock_server import COLOURS, MODEL, is_probe, parts_of, pictures_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:skipped")
@@ -105,6 +106,16 @@ def test_a_text_that_a_filter_refuses_costs_only_its_page(served, photos, fault)
     engine, texts = engine_of(pulse, photos), [Excerpt("poison TOTAL 1.00", page=1), Excerpt("TOTAL 4.50", page=2)]
     assert [reply.text for reply in engine.read("Total?", texts, 8)] == ["", "4.50"]
     assert list(engine.pictures.skipped) == [1] and "1.png: the server" in engine.pictures.skipped[1]
+
+
+def test_a_bill_that_a_filter_refuses_has_a_note_on_its_row(served, tmp_path):
+    for name in ("bread", "poison"):
+        write_text_pages(tmp_path / f"{name}.pdf", [f"Corner Shop\nItem {name}\nPaid at till two\nThank you\n" * 3])
+    _, pulse = served(fault=lambda body: 400 if "poison" in str(parts_of(body, "text")) else "bread")
+    pulse.detail = "text"
+    bread, poison = pulse.table(tmp_path, ["What was bought?"]).rows
+    assert (bread["What was bought?"], poison["What was bought?"]) == ("bread", None)
+    assert "answered 400" in poison["note"]
 
 
 @pytest.mark.parametrize("thinks", ["hidden", "counted", "refused"])
