@@ -3,7 +3,7 @@
 from hf_pulse import PulseFocusConfig
 from hf_pulse.generation.decoding.replies import Reply
 from hf_pulse.inputs.answers.result import build_result
-from hf_pulse.measuring.query.pipeline import measure
+from hf_pulse.measuring.running.pipeline import measure
 from hf_pulse.measuring.sources.lines import Line
 from hf_pulse.methods.measured.tasks import task_for
 

@@ -14,8 +14,8 @@ from hf_pulse.inputs.questions.asked import TextQuestion
 from hf_pulse.measuring.engines.indexing import index_for
 from hf_pulse.measuring.engines.local.engine import LocalEngine
 from hf_pulse.measuring.plans.plan import Planned
-from hf_pulse.measuring.query.outcome import Task
-from hf_pulse.measuring.query.pipeline import measure
+from hf_pulse.measuring.running.answer import Task
+from hf_pulse.measuring.running.pipeline import measure
 from hf_pulse.measuring.sources.texts import Texts
 from hf_pulse.models.backend import Backend
 from hf_pulse.models.loading import DEFAULT_MODEL, load_for_command

@@ -16,11 +16,11 @@ from ..measuring.planning.columns import measure_for
 from ..measuring.plans.checks import Check
 from ..measuring.plans.columns import Column, parse_columns
 from ..measuring.plans.plan import Plan
-from ..measuring.query.evidence import key_of
-from ..measuring.query.from_table import TableEvidence, TablePages, check_for
-from ..measuring.query.outcome import MeasuredAnswer, Task
-from ..measuring.query.table_rows import table_rows
-from ..measuring.sql.files import checked_statement
+from ..measuring.query.files import checked_statement
+from ..measuring.running.answer import MeasuredAnswer, Task
+from ..measuring.running.evidence import key_of
+from ..measuring.running.from_table import TableEvidence, TablePages, check_for
+from ..measuring.running.table_rows import table_rows
 from ..measuring.tables.kept import KeptTable
 from ..measuring.tables.spreadsheet import heading_key
 from ..methods.measured.layout import Layout

@@ -16,7 +16,7 @@ from ..measuring.planning.columns import measure_for
 from ..measuring.plans.columns import Column, parse_columns
 from ..measuring.plans.plan import CHOICES, Plan
 from ..measuring.plans.saved import as_plan
-from ..measuring.sql.files import checked_statement
+from ..measuring.query.files import checked_statement
 from ..measuring.tables.table import Table
 from ..methods.jobs import host_of, job_for
 from ..methods.measured.workspace import Workspace

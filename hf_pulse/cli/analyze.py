@@ -16,8 +16,8 @@ from ..evaluation.tables import markdown_table
 from ..generation.tracing.page import page
 from ..generation.tracing.trace import FORMAT, Trace
 from ..storage.versioning import has_format
-from .common import progress, require_paths
-from .outputs import FIGURE_MAKER, replacing, require_writable, require_writable_folder, write_report
+from .common.arguments import progress, require_paths
+from .common.outputs import FIGURE_MAKER, replacing, require_writable, require_writable_folder, write_report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

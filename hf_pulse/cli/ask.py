@@ -12,8 +12,8 @@ from ..inputs.questions.question import Question
 from ..methods.options import configure, with_adapter
 from ..methods.served import require_served
 from ..methods.table import DEFAULT_METHOD, METHODS
-from .answers import add_output_arguments, deliver, require_outputs, show_notes
-from .common import (
+from .common.answers import add_output_arguments, deliver, require_outputs, show_notes
+from .common.arguments import (
     add_adapter_argument,
     add_cache_argument,
     add_config_arguments,
@@ -27,7 +27,7 @@ from .common import (
     require_model_arguments,
     streamer_to,
 )
-from .plans import add_plan_arguments, plan_from, print_plans
+from .common.plans import add_plan_arguments, plan_from, print_plans
 from .table import table_from
 
 

@@ -2,7 +2,7 @@
 
 import argparse
 
-from .common import add_placement_arguments, load, require_model_arguments
+from .common.arguments import add_placement_arguments, load, require_model_arguments
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

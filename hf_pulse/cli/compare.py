@@ -4,7 +4,7 @@ import argparse
 import json
 
 from ..evaluation.scoring.judge import Judge
-from .common import require_paths
+from .common.arguments import require_paths
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -9,7 +9,7 @@ from ..inputs.questions.choices import LETTERS
 from ..methods.table import DEFAULT_METHOD
 from ..models import DEFAULT_MODEL
 from ..models.adapters import PULSE_CONFIG, model_for, taught_config
-from .common import (
+from .common.arguments import (
     add_cache_argument,
     add_model_arguments,
     cache_from,
@@ -19,7 +19,7 @@ from .common import (
     require_model_arguments,
     streamer_to,
 )
-from .outputs import require_writable, write_report
+from .common.outputs import require_writable, write_report
 
 _METHODS = {"direct": "stock generation", DEFAULT_METHOD: "the model checks each image, and code combines the results"}
 _TAUGHT = "a taught model plans, looks and concludes by itself, with no choices given"

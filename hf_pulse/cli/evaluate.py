@@ -16,7 +16,7 @@ from ..methods.served import require_served
 from ..methods.table import METHODS
 from ..models.adapters import model_for
 from ..settings import read_json, refuse_unknown
-from .common import (
+from .common.arguments import (
     add_adapter_argument,
     add_server_arguments,
     finish_import,
@@ -24,8 +24,8 @@ from .common import (
     require_paths,
     require_server_arguments,
 )
+from .common.outputs import require_writable_folder
 from .compare import add_judge_arguments, judge_from
-from .outputs import require_writable_folder
 
 NAME = "eval"
 

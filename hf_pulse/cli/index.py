@@ -6,7 +6,13 @@ from ..inputs.files.listing import list_images
 from ..inputs.files.names import require_present
 from ..models import require_batch_size
 from ..storage.cache import user_cache
-from .common import add_batch_argument, add_placement_arguments, finish_import, progress, require_model_arguments
+from .common.arguments import (
+    add_batch_argument,
+    add_placement_arguments,
+    finish_import,
+    progress,
+    require_model_arguments,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -16,7 +16,7 @@ from PIL import Image
 
 from ..storage.versioning import __version__
 from . import evaluate
-from .common import progress
+from .common.arguments import progress
 
 
 class _Parser(argparse.ArgumentParser):

@@ -9,8 +9,8 @@ from ..inputs.files.listing import list_images
 from ..inputs.files.names import require_present
 from ..measuring.plans.columns import KINDS
 from ..measuring.plans.saved import plan_file
-from .answers import add_output_arguments, deliver, require_outputs, show_notes
-from .common import (
+from .common.answers import add_output_arguments, deliver, require_outputs, show_notes
+from .common.arguments import (
     add_cache_argument,
     add_model_arguments,
     add_reading_arguments,

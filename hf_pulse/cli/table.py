@@ -26,7 +26,7 @@ from ..measuring.tables.record import Entry, Record, digest_of, file_of, from_fo
 from ..measuring.tables.spreadsheet import ENCODING, ERRORS, csv_line
 from ..measuring.tables.table import header, row_of
 from ..measuring.tables.updating import Update
-from .common import (
+from .common.arguments import (
     add_cache_argument,
     add_model_arguments,
     add_reading_arguments,
@@ -35,7 +35,7 @@ from .common import (
     pulse_from,
     require_model_arguments,
 )
-from .outputs import is_stream, naming_a_full_disk, replacing, require_writable
+from .common.outputs import is_stream, naming_a_full_disk, replacing, require_writable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -11,8 +11,15 @@ from ..inputs.files.names import require_present
 from ..models.adapters import taught_config
 from ..storage.cache import ImageCache, user_cache
 from ..teaching.config import LEAST_PICTURES, TeachingConfig
-from .common import add_cache_argument, add_model_arguments, finish_import, load, progress, require_model_arguments
-from .outputs import require_writable_folder
+from .common.arguments import (
+    add_cache_argument,
+    add_model_arguments,
+    finish_import,
+    load,
+    progress,
+    require_model_arguments,
+)
+from .common.outputs import require_writable_folder
 
 _MEMORY = 2**31  # questions come back to every picture, so its prefill is worth keeping
 _OPTIONS = {

@@ -10,7 +10,7 @@ from ..extras import require
 from ..methods.options import configure, option_names, reconfigure
 from ..methods.table import DEFAULT_METHOD, METHODS
 from ..settings import read_value
-from .common import (
+from .common.arguments import (
     add_cache_argument,
     add_config_arguments,
     add_model_arguments,
@@ -23,7 +23,7 @@ from .common import (
     require_model_arguments,
     require_paths,
 )
-from .outputs import replacing, require_writable, require_writable_folder
+from .common.outputs import replacing, require_writable, require_writable_folder
 
 _COMMA = re.compile(r',(?=(?:[^"]*"[^"]*")*[^"]*$)')  # outside quotes
 

@@ -1,17 +1,13 @@
 """PulseFocus as a method: the model writes its own plan and focus blocks."""
 
-from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 
-from ..generation.focus.loop import PulseFocusLoop
 from ..generation.focus.prompt import instruction
 from ..generation.focus.session import Session
 from ..generation.focus.taught import config_for
+from ..generation.jobs.focusing import decode
 from ..generation.jobs.job import Job
 from ..inputs.answers.result import Result
-from ..inputs.questions.chat import Chat
-from ..models.prompting.prompts import Inputs
 
 _TAGS_PER_IMAGE = 64
 
@@ -32,11 +28,3 @@ def _sweep_budget(job: Job) -> int:
     if job.config.sweep:
         return (most_images + 1) * (2 * (job.config.focus_budget or 192) + _TAGS_PER_IMAGE)
     return (most_images + 1) * 2 * _TAGS_PER_IMAGE if job.config.taught else 0
-
-
-def decode(job: Job, chats: Sequence[Chat], inputs: Inputs, session: Session, default_budget: int) -> list[Result]:
-    """A job's replies, through the loop."""
-    strategy, budget = PulseFocusLoop(session, job.streamer), job.budget(inputs, default_budget)
-    with job.backend.gating() if session.config.steers else nullcontext():
-        generated = job.generate(inputs, custom_generate=strategy, max_new_tokens=budget)
-    return job.results(chats, generated, session.replies(generated.output))

@@ -21,7 +21,7 @@ from ..measuring.engines.served.completions import Completion, answer_schema
 from ..measuring.engines.served.engine import ServedEngine
 from ..measuring.engines.served.messages import GLANCE, data_url
 from ..measuring.engines.served.server import Server
-from ..measuring.query.outcome import MeasuredAnswer
+from ..measuring.running.answer import MeasuredAnswer
 from ..settings import refuse_unknown
 from ..storage.cache import ImageCache
 from .measured.layout import Layout

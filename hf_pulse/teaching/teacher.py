@@ -12,10 +12,10 @@ from ..inputs.questions.question import Question
 from ..measuring.engines.local.engine import LocalEngine
 from ..measuring.plans.checks import Check
 from ..measuring.plans.plan import Plan
-from ..measuring.query.findings import matches
-from ..measuring.query.outcome import MeasuredAnswer, Task
-from ..measuring.query.pipeline import measure
 from ..measuring.reading.measurement import Measurement
+from ..measuring.running.answer import MeasuredAnswer, Task
+from ..measuring.running.conclusions import matches
+from ..measuring.running.pipeline import measure
 from ..measuring.sources.texts import Texts
 from ..methods.measured.tasks import task_for
 from ..models.backend import Backend

@@ -13,7 +13,7 @@ import pytest
 import tiny
 from hf_pulse import Result
 from hf_pulse.cli import ask as command
-from hf_pulse.cli import common
+from hf_pulse.cli.common import arguments as common
 from hf_pulse.cli.main import build_parser, main
 from hf_pulse.inputs.answers.cells import Cell
 from hf_pulse.methods.measured.workspace import Workspace
@@ -110,7 +110,7 @@ def test_a_failed_write_leaves_the_earlier_table_and_no_draft(run, monkeypatch):
 
     run([spent()], "--csv", "t.csv")
     before = Path("t.csv").read_bytes(), sorted(os.listdir())
-    monkeypatch.setattr("hf_pulse.cli.answers.measurement_rows", full)
+    monkeypatch.setattr("hf_pulse.cli.common.answers.measurement_rows", full)
     assert run([spent()], "--csv", "t.csv") == 1
     assert (Path("t.csv").read_bytes(), sorted(os.listdir())) == before
 

@@ -7,8 +7,8 @@ import pytest
 from PIL import Image, PngImagePlugin
 
 import tiny
+from hf_pulse.cli.common.outputs import replacing, require_writable, require_writable_folder
 from hf_pulse.cli.main import main
-from hf_pulse.cli.outputs import replacing, require_writable, require_writable_folder
 
 FORMATS = Path(__file__).parents[1] / "formats"
 FILES = {"config": "config-1.json", "trace": "trace-2.json", "journal": "pulse-b9ea8dc6cd4329b7.0.jsonl"}

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 import tiny
-from hf_pulse.cli import names
+from hf_pulse.cli.common import names
 from hf_pulse.cli.main import build_parser
 from hf_pulse.methods.table import METHODS
 from hf_pulse.models.devices.cpu import has_int8

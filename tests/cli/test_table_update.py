@@ -183,7 +183,7 @@ def test_a_kill_leaves_the_old_table_whole(model, monkeypatch, moment):
         places = {
             "reading": (model, "between"),
             "writing": (Sheet, "write"),
-            "renaming": ("hf_pulse.cli.outputs._move",),
+            "renaming": ("hf_pulse.cli.common.outputs._move",),
         }
         patch.setattr(*places[moment], kill)
         update()

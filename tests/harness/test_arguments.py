@@ -3,7 +3,7 @@
 import pytest
 
 from hf_pulse import PulseFocusConfig
-from hf_pulse.cli.common import config_from
+from hf_pulse.cli.common.arguments import config_from
 from hf_pulse.cli.main import build_parser
 from hf_pulse.harness.arguments import ModelArguments
 from hf_pulse.harness.generation import generation_for

@@ -12,9 +12,9 @@ from ..engines.json_requests import object_schema
 from ..engines.protocol import Engine, Request
 from ..plans.checks import OF_PIXELS, Check
 from ..plans.plan import Plan, Planned
+from ..query.files import checked_statement
 from ..sources.lines import LEAST_LINES
 from ..sources.texts import Pages
-from ..sql.files import checked_statement
 
 _BUDGET, _MOST_NAMED, _MOST_COLUMNS, _MOST_IN_VIEW = 1024, 30, 16, 20
 _TYPES = ("bool", "count", "number", "date", "text", "choice", "list", "caption", *OF_PIXELS)

@@ -1,1 +1,1 @@
-"""Running a plan on an engine. Nothing here needs torch or tokens."""
+"""One `SELECT` over the table `files`, run by DuckDB. No model runs here."""

@@ -4,7 +4,7 @@ import re
 import sys
 from collections.abc import Sequence
 
-from ...measuring.query.outcome import MeasuredAnswer, by_relevance
+from ...measuring.running.answer import MeasuredAnswer, by_relevance
 
 Part = tuple[str, tuple[int, ...] | None]  # a text, and the images that are in focus after it, if that changes them
 TAGS = ("<plan>", "END</plan>\nSummary:", "\n<answer>", "</answer>")  # that every reply has

@@ -8,17 +8,17 @@ import torch
 from ...baselines.free import in_sentences
 from ...baselines.stock import direct
 from ...generation.decoding.replies import Reply
+from ...generation.jobs.focusing import decode
 from ...generation.jobs.job import Job
 from ...generation.jobs.request import Entry
 from ...inputs.answers.result import Result, build_result
 from ...inputs.files.images import read_ahead
 from ...inputs.files.names import ImageError, ImageSource
 from ...inputs.questions.chat import MAX_IMAGES, Chat
-from ...measuring.query.outcome import MeasuredAnswer, by_relevance
+from ...measuring.running.answer import MeasuredAnswer, by_relevance
 from ...models import ContextError
 from ...models.prompting.prompts import Inputs
 from ...storage.cache import PassingCache
-from ..focus import decode
 from .engines import engine_for
 from .session import MeasuredSession, shared_gate
 from .transcript import SpeltLayout, room_in

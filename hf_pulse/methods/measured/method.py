@@ -8,7 +8,7 @@ from ...generation.jobs.request import Entry, Request
 from ...inputs.answers.result import Result
 from ...inputs.files.names import ImageError, ImageSource
 from ...inputs.questions.clips import clips_of
-from ...measuring.query.outcome import MeasuredAnswer
+from ...measuring.running.answer import MeasuredAnswer
 from ...models import ContextError
 from .workspace import Workspace
 

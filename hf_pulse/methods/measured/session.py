@@ -15,8 +15,8 @@ from ...generation.focus.session import Session
 from ...inputs.files.names import ImageSource
 from ...inputs.questions.asked import TextQuestion
 from ...measuring.plans.saved import as_plan, images_of
-from ...measuring.query.outcome import MeasuredAnswer
-from ...measuring.query.pipeline import sources_of
+from ...measuring.running.answer import MeasuredAnswer
+from ...measuring.running.pipeline import sources_of
 from ...models.backend import Backend
 from ...models.prompting.prompts import Inputs, pictures_in
 from ...models.vision.features import with_encoded

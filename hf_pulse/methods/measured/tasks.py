@@ -9,8 +9,8 @@ from ...measuring.planning.options import read_options
 from ...measuring.planning.planner import plan_for
 from ...measuring.planning.searches import with_search
 from ...measuring.plans.plan import Plan, Planned
-from ...measuring.query.outcome import Task
 from ...measuring.reading.survey import PageSurvey
+from ...measuring.running.answer import Task
 from ...measuring.sources.texts import Pages
 
 

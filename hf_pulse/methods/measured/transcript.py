@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ...generation.decoding.script import TAGS as FORBIDDEN
 from ...generation.decoding.script import Script, Section, Steps
 from ...generation.focus.config import PulseFocusConfig
-from ...measuring.query.outcome import MeasuredAnswer
+from ...measuring.running.answer import MeasuredAnswer
 from ...models.prompting.vocabulary import CLOSE_THINKING, Vocabulary
 from .layout import CLOSING, TAGS, Layout, Part, focus_on
 

@@ -16,11 +16,11 @@ from ...measuring.planning.columns import measure_for
 from ...measuring.plans.checks import Condition, leaves
 from ...measuring.plans.columns import Column
 from ...measuring.plans.plan import Plan
-from ...measuring.query.evidence import is_read
-from ...measuring.query.outcome import MeasuredAnswer
-from ...measuring.query.pipeline import announce, measure
-from ...measuring.query.table_rows import table_rows
 from ...measuring.reading.measurement import Unit
+from ...measuring.running.answer import MeasuredAnswer
+from ...measuring.running.evidence import is_read
+from ...measuring.running.pipeline import announce, measure
+from ...measuring.running.table_rows import table_rows
 from ...measuring.sources.pictures import Pictures
 from ...measuring.sources.texts import Texts
 from ...storage.cache import ImageCache

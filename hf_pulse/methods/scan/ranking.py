@@ -14,7 +14,7 @@ from ...measuring.engines.local.engine import LocalEngine
 from ...measuring.planning.planner import plan_for, subjects_of
 from ...measuring.plans.checks import Check
 from ...measuring.plans.plan import Plan
-from ...measuring.query.pipeline import progress_bar
+from ...measuring.running.pipeline import progress_bar
 from ...models.backend import Backend
 from ...storage.cache import ImageCache, default_cache
 from ..measured.engines import engine_for

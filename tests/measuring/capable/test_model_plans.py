@@ -6,7 +6,7 @@ from fakes import FakeEngine, FakePages
 from hf_pulse import PulseFocusConfig
 from hf_pulse.inputs.questions.asked import TextQuestion
 from hf_pulse.measuring.engines.protocol import JsonReply
-from hf_pulse.measuring.query.pipeline import measure
+from hf_pulse.measuring.running.pipeline import measure
 from hf_pulse.methods.measured.tasks import task_for
 
 PHOTOS = ["a.jpg", "b.jpg", "c.jpg"]

@@ -20,7 +20,7 @@ from hf_pulse.cli.main import main
 from hf_pulse.inputs.files.listing import list_images
 from hf_pulse.measuring.engines.indexing import index_for
 from hf_pulse.measuring.engines.local import answers
-from hf_pulse.measuring.query import search
+from hf_pulse.measuring.running import search
 from hf_pulse.models.vision.encoder import Encoder
 
 COUNT, CAT = 60, Plan("best", ["Does this image show a cat?"])

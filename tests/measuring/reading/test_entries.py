@@ -10,9 +10,9 @@ from hf_pulse.inputs.questions.asked import TextQuestion
 from hf_pulse.measuring.engines.protocol import Excerpt, Written
 from hf_pulse.measuring.planning.columns import measure_for
 from hf_pulse.measuring.plans.columns import parse_columns
-from hf_pulse.measuring.query.table_rows import table_rows
 from hf_pulse.measuring.reading.entries import entry_for, payment_in
 from hf_pulse.measuring.reading.passages import Placed
+from hf_pulse.measuring.running.table_rows import table_rows
 
 BILLS = {
     1: "Norvia Cash & Carry Ltd\n22/04/2023\nTea 3.00\nDiscount 0.00\nTotal $3.00\nVisa  3.00\nNo cash refunds",

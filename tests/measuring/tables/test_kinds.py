@@ -10,7 +10,7 @@ from hf_pulse.inputs.questions.asked import TextQuestion
 from hf_pulse.measuring.engines.protocol import JsonReply, Written
 from hf_pulse.measuring.planning.columns import measure_for
 from hf_pulse.measuring.plans.columns import parse_columns
-from hf_pulse.measuring.query.table_rows import table_rows
+from hf_pulse.measuring.running.table_rows import table_rows
 from hf_pulse.measuring.tables.table import Table
 
 HEAD = "Corner Shop\n12 Main Street\nTel 555 0100\n2024-03-04 10:15\n"

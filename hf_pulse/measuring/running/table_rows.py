@@ -12,9 +12,9 @@ from ..plans.plan import Plan, Planned
 from ..reading.measurement import Measurement, Unit, unread
 from ..sources.texts import Pages
 from ..tables.item_rows import field_of, read_items
+from .answer import Task
 from .conditions import verdict_on
 from .doubts import cell_of
-from .outcome import Task
 from .pipeline import Options, announce, in_chunks, progress_bar, reading_ahead, start_run
 
 

@@ -16,10 +16,10 @@ from ..engines.protocol import Engine, Index, Progress
 from ..plans.checks import leaves
 from ..reading.reader import Reader
 from ..sources.texts import Pages, Texts
+from .answer import MeasuredAnswer, Task
 from .doubts import with_doubts
 from .evidence import Evidence
-from .outcome import MeasuredAnswer, Task
-from .running import Run
+from .run import Run
 from .search import Search, may_stop_early
 
 _LONGEST_VALUE = 256

@@ -7,20 +7,20 @@ import os
 import sys
 from typing import TYPE_CHECKING, Any, TextIO
 
-from ..api.pulse import Pulse, require_one_place, require_reading
-from ..api.pulse import load as load_pulse
-from ..generation.focus.config import DETAILS
-from ..measuring.engines.served.server import CONCURRENCY
-from ..measuring.reporting.terminal import safely
-from ..models import DEFAULT_MODEL
-from ..models.adapters import model_for
-from ..settings import read_json, read_value, refuse_unknown
+from ...api.pulse import Pulse, require_one_place, require_reading
+from ...api.pulse import load as load_pulse
+from ...generation.focus.config import DETAILS
+from ...measuring.engines.served.server import CONCURRENCY
+from ...measuring.reporting.terminal import safely
+from ...models import DEFAULT_MODEL
+from ...models.adapters import model_for
+from ...settings import read_json, read_value, refuse_unknown
 from .names import DTYPES
 
 if TYPE_CHECKING:
     from transformers import PreTrainedModel, ProcessorMixin, TextStreamer
 
-    from ..storage.cache import ImageCache
+    from ...storage.cache import ImageCache
 
 
 def progress(message: str) -> None:
@@ -86,7 +86,7 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def cache_from(arguments: argparse.Namespace) -> "ImageCache":
-    from ..storage.cache import ImageCache, user_cache
+    from ...storage.cache import ImageCache, user_cache
 
     return ImageCache() if arguments.no_cache else user_cache()
 
@@ -153,7 +153,7 @@ def load(arguments: argparse.Namespace) -> "tuple[PreTrainedModel, ProcessorMixi
     finish_import()
     from transformers.utils import logging
 
-    from ..models.loading import describe_placement, load_for_command
+    from ...models.loading import describe_placement, load_for_command
 
     if not sys.stderr.isatty():
         logging.disable_progress_bar()

@@ -9,9 +9,9 @@ from ...inputs.questions.clips import Clip, clock
 from ..plans.checks import Check
 from ..plans.plan import Plan, image_names
 from ..reading.grounding import content_words
+from .conclusions import CANNOT_TELL, NONE, Chances, Conclusion, Rating, matches
 from .conditions import holds
 from .evidence import Evidence
-from .findings import CANNOT_TELL, NONE, Chances, Conclusion, Rating, matches
 
 _NEARLY_CERTAIN = 3.0  # as a logit
 

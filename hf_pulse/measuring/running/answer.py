@@ -10,7 +10,7 @@ from ...inputs.questions.choices import Option
 from ..capable.views import Usage
 from ..plans.plan import Planned
 from ..reading.measurement import Measurement
-from .findings import CANNOT_TELL, Conclusion
+from .conclusions import CANNOT_TELL, Conclusion
 
 
 class Task(NamedTuple):

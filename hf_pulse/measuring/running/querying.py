@@ -12,18 +12,18 @@ from ...inputs.questions.choices import Option
 from ...inputs.questions.clips import Clip
 from ..plans.checks import Condition, leaves
 from ..plans.plan import Plan, image_names
+from ..query.database import UnanswerableError
+from ..query.draws import confidence_of, deciding
+from ..query.files import FilesTable, Row
+from ..query.output import QueryResult
+from ..query.statement import Statement
 from ..reading.measurement import Measurement, Unit
-from ..sql.database import UnanswerableError
-from ..sql.draws import confidence_of, deciding
-from ..sql.files import FilesTable, Row
-from ..sql.output import QueryResult
-from ..sql.statement import Statement
 from ..values.amounts import read_quantity
 from ..values.names import unified
-from . import findings
+from . import conclusions
+from .conclusions import CANNOT_TELL, MOST_NAMED, NONE, Chances, Conclusion, Rating
 from .conditions import holds
 from .evidence import Evidence
-from .findings import CANNOT_TELL, MOST_NAMED, NONE, Chances, Conclusion, Rating
 from .times import as_times, by_length, by_overlap
 
 
@@ -83,15 +83,15 @@ class Querying:
         chances = {file.image: self._chance(file, fits) for file in self._files}
         images = None if result.images is None else self._pointed_at(result.images, fits)
         answer, confidence, notes = result.answer or NONE, confidence_of(table, result.ignored), list(table.notes)
-        summary = findings.tally(chances) if fits else f"{len(self._files):,} images were measured."
+        summary = conclusions.tally(chances) if fits else f"{len(self._files):,} images were measured."
         if result.units[1:]:
             notes.append("the values are in different units, so each has its own figure")
         if result.tied:
             notes.append(f"the same value was found in {', '.join(result.tied[:MOST_NAMED])}")
             confidence = confidence and confidence / (1 + len(result.tied))
         if fits and images and f"ORDER BY {fits.heading}_probability DESC" in self._query.sql:
-            confidence = confidence and confidence * findings.lead(chances) / max(chances.values())
-            if (count := len(findings.matches(chances))) > 1:
+            confidence = confidence and confidence * conclusions.lead(chances) / max(chances.values())
+            if (count := len(conclusions.matches(chances))) > 1:
                 notes.append(f"{count} images fit, and the answer is the best of them")
                 summary += f" Image {images[0]} fits best."
         return Conclusion(
@@ -157,9 +157,9 @@ class Querying:
             checked = (clip for clip in self._clips if not self._file_of.keys().isdisjoint(clip.times))
             return by_length(value.total_seconds(), sum(clip.length for clip in checked))
         if isinstance(value, int | float | Decimal):
-            return findings.by_number(Decimal(str(value)))
+            return conclusions.by_number(Decimal(str(value)))
         if value is not None:
-            by_amount = findings.by_number(amount.amount) if (amount := read_quantity(str(value))) else None
+            by_amount = conclusions.by_number(amount.amount) if (amount := read_quantity(str(value))) else None
             return lambda option: (
                 by_amount(option)
                 if by_amount and option.number is not None
@@ -177,7 +177,7 @@ class Querying:
                 return 1.0
             if self._clip_of.keys() >= found > set() < set(option.images) <= found:
                 return 0.75
-            nearness = findings.by_chance(by_page)(option) + 1 / (1 + len(found.symmetric_difference(option.images)))
+            nearness = conclusions.by_chance(by_page)(option) + 1 / (1 + len(found.symmetric_difference(option.images)))
             return 0.2 * nearness if option.images else 0.0
 
         return agrees

@@ -6,8 +6,8 @@ from fakes import FakeEngine, FakePages
 from hf_pulse import Check, Plan, PulseFocusConfig
 from hf_pulse.inputs.questions.asked import TextQuestion
 from hf_pulse.measuring.plans.plan import Planned
-from hf_pulse.measuring.query.outcome import Task
-from hf_pulse.measuring.query.pipeline import measure
+from hf_pulse.measuring.running.answer import Task
+from hf_pulse.measuring.running.pipeline import measure
 
 COUNT, CAT = 400, "Does this image show a cat?"
 

@@ -4,9 +4,9 @@ import pytest
 
 from fakes import FakeEngine, FakePages
 from hf_pulse import Check
-from hf_pulse.measuring.query.evidence import Evidence
 from hf_pulse.measuring.reading.measurement import Measurement
 from hf_pulse.measuring.reading.reader import Reader
+from hf_pulse.measuring.running.evidence import Evidence
 from hf_pulse.measuring.values.dates import find_dates
 
 

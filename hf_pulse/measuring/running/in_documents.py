@@ -12,8 +12,8 @@ from ..documents.summary import summary_of
 from ..plans.checks import Check
 from ..plans.plan import Plan, image_names
 from ..reading.measurement import Measurement, Unit
+from .conclusions import CANNOT_TELL, NONE, Conclusion
 from .evidence import Evidence
-from .findings import CANNOT_TELL, NONE, Conclusion
 
 _SUMMARY = Check("Summary", "text")
 _LARGER_MODEL = "this model only looks up a fact that stands in one place; a larger model can answer more"

@@ -8,8 +8,8 @@ import numpy as np
 from ...inputs.questions.clips import Clip
 from ..plans.checks import CAPTION
 from ..sources.qualities import Pixels, thumbnail
+from .conclusions import CANNOT_TELL, Conclusion
 from .evidence import Evidence
-from .findings import CANNOT_TELL, Conclusion
 
 _SIDE, _MOST_SCENES = 16, 16
 _LEAST_CHANGE = 0.001  # in mean squared difference times frames; a still view with noise stays far below it

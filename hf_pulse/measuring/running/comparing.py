@@ -7,10 +7,10 @@ from ...inputs.questions.choices import Option
 from ..plans.checks import Check
 from ..plans.plan import Plan, image_names
 from ..reading.measurement import Measurement, Unit
-from . import findings
+from . import conclusions
+from .conclusions import Chances, Conclusion
 from .conditions import holds
 from .evidence import Evidence
-from .findings import Chances, Conclusion
 
 _SUBJECT = "What is the main subject of this image, in one or two words?"
 _OBJECT = "Name the largest object in this image."
@@ -59,10 +59,10 @@ class Comparing:
         order = sorted(kept, key=lambda number: -self._similarities[number])
         if any(self._evidence.chance(_shows(subject), (order[0],)) <= 0.5 for subject in self._candidates):
             return Conclusion(
-                f"The closest, Image {order[0]}, does not show {self._candidates[0]}.", findings.NONE, [], None
+                f"The closest, Image {order[0]}, does not show {self._candidates[0]}.", conclusions.NONE, [], None
             )
         summary = f"Image {order[0]} is the most like Image {self._reference}."
-        return Conclusion(summary, f"Image {order[0]}", order[:1], None, findings.ranked(order))
+        return Conclusion(summary, f"Image {order[0]}", order[:1], None, conclusions.ranked(order))
 
     def _shown(self, kept: Chances) -> dict[str, dict[int, float]]:
         return {
@@ -72,7 +72,7 @@ class Comparing:
 
     def _common(self, kept: Chances) -> Conclusion:
         lowest = {name: min(chances.values()) for name, chances in self._shown(kept).items()}
-        found = findings.likeliest_text(lowest, f"All {len(kept)} images show {{}}.", None)
+        found = conclusions.likeliest_text(lowest, f"All {len(kept)} images show {{}}.", None)
         # Things that the model never named were never checked.
         return found if self._offered else found._replace(confidence=None)
 
@@ -83,10 +83,10 @@ class Comparing:
             rest = math.prod(chance for number, chance in chances.items() if number != odd)
             splits.append(((1 - chances[odd]) * rest, odd, name))
         chance, odd, name = max(splits, default=(0.0, 0, ""))
-        agrees = findings.ranked(list(dict.fromkeys(number for _, number, _ in sorted(splits, reverse=True))))
+        agrees = conclusions.ranked(list(dict.fromkeys(number for _, number, _ in sorted(splits, reverse=True))))
         if chance < 0.05:
             summary = "No image lacks what all the others show."
-            return Conclusion(summary, findings.NONE, [], None, lambda option: agrees(option) / 2)
+            return Conclusion(summary, conclusions.NONE, [], None, lambda option: agrees(option) / 2)
         return Conclusion(f"Every image but Image {odd} shows {name}.", f"Image {odd}", [odd], chance, agrees)
 
 
@@ -96,7 +96,7 @@ def chosen_on(evidence: Evidence, value: Check, unit: Unit, offered: Sequence[Op
     for check in checks.values():
         evidence.measure(check, [unit])
     chances = {text: holds(evidence, check, unit) for text, check in checks.items()}
-    return findings.likeliest_text(chances, f"In Image {unit[0]}: {{}}.", [unit[0]])
+    return conclusions.likeliest_text(chances, f"In Image {unit[0]}: {{}}.", [unit[0]])
 
 
 def _is_answer(value: Check, option: Option) -> Check:

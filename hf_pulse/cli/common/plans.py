@@ -5,17 +5,17 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from ..inputs.questions.question import Question
-from ..measuring.plans.plan import Plan
-from ..measuring.plans.saved import as_plan, images_of, plan_file
-from ..measuring.plans.templates import as_query
-from ..measuring.query.pipeline import sources_of
-from ..measuring.reporting.terminal import on_one_line
-from ..measuring.sources.texts import Texts
-from ..measuring.sql.files import checked_statement
-from ..methods.measured.tasks import task_for
-from ..settings import read_json
-from .common import cache_from, progress
+from ...inputs.questions.question import Question
+from ...measuring.plans.plan import Plan
+from ...measuring.plans.saved import as_plan, images_of, plan_file
+from ...measuring.plans.templates import as_query
+from ...measuring.query.files import checked_statement
+from ...measuring.reporting.terminal import on_one_line
+from ...measuring.running.pipeline import sources_of
+from ...measuring.sources.texts import Texts
+from ...methods.measured.tasks import task_for
+from ...settings import read_json
+from .arguments import cache_from, progress
 
 
 def add_plan_arguments(parser: argparse.ArgumentParser) -> None:

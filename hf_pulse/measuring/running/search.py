@@ -11,9 +11,9 @@ from ..engines.protocol import Progress
 from ..plans.checks import Check, Clause, Condition, leaves
 from ..reading.grounding import content_words
 from ..reading.passages import bm25
-from .findings import Conclusion
-from .outcome import Task
-from .running import Run
+from .answer import Task
+from .conclusions import Conclusion
+from .run import Run
 
 SMALL = 50  # so many pictures are checked without ranking them
 _EVERY = re.compile(r"\b(?:every|all|each|alle[mnrs]?|jede[mnrs]?|sämtliche[mnrs]?|tod[oa]s|cada)\b", re.IGNORECASE)

@@ -5,12 +5,12 @@ from ..capable.reader import CapableReader
 from ..plans.checks import Check
 from ..plans.plan import image_names
 from ..reading.measurement import Measurement
-from . import findings
+from . import conclusions
+from .answer import MeasuredAnswer, Task
+from .conclusions import CANNOT_TELL, MOST_NAMED
 from .conditions import why_unknown
 from .evidence import is_read
-from .findings import CANNOT_TELL, MOST_NAMED
-from .outcome import MeasuredAnswer, Task
-from .running import Run
+from .run import Run
 
 
 def cell_of(check: Check, value: Measurement, with_confidence: bool) -> Cell:
@@ -49,7 +49,7 @@ def with_doubts(run: Run, task: Task) -> MeasuredAnswer:
         finding = finding._replace(answer=CANNOT_TELL, images=None, confidence=None, rows=None)
     finding = finding._replace(notes=notes)
     if (options := run.open_options()) and finding.answer:
-        finding = findings.chosen(finding, options, task.asked.several)
+        finding = conclusions.chosen(finding, options, task.asked.several)
     if not has_odds:
         rows = finding.rows and [
             {name: None if name.endswith("_confidence") else row[name] for name in row} for row in finding.rows

@@ -10,14 +10,14 @@ from ..plans.checks import Check, Condition, is_condition, leaves
 from ..plans.plan import IN_SEQUENCE, OF_CLIPS, Plan
 from ..plans.saved import images_of
 from ..plans.templates import FITS, as_query, fitting, matches_wanted, takes_best
+from ..query.files import checked_statement
 from ..reading.measurement import Measurement, Unit
-from ..sql.files import checked_statement
-from . import findings
+from . import conclusions
 from .comparing import Comparing, chosen_on
+from .conclusions import Conclusion
 from .conditions import holds, parts_of, value_of, why_unknown
 from .duplicates import duplicates
 from .evidence import Evidence, is_read, needs_pixels
-from .findings import Conclusion
 from .in_documents import from_documents
 from .querying import Measured, Querying
 from .scenes import scenes
@@ -104,7 +104,7 @@ class Run:
         for number in self._skipped.keys() & self.chances.keys():
             del self.chances[number]
         if not (units := list(filter(None, map(self.readable, self.units.values())))):
-            return Conclusion("No image could be read.", findings.CANNOT_TELL, None, None)
+            return Conclusion("No image could be read.", conclusions.CANNOT_TELL, None, None)
         closest = max(units, key=lambda unit: self.chances[unit[0]])
         if self._takes_best and self._is_seen(closest):
             self._best = closest
@@ -194,14 +194,14 @@ class Run:
         if self.plan.operator in IN_SEQUENCE:
             return in_sequence(self.plan, self._clips, chances, self.evidence)
         if not (kept := {number: chance for number, chance in chances.items() if chance > 0.5 or number in closest}):
-            return findings.nothing(chances)
+            return conclusions.nothing(chances)
         if self.plan.operator != "lookup":
             found = self._comparing.conclusion(kept)
             is_frame = found.answer and found.images and self.plan.operator != "common" and self._clips
             return in_time(found, chances, self._clips, self._options) if is_frame else found
         best, offered = max(units, key=lambda unit: chances[unit[0]]), [one for one in self._options if not one.nothing]
         found = chosen_on(self.evidence, self.plan.values[0], best, offered)
-        return found._replace(confidence=found.confidence and found.confidence * findings.lead(chances))
+        return found._replace(confidence=found.confidence and found.confidence * conclusions.lead(chances))
 
     def _measured(self, unit: Unit, is_taken_to_fit: bool) -> Measured:
         columns = self._columns if is_taken_to_fit else self._visible(unit)

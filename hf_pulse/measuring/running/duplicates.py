@@ -12,7 +12,7 @@ from ..plans.plan import image_names
 from ..reading.measurement import Unit
 from ..sources.qualities import Pixels, thumbnail
 from ..sources.texts import Pages
-from .findings import NONE, Conclusion
+from .conclusions import NONE, Conclusion
 
 _SIDE = 32
 _ALIKE = 0.985  # the correlation of two thumbnails

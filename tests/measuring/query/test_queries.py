@@ -14,8 +14,8 @@ from hf_pulse.inputs.questions.asked import TextQuestion
 from hf_pulse.measuring.engines.protocol import Written
 from hf_pulse.measuring.plans.saved import as_plan, plan_file
 from hf_pulse.measuring.plans.templates import as_query
-from hf_pulse.measuring.sql import database
-from hf_pulse.measuring.sql.files import checked_statement
+from hf_pulse.measuring.query import database
+from hf_pulse.measuring.query.files import checked_statement
 
 CAT, SHOP = Check("cat", name="cat"), Check("shop", "text", name="shop")
 TOTAL, DAY = Check("total", "number", name="total"), Check("day", "date", name="day")

@@ -20,10 +20,10 @@ from ..tables.spreadsheet import heading_key
 from ..tables.table import Row, Table
 from ..values.amounts import Quantity
 from ..values.units import decimals_of, is_currency, read_currency
+from .answer import MeasuredAnswer, Task
 from .doubts import with_doubts
 from .evidence import Evidence, key_of
-from .outcome import MeasuredAnswer, Task
-from .running import Run
+from .run import Run
 
 # A question about the total, the shop or the date is answered by a column with any of these names.
 _SHOP = set("shop store merchant vendor seller supplier company business laden firma tienda".split())

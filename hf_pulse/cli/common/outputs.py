@@ -8,9 +8,9 @@ import secrets
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..generation.tracing.page import is_edited
-from ..inputs.files.listing import is_image_name
-from ..storage.versioning import has_format
+from ...generation.tracing.page import is_edited
+from ...inputs.files.listing import is_image_name
+from ...storage.versioning import has_format
 from .seals import is_sealed, seal
 
 FIGURE_MAKER = "hf-pulse figure"

@@ -1,0 +1,1 @@
+"""Running a plan on an engine. Nothing here needs torch or tokens."""

@@ -1,1 +1,0 @@
-"""One `SELECT` over the table `files`, run by DuckDB. No model runs here."""
