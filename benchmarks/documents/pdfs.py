@@ -1,21 +1,22 @@
 """MMLongBench-Doc's questions, each put to its PDF in its authors' words.
 
 python benchmarks/documents/pdfs.py PDFS --replies runs/pdfs.jsonl [--kinds fact unanswerable] [--most-pages 17]
+python benchmarks/documents/pdfs.py PDFS --replies runs/served.jsonl --server URL --model NAME --at-once 8 [--sample 40]
 """
 
+import random
+
+from hf_pulse.evaluation.scoring.mmlongbench import abstains, kind_of, score
 from replies import of_split, parser_for, replies, rows_of
 
 KINDS = ("fact", "unanswerable", "other")
 
 
 def kind(row):
-    is_fact = row["task"] == "lookup" and len(row["evidence_pages"]) == 1 and row["format"] != "List"
-    return "unanswerable" if row["format"] == "None" else "fact" if is_fact else "other"
+    return kind_of(row["format"], row["task"], row["evidence_pages"])
 
 
 def report(rows, said):
-    from hf_pulse.evaluation.scoring.mmlongbench import abstains, score
-
     scored = [
         (row, one, score(one["answer"], row["answer"], row["format"])) for row, one in zip(rows, said, strict=True)
     ]
@@ -41,11 +42,12 @@ if __name__ == "__main__":
     parser = parser_for(__doc__)
     parser.add_argument("--kinds", nargs="+", choices=KINDS, default=KINDS)
     parser.add_argument("--most-pages", type=int, default=10**6)
+    parser.add_argument("--sample", type=int, help="so many questions, drawn with a fixed seed")
     arguments = parser.parse_args()
     rows = rows_of(arguments.folder / "questions.jsonl")
     names = of_split(sorted({row["document"] for row in rows}), arguments.split)
     rows = [row for row in rows if row["document"] in names and row["pages"] <= arguments.most_pages]
     rows = [row for row in rows if kind(row) in arguments.kinds]
+    rows = random.Random(0).sample(rows, arguments.sample) if arguments.sample else rows
     said = replies(arguments, [(arguments.folder / "documents" / row["document"], row["question"]) for row in rows])
-    if not arguments.no_score:
-        report(rows, said)
+    report(rows, said)

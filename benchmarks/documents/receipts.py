@@ -46,5 +46,4 @@ if __name__ == "__main__":
     labels = of_split(rows_of(arguments.folder / "labels.jsonl"), arguments.split)
     paths = [arguments.folder / label["image"] for label in labels]
     said = (by_table if arguments.method == "table" else by_questions)(arguments, paths)
-    if not arguments.no_score:
-        report(labels, said)
+    report(labels, said)

@@ -1,13 +1,14 @@
-"""Replies, written to a file as they come, so that a rerun resumes. It runs on release 0.2 too, for comparison."""
+"""Replies, written to a file as they come, so that a rerun resumes."""
 
 import argparse
 import json
 import time
-from functools import cache
-from importlib import import_module
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 import hf_pulse
+
+SAID = ("answer", "confidence", "images", "notes", "pages_read", "tokens_used")
 
 
 def parser_for(description):
@@ -16,7 +17,10 @@ def parser_for(description):
     parser.add_argument("--split", choices=["dev", "report", "all"], default="report")
     parser.add_argument("--method", default="pulse_measured")
     parser.add_argument("--replies", type=Path, required=True, help="a JSON Lines file")
-    parser.add_argument("--no-score", action="store_true", help="release 0.2 has no scorer for these")
+    parser.add_argument("--model")
+    parser.add_argument("--server")
+    parser.add_argument("--dtype")
+    parser.add_argument("--at-once", type=int, default=1, help="questions, for a server")
     return parser
 
 
@@ -29,30 +33,25 @@ def rows_of(path):
     return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
 
 
-@cache
-def loaded():
-    loading = import_module(f"hf_pulse.{'models' if hasattr(hf_pulse, 'load') else 'backend'}.loading")
-    return *loading.load_for_command(loading.DEFAULT_MODEL), hf_pulse.ImageCache(2**32)
-
-
 def replies(arguments, asked):
     """For each (file, question). A refusal counts as no answer."""
     known = {(row["file"], row["question"]): row for row in rows_of(arguments.replies)}
-    for path, question in asked:
-        if (path.name, question) not in known:
-            row = known[path.name, question] = _reply(path, question, arguments.method)
-            with arguments.replies.open("a") as file:
-                print(json.dumps(row), file=file)
+    if new := [(path, question) for path, question in asked if (path.name, question) not in known]:
+        concurrency = arguments.server and 4 * arguments.at_once
+        pulse = hf_pulse.load(arguments.model, server=arguments.server, concurrency=concurrency, dtype=arguments.dtype)
+        with ThreadPoolExecutor(arguments.at_once) as pool, arguments.replies.open("a") as file:
+            for done in as_completed([pool.submit(_reply, pulse, *one, arguments.method) for one in new]):
+                row = done.result()
+                known[row["file"], row["question"]] = row
+                print(json.dumps(row), file=file, flush=True)
     return [known[path.name, question] for path, question in asked]
 
 
-def _reply(path, question, method):
-    model, processor, kept = loaded()
+def _reply(pulse, path, question, method):
     start = time.perf_counter()
     try:
-        result = hf_pulse.ask(model, processor, str(path), question, method, cache=kept)
-        said = {name: getattr(result, name) for name in ("answer", "confidence", "images", "notes")}
-        said["plan"] = result.plan and result.plan.operator
+        result = pulse.ask(str(path), question, method)
+        said = {name: getattr(result, name) for name in SAID} | {"plan": result.plan and result.plan.operator}
     except ValueError as refusal:
-        said = {"answer": None, "confidence": None, "images": None, "notes": [str(refusal)], "plan": "refused"}
+        said = dict.fromkeys(SAID) | {"notes": [str(refusal)], "plan": "refused"}
     return {"file": path.name, "question": question, **said, "seconds": time.perf_counter() - start}

@@ -3,7 +3,7 @@
 python benchmarks/documents/timing.py ask RECEIPT... --pdf PDF --question QUESTION
 python benchmarks/documents/timing.py table RECEIPT...
 
-`ask` also runs on release 0.2. `table` compares all the files with a tenth of them, and three columns with one.
+`table` compares all the files with a tenth of them, and three columns with one.
 """
 
 import argparse
@@ -11,7 +11,6 @@ import resource
 import time
 
 import hf_pulse
-from replies import loaded
 
 THREE = ["total:number", "date:date", "shop"]
 
@@ -56,4 +55,5 @@ if __name__ == "__main__":
     parser.add_argument("--pdf")
     parser.add_argument("--question")
     arguments = parser.parse_args()
-    (asking if arguments.what == "ask" else tables)(*loaded()[:2], arguments)
+    pulse = hf_pulse.load()
+    (asking if arguments.what == "ask" else tables)(pulse.model, pulse.processor, arguments)
