@@ -37,17 +37,15 @@ def test_a_wheel_built_from_a_git_url_works_in_another_venv(saved, tmp_path):
         shipped = set(archive.namelist())
         metadata = archive.read(next(name for name in shipped if name.endswith("METADATA"))).decode()
     assert {
-        "hf_pulse/py.typed",
-        "hf_pulse/planning/words/en.txt",
-        "hf_pulse/teaching/phrasings.txt",
+        *(path.relative_to(source).as_posix() for path in source.glob("hf_pulse/**/*") if path.is_file()),
         "lmms_tasks/kinds/report.json",
         "lmms_tasks/kinds/nouns.csv",
         *(path.relative_to(ROOT).as_posix() for path in ROOT.glob("lmms_tasks/**/*.yaml")),
     } <= shipped
     core = re.findall(r"(?m)^Requires-Dist: ([\w-]+)(?!.*extra ==).*$", metadata)
     assert " ".join(sorted(core)) == (
-        "accelerate av babel numpy onnxruntime openai pillow pillow-heif pint platformdirs pypdfium2 rapidfuzz "
-        "rapidocr safetensors torch torchvision tqdm transformers xxhash"
+        "accelerate av babel charset-normalizer duckdb llguidance numpy onnxruntime openai pillow pillow-heif pint "
+        "platformdirs pypdfium2 rapidfuzz rapidocr safetensors torch torchvision tqdm transformers xxhash"
     )
 
     # Installing torch again takes minutes, so the new venv borrows the dependencies, but not the checkout.

@@ -4,12 +4,15 @@ import ast
 import graphlib
 import importlib.util
 import re
+import subprocess
+import sys
 from collections import Counter
 from pathlib import Path
 
 import hf_pulse
 
 ROOT = Path(hf_pulse.__file__).parent
+MOST_LINES = 33_500
 LAYERS = [
     "__main__ cli",
     "harness",
@@ -50,7 +53,14 @@ def layer(name):
 
 
 EDGES = {(module, name) for module in SOURCES for name in imported(module)}
+# A `Result` holds a plan and a trace, whose classes it names in annotations only.
+NAMED_ONLY = {
+    "hf_pulse.generation.decoding.replies",
+    "hf_pulse.generation.tracing.trace",
+    "hf_pulse.measuring.plans.plan",
+}
 OWN = {(module, name) for module, name in EDGES if is_own(name)}
+OWN -= {("hf_pulse.inputs.answers.result", name) for name in NAMED_ONLY}
 
 
 def folder(name):
@@ -75,23 +85,49 @@ def test_no_two_folders_import_each_other():
     assert_no_cycle(pair for pair in between if len(set(pair)) == 2 and "hf_pulse" not in pair)
 
 
-def test_folders_stay_small():
+def test_the_two_wings_never_import_each_other():
+    pairs = {(layer(module), layer(name)) for module, name in OWN}
+    assert ("generation", "models") in pairs
+    assert pairs.isdisjoint({("generation", "measuring"), ("measuring", "generation")})
+
+
+def test_the_package_and_its_folders_stay_small():
     sizes = Counter(folder(module) for module in SOURCES if not module.endswith("__"))
-    assert sizes["hf_pulse"] <= 6 and max(sizes.values()) <= 17
+    assert max(sizes.values()) <= 16
+    assert len({layer(module) for module in SOURCES} - {"hf_pulse", "__main__"}) <= 16
+    assert sum(source.count("\n") for source in SOURCES.values()) <= MOST_LINES
+    planning = [path for suffix in ("py", "txt") for path in ROOT.glob(f"measuring/planning/**/*.{suffix}")]
+    assert sum(path.read_bytes().count(b"\n") for path in planning) <= 3_200
 
 
-def test_sources_and_questions_need_no_torch():
-    with_torch = {layer(module) for module, name in EDGES if name.startswith(("torch", "transformers"))}
-    assert "models" in with_torch and with_torch.isdisjoint({"sources", "questions", "storage"})
+def test_the_papers_method_loads_few_modules_and_nothing_that_measures():
+    script = """
+import sys, hf_pulse, tiny
+model, processor = tiny.build("idefics3")
+inputs = hf_pulse.prepare_inputs(processor, tiny.chat(tiny.pictures(2)))
+pulse = hf_pulse.PulseFocusLogitsProcessor(model, processor, inputs)
+stop = hf_pulse.PlanFocusStoppingCriteria(pulse)
+pulse.results(model.generate(**inputs, logits_processor=[pulse], stopping_criteria=[stop], max_new_tokens=4))
+print(*(name for name in sys.modules if name.startswith("hf_pulse")))
+"""
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True, cwd=Path(__file__).parent).split()
+    assert "hf_pulse.generation.attention.gate" in loaded
+    assert len(loaded) <= 80 and "measuring" not in map(layer, loaded)
+
+
+def test_inputs_and_all_measuring_but_its_engines_need_no_torch():
+    with_torch = {module for module, name in EDGES if name.partition(".")[0] in ("torch", "transformers")}
+    assert "hf_pulse.models.backend" in with_torch
+    assert {layer(one) for one in with_torch if ".engines." not in one}.isdisjoint({"inputs", "storage", "measuring"})
 
 
 def holding(pattern):
     return {module for module, source in SOURCES.items() if re.search(pattern, source)}
 
 
-def test_only_models_and_prompting_know_families_and_versions():
+def test_only_models_knows_families_and_versions():
     signs = r"model_type|image_token|pixel_values|grid_thw|token_type_ids|past_key_values|cache_position|mm_encoder"
-    assert set(map(layer, holding(signs))) <= {"models", "prompting"}
+    assert set(map(layer, holding(signs))) == {"models"}
 
 
 def test_a_result_and_a_trace_are_each_built_in_one_place():

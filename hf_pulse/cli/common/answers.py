@@ -13,9 +13,9 @@ from ...inputs.files.listing import Listing
 from ...measuring.reporting.measurements import measurement_rows
 from ...measuring.reporting.terminal import answer_lines, on_one_line, path_line, safely
 from ...measuring.tables.spreadsheet import write_csv
-from ..report import report
 from .arguments import progress
 from .outputs import replacing, require_writable, write_report
+from .report import report
 
 
 def add_output_arguments(parser: argparse.ArgumentParser) -> None:

@@ -37,7 +37,7 @@ _QUERIES = {
 _BY_CLIP = ("clips", "count_clips", "any_clip", "all_clips")
 _AGGREGATES = {
     "sum": "sum({0})",
-    "mean": "round(avg({0}), 2)",
+    "mean": "round_even(avg({0})::DECIMAL(38,8), 2)::DOUBLE",
     "median": "median({0})",
     "difference": "max({0}) - min({0})",
 }
@@ -155,7 +155,7 @@ def _without_repeats(rows: str, value: Check, plan: Plan) -> str:
 
 def _grouped(plan: Plan, group: Check, values: Sequence[Check], rows: str, cut: str) -> tuple[str, str]:
     label = _PERIODS[group.unit or "day"].format(_quoted(group)) if group.is_date else _quoted(group)
-    figures = _figures(plan.aggregate, values) if plan.aggregate and plan.gives != "count" else []
+    figures = _figures(plan.aggregate, values, is_whole=False) if plan.aggregate and plan.gives != "count" else []
     items = [f"{label} AS {_quoted(group)}", *figures, "list(image ORDER BY image) AS images"]
     order = f"min(isodow({_quoted(group)}))" if group.unit == "weekday" else "1" if group.is_date else "min(image)"
     if plan.order:
@@ -171,7 +171,8 @@ def _grouped(plan: Plan, group: Check, values: Sequence[Check], rows: str, cut: 
     return sql, "values" if plan.gives == "difference" else "rows"
 
 
-def _figures(aggregate: str, values: Sequence[Check]) -> list[str]:
+def _figures(aggregate: str, values: Sequence[Check], is_whole: bool = True) -> list[str]:
+    """is_whole: the figures are of all the rows, and not of each group."""
     if aggregate == "count":
         return ['count(*) AS "count"']
     figures = []
@@ -179,6 +180,8 @@ def _figures(aggregate: str, values: Sequence[Check]) -> list[str]:
         figure = _AGGREGATES[aggregate].format(name := _quoted(value))
         if value.is_date:
             figure = f"date_diff('day', min({name}), max({name})) || ' days'"
+        if aggregate == "difference" and is_whole:
+            figure = f"if(count({name}) = 1, error('a difference needs two values'), {figure})"
         figures.append(f"{figure} AS {name}")
     return figures
 

@@ -11,7 +11,8 @@ _TABLE_FUNCTIONS = ("range", "generate_series", "unnest")
 # Their result has the unit of their first argument.
 _KEEP_UNIT = set(
     "sum avg mean min max median mode mad quantile quantile_cont quantile_disc stddev stddev_samp stddev_pop round abs "
-    "floor ceil first last any_value arg_max arg_min max_by min_by greatest least lag lead nullif ifnull".split()
+    "floor ceil first last any_value arg_max arg_min max_by min_by greatest least lag lead nullif ifnull "
+    "round_even trunc".split()
 )
 
 
@@ -60,6 +61,10 @@ class Statement:
     @property
     def has_groups_as_rows(self) -> bool:
         return bool(self._top.get("group_expressions")) or self._top.get("aggregate_handling") == "FORCE_AGGREGATES"
+
+    @property
+    def skips_rows(self) -> bool:
+        return any(node.get("type") == "LIMIT_MODIFIER" and node["offset"] for node in self._nodes)
 
     @property
     def required(self) -> list[str]:
@@ -116,7 +121,7 @@ class Statement:
         units = [self._unit_of(operand, amounts, passed) for operand in operands]
         if function in ("/", "//"):
             return None if units[1] else units[0]
-        if function in ("+", "-", "*") or not function:
+        if function in ("+", "-", "*", "if") or not function:
             return None if function == "*" and all(units) else next(filter(None, units), None)
         return units[0] if function in _KEEP_UNIT else None
 

@@ -15,7 +15,7 @@ from ..plans.plan import Plan, image_names
 from ..query.database import UnanswerableError
 from ..query.draws import confidence_of, deciding
 from ..query.files import FilesTable, Row
-from ..query.output import QueryResult
+from ..query.output import NO_UNIT, QueryResult
 from ..query.statement import Statement
 from ..reading.measurement import Measurement, Unit
 from ..values.amounts import read_quantity
@@ -73,8 +73,10 @@ class Querying:
         places = set(deciding(table, sorted({(at, name) for at, name, _ in pages}), result.ignored))
         self.doubtful = {page for at, name, page in pages if (at, name) in places}
         self.lists_each = result.lists_each
-        if result.units[1:] and gives in ("images", "values"):
-            note = f"the values are in different units ({', '.join(result.units)}), and there are no exchange rates"
+        # A currency may lack a second highest value, and still hold the second highest of all.
+        units = [unit or NO_UNIT for unit in table.units] if table.statement.skips_rows else result.units
+        if units[1:] and gives in ("images", "values"):
+            note = f"the values are in different units ({', '.join(units)}), and there are no exchange rates"
             return Conclusion("The values cannot be compared.", CANNOT_TELL, None, None, notes=[note])
         if isinstance(result.value, bool) and any(table.values[at][name] is None for at, name in places):
             return Conclusion(

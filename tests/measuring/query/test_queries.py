@@ -60,6 +60,7 @@ def query(sql, files=BILLS, columns=(SHOP, DAY, TOTAL), **more):
     [
         ("SELECT median(total) FROM files", "$7.075"),
         ("select sum(total) = 35.35 from FILES;", "yes"),
+        ("SELECT sum(if(total > 5, total, 0)) FROM files", "$30.30"),
         ("SELECT max(total) / min(total) FROM files", "20.20"),
         (
             "SELECT year(day), count(*), median(total) FROM files GROUP BY 1 ORDER BY 1",
@@ -253,3 +254,17 @@ def test_a_saved_plan_keeps_to_its_files_after_one_is_added():
 def test_a_plan_file_of_version_1_opens():
     released = {"operator": "sum", "value": {"question": "total", "kind": "number"}, "among": [1, 3]}
     assert run(as_plan(released), BILLS).answer == "$14.15"
+
+
+@pytest.mark.parametrize(
+    ("plan", "totals", "answer"),
+    [
+        (Plan("mean", value=TOTAL), ["$30.21", "$36.78"], "$33.50"),  # as floats, they give 33.4949…
+        (Plan("difference", value=TOTAL), ["$30.21"], None),
+        (Plan("maximum", value=TOTAL, offset=1), ["$5.00", "€9.00"], None),
+        (Plan("maximum", value=TOTAL, offset=1), ["$5.00", "$1.00", "€9.00"], None),
+        (Plan("maximum", value=TOTAL, offset=1), ["$5.00", "$1.00", "$9.00"], "$5.00"),
+    ],
+)
+def test_a_figure_is_exact_and_needs_values_that_can_be_compared(plan, totals, answer):
+    assert run(plan, [{"total": total} for total in totals]).answer == answer

@@ -13,7 +13,7 @@ import hf_pulse
 import tiny
 from browser import HOSTILE, inspect
 from hf_pulse import Result
-from hf_pulse.cli.report import report
+from hf_pulse.cli.common.report import report
 from hf_pulse.inputs.answers.cells import Cell
 from media import write_video
 

@@ -5,17 +5,17 @@ from collections.abc import Mapping, Sequence
 from html import escape
 from typing import TYPE_CHECKING, Any
 
-from ..generation.tracing.page import attention, document, heading, styled
-from ..generation.tracing.timeline import timelines
-from ..generation.tracing.trace import timeline_of
-from ..inputs.answers.cells import Cell
-from ..inputs.files.names import ImageError, ImageSource
-from ..inputs.questions.choices import LETTERS
-from ..measuring.reporting.crops import Spot, crops
-from ..measuring.reporting.wording import answer_of, cells_by_image, doubts, in_words, place, shortened
+from ...generation.tracing.page import attention, document, heading, styled
+from ...generation.tracing.timeline import timelines
+from ...generation.tracing.trace import timeline_of
+from ...inputs.answers.cells import Cell
+from ...inputs.files.names import ImageError, ImageSource
+from ...inputs.questions.choices import LETTERS
+from ...measuring.reporting.crops import Spot, crops
+from ...measuring.reporting.wording import answer_of, cells_by_image, doubts, in_words, place, shortened
 
 if TYPE_CHECKING:
-    from ..inputs.answers.result import Result
+    from ...inputs.answers.result import Result
 
 # For the whole page, which should fit in an email however many files there are.
 _MOST_PICTURES, _MOST_ROWS, _MOST_FRAMES = 150, 2000, 20_000
