@@ -42,6 +42,7 @@ def workplace(saved, encoder, tmp_path, monkeypatch):
     ]:
         monkeypatch.setattr(owner, method, functools.partial(redirect, getattr(owner, method)))
     monkeypatch.chdir(tmp_path)
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
     (tmp_path / "photos").mkdir()
     for seed, name in enumerate(["dog.jpg", "cat.jpg", "photos/1.jpg", "photos/2.jpg"]):
         tiny.picture(seed).save(name)
@@ -77,6 +78,11 @@ def benchmarks(tmp_path, monkeypatch):
 def server():
     with Mock(any_name=True, lists=False).running() as mock:
         yield mock
+
+
+def without_the_example_adapter(monkeypatch):
+    """It does not fit a tiny model, and has a test on real weights."""
+    monkeypatch.setattr("peft.PeftModel.from_pretrained", lambda model, _: model)
 
 
 def run_command(line, request):
@@ -117,6 +123,8 @@ def test_snippets_run_and_links_lead_somewhere(page, server, request):
         if page.name == "README.md"
         else {"hf_pulse": hf_pulse, "model": model, "processor": processor, "messages": tiny.chat(tiny.pictures(2))}
     )
+    if page.name == "README.md":
+        without_the_example_adapter(request.getfixturevalue("monkeypatch"))
     for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
         if language == "python":
             exec(code, names)
@@ -133,7 +141,7 @@ def test_snippets_run_and_links_lead_somewhere(page, server, request):
 
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda script: script.name)
 def test_examples(script, monkeypatch, capsys):
-    monkeypatch.setattr("peft.PeftModel.from_pretrained", lambda model, _: model)  # it has a test on real weights
+    without_the_example_adapter(monkeypatch)
     monkeypatch.setattr(sys, "argv", [str(script)])
     runpy.run_path(str(script))
     assert re.search(r"Answer: \S|changed \d+ of|direct: .*; scan: ", capsys.readouterr().out, re.DOTALL)

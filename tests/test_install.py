@@ -58,12 +58,10 @@ def test_a_wheel_built_from_a_git_url_works_in_another_venv(saved, tmp_path):
     for seed, name in enumerate(["dog.jpg", "cat.jpg"]):
         tiny.picture(seed).save(work / name)
     snippets = "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL))
-    printed = run(
-        python,
-        "-c",
-        snippets.replace("HuggingFaceTB/SmolVLM-500M-Instruct", saved("idefics3")) + "print(hf_pulse.__file__)",
-        **place,
-    )
+    (work / "examples").symlink_to(source / "examples")
+    snippets = re.sub(r"HuggingFaceTB/[\w-]+", saved("idefics3"), snippets)
+    snippets = re.sub(r".*PeftModel\.from_pretrained.*", "", snippets)  # the example adapter does not fit a tiny model
+    printed = run(python, "-c", snippets + "print(hf_pulse.__file__)", **place)
     assert "</answer>" in printed
     assert str(tmp_path / "venv") in printed
     assert "<focus:I5>" in run(python.with_name("hf-pulse"), "demo", "--model", saved("idefics3"), **place)

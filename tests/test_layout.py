@@ -54,13 +54,9 @@ def layer(name):
 
 EDGES = {(module, name) for module in SOURCES for name in imported(module)}
 # A `Result` holds a plan and a trace, whose classes it names in annotations only.
-NAMED_ONLY = {
-    "hf_pulse.generation.decoding.replies",
-    "hf_pulse.generation.tracing.trace",
-    "hf_pulse.measuring.plans.plan",
-}
+NAMED_ONLY = ("generation.decoding.replies", "generation.tracing.trace", "measuring.plans.plan")
 OWN = {(module, name) for module, name in EDGES if is_own(name)}
-OWN -= {("hf_pulse.inputs.answers.result", name) for name in NAMED_ONLY}
+OWN -= {("hf_pulse.inputs.answers.result", f"hf_pulse.{name}") for name in NAMED_ONLY}
 
 
 def folder(name):

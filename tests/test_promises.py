@@ -2,13 +2,14 @@
 
 import importlib.metadata
 import inspect
+import json
 from pathlib import Path
 
 import pytest
 
 import hf_pulse
 from hf_pulse import analysis
-from hf_pulse.cli.main import build_parser
+from hf_pulse.cli.main import build_parser, main
 from hf_pulse.evaluation.records import read_records
 from hf_pulse.evaluation.runs import read_runs
 from hf_pulse.methods.table import METHODS
@@ -91,6 +92,13 @@ def test_a_version_2_journal_opens():
     (record,) = run.records
     assert (run.settings["generation"], run.planned, run.is_aborted) == ({"max_new_tokens": 2}, 2, True)
     assert (record.question, record.choices, record.several, record.truncated) == ("Which?", ["x", "y"], True, True)
+
+
+def test_a_version_1_table_opens(capsys):
+    sql = """SELECT shop, year(date), total, "Was it paid by card?" AS card FROM files"""
+    assert main(["query", str(FORMATS / "table-1.csv"), "--sql", sql, "--json"]) == 0
+    rows = [tuple(row.values()) for row in json.loads(capsys.readouterr().out)["rows"]]
+    assert rows == [("=Café, Nord", 2018, 30.9, True), ("Aldi", 2018, -4.5, False), ("Aldi", 2019, None, True)]
 
 
 def test_each_older_version_goes_through_its_migrations_in_order_and_a_newer_is_refused():

@@ -5,6 +5,7 @@ import json
 import math
 import random
 import statistics
+from pathlib import Path
 
 import pytest
 
@@ -252,8 +253,11 @@ def test_a_saved_plan_keeps_to_its_files_after_one_is_added():
 
 
 def test_a_plan_file_of_version_1_opens():
-    released = {"operator": "sum", "value": {"question": "total", "kind": "number"}, "among": [1, 3]}
-    assert run(as_plan(released), BILLS).answer == "$14.15"
+    released = (Path(__file__).parents[2] / "formats/plan-1.json").read_text()
+    # The fake engine knows a question by its first word.
+    for question, word in {"the date": "day", "the total": "total", "the shop": "shop"}.items():
+        released = released.replace(f"What is {question}?", word)
+    assert run(as_plan(json.loads(released)), [bill | {"Is": 0.99} for bill in BILLS]).answer == "Aldi: $11.10"
 
 
 @pytest.mark.parametrize(
