@@ -1,6 +1,7 @@
 """Questions about a kept table. A model is loaded only for what its columns lack."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +10,7 @@ from ..generation.decoding.replies import Reply
 from ..inputs.answers.cells import Cell
 from ..inputs.answers.result import Result, build_result
 from ..inputs.files.listing import Listing, list_with_unreadable
-from ..inputs.files.names import ImageSource, is_url, source_name, split_source
+from ..inputs.files.names import ImageSource, is_url, part_of, source_name, split_source
 from ..inputs.questions.asked import TextQuestion
 from ..inputs.questions.choices import letters_for
 from ..measuring.planning.columns import measure_for
@@ -17,9 +18,9 @@ from ..measuring.plans.checks import Check
 from ..measuring.plans.columns import Column, parse_columns
 from ..measuring.plans.plan import Plan
 from ..measuring.query.files import checked_statement
-from ..measuring.running.answer import MeasuredAnswer, Task
+from ..measuring.running.answer import MeasuredAnswer
 from ..measuring.running.evidence import key_of
-from ..measuring.running.from_table import TableEvidence, TablePages, check_for
+from ..measuring.running.from_table import TablePages, check_for, evidence_for
 from ..measuring.running.table_rows import table_rows
 from ..measuring.tables.kept import KeptTable
 from ..measuring.tables.spreadsheet import heading_key
@@ -40,15 +41,15 @@ def table_among(sources: object) -> Path | None:
 
 
 class TableSource:
-    """workspace: loads the model, and sets it to work on some files."""
+    """Answers from a table's cells. `workspace` loads the model, and sets it to work on some files."""
 
     def __init__(self, path: Path, workspace: Callable[[Sequence[ImageSource]], Workspace], progress: bool) -> None:
-        self._table, self._workspace, self._progress = KeptTable(path).table(is_located=True), workspace, progress
+        kept, self._workspace, self._progress = KeptTable(path), workspace, progress
+        self._table, self._per = kept.table(), kept.record.per
         if not self._table.rows:
             raise ValueError(f"{path} has no rows")
-        self._names = [row["source"] for row in self._table.rows]
-        notes = self._table.notes[: len(self._table.notes) - sum(bool(row["note"]) for row in self._table.rows)]
-        self.listing = Listing([name or "" for name in self._names], notes)
+        self._names = [row["source"] or "" for row in self._table.rows]
+        self.listing = Listing(self._names, self._table.notes)
 
     def plan(self, columns: str | Iterable[str | Column], sql: str) -> Plan:
         """The query sees the table's columns, and any others that are given."""
@@ -63,29 +64,24 @@ class TableSource:
         self, question: str, plan: Plan | None = None, choices: Sequence[str] | None = None, several: bool = False
     ) -> Result:
         lettered = dict(zip(letters_for(choices, several), choices or (), strict=True))
-        asked = TextQuestion(range(1, len(self._names) + 1), lettered, question, (), self._names, several)
+        sources = [name or None for name in self._names]
+        asked = TextQuestion(range(1, len(sources) + 1), lettered, question, (), sources, several)
         outcome = self._outcome(asked, plan)
         layout = Layout(outcome, list(outcome.taken), _MOST_BLOCKS)
         reply = Reply([], layout.text, outcome.answer, self.listing.notes).after(outcome.notes, **outcome.found)
         return build_result(reply, asked)
 
     def _outcome(self, asked: TextQuestion, plan: Plan | None) -> MeasuredAnswer:
-        pages = TablePages(self._table)
-
-        def evidence_for(task: Task) -> TableEvidence | None:
-            found = task.planned.plan and TableEvidence(self._table, task, pages)
-            return found if found and found.is_query else None
-
-        evidence = evidence_for(task := task_for(asked, plan, pages))
+        pages, per_item = TablePages(self._table), self._per == "item" and plan is None
+        evidence = evidence_for(self._table, task := task_for(asked, plan, pages), pages, per_item)
         if plan is None and (evidence is None or evidence.lacking):
             work = self._workspace([])
             work.find_out(self._progress)
             if work.config.capable:
                 known = ", ".join(f"{one.name} ({one.kind})" for one in self._table.columns)
-                told = asked._replace(
-                    question=f"{asked.question}\n(Use a query, and these columns if you can: {known})"
-                )
-                evidence = evidence_for(task := task_for(told, None, pages, work.engine, work.config))
+                hint = f"{asked.question}\n(Use a query, and these columns if you can: {known})"
+                task = task_for(asked._replace(question=hint), None, pages, work.engine, work.config)
+                evidence = evidence_for(self._table, task, pages, per_item)
         if evidence is None:
             cause = "no plan fits the table: say what you mean with `hf-pulse query TABLE --sql`"
             return MeasuredAnswer(task.asked, task.planned).refused(cause)
@@ -95,19 +91,25 @@ class TableSource:
         return replace(outcome, finding=outcome.finding and outcome.finding.noting(*notes))
 
     def _measured(self, checks: Sequence[Check]) -> list[list[Cell]]:
-        """Each check's cell in every row. A row that names a page is read from that page alone."""
-        found: dict[str | None, list[Cell]] = {}
-        there = [name for name in dict.fromkeys(self._names) if name and checks and _exists(name)]
-        for per in ("file", "page"):
-            if not (names := [name for name in there if (split_source(name)[0] == name) == (per == "file")]):
+        """Returns each check's cell in every row. A row that names a page stands for the bill that begins there."""
+        found: dict[str, list[Cell]] = {}
+        columns = {f"{at} {check.heading}": check for at, check in enumerate(checks)}
+        for per in ("file", "page") if checks else ():
+            names = [name for name in self._names if name not in found and _exists(name)]
+            if per == "file":
+                names = [split_source(one)[0] for one in names if self._per in ("file", "item") or not part_of(one)]
+            if not names:
                 continue
             work = self._workspace(listing := list_with_unreadable(names))
             work.find_out(self._progress)
-            asked = TextQuestion(range(1, len(listing) + 1), sources=list(map(source_name, listing)))
-            columns = {f"{at} {check.heading}": check for at, check in enumerate(checks)}
+            sources = list(map(str, listing))
+            asked = TextQuestion(range(1, len(sources) + 1), sources=sources)
+            lengths = Counter(split_source(name)[0] for name in sources)
             for unit, cells in table_rows(asked, columns, per, work.engine, work.pages, work.config, self._progress):
-                name = asked.sources[unit[0] - 1] or ""
-                found.setdefault(split_source(name)[0] if per == "file" else name, cells)
+                file = split_source(first := sources[unit[0] - 1])[0]
+                found.setdefault(file, cells)
+                if per == "page" or len(unit) < lengths[file]:
+                    found[first] = cells
             if work.cache:
                 work.cache.flush()
         gone = [Cell(0, "", None, note="its file is gone")] * len(checks)

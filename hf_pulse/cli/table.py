@@ -6,7 +6,6 @@ import json
 import os
 import shutil
 import sys
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
@@ -20,11 +19,11 @@ from ..inputs.answers.cells import Cell
 from ..inputs.files.listing import Listing, list_with_unreadable
 from ..inputs.files.names import require_present
 from ..measuring.plans.columns import KINDS, Column, parse_columns
-from ..measuring.reporting.terminal import on_one_line
+from ..measuring.reporting.terminal import on_one_line, safely
 from ..measuring.tables.kept import KeptTable
-from ..measuring.tables.record import Entry, Record, digest_of, file_of, from_folder
+from ..measuring.tables.record import Record
 from ..measuring.tables.spreadsheet import ENCODING, ERRORS, csv_line
-from ..measuring.tables.table import header, row_of
+from ..measuring.tables.table import Row, header, row_of
 from ..measuring.tables.updating import Update
 from .common.arguments import (
     add_cache_argument,
@@ -77,40 +76,32 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _write(arguments: argparse.Namespace, path: Path | None, columns: Sequence[Column]) -> None:
-    record, places, noted = Record(list(columns), arguments.per or "file"), Counter[str | None](), 0
-    files, digest = _stream(arguments, columns), cache(digest_of)
-    with _csv_file(path) if path else nullcontext(None if arguments.json else _print) as write:
-        if write:
-            write(csv_line(header(columns)))
+    rows, files = list[Row](), _stream(arguments, columns)
+    with _csv_file(path) if path else nullcontext((lambda _: None) if arguments.json else _print) as write:
+        write(csv_line(header(columns)))
         for source, cells in files:
-            row = row_of(columns, source, cells)
-            if write:
-                write(csv_line(row.values()))
+            rows.append(row := row_of(columns, source, cells))
+            write(csv_line(row.values()))
             if arguments.json:
                 _print(json.dumps(row))
-            file = file_of(source or "")
-            unit = source if record.per == "page" else file
-            if path and not is_stream(path):
-                record.entries.append(Entry(row, places[unit], from_folder(file, path), digest(file)))
-            places[unit], noted = places[unit] + 1, noted + bool(row["note"])
-        rows = [entry.row for entry in record.entries]
-        is_blank = all(row["note"] and row[column.name] is None for row in rows for column in columns)
-        if rows and is_blank and path and path.is_file():
-            raise ValueError(f"no file could be read, so {path} is kept: {on_one_line(rows[0]['note'])}")
+        failed = [row for row in rows if row["note"] and all(row[column.name] is None for column in columns)]
+        if rows and len(failed) == len(rows) and path and path.is_file():
+            raise ValueError(f"no file could be read, so {path} is kept: {on_one_line(failed[0]['note'])}")
     if path and not is_stream(path):
-        record.save(path)
-    progress(f"Rows: {places.total():,}{f'; with a note to check: {noted:,}' if noted else ''}.")
+        Record.of(rows, columns, arguments.per or "file", path).save(path)
+    noted = sum(bool(row["note"]) for row in rows)
+    progress(f"Rows: {len(rows):,}{f'; with a note to check: {noted:,}' if noted else ''}.")
 
 
 def _update(arguments: argparse.Namespace, kept: KeptTable, columns: Sequence[Column]) -> None:
     update, listing = Update(kept, columns, arguments.per), _listing(arguments)
     pulse = cache(lambda: pulse_from(arguments))  # no model is loaded where there is nothing to read
     record = update.run(
-        [source if isinstance(source, str) else str(source) for source in listing],
+        [source if isinstance(source, str) else str(source) for source in listing],  # a `Url` stays one
         lambda sources, wanted, per: pulse().stream_table(Listing(sources), wanted, per=per, progress=True),
     )
     with replacing("table", kept.path, kept.data) as draft:
-        kept.sheet.write(draft)
+        draft.write_bytes(kept.sheet.to_bytes(str(kept.path)))
         # Until the new table is in place, the record has to fit the old one too.
         replace(record, entries=[*kept.record.entries, *record.entries]).save(kept.path)
     record.save(kept.path)
@@ -140,7 +131,7 @@ def _stream(arguments: argparse.Namespace, columns: Sequence[Column]) -> Iterabl
 
 def _print(line: str) -> None:
     """Above the progress bar. A name or a reply cannot steer the terminal, or fail in its encoding."""
-    shown = on_one_line(line) if sys.stdout.isatty() else "\n".join(map(on_one_line, line.split("\n")))
+    shown = on_one_line(line) if sys.stdout.isatty() else safely(line)
     encoding = sys.stdout.encoding or "utf-8"
     tqdm.write(shown.encode(encoding, ERRORS).decode(encoding), file=sys.stdout)
     sys.stdout.flush()

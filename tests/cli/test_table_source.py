@@ -10,7 +10,14 @@ from fakes import FakeEngine, FakePages
 from hf_pulse import Pulse, PulseFocusConfig
 from hf_pulse.cli import table
 from hf_pulse.cli.main import main
+from hf_pulse.inputs.answers.cells import Cell
 from hf_pulse.measuring.engines.protocol import JsonReply
+from hf_pulse.measuring.plans.columns import parse_columns
+from hf_pulse.measuring.reading.measurement import Measurement
+from hf_pulse.measuring.reading.reader import Reader
+from hf_pulse.measuring.tables.record import Record
+from hf_pulse.measuring.tables.table import Table
+from media import numbered, write_pages
 
 BOOKS = """source;vendor;vendor_confidence;date;date_confidence;total;total_confidence;total_unit;category;note
 a.jpg;Aldi;0,9;14.03.2024;0,9;12,5;1;EUR;food;
@@ -33,9 +40,11 @@ def result(capsys, *arguments):
     return json.loads(capsys.readouterr().out)
 
 
-def with_model(monkeypatch, engine, capable=False):
+def with_model(monkeypatch, engine, capable=False, pages=None):
     config = PulseFocusConfig.measured(capable=capable)
-    work = SimpleNamespace(engine=engine, pages=FakePages(), config=config, cache=None, find_out=lambda _: None)
+    work = SimpleNamespace(
+        engine=engine, pages=pages or FakePages(), config=config, cache=None, find_out=lambda _: None
+    )
     monkeypatch.setattr(table, "pulse_from", lambda _: SimpleNamespace(workspace=lambda listing: work))
 
 
@@ -74,6 +83,41 @@ def test_a_further_column_is_read_from_the_files_that_are_there(capsys, monkeypa
     sql = "SELECT image, torn FROM files"
     found = result(capsys, "query", "books.csv", "-c", "torn=Is it torn?:bool", "--sql", sql)
     assert [row["torn"] for row in found["rows"]] == [True, None, None, None]
+
+
+@pytest.mark.parametrize(
+    ("question", "lines"),
+    [
+        ("How much did I spend in total?", ["$16.00"]),
+        ("How much did I spend per shop?", ["Aldi: $11.00", "Shell: $5.00"]),
+        ("How much did I spend on food?", ["$8.00"]),
+    ],
+)
+def test_a_table_of_items_counts_each_bills_total_once(capsys, question, lines):
+    columns = parse_columns(["shop", "total:number", "price:number", "category:food|home"])
+    items = [("a.jpg", "Aldi", 11.0, 3.0, "food"), ("a.jpg", "Aldi", 11.0, 7.0, "home")]
+    rows = [
+        (name, [Cell(0, one.name, value, "$", 0.9) for one, value in zip(columns, values, strict=True)])
+        for name, *values in [*items, ("b.jpg", "Shell", 5.0, 5.0, "food")]
+    ]
+    (made := Table(columns, rows)).to_csv("items.csv")
+    Record.of(made.rows, columns, "item", Path("items.csv")).save(Path("items.csv"))
+    assert sorted(result(capsys, "ask", "items.csv", "-q", question)["answer"].splitlines()) == lines
+
+
+def test_a_further_column_is_read_from_all_pages_of_a_rows_bill(capsys, monkeypatch):
+    texts = ["Aldi\n15/04/2024\nTotal  $7.50", "Signed by Ada", "Shell\n16/04/2024\nTotal  $9.00", "Signed by Bo"]
+    write_pages("scan.pdf", [numbered(1)] * 4)
+    Path("books.csv").write_text("source,paid\nscan.pdf#page=1,yes\nscan.pdf#page=3,no\n")
+    Record(per="file").save(Path("books.csv"))
+
+    def read(reader, check, units, present):
+        return [Measurement(name := texts[unit[-1] - 1].split()[-1], name) for unit in units]
+
+    monkeypatch.setattr(Reader, "read", read)
+    with_model(monkeypatch, FakeEngine(), pages=FakePages(dict(enumerate(texts, 1))))
+    found = result(capsys, "query", "books.csv", "-c", "signer", "--sql", "SELECT signer FROM files ORDER BY image")
+    assert [row["signer"] for row in found["rows"]] == ["Ada", "Bo"]
 
 
 def test_a_capable_model_plans_with_the_columns(capsys, monkeypatch):

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import unicodedata
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,7 @@ import pytest
 from hf_pulse.cli import table
 from hf_pulse.cli.main import main
 from hf_pulse.inputs.answers.cells import Cell
-from hf_pulse.measuring.tables.kept import read_table
+from hf_pulse.measuring.tables.kept import KeptTable
 from hf_pulse.measuring.tables.spreadsheet import Sheet
 
 COLUMNS = ["-c", "shop", "-c", "date:date", "-c", "total:number"]
@@ -37,11 +38,13 @@ def bill(name, shop, day, total, **more):
 
 
 def rows(delimiter=",", name="books.csv"):
-    return list(csv.DictReader(io.StringIO(Path(name).read_text(encoding="utf-8-sig")), delimiter=delimiter))
+    data = Path(name).read_bytes()
+    text = data.decode("utf-16" if data[:2] == b"\xff\xfe" else "utf-8-sig")
+    return list(csv.DictReader(io.StringIO(text), delimiter=delimiter))
 
 
 def save(edited, delimiter=",", encoding="utf-8"):
-    with open("books.csv", "w", encoding=encoding, newline="") as file:
+    with open("books.csv", "w", encoding=encoding, errors="replace", newline="") as file:
         writer = csv.DictWriter(file, list(edited[0]), delimiter=delimiter)
         writer.writeheader()
         writer.writerows(edited)
@@ -49,6 +52,10 @@ def save(edited, delimiter=",", encoding="utf-8"):
 
 def update(*flags):
     return main(["table", "bills", "--csv", "books.csv", "--update", *flags])
+
+
+def read_table(name):
+    return KeptTable(Path(name)).table()
 
 
 def column(name):
@@ -99,6 +106,45 @@ def test_edits_own_columns_and_order_outlive_a_spreadsheet(model, delimiter, mar
     before, model.asked = Path("books.csv").read_bytes(), []
     assert (update(), model.asked, Path("books.csv").read_bytes()) == (0, [], before)
     assert main(["table", "bills", *COLUMNS, "--csv", "books.csv"]) == 1  # it would lose the correction
+
+
+@pytest.mark.parametrize(
+    ("encoding", "shop"),
+    [
+        ("cp1250", "Żabka Łódź"),
+        ("mac_roman", "Crème"),
+        ("gbk", "华润万家"),
+        ("cp1253", "Σούπερ"),
+        ("cp1252", "Żabka 山"),
+    ],
+)
+def test_what_was_read_shows_the_encoding_and_letters_that_it_lacks_are_no_correction(model, encoding, shop):
+    bill(f"{shop}.jpg", shop, "2024-07-08", 3.0)
+    assert update() == 0
+    before, model.asked = read_table("books.csv").rows, []
+    save(rows(), encoding=encoding)
+    assert (read_table("books.csv").rows, update(), read_table("books.csv").rows) == (before, 0, before)
+    assert model.asked == []
+
+
+@pytest.mark.parametrize(("encoding", "mine"), [("cp1250", "zapłacone"), ("mac_roman", "Noël"), ("cp949", "완료")])
+def test_the_users_own_letters_keep_their_bytes_in_any_encoding(capsys, encoding, mine):
+    save([row | {"mine": mine} for row in rows()], encoding=encoding)
+    bill("c.jpg", "New", "2024-07-08", 3.0)
+    assert update() == 0
+    saved = Path("books.csv").read_bytes()
+    assert (saved.count(mine.encode(encoding)), column("shop")[-1]) == (2, "New")
+    bill("d.jpg", "☕ Café", "2024-07-08", 4.0)
+    assert (update(), Path("books.csv").read_bytes()) == (1, saved)
+    assert "cannot hold '☕': save it as" in capsys.readouterr().err
+
+
+def test_accents_that_a_mac_stores_apart_and_a_choice_in_capitals_are_the_same_values():
+    bill("a.jpg", "Café Müller", "2024-03-04", 12.5, kind="food")
+    assert update("-c", "kind:food|fuel") == 0
+    first, second = rows()
+    save([first | {"shop": unicodedata.normalize("NFD", first["shop"])}, second | {"kind": "Food."}])
+    assert (column("shop")[0], column("shop_confidence")[0], column("kind")) == ("Café Müller", 0.9, ["food"] * 2)
 
 
 def test_a_correction_is_sure_before_any_update():
@@ -170,6 +216,8 @@ def test_items_keep_their_rows_when_sorted():
     tea, _, jam = rows()
     save([jam, tea | {"price": "2.2"}])
     assert (update("-c", "size"), column("size"), column("price_confidence")) == (0, ["j", "t"], [0.9, 1])
+    os.remove(".books.csv.hf-pulse.json")
+    assert (update(), update("--per", "item"), column("name")) == (1, 0, ["jam", "tea"])
 
 
 @pytest.mark.parametrize("moment", ["reading", "writing", "renaming"])
@@ -182,7 +230,7 @@ def test_a_kill_leaves_the_old_table_whole(model, monkeypatch, moment):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         places = {
             "reading": (model, "between"),
-            "writing": (Sheet, "write"),
+            "writing": (Sheet, "to_bytes"),
             "renaming": ("hf_pulse.cli.common.outputs._move",),
         }
         patch.setattr(*places[moment], kill)

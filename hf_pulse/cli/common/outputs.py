@@ -122,8 +122,9 @@ def naming_a_full_disk(name: str | os.PathLike[str]) -> Iterator[None]:
 
 
 def _move(draft: Path, path: Path, seals: bool) -> None:
-    with seal(draft, path) if seals else contextlib.nullcontext():
-        os.replace(draft, path)
+    os.replace(draft, path)
+    if seals:
+        seal(path)
 
 
 def _beside(path: Path) -> Path:

@@ -7,25 +7,19 @@ import contextlib
 import hashlib
 import os
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
 _ATTRIBUTE = "user.hf-pulse.sha256"
 
 
-@contextlib.contextmanager
-def seal(draft: Path, path: Path) -> Iterator[None]:
-    """Seals a file. Rename `draft` to `path` within this context."""
-    digest, is_attached = _digest(draft), False
-    if sys.platform == "linux":
-        with contextlib.suppress(OSError):
-            os.setxattr(draft, _ATTRIBUTE, digest)
-            is_attached = True
-    yield
-    with contextlib.suppress(OSError):  # without a seal the file counts as edited, which loses nothing
+def seal(path: Path) -> None:
+    """A file that cannot be sealed counts as edited, which loses nothing."""
+    with contextlib.suppress(OSError):
         _companion(path).unlink(missing_ok=True)
-        if not is_attached:
-            _companion(path).write_bytes(digest)
+        if sys.platform == "linux":
+            with contextlib.suppress(OSError):
+                return os.setxattr(path, _ATTRIBUTE, _digest(path))
+        _companion(path).write_bytes(_digest(path))
 
 
 def is_sealed(path: Path) -> bool:

@@ -52,6 +52,11 @@ def split_source(source: str | os.PathLike[str]) -> tuple[str, int | None, float
     return _like(name, name[: part.start()]), int(page) if page else None, float(time) if time else None
 
 
+def part_of(source: str) -> str:
+    """Returns what follows the file's name, such as `#page=2`, or ""."""
+    return source.removeprefix(split_source(source)[0])
+
+
 def page_source(path: str, page: int) -> str:
     return _like(path, f"{path}#page={page}")
 

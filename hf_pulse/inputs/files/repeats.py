@@ -1,10 +1,10 @@
 """What a listing holds more than once: one file under two names, a Live Photo's video, and identical copies."""
 
 import contextlib
+import itertools
 import os
 import time
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 import xxhash
@@ -14,7 +14,7 @@ from .video.container import open_video
 
 _STILLS = (".heic", ".heif", ".jpg", ".jpeg")
 _LIVE_SECONDS, _LIVE_TAG = 4.0, "com.apple.quicktime.content.identifier"
-_BLOCK, _MOST_BLOCKS = 4096, 4096
+_FIRST_BYTES, _MOST_BYTES = 2**14, 2**26
 _SETS_NAMED, _COPIES_NAMED, _SECONDS_FOR_COPIES = 10, 4, 3.0
 
 
@@ -41,17 +41,11 @@ class File(NamedTuple):
 def each_once(files: Iterable[File]) -> list[File]:
     """A file keeps its first name. A page or frame that was named before is left out of its whole file."""
     kept: list[File] = []
-    seen: dict[Hashable, File] = {}
-    parts: dict[Hashable, set[tuple[int, float | None]]] = {}
+    seen: set[Hashable] = set()
     for file in files:
-        if (first := seen.setdefault(file.identity, file)) is file:
-            kept.append(file)
-            continue
-        if (had := parts.get(file.identity)) is None:
-            had = parts[file.identity] = set(map(_part, first.sources))
-        if new := [source for source in file.sources if _part(source) not in had]:
-            had.update(map(_part, new))
-            kept.append(file._replace(sources=new))
+        if new := {key: one for one in file.sources if (key := (file.identity, _part(one))) not in seen}:
+            seen.update(new)
+            kept.append(file._replace(sources=list(new.values())))
     return kept
 
 
@@ -86,43 +80,27 @@ def _is_live(video: File) -> bool:
 
 
 def note_on_copies(files: Iterable[File]) -> str | None:
-    """Only files of one size are opened. The search stops when enough are found, or after a few seconds."""
+    """Only files of one size are opened, and their first bytes are compared first. It takes a few seconds at most."""
     by_size: dict[int, dict[Hashable, str]] = {}
     for file in files:
         if file.size:
             by_size.setdefault(file.size, {}).setdefault(file.identity, file.path)
-    deadline, found = time.monotonic() + _SECONDS_FOR_COPIES, list[list[str]]()
-    for size, paths in by_size.items():
-        if len(paths) > 1 and len(found) <= _SETS_NAMED:
-            for alike in _grouped(paths.values(), partial(_digest, size=size, blocks=1), deadline):
-                if len(found) <= _SETS_NAMED:
-                    found += _grouped(alike, partial(_digest, size=size, blocks=_MOST_BLOCKS), deadline)
-    named = [" = ".join(paths[:_COPIES_NAMED]) + _and_more(len(paths) - _COPIES_NAMED) for paths in found[:_SETS_NAMED]]
-    more = "; and others" if found[_SETS_NAMED:] else "; there may be others" if time.monotonic() > deadline else ""
-    return f"identical copies are each counted: {'; '.join(named)}{more}" if found else None
+    deadline = time.monotonic() + _SECONDS_FOR_COPIES
+    same_size = (paths.values() for paths in by_size.values() if len(paths) > 1)
+    same_start = (group for paths in same_size for group in _alike(paths, _FIRST_BYTES, deadline))
+    copies = (group for paths in same_start for group in _alike(paths, _MOST_BYTES, deadline))
+    named = [
+        " = ".join(paths[:_COPIES_NAMED]) + f" and {len(paths) - _COPIES_NAMED:,} more" * (len(paths) > _COPIES_NAMED)
+        for paths in itertools.islice(copies, _SETS_NAMED + 1)
+    ]
+    more = "; and others" if named[_SETS_NAMED:] else "; there may be others" if time.monotonic() > deadline else ""
+    return f"identical copies are each counted: {'; '.join(named[:_SETS_NAMED])}{more}" if named else None
 
 
-def _and_more(count: int) -> str:
-    return f" and {count:,} more" if count > 0 else ""
-
-
-def _grouped(paths: Iterable[str], digest: Callable[[str], bytes], deadline: float) -> Iterator[list[str]]:
+def _alike(paths: Iterable[str], length: int, deadline: float) -> list[list[str]]:
+    """Returns the groups of files that agree in their first `length` bytes."""
     groups: dict[bytes, list[str]] = {}
-    for path in paths:
-        if time.monotonic() > deadline:
-            break
-        with contextlib.suppress(OSError):
-            groups.setdefault(digest(path), []).append(path)
-    return (group for group in groups.values() if group[1:])
-
-
-def _digest(path: str, size: int, blocks: int) -> bytes:
-    """Of the whole file if it has no more blocks than that, or else of so many, evenly spread."""
-    with open(os.path.expanduser(path), "rb", buffering=0) as file:
-        if size <= blocks * _BLOCK:
-            return xxhash.xxh3_128_digest(file.read())
-        digest = xxhash.xxh3_128()
-        for index in range(blocks):
-            file.seek((size - _BLOCK) * (2 * index + 1) // (2 * blocks))
-            digest.update(file.read(_BLOCK))
-        return digest.digest()
+    for path in itertools.takewhile(lambda _: time.monotonic() < deadline, paths):
+        with contextlib.suppress(OSError), open(os.path.expanduser(path), "rb") as file:
+            groups.setdefault(xxhash.xxh3_128_digest(file.read(length)), []).append(path)
+    return [group for group in groups.values() if group[1:]]

@@ -16,6 +16,7 @@ from ..reading.measurement import Measurement, Unit
 from ..reading.reader import Reader
 from ..sources.lines import LEAST_LINES, Line
 from ..sources.texts import Texts
+from ..tables.item_rows import field_of
 from ..tables.spreadsheet import heading_key
 from ..tables.table import Row, Table
 from ..values.amounts import Quantity
@@ -50,38 +51,58 @@ class TablePages(Texts):
 
     def lines(self, number: int) -> list[Line]:
         row, columns = self._table.rows[number - 1], self._table.columns
-        texts = [str(row[one.name]) for one in columns if one.kind == "text" and row[one.name]]
+        texts = [str(row[one.name]) for one in columns if one.kind in ("text", "choice", "list") and row[one.name]]
         is_bill = any(one.kind in ("number", "date") for one in columns)
         return [Line(text, (0, 0, 1, 1)) for text in texts + [""] * LEAST_LINES * is_bill]
 
 
-class TableEvidence(Evidence):
-    """`cells` holds each check's cell in every row. The caller adds those that are `lacking`."""
+def evidence_for(table: Table, task: Task, pages: TablePages, per_item: bool) -> "TableEvidence | None":
+    """Returns None unless the task's plan is a query.
 
-    def __init__(self, table: Table, task: Task, pages: TablePages) -> None:
+    per_item: the rows are line items, which repeat their bill's total. A question then counts either each bill once,
+    or else the items without the amounts of their bills, whichever the columns answer better.
+    """
+    if task.planned.plan is None:
+        return None
+    numbers = range(1, len(table.rows) + 1)
+    views: list[tuple[Sequence[Column], Sequence[int]]] = [(table.columns, numbers)]
+    if per_item:
+        of_bills = [column for column in table.columns if field_of(check_for(column)) is None]
+        of_items = [column for column in table.columns if column not in of_bills or column.kind != "number"]
+        firsts = {table.rows[number - 1]["source"] or number: number for number in reversed(numbers)}
+        views = [(of_bills, sorted(firsts.values())), (of_items, numbers)]
+    found = min((TableEvidence(table, *view, task, pages) for view in views), key=lambda one: len(one.lacking))
+    return found if found.run.query else None
+
+
+class TableEvidence(Evidence):
+    """Holds each check's cell in every row, in `cells`. The caller adds those that are `lacking`.
+
+    columns, numbers: the columns and the rows, from 1, that the plan may use.
+    """
+
+    def __init__(
+        self, table: Table, columns: Sequence[Column], numbers: Sequence[int], task: Task, pages: TablePages
+    ) -> None:
         plan = task.planned.plan
         assert plan is not None
         self._engine, self._task = SimpleNamespace(gives_probabilities=True), task
-        sources = {number: row["source"] for number, row in enumerate(table.rows, 1)}
+        sources = {number: table.rows[number - 1]["source"] for number in numbers}
         super().__init__(Reader(cast(Engine, self._engine), pages, 0, "low"), 0.0, sources)
-        self._run = Run(replace(plan, per="page"), task.options, self)
+        self.run = Run(replace(plan, per="page"), task.options, self)
         self.cells: dict[Hashable, Sequence[Cell]] = {}
         self.lacking: list[Check] = []
-        for check in {key_of(one): one for one in leaves(self._run.query.columns if self._run.query else ())}.values():
-            if (cells := _cells_for(check, table, "mention" in task.asked.question.lower())) is not None:
+        for check in {key_of(one): one for one in leaves(self.run.query.columns if self.run.query else ())}.values():
+            if (cells := _cells_for(check, table, columns, "mention" in task.asked.question.lower())) is not None:
                 self.cells[key_of(check)] = cells
             elif check.kind not in OF_FILES:
                 self.lacking.append(replace(check, compare="", bound=0.0, unit="", negated=False))
 
-    @property
-    def is_query(self) -> bool:
-        return self._run.query is not None
-
     def answer(self) -> MeasuredAnswer:
         known = (cell for cells in self.cells.values() for cell in cells if cell.value is not None)
         self._engine.gives_probabilities = all(cell.confidence is not None for cell in known)
-        self._run.take(list(self._run.wanted))
-        return with_doubts(self._run, self._task)
+        self.run.take(list(self.run.wanted))
+        return with_doubts(self.run, self._task)
 
     def measure(self, check: Check, units: Iterable[Unit]) -> None:
         if key_of(check) not in self.cells:
@@ -113,10 +134,10 @@ class TableEvidence(Evidence):
         return None if chance is None else float(chance)
 
 
-def _cells_for(check: Check, table: Table, is_about_text: bool) -> list[Cell] | None:
+def _cells_for(check: Check, table: Table, columns: Sequence[Column], is_about_text: bool) -> list[Cell] | None:
     """From the column that the check asks for, or else from a shop or a category that is its subject."""
     words = _words(check.words or check.question)
-    typed = [one for one in table.columns if _family(check_for(one).kind) == _family(check.kind)]
+    typed = [one for one in columns if _family(check_for(one).kind) == _family(check.kind)]
     named = [
         *(one for one in typed if heading_key(one.name) == heading_key(check.name)),
         *(one for one in typed if words in (_words(one.name), _words(one.question))),
@@ -125,7 +146,7 @@ def _cells_for(check: Check, table: Table, is_about_text: bool) -> list[Cell] | 
     if named:
         return [_cell(row, named[0], table) for row in table.rows]
     subject = check.words or " ".join(word for word in content_words(check.question) if word in words)
-    for column in table.columns if check.kind == "yes_no" and not check.nonzero and not is_about_text else ():
+    for column in columns if check.kind == "yes_no" and not check.nonzero and not is_about_text else ():
         if column.kind in ("choice", "list") or _words(column.name) <= {"category", "tags", *_SHOP}:
             cells = [_cell(row, column, table) for row in table.rows]
             fits = [holds_words(subject, str(cell.value or "")) for cell in cells]

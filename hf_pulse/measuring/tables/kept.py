@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,12 +11,12 @@ from datetime import date, timedelta
 from decimal import Decimal
 from pathlib import Path
 
-from ...inputs.files.names import split_source
+from ...inputs.files.names import part_of
 from ..plans.columns import Column
 from ..values.amounts import Quantity, converted, decimal_mark, find_quantities
 from ..values.dates import Order, find_dates, orders_in, settled
 from .record import Entry, Record, file_of
-from .spreadsheet import Sheet, as_field, heading_key, unguarded
+from .spreadsheet import Sheet, heading_key, is_saved_as, unguarded
 from .table import Row, Table, header
 
 Value = float | int | str | bool | None
@@ -35,25 +36,17 @@ class KeptRow:
     entry: Entry | None = None
 
 
-def read_table(path: str | os.PathLike[str]) -> Table:
-    """A saved table with the user's corrections, which have confidence 1, and with their own columns."""
-    return KeptTable(Path(path).expanduser()).table()
-
-
 class KeptTable:
     """data: the file's bytes. columns: those that hf-pulse fills. mark: the decimal mark, or "" if nothing shows it."""
 
     def __init__(self, path: Path) -> None:
         self.path, self.data, self.record = path, path.read_bytes(), Record.beside(path)
-        self.sheet = Sheet.from_bytes(self.data, str(path))
+        self.sheet = Sheet.from_bytes(self.data, str(path), set(repr(self.record)))
         self.rows = [KeptRow(cells) for cells in self.sheet.rows]
         self.index()
-        shares = [
-            text for key in self.places if key.endswith(" confidence") for text in self.texts(key) if text.strip("01")
-        ]
-        self.mark = decimal_mark(
-            shares[:50] or (text for row in self.rows for text in row.cells if text[-1:].isdecimal())
-        )
+        confidences = (text for key in self.places if key.endswith(" confidence") for text in self.texts(key))
+        figures = (text for row in self.rows for text in row.cells if text[-1:].isdecimal())
+        self.mark = decimal_mark([text for text in confidences if text.strip("01")][:50] or figures)
         self._votes: dict[tuple[str, str], Counter[Order]] = {}
         self.columns = [column for column in self.record.columns if self.has(column.name)]
         known = {heading_key(column.name) for column in self.columns}
@@ -61,9 +54,11 @@ class KeptTable:
         self.columns += [self._inferred(name) for name in names if name and self.has(f"{name}_confidence")]
         entries = defaultdict(list)
         for entry in reversed(self.record.entries):
-            entries[as_field(entry.row["source"])].append(entry)
+            entries[unicodedata.normalize("NFC", entry.row["source"] or "").strip()].append(entry)
         for row in self.rows:
-            found = entries[as_field(self.text(row, "source"))]
+            source = unicodedata.normalize("NFC", self.text(row, "source"))
+            names = [name for name in entries if is_saved_as(name, source)] if "?" in source else [source]
+            found = (entry for name in names for entry in entries[name])
             best = max(found, key=lambda entry: self._agreement(row, entry), default=None)
             row.entry = best if best and self._agreement(row, best) else None
         self._votes.clear()  # the record shows more of them
@@ -86,7 +81,7 @@ class KeptTable:
             return bool(self.text(row, column.name)) and (is_sure or not confidence)
         was, unit = row.entry.row, f"{column.name}_unit"
         is_confirmed = is_sure and was[column.fields[1]] not in (None, 1)
-        has_other_unit = column.kind == "number" and self.has(unit) and self.text(row, unit) != (was[unit] or "")
+        has_other_unit = unit in column.fields and self.has(unit) and not self._still_has(row, Column(unit), was[unit])
         return is_confirmed or has_other_unit or not self._still_has(row, column, was[column.name])
 
     def file(self, row: KeptRow) -> str:
@@ -95,35 +90,41 @@ class KeptTable:
         places = [*([file_of(row.entry.path, folder)] if row.entry else []), file_of(source), file_of(source, folder)]
         return next(filter(os.path.isfile, places), places[0])
 
-    def table(self, is_located: bool = False) -> Table:
-        """is_located: each source is written so that it can be opened from the current folder."""
+    def table(self) -> Table:
+        """Returns the rows with the user's corrections, which have confidence 1, and with the user's own columns.
+
+        Each source is written so that it can be opened from the current folder. `notes` are about the whole table.
+        """
         taken = set(map(heading_key, header(self.columns)))
         own = [self._inferred(name.strip()) for name in self.sheet.header if heading_key(name) not in {*taken, ""}]
-        table, rows = Table([*self.columns, *own], []), []
+        table = Table([*self.columns, *own], [])
+        if not self.sheet.encoding.startswith("utf"):
+            table.notes.append(
+                f"{self.path} was read as {self.sheet.encoding}: if letters look wrong, save it as UTF-8"
+            )
         for number, row in enumerate(self.rows, len(self.sheet.above) + 2):
             if not any(map(str.strip, row.cells)) or row.cells == self.sheet.header:
                 continue
+            if self._is_sum(row):
+                table.notes.append(f"row {number} of {self.path} was left out, since it adds up the others")
+                continue
             try:
-                if self._is_sum(row):
-                    table.notes.append(f"row {number} of {self.path} was left out, since it adds up the others")
-                else:
-                    rows.append((row, self.typed(row, table.columns)))
+                typed = self.typed(row, table.columns)
             except ValueError as error:
                 raise ValueError(f"{self.path}, row {number}: {error}") from None
-        for row, typed in rows:
             source = typed["source"] or ""
-            if is_located and source and os.path.isfile(file := self.file(row)) and file != file_of(source):
-                typed["source"] = file + source.removeprefix(split_source(source)[0])
+            if source and os.path.isfile(file := self.file(row)) and file != file_of(source):
+                typed["source"] = file + part_of(source)
             if row.entry or "." in source or any(typed[column.name] is not None for column in table.columns):
-                table.add(typed)
+                table.rows.append(typed)
         return table
 
     def typed(self, row: KeptRow, columns: Sequence[Column]) -> Row:
-        typed: Row = dict.fromkeys(header(columns)) | {key: self.text(row, key) or None for key in ("source", "note")}
+        typed: Row = dict.fromkeys(header(columns)) | {"note": self.text(row, "note") or None}
+        typed["source"] = self._current(row, Column("source"))
         for column in columns:
             name, confidence, *unit = column.fields
-            was = row.entry.row.get(name) if row.entry else None
-            typed[name] = was if self._still_has(row, column, was) else self._value(row, column)
+            typed[name] = self._current(row, column)
             if typed[name] is None:
                 continue
             is_users = self.is_corrected(row, column)
@@ -131,9 +132,9 @@ class KeptTable:
             if not 0 <= (typed[confidence] or 0) <= 1:
                 raise ValueError(f"{confidence} is {self.text(row, confidence)!r}, but must be from 0 to 1")
             if unit:  # the user may have typed it beside the amount
-                written, beside = self.text(row, unit[0]), self._quantity(self.text(row, name))
-                is_other = beside and beside.unit and not (written and converted(beside, written))
-                typed[unit[0]] = beside.unit if beside and is_other else written or None
+                written, beside = self._current(row, Column(unit[0])), self._quantity(self.text(row, name))
+                is_other = beside and beside.unit and not (written and converted(beside, str(written)))
+                typed[unit[0]] = beside.unit if beside and is_other else written
         return typed
 
     def texts(self, heading: str) -> Iterator[str]:
@@ -169,7 +170,7 @@ class KeptTable:
     def _still_has(self, row: KeptRow, column: Column, value: Value) -> bool:
         """However a spreadsheet spelled it. It makes 7 of 007, and 1.23457E+15 of a long number."""
         text = self.text(row, column.name)
-        if value is None or text == str(value).strip():
+        if value is None or is_saved_as(str(value), text):
             return bool(text) == (value is not None)
         if column.kind == "date" and (dates := find_dates(text)) and not self._order(column, dates[0].mark):
             return str(value) in map(str, dates[0].readings)
@@ -179,9 +180,16 @@ class KeptTable:
             return self._value(row, column) == value
         return False
 
+    def _current(self, row: KeptRow, column: Column) -> Value:
+        """Returns what was read into a cell, unless the user has changed it."""
+        was: Value = row.entry.row.get(column.name) if row.entry else None
+        return was if self._still_has(row, column, was) else self._value(row, column)
+
     def _value(self, row: KeptRow, column: Column) -> Value:
-        if not (text := self.text(row, column.name)) or column.kind in ("text", "list", "choice"):
-            return text or None
+        text = unicodedata.normalize("NFC", self.text(row, column.name))
+        if not text or column.kind in ("text", "list", "choice"):
+            meant = unicodedata.normalize("NFKC", text).rstrip(".").casefold()
+            return next((option for option in column.options if option.casefold() == meant), text or None)
         if text.casefold() in _NO_VALUES:
             return None
         if column.kind == "bool" and text.casefold() in _TRUTHS:
@@ -199,9 +207,7 @@ class KeptTable:
                     f"{column.name} is {text!r}: write {text.replace(',', '')} or {text.replace(',', '.')}"
                 )
             if column.kind == "number":
-                return float(
-                    quantity.amount / 100 if quantity.unit == "%" and "_confidence" in column.name else quantity.amount
-                )
+                return float(quantity.amount / (100 if quantity.unit == "%" and "_confidence" in column.name else 1))
             if quantity.amount == int(quantity.amount):
                 return int(quantity.amount)
         raise ValueError(f"{column.name} is {text!r}, but must be {_FORMS.get(column.kind, 'a number')}")
@@ -222,8 +228,6 @@ class KeptTable:
                 for one in find_dates(self.text(row, column.name)):
                     same = tuple(order for order, day in zip(one.orders, one.readings, strict=True) if str(day) == was)
                     dates.append((one, one._replace(orders=same)))
-            plain = orders_in((one for one, _ in dates), mark)
-            self._votes[column.name, mark] = plain or Counter(
-                dict(orders_in((one for _, one in dates), mark).most_common(1))
-            )
+            by_record = Counter(dict(orders_in((one for _, one in dates), mark).most_common(1)))
+            self._votes[column.name, mark] = orders_in((one for one, _ in dates), mark) or by_record
         return self._votes[column.name, mark]

@@ -1,10 +1,15 @@
 """What was read into a table, kept in a hidden file beside it. It shows which cells and files have changed since."""
 
+import hashlib
+import itertools
 import json
 import os
 import secrets
 import shutil
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
+from functools import cache
 from pathlib import Path
 
 import xxhash
@@ -35,6 +40,15 @@ class Record:
     columns: list[Column] = field(default_factory=list)
     per: str = ""
     entries: list[Entry] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, rows: Iterable[Row], columns: Iterable[Column], per: str, table: Path) -> "Record":
+        entries, places, digest = [], defaultdict[str, Iterator[int]](itertools.count), cache(digest_of)
+        for row in rows:
+            file = file_of(source := row["source"] or "")
+            place = next(places[source if per == "page" else file])
+            entries.append(Entry(row, place, from_folder(file, table), digest(file)))
+        return cls(list(columns), per, entries)
 
     @classmethod
     def beside(cls, table: Path) -> "Record":
@@ -71,13 +85,10 @@ def file_of(source: str, folder: Path = Path()) -> str:
 
 def digest_of(file: str) -> str:
     """It is "" for a URL, and for a file that cannot be read."""
-    digest = xxhash.xxh3_128()
     if not (os.path.isfile(file) and os.access(file, os.R_OK)):
         return ""
     with open(file, "rb") as stream:
-        while block := stream.read(1 << 20):
-            digest.update(block)
-    return digest.hexdigest()
+        return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
 
 
 def from_folder(file: str, table: Path) -> str:

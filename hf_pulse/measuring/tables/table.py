@@ -35,14 +35,8 @@ class Table:
         notes: Iterable[str] = (),
     ) -> None:
         self.columns = parse_columns(columns)
-        self.rows: list[Row] = []
-        self.notes = list(notes)
-        for source, cells in files:
-            self.add(row_of(self.columns, source, cells))
-
-    def add(self, row: Row) -> None:
-        self.rows.append(row)
-        self.notes += [f"{row['source'] or '(in memory)'}: {row['note']}"] if row["note"] else []
+        self.rows = [row_of(self.columns, source, cells) for source, cells in files]
+        self.notes = [*notes, *(f"{row['source'] or '(in memory)'}: {row['note']}" for row in self.rows if row["note"])]
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -9,7 +9,7 @@ from functools import cache
 
 from ...inputs.answers.cells import Cell
 from ...inputs.files.listing import is_image_name
-from ...inputs.files.names import is_url, split_source
+from ...inputs.files.names import is_url, part_of, split_source
 from ..plans.columns import Column, parse_columns
 from .kept import KeptRow, KeptTable
 from .record import Entry, Record, digest_of, file_of, from_folder
@@ -27,9 +27,9 @@ class Update:
 
     def __init__(self, kept: KeptTable, asked: Sequence[Column], per: str | None) -> None:
         self._kept, self._digest, self.counts = kept, cache(digest_of), Counter[str]()
-        sources = [kept.text(row, "source") for row in kept.rows]
-        if not (kept.record.per or per) and any(split_source(one)[0] != one for one in sources):
-            raise ValueError(f"{kept.path} names pages or frames: say with --per what it has a row for")
+        sources = list(filter(is_image_name, kept.texts("source")))
+        if not (kept.record.per or per) and (any(map(part_of, sources)) or len(set(sources)) < len(sources)):
+            raise ValueError(f"{kept.path} has several rows for a file: say with --per what each row stands for")
         self._per = kept.record.per or per or "file"
         if per and per != self._per:
             raise ValueError(f"{kept.path} has a row for each {self._per}, so --per {per} needs another table")
@@ -68,7 +68,7 @@ class Update:
         return Record(list(self._columns), self._per, [row.entry for row in kept.rows if row.entry])
 
     def _key(self, file: str, source: str) -> tuple[str, str]:
-        return file, source.removeprefix(split_source(source)[0]) if self._per == "page" else ""
+        return file, part_of(source) if self._per == "page" else ""
 
     def _by_file(self, listed: dict[str, str]) -> dict[tuple[str, str], list[KeptRow]]:
         """The rows that came from files. One that was moved or renamed is known by its content."""
@@ -86,7 +86,7 @@ class Update:
             row.entry = row.entry and replace(row.entry, row=dict(row.entry.row))  # the user may have copied the row
             if row.entry and row.entry.digest and not os.path.isfile(file) and row.entry.digest in unknown:
                 file = unknown[row.entry.digest]
-                source = row.entry.row["source"] = listed[file] + source.removeprefix(split_source(source)[0])
+                source = row.entry.row["source"] = listed[file] + part_of(source)
                 self._set(row, "source", source)
             if row.entry is None:
                 row.entry = Entry({"source": source}, len(found[self._key(file, source)]), "", self._digest(file), True)
