@@ -75,13 +75,13 @@ def halves_of(pieces: Sequence[Piece]) -> Iterator[tuple[list[Piece], list[Piece
 
 
 def _by_direction(pieces: Sequence[Piece]) -> Iterator[list[_Level]]:
-    """Text that runs another way, as a sideways table does, is laid out apart. The direction with most comes first."""
-    quarters: dict[int, list[Piece]] = {}
+    """Text that runs another way, as a watermark does, is laid out apart. The direction with most comes first."""
+    directions: dict[int, list[Piece]] = {}
     # Four times its angle is the same for text that runs along any edge of a skewed page.
     skew = cmath.phase(sum(cmath.rect(abs(one.along), 4 * cmath.phase(one.along)) for one in pieces)) / 4
     for one in pieces:
-        quarters.setdefault(round((cmath.phase(one.along) - skew) / (math.pi / 2)) % 4, []).append(one)
-    for own in sorted(quarters.values(), key=lambda own: -sum(len(one.text) for one in own)):
+        directions.setdefault(round((cmath.phase(one.along) - skew) / (math.pi / 4)) % 8, []).append(one)
+    for own in sorted(directions.values(), key=lambda own: -sum(len(one.text) for one in own)):
         upright = cmath.rect(1, -cmath.phase(sum(one.along for one in own)))
         yield _straightened([_level(one, upright) for one in own], upright)
 

@@ -1,5 +1,6 @@
 """The words that a PDF page holds, and where its pictures are."""
 
+import cmath
 import contextlib
 import ctypes
 import re
@@ -80,7 +81,8 @@ def _follows(first: Piece, second: Piece) -> bool:
     apart = (sum(second.corners) - sum(first.corners)) / 4 * abs(first.along) / first.along
     height = max(abs(one.corners[3] - one.corners[0]) for one in (first, second))
     gap = abs(apart.real) - (abs(first.along) + abs(second.along)) / 2
-    return abs(apart.imag) < height / 2 and gap < _WIDEST_SPACE * height and (second.along / first.along).real > 0
+    is_parallel = abs(cmath.phase(second.along / first.along)) < 0.4
+    return is_parallel and abs(apart.imag) < height / 2 and gap < _WIDEST_SPACE * height
 
 
 @contextlib.contextmanager
@@ -128,7 +130,7 @@ class _PageReader:
         outlines = (
             [self._box_of(one) for one, _ in shapes] if sum(count for _, count in shapes) > _WORD_SEGMENTS else []
         )
-        return Layer(words, pictures, outlines, self._size)
+        return Layer(_with_overwritten_hidden(words) if looks else words, pictures, outlines, self._size)
 
     def _characters(self) -> str:
         """Digits that are raised beside another digit come as superscripts, so that 412³ is not 4123."""
@@ -182,6 +184,20 @@ class _PageReader:
         while form is not None:
             bounds, form = form.get_matrix().on_rect(*bounds), form.container
         return Piece("", (self._shown_at(*bounds[:2]), self._shown_at(*bounds[2:]))).box(self._size)
+
+
+def _with_overwritten_hidden(words: list[Word]) -> list[Word]:
+    """Of words in one place only the last counts, as where bold is faked or a corrected figure is pasted over."""
+    places = [at for at, word in enumerate(words) if word.is_shown and any(map(str.isalnum, word.piece.text))]
+    corners = np.array([words[at].piece.corners for at in places]).reshape(-1, 4)
+    centres, along, heights = corners.mean(1), corners[:, 1] - corners[:, 0], abs(corners[:, 3] - corners[:, 0])
+    for first, at in enumerate(places):
+        later, length, height = slice(first + 1, None), abs(along[first]), heights[first]
+        apart = (centres[later] - centres[first]) * length / along[first]
+        is_level = (abs(apart.imag) < height / 5) & (abs(heights[later] - height) < height / 3)
+        if (is_level & (abs(apart.real) < np.minimum(abs(along[later]), length) / 2)).any():
+            words[at] = words[at]._replace(is_shown=False)
+    return words
 
 
 def _spelt(word: str) -> str:

@@ -1,13 +1,10 @@
 """The text on each page. It is cached, whatever the model."""
 
 import contextlib
-import functools
-import hashlib
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
-from pathlib import Path
 from typing import Protocol
 
 from PIL import Image
@@ -27,6 +24,7 @@ from .text_layer import joined
 from .transcribing import Transcriber, layer_of
 
 _PIECES = facts("texts")
+_REVISION = 1  # raise it with any change to what `Transcriber.pieces` gives, since that is cached
 
 
 class Pages(Protocol):
@@ -119,12 +117,5 @@ class Texts:
 
         with self._reading.setdefault(number, threading.Lock()):
             version = file_version(self._sources[number])
-            size, kept = self._recall.remember(_PIECES, (version, _code()), transcribed) if version else transcribed()
+            size, kept = self._recall.remember(_PIECES, (version, _REVISION), transcribed) if version else transcribed()
         return [Piece(text, tuple(map(complex, corners))) for text, *corners in kept], complex(size)
-
-
-@functools.cache
-def _code() -> str:
-    """Changes with the code that decides what a page's pieces are."""
-    files = (Path(__file__).with_name(f"{name}.py") for name in ("transcribing", "text_layer", "spelling"))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
+import numpy as np
 from PIL import Image, ImageDraw
 from rapidfuzz import fuzz
 
@@ -23,7 +24,7 @@ _RECOGNISED = facts("texts")
 _LEAST_TEXT = 30  # characters; a scan or a drawing may carry a stamp or a page number
 _ICON, _LEAST_PICTURED = 0.005, 0.04  # shares of a page
 _SHARP = 2400  # pixels on the shorter side of a page, of which only a part is recognised
-_LEGIBLE, _SURE = 0.5, 0.85  # the recogniser's score for a piece
+_LEGIBLE, _SURE, _CERTAIN = 0.5, 0.85, 0.98  # the recogniser's score for a piece
 _MOST_UNREAD = 0.3  # of the length of all pieces
 _SCRIPTS = ("LATIN", "CJK", "HIRAGANA", "KATAKANA")  # those that OCR reads, as Unicode's names begin
 
@@ -40,11 +41,13 @@ class Transcriber:
             size = complex(*(image := load_image(source)).size)
             return self._recognised(image), size
         page = cache(lambda: load_image(source))
-        garbled = self._garbled_fonts(layer, page)
-        trusted = joined([word for word in layer.words if word.is_shown and word.font not in garbled])
+        fonts, shown = self._garbled_fonts(layer, page), [word for word in layer.words if word.is_shown]
+        # A font may lack a map for its figures alone. One such character by itself is a bullet.
+        garbled = {word for word in shown if word.font in fonts or _unmapped(word.piece.text) > 1}
+        trusted = joined([word for word in shown if word not in garbled])
         unread = [box for box in layer.pictures if _area(box) > _ICON]
         unread = unread if sum(map(_area, unread)) > _LEAST_PICTURED else []
-        unread += layer.outlines + [word.piece.box(layer.size) for word in layer.words if word.font in garbled]
+        unread += layer.outlines + [word.piece.box(layer.size) for word in garbled]
         if sum(len(piece.text) for piece in trusted) < _LEAST_TEXT:
             seen = self._beside(trusted, page(), (0, 0, 1, 1), layer.size)
         elif unread:
@@ -95,11 +98,8 @@ class Transcriber:
             samples = sorted((word.piece for word in words), key=lambda piece: -len(set(piece.text)))[:3]
             if len(set(samples[0].text)) < 4:  # bullets and symbols
                 continue
-            if sum(not one.isprintable() or one == "\ufffd" for one in text) > len(text) / 10:
-                garbled.add(font)
-            elif 4 * len(spelt & self._real_words) > len(spelt) or any(
-                _looks_right(one, page, layer.size) for one in samples
-            ):
+            is_known = 4 * len(spelt & self._real_words) > len(spelt)
+            if _unmapped(text) <= len(text) / 10 and (is_known or _look_right(samples, page, layer.size)):
                 self._real_words |= spelt
             else:
                 garbled.add(font)
@@ -115,20 +115,31 @@ def layer_of(source: ImageSource, looks: bool = True) -> Layer | None:
         return read_text_layer(file, 1 if page is None else page, looks) if is_pdf(file) else None
 
 
-def _looks_right(word: Piece, page: Callable[[], Image.Image], size: complex) -> bool:
-    """True too where OCR cannot tell."""
-    if _is_foreign(word.text) or not ocr_version():
-        return True
-    first, second, third, fourth = (corner * page().width / size.real for corner in word.corners)
+def _look_right(words: Sequence[Piece], page: Callable[[], Image.Image], size: complex) -> bool:
+    """Tells whether OCR sees any of these words in its place, or cannot tell.
+
+    In a script that OCR lacks, it takes three words that it is sure to be Latin to show a wrong map.
+    """
+    for word in words if ocr_version() else ():
+        seen, score = read_line(_cut_out(word, page(), size))
+        texts = (unicodedata.normalize("NFKD", one.lower().replace(" ", "")) for one in (word.text, seen))
+        is_latin = words[2:] and score > _CERTAIN and len(seen) == len(word.text) and not _is_foreign(seen)
+        if (_is_foreign(word.text) and not is_latin) or fuzz.ratio(*texts) > 60:
+            return True
+    return not ocr_version()
+
+
+def _cut_out(word: Piece, page: Image.Image, size: complex) -> Image.Image:
+    first, second, third, fourth = (corner * page.width / size.real for corner in word.corners)
     margin = (fourth - first) * -0.15j
-    quad = [
-        part
-        for one in (first - margin, fourth - margin, third + margin, second + margin)
-        for part in (one.real, one.imag)
-    ]
+    quad = np.array([first - margin, fourth - margin, third + margin, second + margin]).view(float).tolist()
     shape = max(round(abs(second - first + 2 * margin)), 1), max(round(abs(fourth - first)), 1)
-    seen, _ = read_line(page().transform(shape, Image.Transform.QUAD, quad, Image.Resampling.BILINEAR))
-    return fuzz.ratio(*(unicodedata.normalize("NFKD", one.lower().replace(" ", "")) for one in (word.text, seen))) > 60
+    return page.transform(shape, Image.Transform.QUAD, quad, Image.Resampling.BILINEAR)
+
+
+def _unmapped(text: str) -> int:
+    """Counts the characters that have no meaning in Unicode. The marks that steer joining and direction have one."""
+    return sum(unicodedata.category(one) in ("Cc", "Co", "Cn") or one == "\ufffd" for one in text)
 
 
 def _is_unread(piece: Piece, score: float) -> bool:

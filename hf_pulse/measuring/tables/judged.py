@@ -1,38 +1,40 @@
 """The columns that a small model judges, or cannot fill: choices and lists. A capable one has its own reader."""
 
-import re
 import warnings
 from collections.abc import Sequence
-from string import ascii_uppercase
 from weakref import WeakKeyDictionary
 
 from ..engines.protocol import Excerpt, Subject
 from ..plans.checks import Check
-from ..reading.measurement import Measurement, Unit, unread
+from ..reading.measurement import DOUBTFUL_BELOW, Measurement, Unit, unread
 from ..reading.reader import Reader
 from ..sources.lines import LEAST_LINES
 
 _ROOM = 1000  # characters from the top of a document
-_AGREED, _DISPUTED = 0.9, 0.45  # the certainty of a choice that both orders gave, and of one that only the first did
-_LETTER = re.compile(r"(?:Answer:?)?\W*([A-Z])(?:[.):]|$)")
+_UNLISTED = 0.001  # the probability of a number that the model gave none for
 _warned = WeakKeyDictionary[Reader, set[str]]()
 
 
 def chosen(reader: Reader, check: Check, units: Sequence[Unit]) -> list[Measurement]:
-    """The choices are offered twice, in opposite orders, since a small model that guesses goes by their places."""
-    if len(check.options) > len(ascii_uppercase):
-        return [beyond_the_model(reader, check)] * len(units)
-    subjects = [_subject(reader, unit[0]) for unit in units]
-    picks = (_picked(reader, check, options, subjects) for options in (check.options, check.options[::-1]))
-    found = []
-    for first, second in zip(*picks, strict=True):
-        if not (option := first or second):
+    """The choices are numbered twice, in opposite orders, since a small model that guesses goes by their places.
+
+    A choice's certainty is its share of the products of its two probabilities.
+    """
+    subjects, options, found = [_subject(reader, unit[0]) for unit in units], check.options, []
+    lists = ("".join(f"{at}. {one}\n" for at, one in enumerate(order, 1)) for order in (options, options[::-1]))
+    replies = (reader.engine.count(f"Question: {check.question}\nChoices:\n{listed}", subjects) for listed in lists)
+    for forwards, backwards in zip(*replies, strict=True):
+        odds = {
+            one: forwards.get(at + 1, _UNLISTED) * backwards.get(len(options) - at, _UNLISTED)
+            for at, one in enumerate(options)
+        }
+        best, second, *_ = sorted(odds, key=lambda one: -odds[one])
+        if odds[best] <= _UNLISTED**2:
             found.append(unread("the model gave none of the choices"))
-        elif first == second:
-            found.append(Measurement(option, option, _AGREED))
         else:
-            note = f"it may also be {second}" if first and second else "the model is unsure"
-            found.append(Measurement(option, option, _DISPUTED, note=note))
+            certainty = odds[best] / sum(odds.values())
+            note = f"it may also be {second}" if certainty < DOUBTFUL_BELOW else ""
+            found.append(Measurement(best, best, certainty, note=note))
     return found
 
 
@@ -48,15 +50,3 @@ def _subject(reader: Reader, number: int) -> Subject:
     if len(lines := reader.lines(number)) < LEAST_LINES and reader.detail != "text":
         return reader.pictures([number])[0]
     return Excerpt("\n".join(line.text for line in lines)[:_ROOM], page=number)
-
-
-def _picked(reader: Reader, check: Check, options: Sequence[str], subjects: Sequence[Subject]) -> list[str]:
-    """Each subject's option, or "". A model may reply with the option in place of its letter."""
-    lettered = dict(zip(ascii_uppercase, options, strict=False))
-    listed = "".join(f"{letter}. {option}\n" for letter, option in lettered.items())
-    replies = reader.engine.read(f"Question: {check.question}\nChoices:\n{listed}Answer with the letter.", subjects, 6)
-    by_name = {option.casefold(): option for option in options}
-    return [
-        lettered.get(letter[1], "") if (letter := _LETTER.match(text)) else by_name.get(text.strip(".").casefold(), "")
-        for text in (reply.text.strip() for reply in replies)
-    ]

@@ -67,13 +67,18 @@ def test_rounding_and_sampling_are_not_new_weights(start, photos):
     jittery, draw, stories = start(), random.Random(0), itertools.count()
     jittery.fault = lambda body: setattr(jittery, "sure", draw.uniform(0.895, 0.905))
     sampling = start(logprobs=False, fault=lambda body: f"Story {next(stories)}" if "story" in str(body) else None)
-    for mock in (jittery, sampling):
-        assert [asked_anew(mock, photos) for _ in range(3)] == [4, 0, 0]
+    assert [asked_anew(jittery, photos) for _ in range(3)] == [4, 0, 0]
+    with pytest.warns(UserWarning, match="differently each time"):
+        assert [asked_anew(sampling, photos) for _ in range(3)] == [4, 0, 0]
+        sampling.fault = lambda body: f"Story {next(stories)}" if "story" in str(body) else "No."
+        assert asked_anew(sampling, photos) == 4
 
 
-@pytest.mark.parametrize("fault", [400, 403, 413, 422, FILTERED, {"error": {"code": 400}}, "", "!!!!!!!!"], ids=str)
+@pytest.mark.parametrize(
+    "fault", [400, 403, 413, 422, FILTERED, {"error": {"code": 400}}, "", "!!!!!!!!", "Sorry."], ids=str
+)
 def test_a_server_that_starts_to_fail_stops_the_run_and_the_table_is_kept(start, tmp_path, capsys, fault):
-    for number in range(24):
+    for number in range(8):
         Image.new("RGB", (40 + number, 40), COLOURS["red"]).save(tmp_path / f"{number}.png")
     mock, table = start(), tmp_path / "t.csv"
     words = ["table", str(tmp_path), "-c", "Is it red?:bool", "--csv", str(table), "--no-cache"]

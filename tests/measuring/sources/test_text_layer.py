@@ -1,11 +1,14 @@
 """The text of a PDF page is what the page shows."""
 
+from pathlib import Path
+
 import pytest
 from matplotlib.figure import Figure
 from matplotlib.patheffects import Stroke
 
 from hf_pulse.measuring.sources import transcribing
 from hf_pulse.measuring.sources.texts import Texts
+from media import write_text_pages
 from paper import drawn, lines_of, pasted, read, rows, typed, write_pdf
 
 BILL = "Norvia Ltd\nDate: 22/04/2024\nTea  3.00\nCake  4.50\nTotal  $7.50"
@@ -48,6 +51,36 @@ def test_a_font_with_a_wrong_map_is_recognised(pdf, sound):
     source = pdf(typed(rows(sound)) + typed(rows(LETTER, top=200), font="G"))
     assert "7KH KDUERXU" in " ".join(line.text for line in Texts({1: f"{source}#page=1"}, None).printed(1))
     assert read(source) == f"{sound}\n{LETTER}".strip()
+
+
+@pytest.mark.parametrize("wrong", [b"<41> <7a> <0410>", b"<30> <39> <f730>"], ids=["Cyrillic", "private figures"])
+def test_a_map_into_another_script_or_without_figures_is_not_trusted(pdf, wrong):
+    text = f"{LETTER}\nand for the payment that you have promised\nTotal  $7.50"
+    source = Path(pdf(typed(rows(text), font="G")))
+    source.write_bytes(source.read_bytes().replace(b"<41> <7a> <0024>", wrong))
+    assert read(str(source)) == text
+
+
+def test_typed_text_in_a_script_that_ocr_lacks_is_trusted(tmp_path):
+    text = "Магазин Ромашка благодарит вас\nМолоко свежее 89.00"
+    assert read(write_text_pages(tmp_path / "a.pdf", [text])) == text
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        typed(rows(BILL)) + typed(rows(BILL, left=30.4)),
+        typed(rows(BILL.replace("3.00", "18.10"))) + "q 1 g 175 420 80 16 re f Q " + typed([(180, 76, 12, "3.00")]),
+    ],
+    ids=["faked bold", "a figure pasted over"],
+)
+def test_of_words_in_one_place_the_last_is_read(pdf, content):
+    assert read(pdf(content)) == BILL
+
+
+def test_a_slanted_watermark_stays_out_of_the_rows(pdf):
+    watermark = typed(rows("PAID", 0, 0, 70), "0.85 g 0.7 0.7 -0.7 0.7 400 0 cm")
+    assert read(pdf(watermark + typed(rows(BILL)))) == f"{BILL}\nPAID"
 
 
 @pytest.mark.parametrize("drawing", [pasted(100, 20, 200, 140), "q 0.5 0 0 0.28 100 20 cm /Form Do Q "])

@@ -29,7 +29,7 @@ def test_a_page_is_read_again_only_when_its_file_or_the_way_of_reading_changes(t
         drawn(rows(total), (150, 60)).save(path)
         assert text() == text() == total
     assert len(calls) == 2
-    monkeypatch.setattr(texts, "_code", lambda: "other rules, for the same OCR")
+    monkeypatch.setattr(texts, "_REVISION", -1)
     assert (text(), len(calls)) == ("Total 9.10", 2)
     monkeypatch.setattr(ocr, "_REVISION", -1)
     assert (text(), len(calls)) == ("Total 9.10", 3)

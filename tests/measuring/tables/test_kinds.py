@@ -18,11 +18,8 @@ BILL = f"{HEAD}2 x Bread  1.50  3.00\nMilk  1.20 A\nSubtotal  4.20\nTax  0.42\nT
 
 
 class Says(FakeEngine):
-    def __init__(self, reply=lambda question: ""):
-        self.reply = reply
-
     def read(self, question, subjects, budget):
-        return [Written(self.reply(question), 1.0, True) for _ in subjects]
+        return [Written("", 1.0, True) for _ in subjects]
 
 
 def rows_of(specs, *texts, per="file", engine=None, capable=False):
@@ -74,18 +71,24 @@ def test_a_column_of_items_lists_their_names():
     assert [row["line items"], row["items"]] == ["Bread; Milk"] * 2
 
 
+def number_of(option, question):
+    return int(question[question.index(f". {option}") - 1])
+
+
 @pytest.mark.parametrize(
-    ("reply", "value", "note"),
+    ("reply", "value", "confidence", "note"),
     [
-        (lambda question: f"Answer: {question[question.index('. food') - 1]}", "food", None),
-        (lambda question: "Food.", "food", None),
-        (lambda question: "A", "travel", "it may also be office"),
-        (lambda question: "A loaf", None, "the model gave none of the choices"),
+        (lambda question: {number_of("food", question): 1.0}, "food", 1.0, None),
+        (lambda question: {number_of("fuel", question): 0.75, number_of("food", question): 0.25}, "fuel", 0.9, None),
+        (lambda question: {1: 1.0}, "travel", 0.5, "it may also be office"),
+        (lambda question: {7: 1.0}, None, None, "the model gave none of the choices"),
     ],
 )
-def test_a_choice_is_one_of_those_given(reply, value, note):
-    (row,) = rows_of(["category:travel|food|fuel|office"], BILL, engine=Says(reply))
-    assert (row["category"], row["note"], (row["category_confidence"] or 0) > 0.5) == (value, note, not note)
+def test_a_choice_is_one_of_those_given_with_the_models_probability(reply, value, confidence, note):
+    (engine := Says()).count = lambda question, subjects: [reply(question)] * len(subjects)
+    (row,) = rows_of(["category:travel|food|fuel|office"], BILL, engine=engine)
+    assert (row["category"], row["note"]) == (value, note)
+    assert row["category_confidence"] == pytest.approx(confidence, abs=0.001)
 
 
 def test_what_a_small_model_cannot_do_is_empty_and_said_once():

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -16,6 +15,7 @@ from ...sources.lines import cropped
 from ...sources.pictures import Pictures
 from ..json_requests import RawReply, json_replies
 from ..protocol import Excerpt, JsonReply, Progress, Request, Subject, Written
+from ..threads import one_ahead
 from .completions import Completion, answer_schema, count_in, verdict_in, written_in
 from .connection import ServerError
 from .messages import CLOSE, GLANCE, data_url
@@ -74,14 +74,11 @@ class ServedEngine:
     def chunks(self, numbers: Sequence[int], questions: Sequence[str], done: Progress) -> Iterator[list[int]]:
         """The next chunk is decoded while the server works on this one."""
         parts = [numbers[start : start + self.chunk_size] for start in range(0, len(numbers), self.chunk_size)]
-        with ThreadPoolExecutor(1) as ahead:
-            coming = [ahead.submit(self._encoded, self.pictures.unknown(part)) for part in parts[:1]]
-            for at, part in enumerate(parts, 1):
-                self._urls = coming.pop().result()
-                coming += [ahead.submit(self._encoded, self.pictures.unknown(later)) for later in parts[at : at + 1]]
-                if present := [number for number in part if number not in self.pictures.skipped]:
-                    yield present
-                done(len(part))
+        for part, urls in one_ahead((part, self._encoded(self.pictures.unknown(part))) for part in parts):
+            self._urls = urls
+            if present := [number for number in part if number not in self.pictures.skipped]:
+                yield present
+            done(len(part))
 
     def readable(self, numbers: Sequence[int]) -> list[int]:
         readable = [number for chunk in self.chunks(numbers, (), lambda _: None) for number in chunk]
@@ -105,7 +102,7 @@ class ServedEngine:
         return [sum(rating * share for rating, share in odds) / sum(dict(odds).values()) / 9 for odds in ratings]
 
     def write_json(self, requests: Sequence[Request]) -> list[JsonReply]:
-        write = partial(self.server.in_order, self._raw_reply)
+        write = partial(self.server.each, self._raw_reply)
         return json_replies(requests, write, self._recall, self.pictures.digest, self.system)
 
     def _raw_reply(self, request: Request) -> RawReply | str:
@@ -172,6 +169,8 @@ class ServedEngine:
                     continue
                 if (found := form.read(value)) is not None:
                     return found
+                if not schema:
+                    self.server.require_sense(reply)
         except ImageError as error:
             return str(error)
         except ServerError as error:

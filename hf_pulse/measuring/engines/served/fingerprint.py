@@ -1,6 +1,7 @@
 """Telling the weights behind a server's name apart by their replies, since no server describes them."""
 
 import math
+import warnings
 from collections.abc import Callable, Sequence
 from hashlib import sha256
 
@@ -20,22 +21,25 @@ def places_of(reply: Completion) -> list[Place]:
 
 
 def fingerprint(take_sample: Callable[[], Sample], cache: ScopedCache) -> str:
-    """A fingerprint stays while new replies differ from the stored ones by little more than from each other."""
+    """A fingerprint stays while each new reply differs from the stored one by little more than from the next."""
     known, sample = cache.get(_FINGERPRINTS, "latest"), take_sample()
-    change = math.inf if known is None else _distance(known, sample)
-    if known is None or (change > _ROUNDING and change > _ROUNDING + 2 * _distance(sample, take_sample())):
+    changes = list(map(_distance, known or (), sample))
+    noises = list(map(_distance, sample, take_sample())) if max(changes, default=0) > _ROUNDING else changes
+    if known is None or any(change > _ROUNDING + 2 * noise for change, noise in zip(changes, noises, strict=False)):
         cache.put(_FINGERPRINTS, "latest", known := [list(map(list, places)) for places in sample])
+    elif max(noises) >= -math.log(_LEAST_CHANCE):
+        advice = "if its weights have changed, use --no-cache"
+        warnings.warn(f"the server words its replies differently each time, so {advice}", stacklevel=1)
     return sha256(repr((cache.identity, known)).encode()).hexdigest()
 
 
-def _distance(first: Sample, second: Sample) -> float:
+def _distance(first: Sequence[Place], second: Sequence[Place]) -> float:
     """Returns the largest change in a log-probability, up to the first token in which two replies differ."""
     changes = [0.0]
-    for ours, theirs in zip(first, second, strict=False):
-        for (our_token, our_odds), (their_token, their_odds) in zip(ours, theirs, strict=False):
-            changes += [abs(_log(our_odds, one) - _log(their_odds, one)) for one in {*our_odds, *their_odds}]
-            if our_token != their_token:
-                break
+    for (our_token, our_odds), (their_token, their_odds) in zip(first, second, strict=False):
+        changes += [abs(_log(our_odds, one) - _log(their_odds, one)) for one in {*our_odds, *their_odds}]
+        if our_token != their_token:
+            break
     return max(changes)
 
 

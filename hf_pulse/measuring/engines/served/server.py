@@ -21,7 +21,8 @@ from .messages import messages_of, with_smaller_pictures
 CONCURRENCY, THINKING_BUDGET = 16, 4096
 REPLIES = facts("measurements")
 OPEN_QUESTION = "Begin an unusual story about this picture."  # its many close calls show a small change of weights
-_MOST_NAMED, _MOST_CONCURRENCY, _LEAST_HALVED, _MOST_NOISE = 10, 512, 256, 16
+_MOST_NAMED, _MOST_CONCURRENCY, _LEAST_HALVED = 10, 512, 256
+_ALIKE = 8  # the first characters by which two replies are compared, since their budgets differ
 _TOO_LONG = re.compile(r"(?i)context|too (?:long|large|many tokens)|length|max_model_len|exceed")
 _OUT_OF_BUDGET = re.compile(r"(?i)max_\w*tokens.*(?:reached|higher)")
 _T = TypeVar("_T")
@@ -43,7 +44,6 @@ class Server:
         self.url, self.model, self.concurrency, self._cache = self._connection.url, model, concurrency, cache
         self._pool = ThreadPoolExecutor(concurrency)
         self._answered: dict[bool, Chat] = {}  # the latest chat with a good reply, with pictures and without
-        self._noise_in_a_row = 0
         self.refresh()
 
     @property
@@ -76,12 +76,8 @@ class Server:
     def recall(self, cache: ImageCache) -> ScopedCache:
         return ScopedCache(cache, repr(self.description))
 
-    def each(self, work: Callable[[_T], _V], items: Iterable[_T]) -> list[_V]:
+    def each(self, work: Callable[[_T], _V], items: Iterable[_T]) -> Iterator[_V]:
         """Every request is made in these threads, which is what bounds them. A failure cancels those that wait."""
-        return list(self.in_order(work, items))
-
-    def in_order(self, work: Callable[[_T], _V], items: Iterable[_T]) -> Iterator[_V]:
-        """Works as `each` does, but gives every value as soon as those before it are there."""
         return self._pool.map(work, items)
 
     def complete(
@@ -107,10 +103,17 @@ class Server:
             if error.is_about_request:
                 self._asked_again(chat, fields)
             raise
-        self._noise_in_a_row = self._noise_in_a_row + 1 if reply.is_noise else 0
-        if self._noise_in_a_row >= _MOST_NOISE and self._asked_again(chat, fields).is_noise:
-            raise self._connection.error(f"gives no usable reply to any request now; the latest is {reply.text!r:.80}")
+        if reply.is_noise and self._asked_again(chat, fields).is_noise:
+            raise self._broken(reply)
+        if not reply.is_noise and not is_bound:  # a schema forces words out of a broken model too
+            self._answered[bool(images_in(chat))] = chat
         return reply
+
+    def require_sense(self, unusable: Completion) -> None:
+        """Raises if the server now gives this reply to the fixed question too, as one does that always declines."""
+        now = self._after_thinking(about_red_square(QUESTION), self._dialect.always, SHORT_BUDGET)
+        if now.text[:_ALIKE] == unusable.text[:_ALIKE] != self._usual_reply[:_ALIKE]:
+            raise self._broken(unusable)
 
     def reply(
         self,
@@ -133,7 +136,9 @@ class Server:
         fields = self._dialect.always | self._dialect.logprobs
         # Thinking is an open question by itself, and a sampled story is never the same.
         questions = [QUESTION] if self._dialect.thinks or "temperature" not in fields else [QUESTION, OPEN_QUESTION]
-        return [places_of(self._after_thinking(about_red_square(one), fields, SHORT_BUDGET)) for one in questions]
+        replies = [self._after_thinking(about_red_square(one), fields, SHORT_BUDGET) for one in questions]
+        self._usual_reply = replies[0].text
+        return list(map(places_of, replies))
 
     def _asked_again(self, failed: Chat, fields: Fields) -> Completion:
         """Repeats an earlier chat like the one that failed. If that is refused too, the fault is the server's."""
@@ -162,7 +167,7 @@ class Server:
     def _send(self, chat: Chat, fields: Fields) -> Completion:
         """A request that the server finds too long goes again, with half the pixels and half of any large budget."""
         try:
-            reply = self._connection.complete({"model": self.model, "messages": messages_of(chat), **fields})
+            return self._connection.complete({"model": self.model, "messages": messages_of(chat), **fields})
         except ServerError as error:
             if not (error.is_about_request and (error.status == 413 or _TOO_LONG.search(error.problem))):
                 raise
@@ -174,9 +179,6 @@ class Server:
             if smaller != chat:
                 warnings.warn("pictures were made smaller, to fit the server's context", stacklevel=1)
             return reply
-        if not reply.is_noise:
-            self._answered[bool(images_in(chat))] = chat
-        return reply
 
     def _require_model(self) -> None:
         """Some servers take names that they do not list, and some answer to any name at all."""
@@ -200,6 +202,9 @@ class Server:
                 raise
             return None if "max_tokens" in error.problem else error
         return None
+
+    def _broken(self, reply: Completion) -> ServerError:
+        return self._connection.error(f"gives no usable reply to any request now; the latest is {reply.text!r:.80}")
 
     def _blind(self, sign: str) -> ServerError:
         return self._connection.error(f"cannot show pictures to {self.model!r}, which must be a vision model: {sign}")
