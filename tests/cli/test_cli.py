@@ -14,6 +14,7 @@ import tiny
 from hf_pulse.cli.main import main
 from hf_pulse.evaluation.records import journal_files, read_records
 from hf_pulse.extras import require
+from hf_pulse.measuring.reporting.terminal import safely
 from media import numbered, write_video
 
 
@@ -50,7 +51,8 @@ def test_ask_streams_the_reply_and_json_stands_alone_on_standard_output(ask, cap
     assert [block["images"] for block in result["blocks"] if block["kind"] == "focus"] == [[1], [2]]
     assert "Loading" in printed.err
     assert main(ask) == 0
-    assert capsys.readouterr().out.endswith(f"<answer>{result['answer']}</answer>\nAnswer: {result['answer']}\n")
+    shown = safely(result["answer"])  # a random model writes control characters
+    assert capsys.readouterr().out.endswith(f"<answer>{shown}</answer>\nAnswer: {shown}\n")
 
 
 def test_by_default_ask_measures_and_ends_with_the_answer_and_its_files(ask, tmp_path, capsys):
