@@ -24,7 +24,8 @@ _TYPES = {
 }
 # The suffix and type of the column that comes with each of these types. Every column has its confidence too.
 _COMPANIONS = {"BOOLEAN": ("probability", "DOUBLE"), "INTEGER": ("expected", "DOUBLE"), AMOUNT: ("unit", "VARCHAR")}
-_NEARLY_ALL = 0.9
+# Bare amounts join a unit that has such a share of the amounts that name one, and such a share of all.
+_NEARLY_ALL, _LEAST_NAMED = 0.9, 0.25
 
 Changes = Mapping[tuple[int, str], Any]  # other values, by the row's place and the column's name
 
@@ -123,12 +124,12 @@ class FilesTable:
         """Write each amount in the first unit of its currency or dimension, and return those units."""
         known = [self.values[at] for at in fitting if self.values[at][name] is not None]
         written = [Quantity(values[name], values[f"{name}_unit"] or "") for values in known]
-        units = [total.unit for total in totals(written)]
+        units = [total.unit for total in totals(one for one in written if one.unit)]
         amounts = [_in_one_of(units, quantity) for quantity in written]
         named = Counter(amount.unit for amount in amounts if amount.unit)
-        if "" in units and named and max(named.values()) >= _NEARLY_ALL * named.total():
-            usual, bare = max(named, key=named.__getitem__), len(amounts) - named.total()
-            self.notes.append(f"{bare:,} amounts name no unit, and were taken to be in {usual}, as nearly all are")
+        usual, bare = max(named, key=named.__getitem__, default=""), len(amounts) - named.total()
+        if bare and named[usual] >= max(_NEARLY_ALL * named.total(), _LEAST_NAMED * len(amounts)):
+            self.notes.append(f"amounts that name no unit were taken to be in {usual}: {bare:,} of {len(amounts):,}")
             amounts = [Quantity(amount, unit or usual) for amount, unit in amounts]
         for values, (amount, unit) in zip(known, amounts, strict=True):
             values[name], values[f"{name}_unit"] = amount, unit or None
@@ -136,12 +137,10 @@ class FilesTable:
 
 
 def _in_one_of(units: Sequence[str], quantity: Quantity) -> Quantity:
-    if quantity.unit in units:
+    if not quantity.unit or quantity.unit in units:
         return quantity
-    if not quantity.unit:
-        return Quantity(quantity.amount, units[0])
     own = totals([quantity])[0]  # under the usual name of its currency
-    return own if own.unit in units else next(filter(None, (converted(own, unit) for unit in units if unit)), own)
+    return own if own.unit in units else next(filter(None, (converted(own, unit) for unit in units)), own)
 
 
 def _fields(name: str, kind: str, cell: Measurement) -> dict[str, Any]:

@@ -222,7 +222,9 @@ class Evidence:
             return measured
         currency, own = self._styles[measured.page or 0, written.mark]
         usual: Order = "month" if currency in _MONTH_FIRST and written.mark != "." else "day"
-        day, is_guess = settled(written, own or self._votes[currency, written.mark], usual)
+        others = self._votes[currency, written.mark]
+        is_outlier = usual == "month" and others == Counter(["day"])  # one bill may be in another country's dollars
+        day, is_guess = settled(written, own or (Counter() if is_outlier else others), usual)
         measured = measured._replace(value=day.isoformat(), shown=day.isoformat())
         if not is_guess:
             return measured

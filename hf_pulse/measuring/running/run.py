@@ -145,7 +145,8 @@ class Run:
             is_part = page is not None or (time is not None and per == "file")
             files.setdefault(path if is_part else number, []).append(number)
         reader, units = self.evidence.reader, list(map(tuple, files.values()))
-        if reader.detail == "low" or not any(is_read(check) or check.words for check in leaves(self._columns)):
+        reads_text = any(is_read(check) or check.words or check.with_text for check in leaves(self._columns))
+        if reader.detail == "low" or not reads_text:
             return units
         frames = {number for clip in self._clips for number in clip.times}
         return [bill for unit in units for bill in ([unit] if unit[0] in frames else split_bills(reader.pages, unit))]

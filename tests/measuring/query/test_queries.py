@@ -116,6 +116,12 @@ def test_currencies_stay_apart_wherever_amounts_meet(sql, answer):
     assert query(sql, mixed).answer == answer
 
 
+@pytest.mark.parametrize(("bare", "answer"), [(3, "10.00 €"), (4, "4.00 € and 8.00")])
+def test_amounts_without_a_unit_join_a_currency_only_if_enough_name_it(bare, answer):
+    result = query("SELECT sum(total) FROM files", [BILLS[0] | {"total": one} for one in ["4,00 €", *["2.00"] * bare]])
+    assert (result.answer, "taken to be in €" in str(result.notes)) == (answer, bare == 3)
+
+
 @pytest.mark.parametrize(
     ("sql", "holds"),
     [

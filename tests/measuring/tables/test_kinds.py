@@ -1,11 +1,12 @@
 """Choices, lists and line items, from a bill's text to its rows."""
 
+import random
 import warnings
 
 import pytest
 
 from fakes import FakeEngine, FakePages
-from hf_pulse import PulseFocusConfig
+from hf_pulse import Check, PulseFocusConfig
 from hf_pulse.inputs.questions.asked import TextQuestion
 from hf_pulse.measuring.engines.protocol import JsonReply, Written
 from hf_pulse.measuring.planning.columns import measure_for
@@ -58,6 +59,24 @@ def test_each_item_has_a_row_with_the_columns_of_its_bill():
 def test_the_sum_shows_which_lines_are_items(body, items):
     rows = rows_of(["name", "price:number"], HEAD + body.replace("|", "\n"), per="item")
     assert ({row["name"]: row["price"] for row in rows}, {row["note"] for row in rows}) == (items, {None})
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_no_text_makes_the_reader_of_items_raise(seed):
+    chance = random.Random(seed)
+    words = ["Total", "Tea", "x", "@", "$", "€", "%", "-", "(", ")", "0", "0.00", "0.01", "2", "1,5", "3.00", "25.000"]
+    words += ["9" * 20 + ".99", "9" * 40, "123 456 789", "²", "½", "٣", "1e99", "million", "12:30", "\ufffd"]
+    lines = ("".join(one + chance.choice(["", " ", "  "]) for one in chance.choices(words, k=5)) for _ in range(800))
+    bills = ["\n".join(next(lines) for _ in range(20)) for _ in range(40)]
+    assert len(rows_of(["name", "quantity:count", "price:number"], *bills, per="item")) >= len(bills)
+
+
+def test_a_file_is_split_into_its_bills_for_a_yes_or_no_column_too():
+    pages = FakePages({1: BILL, 2: BILL.replace("03-04", "03-05")})
+    (engine := Says()).check = lambda question, subjects: [5.0] * len(subjects)
+    asked, signed = TextQuestion([1, 2], sources=["a.pdf#page=1", "a.pdf#page=2"]), Check("Signed?", with_text=True)
+    rows = table_rows(asked, {"signed": signed}, "file", engine, pages, PulseFocusConfig.measured(capable=False))
+    assert [unit for unit, _ in rows] == [(1,), (2,)]
 
 
 def test_items_that_do_not_add_up_are_marked():
