@@ -32,7 +32,8 @@ def single_checks(backend, photographs):
         present, large = list(photographs.sizes[key]), photographs.showing(key)
         absent = [name for name in names[turn:] + names[:turn] if name not in present][: len(present)]
         for name in present + absent:
-            question, started = f"Does this image show {'an' if name[0] in 'aeiou' else 'a'} {name}?", time.process_time()
+            question = f"Does this image show {'an' if name[0] in 'aeiou' else 'a'} {name}?"
+            started = time.process_time()
             is_first = name == present[0] and not engine.checked(question, [key])
             (logit,) = engine.check(question, [key])
             seconds += [time.process_time() - started] * is_first

@@ -45,7 +45,9 @@ def examine(backend: Backend, side: int = 224) -> Iterator[Conclusion]:
     backend.prompts.around()
     bench = Bench(backend.with_cache(ImageCache()), side)
     for check in CHECKS:
-        with torch.no_grad(), attending(backend, "eager" if decoder_attention(backend.model) == GATED else None):
+        stock = "eager" if decoder_attention(backend.model) == GATED else None
+        # By default cuDNN rounds a convolution's float32 inputs to ten bits, which is more than is allowed here.
+        with torch.no_grad(), attending(backend, stock), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
             finding = _run(check, bench)
         yield finding
 

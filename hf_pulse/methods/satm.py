@@ -1,7 +1,7 @@
 """The method `satm`."""
 
-from ..baselines.free import generate_freely
 from ..baselines.instructions import step_by_step
+from ..baselines.stock import generate_freely
 from ..generation.jobs.job import Job
 from ..generation.satm.captions import by_chat, remembered_captions
 from ..generation.satm.loop import SATMLoop, image_counts

@@ -33,13 +33,13 @@ def describe(backend: Backend) -> dict[str, Any]:
         "model": str(folder.resolve()) if files else model.name_or_path,
         "revision": fingerprint(stamps) if files else getattr(model.config, "_commit_hash", None),
         "weights": fingerprint(_some_weights(backend)),
-        "model_config": fingerprint(_settings(model.config.to_dict())),
+        "model_config": fingerprint(essential(model.config.to_dict())),
         "dtype": str(model.dtype),
         "attn_implementation": decoder_attention(model),
         "tokenizer": fingerprint([tokenizer.get_vocab(), tokenizer.special_tokens_map]),
         "chat_template": fingerprint(processor.chat_template),
-        "images": _settings(json.loads(processor.image_processor.to_json_string())) | sizes,
-        "generation_config": _settings(model.generation_config.to_diff_dict()),
+        "images": essential(json.loads(processor.image_processor.to_json_string())) | sizes,
+        "generation_config": essential(model.generation_config.to_diff_dict()),
         "transformers": transformers.__version__,
     }
 
@@ -50,9 +50,10 @@ def _some_weights(backend: Backend) -> list[list[float]]:
     return [one[:: max(1, len(one) // _PROBES)].tolist() for one in tensors]
 
 
-def _settings(values: dict[str, Any]) -> dict[str, Any]:
+def essential(values: dict[str, Any]) -> dict[str, Any]:
+    """Leaves out of a config where it came from and what loaded it."""
     return {
-        str(name): _settings(value) if isinstance(value, dict) else value
+        str(name): essential(value) if isinstance(value, dict) else value
         for name, value in values.items()
         if name not in _INCIDENTAL
     }

@@ -1,11 +1,11 @@
 """Everything that differs between the supported versions of transformers."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
-from transformers import GenerationMixin, PreTrainedModel
+from transformers import Cache, GenerationConfig, GenerationMixin, PreTrainedModel
 
 # Older versions silently ignore `cache=`; newer ones deprecate `past_key_values=`.
 _PREPARED = inspect.signature(GenerationMixin.prepare_inputs_for_generation).parameters
@@ -15,17 +15,25 @@ _PIXELS = ("pixel_values", "image_patches", "pixel_attention_mask", "image_sizes
 _GRIDS = ("image_grid_thw", "video_grid_thw", "target_sizes", "target_sizes_videos")
 
 
-def cache_in(kwargs: Mapping[str, Any]) -> Any:
+def cache_in(kwargs: Mapping[str, Any]) -> Cache | None:
     """The KV cache among the keywords of a forward pass, or None."""
     return kwargs.get(CACHE)
 
 
-def cache_keywords(cache: Any, start: int, tokens: torch.Tensor) -> dict[str, Any]:
+def cache_keywords(cache: Cache, start: int, tokens: torch.Tensor) -> dict[str, Any]:
     """The keywords that write `tokens` to `cache` from slot `start` on."""
     keywords = {CACHE: cache, "use_cache": True}
     if "cache_position" in _PREPARED:
         keywords["cache_position"] = torch.arange(start, start + tokens.shape[1], device=tokens.device)
     return keywords
+
+
+def compiled_forward(
+    model: PreTrainedModel, config: GenerationConfig, model_kwargs: Mapping[str, Any]
+) -> Callable[..., Any] | None:
+    """Returns the compiled model where stock `generate` would compile it: not if it is offloaded, for example."""
+    compiles = model._valid_auto_compile_criteria(model_kwargs, config)  # noqa: SLF001
+    return model.get_compiled_call(config.compile_config) if compiles else None
 
 
 def accepts_features(model: PreTrainedModel) -> bool:

@@ -2,7 +2,6 @@
 
 import sqlite3
 import threading
-import time
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -40,7 +39,7 @@ class Row(NamedTuple):
 
 
 class Store:
-    """Threads and processes can share it. Writes are gathered for a second, or until `flush`.
+    """Threads and processes can share it. Writes are gathered for a second, and then made by another thread.
 
     `failure` says why the latest write was lost, if it was. Once a wait for another process's lock has run out,
     nothing waits again until a write has succeeded.
@@ -52,7 +51,9 @@ class Store:
         self._used: dict[bytes, int] = {}
         self._warned: set[str] = set()
         self._is_locked_out = False
-        self._flushed, self._lock = time.monotonic(), threading.RLock()
+        self._timer: threading.Timer | None = None
+        # `put` needs only the second lock, so it never waits for the disk.
+        self._file_lock, self._queue_lock = threading.Lock(), threading.Lock()
 
     @property
     def nbytes(self) -> int:
@@ -61,7 +62,7 @@ class Store:
     def get(self, keys: Sequence[bytes], visit: int) -> dict[bytes, bytes]:
         parts = (keys[start : start + _KEYS_A_QUERY] for start in range(0, len(keys), _KEYS_A_QUERY))
         query = "SELECT key, checksum, value FROM entries WHERE key IN ({})"
-        with self._lock:
+        with self._file_lock:
             rows = self._select((query.format(",".join("?" * len(part))), part) for part in parts)
             found = {key: value for key, checksum, value in rows if _is_intact(key, checksum, value)}
             if len(found) < len({key for key, _, _ in rows}):
@@ -72,22 +73,29 @@ class Store:
             return found | {key: self._unwritten[key].value for key in keys if key in self._unwritten}
 
     def put(self, rows: Iterable[Row]) -> None:
-        with self._lock:
+        with self._queue_lock:
             self._unwritten |= {row.key: row for row in rows}
-            if time.monotonic() - self._flushed > _SECONDS_UNWRITTEN:
-                self.flush()
+            if self._timer is None:
+                self._timer = threading.Timer(_SECONDS_UNWRITTEN, self.flush)
+                self._timer.start()
+
+    def take(self) -> list[Row]:
+        """Returns the rows that are yet to be written, and forgets them."""
+        with self._queue_lock:
+            if self._timer is not None:
+                self._timer.cancel()
+            rows, self._unwritten, self._timer = self._unwritten, {}, None
+        return list(rows.values())
 
     def flush(self) -> None:
-        with self._lock:
-            rows, used = list(self._unwritten.values()), self._used
-            self._unwritten, self._used = {}, {}
+        with self._file_lock:
+            rows, used, self._used = self.take(), self._used, {}
             for _ in range(2 if rows or used else 0):  # a damaged file is removed by the first try
                 with self._guard():
                     self._write(rows, used)
                     self.failure, self._is_locked_out = "", False
                 if not self.failure or self.path.exists():
                     break
-            self._flushed = time.monotonic()
 
     def usage(self) -> dict[str, tuple[int, int]]:
         """Returns the entries and bytes of each kind."""
@@ -160,10 +168,6 @@ class Outbox(Store):
 
     def flush(self) -> None:
         pass
-
-    def take(self) -> list[Row]:
-        rows, self._unwritten = self._unwritten, {}
-        return list(rows.values())
 
 
 def _has_table(database: sqlite3.Connection) -> bool:

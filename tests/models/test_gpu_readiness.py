@@ -1,15 +1,19 @@
 """What makes a step slow or wrong on a GPU, counted or simulated on the CPU."""
 
 import itertools
+from unittest import mock
 
 import numpy as np
 import pytest
 import torch
+import transformers as tf
 
 import devices
 import hf_pulse
 import reference
 import tiny
+from hf_pulse.models.backend import Backend
+from hf_pulse.models.generating import generate
 from hf_pulse.models.loading import pick_dtype
 from running import QUICK, SHORT, SWEEP, UNEVEN, by_processor, by_strategy, prepared
 
@@ -75,7 +79,78 @@ def test_a_finished_row_leaves_the_batch_and_the_other_reply_is_unchanged(name):
     with model.register_forward_hook(lambda _, __, output: rows.append(len(output.logits))):
         _, retired = by_strategy(model, processor, inputs, SWEEP, return_dict_in_generate=False, output_logits=False)
     assert [result.token_ids for result in retired] == [result.token_ids for result in whole]
-    assert (rows[0], rows[-2:]) == (2, [1, 1])
+    assert (rows[0], rows[-1]) == (2, 1)
+
+
+def ends_the_first_row(inputs, end):
+    """A logits processor under which the first row ends with its third token, and no other ends."""
+
+    def ending(input_ids, scores):
+        scores[:, end] = -torch.inf
+        scores[0, end] = 1e4 if input_ids.shape[1] == inputs["input_ids"].shape[1] + 2 else -torch.inf
+        return scores
+
+    return ending
+
+
+@pytest.mark.parametrize("options", [{"do_sample": False}, {"do_sample": True, "top_k": 5, "repetition_penalty": 1.3}])
+def test_a_finished_free_reply_leaves_the_batch_and_the_tokens_are_stock(family, options):
+    model, processor = family
+    inputs, rows = hf_pulse.prepare_inputs(processor, UNEVEN), []
+    options = options | {"logits_processor": [ends_the_first_row(inputs, processor.tokenizer.eos_token_id)]}
+    torch.manual_seed(0)
+    stock = model.generate(**inputs, max_new_tokens=6, **options)
+    torch.manual_seed(0)
+    with model.register_forward_hook(lambda _, __, output: rows.append(len(output.logits))):
+        assert torch.equal(generate(Backend(model, processor), inputs, max_new_tokens=6, **options), stock)
+    assert rows == [2, 2, 2, 1, 1, 1]
+
+
+def test_a_finished_row_leaves_both_pathways_of_satm(vlm):
+    model, processor = vlm
+    inputs, rows = Backend(*vlm).encode(UNEVEN), []
+    strategy = hf_pulse.SATM(processor, UNEVEN, captions=list("abcd"))
+    options = {"max_new_tokens": 6, "logits_processor": [ends_the_first_row(inputs, processor.tokenizer.eos_token_id)]}
+    whole = strategy.results(
+        model.generate(**inputs, custom_generate=strategy, return_dict_in_generate=True, **options)
+    )
+    with model.register_forward_hook(lambda _, __, output: rows.append(len(output.logits))):
+        retired = strategy.results(model.generate(**inputs, custom_generate=strategy, **options))
+    assert rows == [2, 2, 4, 4, 2, 2, 2]
+    for ours, expected in zip(retired, whole, strict=True):
+        assert ours.token_ids == expected.token_ids
+        assert ours.merge.weight == pytest.approx(expected.merge.weight, abs=1e-5)
+
+
+def test_a_trace_is_the_same_when_a_row_leaves_the_batch(vlm):
+    model, processor = vlm
+    inputs, traces, rows = hf_pulse.prepare_inputs(processor, UNEVEN, SWEEP), [], []
+    for keeps_rows in (True, False):
+        with (
+            hf_pulse.AttentionRecorder(model, processor, inputs) as recorder,
+            model.register_forward_hook(lambda _, __, output: rows.append(len(output.logits))),
+        ):
+            output, _ = by_strategy(*vlm, inputs, SWEEP, return_dict_in_generate=keeps_rows, output_logits=False)
+        traces.append(recorder.traces(output))
+    assert rows[-1] == 1
+    for whole, retired in zip(*traces, strict=True):
+        np.testing.assert_allclose(retired.mass[:-1], whole.mass[:-1], atol=1e-5)
+        assert retired.mass.shape == whole.mass.shape
+
+
+@pytest.mark.skipif(not hasattr(tf.generation.utils, "DeferredStopCheck"), reason="this version stops at once")
+@pytest.mark.parametrize("config", [SHORT, hf_pulse.PulseFocusConfig.measured()], ids=["written", "measured"])
+@pytest.mark.parametrize("chats", [UNEVEN[1:], UNEVEN], ids=["alone", "padded"])
+def test_a_reply_is_the_same_where_generate_stops_a_step_late(vlm, chats, config, monkeypatch):
+    """It does so on MPS, and on CUDA when it compiles."""
+    inputs, plan = hf_pulse.prepare_inputs(vlm[1], chats, config), hf_pulse.Plan("count", ["Red?"])
+    options = {"plan": plan if config.measures else None, "return_dict_in_generate": False, "output_logits": False}
+    on_time, expected = by_processor(*vlm, inputs, config, **options)
+    monkeypatch.setattr(tf.generation.utils.DeferredStopCheck, "is_supported", lambda *_, **__: True)
+    monkeypatch.setattr(torch, "Event", event := mock.Mock())
+    late, results = by_processor(*vlm, inputs, config, **options)
+    assert event.called and torch.equal(late, on_time)
+    assert [(one.text, one.notes) for one in results] == [(one.text, one.notes) for one in expected]
 
 
 @pytest.mark.parametrize("method", ["cot", "satm"])

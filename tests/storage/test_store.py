@@ -5,6 +5,7 @@ import signal
 import sqlite3
 import subprocess
 import sys
+import threading
 import time
 import warnings
 
@@ -137,6 +138,26 @@ def test_a_lock_that_is_kept_is_waited_for_once(tmp_path, monkeypatch, lock):
             other.rollback()
             write(store, [2])
             assert held(store, range(20)) == [1, 2]
+
+
+def test_rows_are_written_by_another_thread_which_holds_up_no_put(tmp_path, monkeypatch):
+    monkeypatch.setattr("hf_pulse.storage.store._SECONDS_UNWRITTEN", 0.01)
+    store, connect, writing, go_on = Store(tmp_path, 10**9), sqlite3.connect, threading.Event(), threading.Event()
+    waits = []
+
+    def slow_disk(*arguments, **keywords):
+        writing.set()
+        waits.append(go_on.wait(20))
+        return connect(*arguments, **keywords)
+
+    monkeypatch.setattr(sqlite3, "connect", slow_disk)
+    store.put([Row(b"1", "test", True, 0, value(1))])
+    assert writing.wait(20)
+    store.put([Row(b"2", "test", True, 0, value(2))])
+    go_on.set()
+    assert held(store, [1, 2]) == [1, 2] and all(waits)
+    assert held(Store(tmp_path, 10**9), [1]) == [1]
+    store.flush()
 
 
 @pytest.mark.slow

@@ -107,7 +107,7 @@ def _record(
         if layer in reading.probe.layers:
             # Of a prefill, only the last query leads to a token.
             queries = 1 if query.shape[2] == steering.length else query.shape[2]
-            rows = len(reading.probe.images)
+            rows = len(reading.images)
             keys = key[:rows, :, : steering.length]
             visible = None if mask is None else additive(mask[:, :, -queries:], key)
             weights = variant.weights(query[:rows, :, -queries:], keys, visible)

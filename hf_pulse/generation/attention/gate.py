@@ -3,11 +3,14 @@
 import itertools
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
+from transformers import Cache
 
 from ...models.passes.kv import allocated_length
+
+_ALIGNMENT = 16  # on CUDA, every layer would copy a mask whose rows are no multiple of this apart
 
 
 class View(NamedTuple):
@@ -30,7 +33,7 @@ class Gate:
         self._views = [View()] * len(images)
         self._buffer = torch.zeros(len(images), 1, 1, 0, dtype=dtype, device=images.device)
 
-    def bias(self, steps: Sequence[Sequence[View]], length: int, cache: Any) -> torch.Tensor | None:
+    def bias(self, steps: Sequence[Sequence[View]], length: int, cache: Cache) -> torch.Tensor | None:
         """[batch, 1, len(steps), slots], for a pass that brings `cache` to `length` tokens.
 
         None if nothing is gated, since any mask rules out the flash kernel. A static cache has a mask anyway, and
@@ -60,7 +63,8 @@ class Gate:
     def _show(self, views: Sequence[View], width: int) -> torch.Tensor:
         """A row is rewritten only when its view changes."""
         if width > self._buffer.shape[-1]:
-            self._buffer = torch.nn.functional.pad(self._buffer, (0, 2 * width - self._buffer.shape[-1]))
+            size = _ALIGNMENT * math.ceil(2 * width / _ALIGNMENT)
+            self._buffer = torch.nn.functional.pad(self._buffer, (0, size - self._buffer.shape[-1]))
         prompt = self._images.shape[1]
         for row, view in enumerate(views):
             if view != self._views[row]:

@@ -5,7 +5,7 @@ A format is a generator: it yields the rule for the next token and is sent the t
 
 import itertools
 import re
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Hashable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -145,23 +145,12 @@ class Script:
                 images = turns.pop(0)[1]
             if before is not None and step == len(tokens) - 1:
                 self.turning = images
-                yield self._joining(tokens[step], before)
+                yield self._derived(_joining_rule, tokens[step], before)
                 self.turning = ()
             else:
                 yield Rule(only=(tokens[step],))
             if images != self.focus:
                 self.focus, self.since = images, (self.used - 1 if images else 0)
-
-    def _joining(self, token: int, section: Section) -> Rule:
-        """`token`, or one that goes on from its punctuation into the section's text."""
-        key, piece = (token, section), self.vocabulary.pieces[token]
-        if key not in self.vocabulary.memo:
-            longer = self.vocabulary.starting_with(piece) if piece.endswith((">", ":")) else ()
-            stops = ("<", "\ufffd", *section.triggers, *section.forbidden)
-            rests = {other: self.vocabulary.pieces[other] for other in longer}
-            joined = [other for other, text in rests.items() if not any(stop in text for stop in stops)]
-            self.vocabulary.memo[key] = Rule(only=tuple(dict.fromkeys([token, *joined])))
-        return self.vocabulary.memo[key]
 
     def _anything(self) -> Steps[None]:
         while (yield ANYTHING) not in self.end_tokens:
@@ -187,7 +176,7 @@ class Script:
             begun = next((prefix for prefix in prefixes if self._tail.endswith(prefix)), "")
             if required:
                 begun = _LAST_CHANCE if count == room - 1 else _STILL_BLANK
-            if (token := (yield self._rule(section, begun))) is None:
+            if (token := (yield self._derived(_free_rule, section, begun, self.end_tokens))) is None:
                 break
             required = required and not self.vocabulary.pieces[token].strip()
             for trigger in section.triggers:
@@ -232,11 +221,17 @@ class Script:
             picked.append(left.pop(index))
         return picked
 
-    def _rule(self, section: Section, begun: str) -> Rule:
-        key = (section, begun, self.end_tokens)
-        if key not in self.vocabulary.memo:
-            self.vocabulary.memo[key] = _free_rule(self.vocabulary, section, begun, self.end_tokens)
-        return self.vocabulary.memo[key]
+    def _derived(self, make: Callable[..., Rule], *arguments: Hashable) -> Rule:
+        """Making a rule scans the vocabulary, so each is made once."""
+        return self.vocabulary.remember((make, *arguments), lambda: make(self.vocabulary, *arguments))
+
+
+def _joining_rule(vocabulary: Vocabulary, token: int, section: Section) -> Rule:
+    """Allows `token`, or one that goes on from its punctuation into the section's text."""
+    piece, stops = vocabulary.pieces[token], ("<", "\ufffd", *section.triggers, *section.forbidden)
+    longer = vocabulary.starting_with(piece) if piece.endswith((">", ":")) else ()
+    joined = [other for other in longer if not any(stop in vocabulary.pieces[other] for stop in stops)]
+    return Rule(only=tuple(dict.fromkeys([token, *joined])))
 
 
 def _free_rule(vocabulary: Vocabulary, section: Section, begun: str, end_tokens: Sequence[int]) -> Rule:

@@ -5,28 +5,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
-from transformers import GenerationConfig, PreTrainedModel
+from transformers import PreTrainedModel
 
 from ...models.passes.stepper import Stepper
 from ...models.versions import cache_in, cache_keywords
 from ..attention.caller import generate_keywords
 
 
-def cache_keyword(model: PreTrainedModel) -> dict[str, bool]:
-    """Returns the keyword that a `generate` call on this model needs, if any."""
-    return {"use_cache": True} if model.generation_config.use_cache is False else {}
-
-
-def overrule_checkpoint(model: PreTrainedModel, config: GenerationConfig) -> None:
-    """Changes `config`, which is the copy that `generate` hands to a strategy."""
-    if cache_keyword(model):
-        config.use_cache = True
-
-
 @contextmanager
 def cache_switched_on(model: PreTrainedModel) -> Iterator[None]:
     """Within this context, the caller's own `generate` uses a cache."""
-    if was_off := bool(cache_keyword(model)):
+    if was_off := model.generation_config.use_cache is False:
         model.generation_config.use_cache = True
     try:
         yield
@@ -40,7 +29,8 @@ def supply_cache(model: PreTrainedModel, prompt: torch.Tensor) -> None:
 
     A logits processor can hand nothing back to the decoding loop, so the loop's keywords are changed in its frame.
     """
-    if not cache_keyword(model) or not (keywords := generate_keywords(model)) or keywords.get("use_cache"):
+    keywords = generate_keywords(model)
+    if model.generation_config.use_cache is not False or not keywords or keywords.get("use_cache"):
         return
     frame = inspect.currentframe()
     while frame and not (frame.f_locals.get("self") is model and "model_kwargs" in frame.f_locals):

@@ -4,10 +4,10 @@ import torch
 
 from ...models.devices.transfers import send
 from ...models.passes.branches import Branch, Branching, Forks, branch
+from ...models.passes.loop import Loop
 from ...models.passes.stepper import Stepper
 from ...models.rows import one_image_a_row
 from ..decoding.constraints import Constraints
-from ..decoding.loop import Loop
 from .grammar import Grammar
 from .session import Drafts, Session
 

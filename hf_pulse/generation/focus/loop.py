@@ -3,17 +3,17 @@
 from typing import Any
 
 import torch
-from transformers import PreTrainedModel
+from transformers import GenerationConfig, LogitsProcessorList, PreTrainedModel, StoppingCriteriaList
+from transformers.generation.streamers import BaseStreamer
 
 from ...models.devices.transfers import send
+from ...models.passes.loop import Loop, Output, unsupported
 from ...models.passes.stepper import Stepper
-from ...models.versions import cache_in
+from ...models.versions import cache_in, compiled_forward
 from ..attention.caller import streamer_for
 from ..attention.gate import View
 from ..attention.hook import is_watched
 from ..decoding.constraints import certain
-from ..decoding.loop import Loop, refuse_unsupported
-from ..decoding.uncached import overrule_checkpoint
 from .drafts import each_alone, side_by_side
 from .session import Session
 
@@ -23,20 +23,20 @@ _LONGEST_RUN = 512  # bounds the size of one pass's bias
 class PulseFocusLoop:
     """Decodes a session's replies."""
 
-    def __init__(self, session: Session, streamer: Any = None) -> None:
+    def __init__(self, session: Session, streamer: BaseStreamer | None = None) -> None:
         self._session, self._streamer = session, streamer
 
     def __call__(
         self,
         model: PreTrainedModel,
         input_ids: torch.Tensor,
-        logits_processor: Any,
-        stopping_criteria: Any,
-        generation_config: Any,
+        logits_processor: LogitsProcessorList,
+        stopping_criteria: StoppingCriteriaList,
+        generation_config: GenerationConfig,
         **model_kwargs: Any,
-    ) -> Any:
-        overrule_checkpoint(model, generation_config)
-        refuse_unsupported("PulseFocus", generation_config, model_kwargs)
+    ) -> Output:
+        if refused := unsupported(model, generation_config, model_kwargs):
+            raise ValueError(f"PulseFocus does not support {' or '.join(refused)}")
         session, config = self._session, self._session.config
         if model is not session.backend.model:
             raise ValueError("generate was called on another model than the one that this strategy was made with")
@@ -50,8 +50,7 @@ class PulseFocusLoop:
             return loop.output()
         session.backend.require_gateable()
         stepper = Stepper.prefill(model, {**model_kwargs, "input_ids": input_ids}, cache_in(model_kwargs))
-        if stepper.cache.is_compileable and model.device.type == "cuda" and not generation_config.disable_compile:
-            stepper.compiled = model.get_compiled_call(generation_config.compile_config)
+        stepper.compiled = compiled_forward(model, generation_config, model_kwargs)
         if session.drafts_alone:
             session.drafts = each_alone(session, loop)
         elif config.side_by_side and config.blind and config.sweep and not config.measures:
@@ -59,15 +58,12 @@ class PulseFocusLoop:
         if loop.keeps_logits:
             loop.logits.append(stepper.logits[:, -1].float())
         while not loop.finished:
+            stepper.retire(loop.needed)  # only now, since a trace needs the run in which a row ends
             views = self._next_run(stepper.logits[:, -1], loop)
-            if loop.finished:
-                if not (stepper.probes or generation_config.return_dict_in_generate):
-                    break  # the last run matters only to a trace or to kept outputs
-                self._feed(stepper, loop, loop.sequences[:, -len(views) : -1], views[:-1])  # no token follows the last
-            else:
-                if not generation_config.return_dict_in_generate:  # kept outputs hold every row
-                    stepper.retire(loop.running)
+            if not loop.finished:
                 self._feed(stepper, loop, loop.sequences[:, -len(views) :], views)
+            elif stepper.probes or generation_config.return_dict_in_generate:  # nothing else needs the last run
+                self._feed(stepper, loop, loop.sequences[:, -len(views) : -1], views[:-1])
         return loop.output(stepper.cache)
 
     def _feed(self, stepper: Stepper, loop: Loop, tokens: torch.Tensor, views: list[list[View]]) -> None:

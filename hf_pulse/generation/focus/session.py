@@ -12,11 +12,11 @@ from ...inputs.answers.blocks import parse_blocks
 from ...inputs.answers.result import Result, build_result
 from ...inputs.questions.asked import TextQuestion
 from ...models.backend import Backend
+from ...models.passes.loop import generated_rows
 from ...models.prompting.prompts import Inputs
 from ..attention.gate import Gate, View
 from ..attention.hook import copies_of
 from ..decoding.constraints import Constraints
-from ..decoding.loop import generated_rows
 from ..decoding.replies import Reply, read_reply
 from ..decoding.script import Script
 from .blind import question_tokens

@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from transformers import PreTrainedModel, ProcessorMixin
+from transformers import LogitsProcessor, PreTrainedModel, ProcessorMixin
 
 from ...inputs.answers.result import Result, build_result
 from ...inputs.files.images import load_image, read_ahead
@@ -14,6 +14,8 @@ from ...inputs.questions.chat import Chat, image_part, images_in, replace_images
 from ...inputs.questions.question import Question
 from ...models import ContextError
 from ...models.backend import Backend
+from ...models.generating import generate
+from ...models.passes.loop import Output
 from ...models.prompting.prompts import Inputs, require_image_count
 from ...models.vision.feature_cache import with_cached_images
 from ...models.vision.refusals import REFUSALS, tokenize_alone
@@ -22,7 +24,7 @@ from ...settings import refuse_unknown
 from ...storage.cache import ImageCache
 from ..decoding.penalties import Penalties
 from ..decoding.replies import Reply
-from ..tracing.recording import Labels, Recording, thumbnail
+from ..tracing.recorder import AttentionRecorder, Labels, thumbnail
 from ..tracing.trace import Trace, timeline_of
 from .configured import Configured
 from .request import Entry, Request
@@ -31,8 +33,8 @@ _CHECK_EVERY = 16
 
 
 class Generated(NamedTuple):
-    output: Any
-    recording: Recording | None
+    output: Output
+    recorder: AttentionRecorder | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,27 +137,23 @@ class Job(Request):
             raise ValueError(f"max_new_tokens must be at least 1, got {budget}")
         return budget or min(default, self.backend.context_length - length)
 
-    def generate(self, inputs: Inputs, logits_processor: Iterable[Any] = (), **keywords: Any) -> Generated:
+    def generate(self, inputs: Inputs, logits_processor: Iterable[LogitsProcessor] = (), **keywords: Any) -> Generated:
         """Greedy, unless the caller said otherwise."""
         options = {name: value for name, value in self.options.items() if name != "max_length"} | keywords
         amounts = [options.pop(name, None) or 0.0 for name in ("presence_penalty", "frequency_penalty")]
         penalties = [Penalties(inputs["input_ids"].shape[1], *amounts)] if any(amounts) else []
         options["logits_processor"] = [*penalties, *(options.get("logits_processor") or ()), *logits_processor]
-        if "generation_config" not in options:
-            options.setdefault("do_sample", False)
-            if self.model.generation_config.pad_token_id is None:
-                options.setdefault("pad_token_id", self.backend.padding)
-        recording = None if self.trace is None else Recording(self.backend, inputs, **self.trace)
-        with recording or nullcontext():
-            return Generated(self.model.generate(**inputs, **options), recording)
+        recorder = None if self.trace is None else AttentionRecorder(self.model, self.processor, inputs, **self.trace)
+        with recorder or nullcontext():
+            return Generated(generate(self.backend, inputs, **options), recorder)
 
     def results(self, chats: Sequence[Chat], generated: Generated, replies: Sequence[Reply]) -> list[Result]:
         """Each reply, with what its entry has gathered and any trace."""
         replies = [reply.after(entry.notes, **entry.found) for entry, reply in zip(self.entries, replies, strict=True)]
         traces: Sequence[Trace | None] = [None] * len(replies)
-        if generated.recording is not None:
+        if generated.recorder is not None:
             labels = list(map(self._trace_labels, self.entries, chats, replies))
-            traces = generated.recording.traces([reply.tokens for reply in replies], labels)
+            traces = generated.recorder.labelled_traces([reply.tokens for reply in replies], labels)
         return list(map(build_result, replies, (entry.original.asked() for entry in self.entries), traces))
 
     def _trace_labels(self, entry: Entry, chat: Chat, reply: Reply) -> Labels:

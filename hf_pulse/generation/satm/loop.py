@@ -6,10 +6,19 @@ from contextlib import suppress
 from typing import Any
 
 import torch
-from transformers import PreTrainedModel, ProcessorMixin, RepetitionPenaltyLogitsProcessor
+from transformers import (
+    GenerationConfig,
+    LogitsProcessorList,
+    PreTrainedModel,
+    ProcessorMixin,
+    RepetitionPenaltyLogitsProcessor,
+    StoppingCriteriaList,
+)
+from transformers.generation.streamers import BaseStreamer
 
 from ...inputs.questions.chat import Chat, as_chats, image_part, images_in, parts_in, replace_images, text_part
 from ...models.backend import Backend
+from ...models.passes.loop import Loop, Output, unsupported
 from ...models.passes.probe import Probe
 from ...models.passes.stepper import Abreast, Stepper, together
 from ...models.prompting.chat_videos import frames_of
@@ -17,9 +26,7 @@ from ...models.prompting.prompts import Inputs
 from ...models.spans import InseparableImages, Spans
 from ...models.vision.features import features_in
 from ..attention.caller import streamer_for
-from ..decoding.loop import Loop, refuse_unsupported
 from ..decoding.replies import Reply
-from ..decoding.uncached import overrule_checkpoint
 from .captions import by_chat, write_captions
 from .config import SATMConfig
 from .merge import Merger, WeightRule, attention_guided_weight
@@ -39,7 +46,7 @@ class SATMLoop:
         layers: Sequence[int] | None = None,
         heads: Sequence[int] | None = None,
         spans: Spans | None = None,
-        streamer: Any = None,
+        streamer: BaseStreamer | None = None,
         template_kwargs: Mapping[str, Any] | None = None,
     ) -> None:
         if not isinstance(config := SATMConfig() if config is None else config, SATMConfig):
@@ -54,13 +61,13 @@ class SATMLoop:
         self,
         model: PreTrainedModel,
         input_ids: torch.Tensor,
-        logits_processor: Any,
-        stopping_criteria: Any,
-        generation_config: Any,
+        logits_processor: LogitsProcessorList,
+        stopping_criteria: StoppingCriteriaList,
+        generation_config: GenerationConfig,
         **model_kwargs: Any,
-    ) -> Any:
-        overrule_checkpoint(model, generation_config)
-        refuse_unsupported("SATM", generation_config, model_kwargs)
+    ) -> Output:
+        if refused := unsupported(model, generation_config, model_kwargs):
+            raise ValueError(f"SATM does not support {' or '.join(refused)}")
         backend, inputs = Backend(model, self._processor), {**model_kwargs, "input_ids": input_ids}
         backend.require_gateable()
         backend.require_prompt(inputs)
@@ -136,15 +143,13 @@ def _captioned(chat: Chat, captions: Sequence[str]) -> Chat:
 def _decode(stepper: Stepper | Abreast, probe: Probe, merger: Merger, loop: Loop) -> list[int]:
     """The stepper's rows are the image pathways, then any caption pathways. Returns each row's length."""
     rows = len(loop.sequences)
-    lengths = [0] * rows
+    lengths, pathways = [0] * rows, len(stepper.logits) // rows
     while True:
         logits = stepper.logits[:, -1]
         merged = merger(logits[:rows], logits[-rows:], probe.mass(first=-1)[:, -1].sum(-1))
-        if loop.keeps_logits:
-            loop.logits.append(merged)
         lengths = [length + running for length, running in zip(lengths, loop.running, strict=True)]
-        scores = loop.warp(loop.process(merged))
-        loop.append(loop.choose(scores), scores)
+        loop.sample(merged)
         if loop.finished:
             return lengths
-        stepper.step(loop.sequences[:, -1:].repeat(len(logits) // rows, 1))
+        stepper.retire(loop.needed * pathways)
+        stepper.step(loop.sequences[:, -1:].repeat(pathways, 1))

@@ -12,10 +12,10 @@ from ...inputs.files.names import source_name
 from ...inputs.questions.asked import TextQuestion
 from ...inputs.questions.chat import Chat, images_in, parts_in
 from ...inputs.questions.choices import letters_for
+from ...models.passes.loop import generated_rows
 from ...models.prompting.prompts import Prompts
 from ...models.prompting.vocabulary import vocabulary_of
 from ..attention.caller import Digests, generate_arguments, holds_images, image_digests
-from ..decoding.loop import generated_rows
 from ..decoding.replies import read_reply
 from .loop import SATMLoop
 

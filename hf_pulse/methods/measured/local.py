@@ -5,8 +5,7 @@ from typing import Any
 
 import torch
 
-from ...baselines.free import in_sentences
-from ...baselines.stock import direct
+from ...baselines.stock import direct, in_sentences
 from ...generation.decoding.replies import Reply
 from ...generation.jobs.focusing import decode
 from ...generation.jobs.job import Job

@@ -11,7 +11,7 @@ from transformers import PreTrainedModel
 
 _ON_CPU, _ON_GPU = 8, 32  # rows; more are no faster
 _ROW_TOKENS = 2048  # the length that memory is planned for
-_OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory")
+_OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory|STATUS_ALLOC_FAILED")
 S = TypeVar("S")
 T = TypeVar("T")
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import torch
+from transformers import PretrainedConfig
 
+from ..devices.transfers import send
 from ..layers import attention_layers, layer_types
 
 
@@ -17,7 +18,11 @@ class Probe:
     """
 
     def __init__(
-        self, config: Any, images: torch.Tensor, layers: Sequence[int] | None = None, heads: Sequence[int] | None = None
+        self,
+        config: PretrainedConfig,
+        images: torch.Tensor,
+        layers: Sequence[int] | None = None,
+        heads: Sequence[int] | None = None,
     ) -> None:
         kinds, usable = layer_types(config), attention_layers(config)
         spread = (usable[0], usable[len(usable) // 2], usable[-1])
@@ -29,10 +34,12 @@ class Probe:
         self.count = int(images.max())
         self.readings: list[Reading] = []
 
-    def next_reading(self, shift: int = 0) -> "Reading":
+    def next_reading(self, shift: int = 0, running: Sequence[int] | None = None) -> "Reading":
+        """`running` lists the rows that are still in the batch, if some have left it."""
         for latest in self.readings[-1:]:  # a CUDA graph's next run overwrites its outputs
             latest.masses = {layer: mass.clone() for layer, mass in latest.masses.items()}
-        self.readings.append(Reading(self, shift))
+        rows = None if running is None else send([row for row in running if row < len(self.images)], self.images.device)
+        self.readings.append(Reading(self, shift, rows))
         return self.readings[-1]
 
     def mass(self, first: int = 0) -> torch.Tensor:
@@ -48,17 +55,25 @@ class Reading:
 
     probe: Probe
     shift: int
+    rows: torch.Tensor | None
     masses: dict[int, torch.Tensor] = field(default_factory=dict)
+
+    @property
+    def images(self) -> torch.Tensor:
+        return self.probe.images if self.rows is None else self.probe.images[self.rows]
 
     def add_layer(self, layer: int, weights: torch.Tensor, start: int) -> None:
         """weights: [batch, heads, q, kv], on the keys from slot `start` on."""
-        images, start = self.probe.images, start - self.shift
+        images, start = self.images, start - self.shift
         if self.probe.heads is not None:
             weights = torch.stack([weights[:, head] for head in self.probe.heads], 1)
         weights = weights.mean(1)[..., max(0, -start) : max(0, images.shape[1] - start)]
         owners = images[:, None, max(0, start) : max(0, start) + weights.shape[-1]].to(weights.device)
         mass = weights.new_zeros(*weights.shape[:2], self.probe.count + 1)
-        self.masses[layer] = mass.scatter_add(-1, owners.expand_as(weights), weights)[..., 1:].to(images.device)
+        mass = mass.scatter_add(-1, owners.expand_as(weights), weights)[..., 1:].to(images.device)
+        if self.rows is not None:
+            mass = mass.new_zeros(len(self.probe.images), *mass.shape[1:]).index_copy(0, self.rows, mass)
+        self.masses[layer] = mass
 
 
 def _indices(name: str, chosen: Sequence[int], count: int) -> list[int]:

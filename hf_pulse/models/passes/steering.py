@@ -57,7 +57,8 @@ class Steering:
         if self.distance is not None and window is not None:
             mask = mask.masked_fill(self.distance >= window, -math.inf)
         if mask.shape[-1] != keys:  # never for a full static cache, so its compiled graph ignores `length`
-            mask = mask.narrow(-1, self.first_slot(keys), keys)
+            # A copy, because CUDA's kernels need a mask that starts at an aligned address.
+            mask = mask.narrow(-1, self.first_slot(keys), keys).clone()
         mask = mask[:, :, -queries:].to(key.device, key.dtype)
         if self.distance is None and stock is not None:
             mask = mask + additive(stock[..., :keys], key)

@@ -71,11 +71,11 @@ class Stepper:
     def retire(self, is_running: Sequence[bool]) -> None:
         """Spend no more work on finished rows. `step` still takes every row, and gives those logits of zero.
 
-        A static cache and a probe have their shape, so with either all rows stay.
+        A static cache has a fixed shape, so there all rows stay.
         """
         before = range(len(is_running)) if self.running is None else self.running
         kept = [at for at, row in enumerate(before) if is_running[row]]
-        if len(kept) < len(before) and not self.probes and not kv.allocated_length(self.cache):
+        if len(kept) < len(before) and not kv.allocated_length(self.cache):
             self.running = [before[at] for at in kept]
             self._select(kept)
 
@@ -113,7 +113,9 @@ class Stepper:
         positions = self.positions[:, None] + torch.arange(count, device=tokens.device)
         self.positions = self.positions + count
         steering = Steering(
-            self.length, bias, readings=[probe.next_reading(shift) for probe, shift in self.probes.items()]
+            self.length,
+            bias,
+            readings=[probe.next_reading(shift, self.running) for probe, shift in self.probes.items()],
         )
         forward = self.compiled if self.compiled is not None and count == 1 else self.model
         logits = forward(

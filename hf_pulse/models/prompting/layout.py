@@ -53,11 +53,9 @@ def gaps_in(prompts: Prompts, ids: Sequence[int], runs: Sequence[tuple[int, int]
 
 
 def layout_of(prompts: Prompts, visual: frozenset[int]) -> Layout:
-    processor, memo = prompts.processor, prompts.vocabulary.memo
+    processor = prompts.processor
     key = (Layout, type(processor), repr(processor.image_processor), str(processor.chat_template), visual)
-    if key not in memo:
-        memo[key] = _learn(prompts, visual)
-    return memo[key]
+    return prompts.vocabulary.remember(key, lambda: _learn(prompts, visual))
 
 
 def tokens_of(prompts: Prompts, visual: Collection[int], width: int, height: int) -> int:

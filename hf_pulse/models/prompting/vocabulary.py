@@ -5,15 +5,19 @@ import functools
 import itertools
 import re
 import weakref
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
 
+if TYPE_CHECKING:
+    from transformers import PreTrainedTokenizerBase
+
+T = TypeVar("T")
 THINK_END = "</think>"
 CLOSE_THINKING = f"\n{THINK_END}\n\n"
-_known: "weakref.WeakKeyDictionary[Any, Vocabulary]" = weakref.WeakKeyDictionary()
+_known: "weakref.WeakKeyDictionary[PreTrainedTokenizerBase, Vocabulary]" = weakref.WeakKeyDictionary()
 
 
-def vocabulary_of(tokenizer: Any) -> "Vocabulary":
+def vocabulary_of(tokenizer: "PreTrainedTokenizerBase") -> "Vocabulary":
     if tokenizer not in _known or _known[tokenizer].added != len(tokenizer.added_tokens_decoder):
         _known[tokenizer] = Vocabulary(tokenizer)
     return _known[tokenizer]
@@ -22,7 +26,7 @@ def vocabulary_of(tokenizer: Any) -> "Vocabulary":
 class Vocabulary:
     """`pieces[i]` is the text that token i adds to a reply; `special` holds the control tokens."""
 
-    def __init__(self, tokenizer: Any) -> None:
+    def __init__(self, tokenizer: "PreTrainedTokenizerBase") -> None:
         self._tokenizer = weakref.proxy(tokenizer)  # a strong reference would keep the entry in `_known` alive
         # SentencePiece treats the start of a text specially, so everything is spelt after a line break.
         self._anchor = tokenizer.encode("\n", add_special_tokens=False)
@@ -37,7 +41,13 @@ class Vocabulary:
         self._ordinary = sorted((piece, token) for token, piece in enumerate(self.pieces) if token not in self.special)
         self.spell = functools.lru_cache(4096)(self._spell)
         self.containing = functools.cache(self._containing)
-        self.memo: dict[Any, Any] = {}  # what other modules derive from the vocabulary
+        self._derived: dict[Hashable, Any] = {}
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Computes something that follows from the tokenizer once, and keeps it for as long as the tokenizer lives."""
+        if key not in self._derived:
+            self._derived[key] = compute()
+        return self._derived[key]
 
     def starting_with(self, text: str) -> Iterator[int]:
         for index in itertools.count(bisect.bisect_left(self._ordinary, (text, -1))):

@@ -4,7 +4,6 @@ import math
 import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
 
 import safetensors.torch
 import torch
@@ -15,13 +14,13 @@ from ...inputs.questions.chat import image_part, user_chat
 from ...storage.cache import PassingCache
 from ...storage.scoped import Kind, ScopedCache
 from ..backend import Backend
-from ..description import fingerprint
+from ..description import essential, fingerprint
 from ..devices.batch_size import BatchSize
 from ..prompting.prompts import Inputs, holds_video
 from ..rows import joined, padded_together
 from ..weights import weights_digest
 from .features import ImageFeatures, can_keep_features, encode_images, token_counts, with_features
-from .resolution import image_settings
+from .resolution import processor_state
 
 Tensors = dict[str, torch.Tensor]
 FeatureName = tuple[str, int]  # the digest of an image's pixels, and its visual tokens
@@ -54,31 +53,12 @@ def scoped_cache(backend: Backend) -> ScopedCache:
 
 def _identity(backend: Backend) -> str:
     """All that a result depends on, but for the image and the prompt's text."""
-    model, device = backend.model, backend.device.type
-    memo = backend.vocabulary.memo
-    if "digest" not in memo:
-        memo["digest"] = fingerprint(backend.vocabulary.pieces)
-    return fingerprint(
-        [
-            weights_digest(model),
-            _essential(model.config.to_dict()),
-            model.training,
-            torch.amp.is_autocast_available(device)
-            and torch.is_autocast_enabled(device)
-            and torch.get_autocast_dtype(device),
-            memo["digest"],
-            image_settings(backend),
-        ]
-    )
-
-
-def _essential(config: dict[Any, Any]) -> dict[str, Any]:
-    """Leaves out where the model came from and what loaded it."""
-    return {
-        str(name): _essential(value) if isinstance(value, dict) else value
-        for name, value in config.items()
-        if not str(name).startswith("_") and name != "transformers_version"
-    }
+    model, device, vocabulary = backend.model, backend.device.type, backend.vocabulary
+    is_autocast = torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device)
+    mode = model.training, is_autocast and torch.get_autocast_dtype(device)
+    pieces = vocabulary.remember("digest", lambda: fingerprint(vocabulary.pieces))
+    config = essential(model.config.to_dict())
+    return fingerprint([weights_digest(model), config, *mode, pieces, processor_state(backend)])
 
 
 def with_cached_images(backend: Backend, inputs: Inputs, rows: Sequence[Sequence[Image.Image]]) -> Inputs:

@@ -1,10 +1,10 @@
 """The gate, against an uncached reference with an explicit bias matrix."""
 
-import functools
 from collections import defaultdict
 
 import pytest
 import torch
+import transformers as tf
 
 import hf_pulse
 import reference
@@ -166,15 +166,11 @@ def test_a_static_cache_compiles_to_one_graph_whatever_the_focus(run):
         return graph.forward
 
     torch.compiler.reset()
-    eager, compiled = model.forward, torch.compile(model.forward, backend=backend, fullgraph=True, dynamic=False)
-
-    @functools.wraps(eager)
-    def forward(**keywords):
-        return (compiled if keywords["input_ids"].shape[1] == 1 else eager)(**keywords)
-
-    model.forward = forward
-    _, (result,) = run(model, processor, inputs, SWEEP, cache_implementation="static")
-    assert result.token_ids == expected.token_ids
+    compiling = tf.CompileConfig(backend=backend, mode=None, fullgraph=True, dynamic=False)
+    compiling._compile_all_devices = True  # noqa: SLF001
+    for _ in range(2):  # each reply has a hook and a gate of its own
+        _, (result,) = run(model, processor, inputs, SWEEP, cache_implementation="static", compile_config=compiling)
+        assert result.token_ids == expected.token_ids
     assert len(graphs) == 1
 
 

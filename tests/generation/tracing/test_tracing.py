@@ -12,7 +12,7 @@ import reference
 import tiny
 from hf_pulse import AttentionRecorder, Trace
 from hf_pulse.analysis import plot_merge, plot_position_bias, plot_pulses, position_bias
-from hf_pulse.generation.tracing import recording
+from hf_pulse.generation.tracing import recorder as recording
 from hf_pulse.methods.table import METHODS
 from hf_pulse.models.prompting.vocabulary import vocabulary_of
 from running import QUICK, SWEEP, UNEVEN, by_processor, by_strategy, prepared

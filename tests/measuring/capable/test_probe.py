@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from hf_pulse.measuring.capable.probe import is_capable
-from hf_pulse.measuring.engines.local.json_replies import write_json
+from hf_pulse.measuring.engines.local.engine import LocalEngine
 from hf_pulse.measuring.engines.protocol import JsonReply
 from hf_pulse.models.backend import Backend
 
@@ -27,4 +27,4 @@ def test_the_first_task_and_three_more_must_be_right(wrong, capable, asked):
 
 
 def test_an_untrained_model_is_not_capable(vlm):
-    assert not is_capable(SimpleNamespace(write_json=lambda requests: write_json(Backend(*vlm), requests, None)))
+    assert not is_capable(LocalEngine(Backend(*vlm), {}))

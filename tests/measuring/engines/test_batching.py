@@ -1,12 +1,14 @@
 """The local engine in batches: the same values as one subject at a time, in fewer passes."""
 
 import contextlib
+import gc
 import threading
 from unittest import mock
 
 import pytest
 import torch
 import transformers as tf
+from PIL import Image
 
 import devices
 import hf_pulse
@@ -117,6 +119,15 @@ def test_a_batchs_pixels_are_joined_ahead_and_any_part_of_it_can_still_be_asked(
             (values,) = [engine.check("Red?", numbers) for _ in engine.chunks([1, 2, 3, 4], [], lambda _: None)]
         assert values == pytest.approx([expected[number - 1] for number in numbers], abs=1e-4)
     assert len(joins) == 2 and threading.main_thread() not in joins
+
+
+def test_the_tensors_and_pictures_in_memory_do_not_grow_with_the_folder(vlm, tmp_path):
+    engine, alive = engine_of(vlm, sorted(fill(tmp_path, 24).iterdir()), 2, ImageCache(0)), []
+    for chunk in engine.chunks(list(engine.sources), ["Red?"], lambda _: None):
+        engine.check("Red?", chunk)
+        gc.collect()
+        alive.append(sum(issubclass(type(one), torch.Tensor | Image.Image) for one in gc.get_objects()))
+    assert alive[-1] <= alive[0]
 
 
 def test_cache_hits_are_left_out_of_a_batch(vlm):

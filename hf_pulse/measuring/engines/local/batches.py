@@ -9,6 +9,7 @@ import torch
 
 from ....models.backend import Backend
 from ....models.devices.transfers import moved, send
+from ....models.generating import GREEDY, generate
 from ....models.passes.kv import whole_values
 from ....models.passes.stepper import Stepper, together
 from ....models.rows import continued
@@ -94,18 +95,14 @@ class GeneratedBatch:
     def _alone(self, opening: Opening, text: str, budget: int) -> Generator[torch.Tensor, int, None]:
         inputs = moved(opening.tokenized(self.backend, text), self.backend.device)
         self.backend.require_fit(inputs["input_ids"].shape[1])
+        options = {
+            "max_new_tokens": budget,
+            "repetition_penalty": 1.0,
+            "return_dict_in_generate": True,
+            "output_logits": True,
+        }
         while True:
-            output = self.backend.model.generate(
-                **inputs,
-                max_new_tokens=budget,
-                do_sample=False,
-                num_beams=1,
-                use_cache=True,
-                repetition_penalty=1.0,
-                return_dict_in_generate=True,
-                output_logits=True,
-                pad_token_id=self.backend.padding,
-            )
+            output = generate(self.backend, inputs, **GREEDY | options)
             for logits, likeliest in zip(output.logits, output.sequences[0, -len(output.logits) :], strict=True):
                 inputs = continued(inputs, [token := (yield logits)])
                 if token != likeliest:

@@ -13,6 +13,7 @@ from ....models.vision.feature_cache import scoped_cache
 from ....models.vision.resolution import needed_size
 from ...sources.pictures import Pictures
 from ..cached import Cached
+from ..json_requests import RawReply, json_replies
 from ..protocol import Engine, Excerpt, JsonReply, Progress, Request, Subject, Written
 from ..threads import one_ahead
 from . import answers
@@ -85,10 +86,12 @@ class LocalEngine:
         return self._in_batches(numbers, likeness)
 
     def write_json(self, requests: Sequence[Request]) -> list[JsonReply]:
-        def write(part: Sequence[Request]) -> list[JsonReply]:
-            return write_json(self.backend, part, self.pictures.load, self.system, self.pictures.digest, len(part))
+        def write(new: Sequence[Request]) -> Iterator[RawReply | str]:
+            work = partial(write_json, self.backend, self.pictures, self.system)
+            for part in self._size.parts(new):
+                yield from self._size.map(work, part, self._prefills.held.clear)
 
-        return self._size.map(write, requests, self._prefills.held.clear)
+        return json_replies(requests, write, scoped_cache(self.backend), self.pictures.digest, self.system)
 
     def _chunks(self, numbers: Sequence[int], done: Progress) -> Iterator[list[int]]:
         """New files are always prepared ahead. Known ones are only while the cache lacks their answers."""

@@ -14,7 +14,7 @@ from ....models.rows import shortened, with_pixels_joined, with_positions
 from ....models.vision.feature_cache import kept_prompt
 from ....models.vision.features import ImageFeatures
 from ....models.vision.refusals import tokenize_alone
-from ....models.vision.resolution import close_look, glance, within
+from ....models.vision.resolution import close_look, glance, tiling_keywords
 from ...sources.lines import cropped
 from ...sources.pictures import Pictures
 from ..protocol import Excerpt, Subject
@@ -107,19 +107,21 @@ class PromptMaker:
         backend, prompts, room = self._backend, self._backend.prompts, self._backend.context_length // 2
         tokens = prompts.tokens(text := backend.vocabulary.defuse(excerpt.text))
         parts = [text_part(f"{prompts.text(tokens[:room]) if tokens[room:] else text}\n\n")] if text else []
-        if excerpt.number is None:
-            return Opening(prompts.around(*parts, system=self._system)[0], [])
-        text = prompts.around(image_part(None), *parts, system=self._system)[0]
-        image = cropped(self._pictures.load(excerpt.number), excerpt.box)
-        if not excerpt.is_close:
-            return Opening(text, [glance(backend, image)])
-        side, keywords = close_look(backend)
-        return Opening(text, [image := within(image, side)], keywords(image))
+        images = picture_of(backend, self._pictures, excerpt)
+        text = prompts.around(*[image_part(None)] * len(images), *parts, system=self._system)[0]
+        return Opening(text, images, tiling_keywords(backend, images) if excerpt.is_close else {})
 
     def _prompt(self, inputs: Inputs, opening: Opening | None, features: ImageFeatures = ()) -> Prompt:
-        backend, ids = self._backend, inputs["input_ids"][0].tolist()
-        visual = [place for place, token in enumerate(ids, -len(ids)) if token in backend.image_tokens.visual]
-        return Prompt(with_positions(backend, inputs), visual, opening, features)
+        ids = inputs["input_ids"][0]
+        visual = (self._backend.is_visual(ids).nonzero()[:, 0] - len(ids)).tolist()
+        return Prompt(with_positions(self._backend, inputs), visual, opening, features)
+
+
+def picture_of(backend: Backend, pictures: Pictures, excerpt: Excerpt) -> list[Image.Image]:
+    """Returns what the excerpt shows of its picture, or nothing if it is only text."""
+    if excerpt.number is None:
+        return []
+    return [(close_look if excerpt.is_close else glance)(backend, cropped(pictures.load(excerpt.number), excerpt.box))]
 
 
 def _by_number(numbers: Sequence[int], prompts: Sequence[Prompt | None]) -> dict[int, Prompt]:

@@ -1,23 +1,26 @@
-"""The part of a decoding loop that every strategy shares with stock `generate`."""
+"""The part of a decoding loop that every `custom_generate` strategy shares with stock `generate`."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
-from transformers import LogitsProcessorList
+from transformers import Cache, GenerationConfig, LogitsProcessorList, PreTrainedModel, StoppingCriteriaList
 from transformers.generation import GenerateDecoderOnlyOutput
+from transformers.generation.streamers import BaseStreamer
 
-from ...models.devices.transfers import fetch, send
-from ...models.versions import CACHE, cache_in
+from ..devices.transfers import fetch, send
+from ..versions import CACHE, cache_in
 
+Output = torch.Tensor | GenerateDecoderOnlyOutput  # what `generate` returns
 _UNSUPPORTED = ("output_attentions", "output_hidden_states", "prompt_lookup_num_tokens", "penalty_alpha", "dola_layers")
 
 
-def refuse_unsupported(strategy: str, config: Any, model_kwargs: Mapping[str, Any]) -> None:
+def unsupported(model: PreTrainedModel, config: GenerationConfig, model_kwargs: Mapping[str, Any]) -> list[str]:
+    """Names what was asked of `generate` that a `Loop` cannot do. A checkpoint's `use_cache: false` is overruled."""
     cache = cache_in(model_kwargs)
     asked = {
         "beam search (num_beams)": (config.num_beams or 1) > 1,
-        "use_cache=False": config.use_cache is False,
+        "use_cache=False": config.use_cache is False and model.generation_config.use_cache is not False,
         "inputs_embeds": model_kwargs.get("inputs_embeds") is not None,
         "a cache that already holds tokens": cache is not None and int(cache.get_seq_length()) > 0,
         "a quantized or offloaded cache": any(
@@ -25,14 +28,20 @@ def refuse_unsupported(strategy: str, config: Any, model_kwargs: Mapping[str, An
         ),
         **{name: getattr(config, name, None) for name in _UNSUPPORTED},
     }
-    if refused := [name for name, present in asked.items() if present]:
-        raise ValueError(f"{strategy} does not support {' or '.join(refused)}")
+    return [name for name, present in asked.items() if present]
 
 
 class Loop:
     """The sequences so far, with the caller's processors, sampling, stopping criteria, padding and streamer."""
 
-    def __init__(self, input_ids: torch.Tensor, processors: Any, criteria: Any, config: Any, streamer: Any) -> None:
+    def __init__(
+        self,
+        input_ids: torch.Tensor,
+        processors: LogitsProcessorList,
+        criteria: StoppingCriteriaList,
+        config: GenerationConfig,
+        streamer: BaseStreamer | None = None,
+    ) -> None:
         self.sequences = input_ids
         self.running = [True] * len(input_ids)
         self.keeps_scores = bool(config.return_dict_in_generate and config.output_scores)
@@ -79,11 +88,23 @@ class Loop:
     def stop(self, rows: Sequence[int]) -> None:
         self.running = [running and not stops for running, stops in zip(self.running, rows, strict=True)]
 
+    def sample(self, logits: torch.Tensor) -> None:
+        """Chooses each row's next token as stock `generate` would, and adds it."""
+        if self.keeps_logits:
+            self.logits.append(logits)
+        scores = self.warp(self.process(logits))
+        self.append(self.choose(scores), scores)
+
+    @property
+    def needed(self) -> list[bool]:
+        """Marks the rows that the model still has to compute. Kept outputs hold every row."""
+        return [running or bool(self._config.return_dict_in_generate) for running in self.running]
+
     @property
     def finished(self) -> bool:
         return not any(self.running)
 
-    def output(self, cache: Any = None) -> Any:
+    def output(self, cache: Cache | None = None) -> Output:
         if self._streamer is not None:
             self._streamer.end()
         if not self._config.return_dict_in_generate:
@@ -97,7 +118,7 @@ class Loop:
         return GenerateDecoderOnlyOutput(**fields)
 
 
-def generated_rows(output: Any, prompt_length: int) -> list[list[int]]:
+def generated_rows(output: Output, prompt_length: int) -> list[list[int]]:
     """The new tokens in each row of what `generate` returned."""
     return getattr(output, "sequences", output)[:, prompt_length:].tolist()
 
