@@ -1,6 +1,6 @@
 """Wall-clock times of the local engine, each in a process of its own and with an empty cache on disk.
 
-python benchmarks/speed/batching.py DATA --against CHECKOUT
+python benchmarks/speed/batching.py DATA sleeping first_check table --against CHECKOUT
 
 DATA holds photos/images and receipts/images. CHECKOUT is another version of the package, such as the last release.
 The jobs use only names that it has too. Run this on Linux, on a machine that does nothing else.
@@ -27,35 +27,25 @@ SLEEP = 0.06  # seconds a photograph: the 6 TFLOP of Qwen3-VL-8B on 300 tokens, 
 
 
 def timed(run, files):
-    """The seconds for a file. The first file only loads whatever is loaded once."""
+    """Returns the wall and the CPU seconds for a file. The first file only loads whatever is loaded once."""
     run(files[:1])
-    started = time.perf_counter()
+    wall, cpu = time.perf_counter(), time.process_time()
     run(files[1:])
-    return (time.perf_counter() - started) / len(files[1:])
+    return (time.perf_counter() - wall) / len(files[1:]), (time.process_time() - cpu) / len(files[1:])
 
 
-def first_check(data):
+def first_check(data, count=8):
     pulse = hf_pulse.load(device="cpu", dtype="bfloat16")
-    return timed(lambda files: pulse.ask(files, "?", plan=CAT), sorted((data / "photos/images").iterdir())[:9])
+    return timed(lambda files: pulse.ask(files, "?", plan=CAT), sorted((data / "photos/images").iterdir())[: count + 1])
 
 
-def stock_check(data):
-    from hf_pulse.models import DEFAULT_MODEL
-    from measuring import stock_checks
-
-    model = tf.AutoModelForImageTextToText.from_pretrained(DEFAULT_MODEL, dtype=torch.float32)
-    processor = tf.AutoProcessor.from_pretrained(DEFAULT_MODEL, do_image_splitting=False)
-    files = sorted((data / "photos/images").iterdir())[:3]
-    return timed(lambda files: stock_checks(model, processor, CAT["checks"][0], files), files)
-
-
-def table(data):
+def table(data, count=10):
     pulse, columns = hf_pulse.load(device="cpu"), ["shop", "date:date", "total:number"]
-    return timed(lambda files: pulse.table(files, columns), sorted((data / "receipts/images").iterdir())[:11])
+    return timed(lambda files: pulse.table(files, columns), sorted((data / "receipts/images").iterdir())[: count + 1])
 
 
-def sleeping(data):
-    """The share of the time in which the model is asleep. It is a tiny one behind Qwen3-VL's image processor."""
+def sleeping(data, count=125):
+    """Times a tiny model that sleeps in place of computing, behind Qwen3-VL's image processor."""
     import tiny
 
     config, processor = tiny.qwen3_vl(num_hidden_layers=2)
@@ -73,32 +63,45 @@ def sleeping(data):
     model.model.get_image_features = encode
     for layer in model.model.language_model.layers:
         layer.self_attn.forward = lambda hidden_states, **_: (hidden_states, None)
-    files = sorted((data / "photos/images").iterdir())
+    files = sorted((data / "photos/images").iterdir())[: count + 1]
     rank = partial(hf_pulse.rank_images, model, processor, question="a cat", cache=cache, batch_size=16)
-    return SLEEP / timed(rank, files)
+    return timed(rank, files)
 
 
-def measured(job, checkout, cores):
+JOBS = {"sleeping": (sleeping, 2), "first_check": (first_check, 1), "table": (table, 2)}  # with their cores
+
+
+def measured(job, checkout):
+    cores = JOBS[job][1]
     with tempfile.TemporaryDirectory() as cache:
         settings = {"PYTHONPATH": f"{checkout}:{ROOT / 'tests'}", "HF_PULSE_CACHE": cache}
         settings |= {"OMP_NUM_THREADS": str(cores), "MKL_NUM_THREADS": str(cores), "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
         allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
-        command = ["taskset", "-c", allowed, sys.executable, __file__, arguments.data, "--job", job.__name__]
-        return float(subprocess.check_output(command, env=os.environ | settings))
+        command = ["taskset", "-c", allowed, sys.executable, __file__, arguments.data, job, "--here"]
+        command += ["--files", str(arguments.files)] if arguments.files else []
+        *seconds, package = subprocess.check_output(command, env=os.environ | settings, text=True).splitlines()[-3:]
+    assert Path(package).is_relative_to(checkout.resolve()), f"{package} ran in place of {checkout}"
+    return list(map(float, seconds))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
+    parser.add_argument("jobs", nargs="+", choices=JOBS)
     parser.add_argument("--against", type=Path, default=ROOT)
-    parser.add_argument("--job", help="run only this function, here, and print its result")
+    parser.add_argument("--files", type=int, help="how many to time")
+    parser.add_argument("--here", action="store_true", help="run the job in this process, and print its seconds")
     arguments = parser.parse_args()
-    if arguments.job:
-        sys.exit(print(globals()[arguments.job](arguments.data)))
-    print(f"A model that sleeps has {measured(sleeping, ROOT, 2):.0%} of the time, on two cores", flush=True)
-    ours, theirs = (measured(first_check, checkout, 1) for checkout in (ROOT, arguments.against))
-    print(f"A first check in bfloat16 on one core: {ours:.2f} s, {theirs / ours:.2f} times as fast as the other's")
-    stock = measured(stock_check, ROOT, 1)
-    print(f"  and {stock / ours:.2f} times as fast as stock transformers in float32, at {stock:.2f} s", flush=True)
-    ours, theirs = (measured(table, checkout, 2) for checkout in (ROOT, arguments.against))
-    print(f"A table on two cores: {ours:.2f} s a receipt, {theirs / ours:.2f} times as fast as the other's")
+    for job in arguments.jobs:
+        if arguments.here:
+            print(*JOBS[job][0](arguments.data, *filter(None, [arguments.files])), hf_pulse.__file__, sep="\n")
+            continue
+        wall, cpu = measured(job, ROOT)
+        print(f"{job}: {wall:.3f} s a file, and {cpu:.3f} s of CPU time", flush=True)
+        if job == "sleeping":
+            print(f"  the model has {SLEEP / wall:.0%} of the wall time", flush=True)
+        else:
+            other = measured(job, arguments.against)
+            print(
+                f"  {other[0] / wall:.2f} times as fast as the other, and {other[1] / cpu:.2f} in CPU time", flush=True
+            )

@@ -29,7 +29,7 @@ def build():
     shape = {"hidden_size": 4096, "intermediate_size": 12288, "num_attention_heads": 32, "num_key_value_heads": 8}
     shape |= {"head_dim": 128, "num_hidden_layers": 36, "max_position_embeddings": 32768, "vocab_size": 151936}
     shape |= {"initializer_range": 0.02, "rope_scaling": {"rope_type": "default", "mrope_section": [24, 20, 20]}}
-    config, processor = tiny.qwen3_vl(**shape) if ON_GPU else tiny.qwen3_vl(num_hidden_layers=2)
+    config, processor = tiny.qwen3_vl(**shape) if ON_GPU else tiny.qwen3_vl(num_hidden_layers=2, vocab_size=4096)
     if ON_GPU:
         vision = {"out_hidden_size": 4096, "depth": 27, "deepstack_visual_indexes": [8, 16, 24]}
         config.vision_config = type(config.vision_config)(**vision)
@@ -77,7 +77,7 @@ def seconds_a_token(model, processor, inputs, gated, options):
     model.set_attn_implementation({"text_config": "pulse_gated" if gated else "sdpa"})
     pulse = [hf_pulse.PulseFocusLogitsProcessor(model, processor, inputs, GATED, max_new_tokens=10**6)] if gated else []
     word, clock = [[processor.tokenizer.encode("z"), 1e4]], Clock()
-    model.generate(
+    output = model.generate(
         **inputs,
         logits_processor=pulse,
         stopping_criteria=[clock],
@@ -85,6 +85,8 @@ def seconds_a_token(model, processor, inputs, gated, options):
         max_new_tokens=2 * TOKENS,
         **options,
     )
+    if (timed := output[:, -TOKENS:]).ne(word[0][0][0]).any():
+        raise ValueError(f"the timed tokens are not all in one focus block: {processor.decode(timed[0])!r}")
     return float(np.median(np.diff(clock.times[TOKENS:])))
 
 

@@ -1,7 +1,7 @@
 """What S-ATM and tracing cost a token, and what the gate and tracing cost in memory."""
 
 import hf_pulse
-from hf_pulse.generation.satm.captions import write_captions
+from hf_pulse.generation.satm.captions import captions_for
 from hf_pulse.inputs.questions.chat import images_in
 from measuring import SmolVLM, interleave, now, peak_bytes, ratio, seconds_a_token
 
@@ -16,7 +16,7 @@ def traced(real, inputs, run):
 def time_a_token(real):
     model, chat, inputs = real.model, real.chat(3), real.inputs(3)
     started = now()
-    captions = write_captions(real.backend, images_in(chat), hf_pulse.SATMConfig())
+    captions = captions_for(real.backend, images_in(chat), hf_pulse.SATMConfig())
     print(f"Captioning three images, vision tower included: {now() - started:.1f} s")
     satm = hf_pulse.SATM(real.processor, chat, captions=captions)
     doubled = real.inputs(3, rows=2)

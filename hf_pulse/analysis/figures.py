@@ -1,7 +1,7 @@
 """The figures."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,13 +10,17 @@ from ..generation.tracing.palette import colour, line_style
 from ..generation.tracing.trace import Trace
 from .position import position_bias
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
-def _figure(width: float, height: float, rows: int, columns: int, **shared: bool) -> tuple[Any, Any]:
+
+def _figure(width: float, height: float, rows: int, columns: int, **shared: bool) -> tuple["Figure", Sequence["Axes"]]:
     figure = require("matplotlib.figure", "plot").Figure(figsize=(width, height), layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False, **shared).flatten()
 
 
-def plot_pulses(*traces: Trace) -> Any:
+def plot_pulses(*traces: Trace) -> "Figure":
     """Plots each image's mass over decode steps, one trace above another, with focus blocks shaded."""
     if not traces:
         raise ValueError("plot_pulses needs at least one trace")
@@ -41,7 +45,7 @@ def plot_pulses(*traces: Trace) -> Any:
     return figure
 
 
-def plot_position_bias(traces: Sequence[Trace]) -> Any:
+def plot_position_bias(traces: Sequence[Trace]) -> "Figure":
     """Plots mean mass by image position, raw and per visual token. The bars are the deviation across task types."""
     figure, axes = _figure(8, 3, 1, 2)
     for panel, per_token in zip(axes, (False, True), strict=True):
@@ -54,7 +58,7 @@ def plot_position_bias(traces: Sequence[Trace]) -> Any:
     return figure
 
 
-def plot_merge(trace: Trace) -> Any:
+def plot_merge(trace: Trace) -> "Figure":
     """Plots S-ATM's caption weight and entropy over steps, with a mark where the merge changed the top token."""
     if trace.merge is None:
         raise ValueError('plot_merge needs a trace from ask(method="satm", trace=True)')

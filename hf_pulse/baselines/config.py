@@ -7,7 +7,7 @@ from ..settings import Settings
 
 @dataclass(frozen=True)
 class DelimiterScalingConfig(Settings):
-    """Multiply the delimiters' hidden states by `scale` after each of the first `layers` decoder layers."""
+    """Multiplies the delimiters' hidden states by `scale` after each of the first `layers` decoder layers."""
 
     scale: float = 8.0
     layers: int = 4

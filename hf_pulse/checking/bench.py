@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 from PIL import Image
+from transformers import BatchFeature
 
 from ..generation.focus.config import PulseFocusConfig
 from ..generation.focus.prompt import prepare_inputs
@@ -30,7 +31,7 @@ class Limited(Skipped):
 
 
 class Bench:
-    """`side` is the pictures' height in pixels."""
+    """Holds the model under test and two pictures, whose height in pixels is `side`."""
 
     def __init__(self, backend: Backend, side: int) -> None:
         self.backend, self.model, self.processor = backend, backend.model, backend.processor
@@ -44,12 +45,12 @@ class Bench:
     def chat(self, images: Sequence[Image.Image], text: str = QUESTION) -> Chat:
         return user_chat(*map(image_part, images), text_part(text))
 
-    def with_pixels(self, *chats: Chat) -> Any:
-        """The images are labelled. There is no instruction, which would only make each pass longer."""
+    def with_pixels(self, *chats: Chat) -> BatchFeature:
+        """Returns inputs with labelled images, and no instruction, which would only make each pass longer."""
         return prepare_inputs(self.processor, chats, PulseFocusConfig.measured()).to(self.backend.device)
 
     def inputs(self, *chats: Chat) -> Inputs:
-        """The vision tower sees each image once, where that is possible."""
+        """Returns inputs with cached features in place of pixels, where that is possible."""
         return with_cached_images(self.backend, self.with_pixels(*chats), list(map(images_in, chats)))
 
     def generate(self, inputs: Inputs, steps: int = STEPS, **keywords: Any) -> tuple[list[list[int]], torch.Tensor]:
@@ -70,7 +71,7 @@ class Bench:
 
     @cached_property
     def stock(self) -> tuple[list[int], torch.Tensor]:
-        """This is the start of the stock reply to the first chat, from pixels."""
+        """Returns the tokens and logits that start the stock reply to the first chat, from pixels."""
         (tokens,), (logits,) = self.generate(self.with_pixels(self.chats[0]))
         return tokens, logits
 

@@ -24,8 +24,8 @@ from ..models.passes.branches import branch
 from ..models.passes.stepper import Stepper
 from ..models.prompting.prompts import Inputs
 from ..models.switch import GATED
+from ..models.versions import FEATURES
 from ..models.vision.feature_cache import with_cached_images
-from ..models.vision.features import holds_features
 from . import reference
 from .bench import QUESTION, Bench, Limited, Skipped, distance
 
@@ -45,7 +45,7 @@ def spans(bench: Bench) -> float:
     """Returns the share of the decoder's inputs that change with an image, but are not counted as that image's."""
     backend, images, seen = bench.backend, bench.images, []
 
-    def note(layer: Any, args: Any, kwargs: Any) -> None:
+    def note(layer: torch.nn.Module, args: tuple[torch.Tensor, ...], kwargs: dict[str, torch.Tensor]) -> None:
         hidden = args[0] if args else kwargs["hidden_states"]
         seen.append(hidden.float().cpu().movedim(hidden.shape.index(length), 0).flatten(1))
         raise _Stop
@@ -63,7 +63,7 @@ def spans(bench: Bench) -> float:
 
 
 def kept_features(bench: Bench) -> float:
-    if not holds_features(inputs := bench.inputs(bench.chats[0])):
+    if FEATURES not in (inputs := bench.inputs(bench.chats[0])):
         raise Skipped("they cannot be kept for this model")
     return distance(bench.generate(inputs, 1)[1][0], bench.stock[1][:1])
 

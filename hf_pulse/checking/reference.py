@@ -28,19 +28,26 @@ class Expected(NamedTuple):
     weights: dict[int, torch.Tensor]
 
 
-def _attention(module: Any, query: Any, key: Any, value: Any, attention_mask: Any, **kwargs: Any) -> Any:
+def _attention(
+    module: torch.nn.Module,
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    attention_mask: torch.Tensor,
+    **kwargs: Any,
+) -> tuple[torch.Tensor, torch.Tensor]:
     eager = sys.modules[type(module).__module__].eager_attention_forward
-    if getattr(module, "layer_idx", None) is None or not getattr(module, "is_causal", True):
+    if (layer := getattr(module, "layer_idx", None)) is None or not getattr(module, "is_causal", True):
         return eager(module, query, key, value, attention_mask, **kwargs)
     edit, kept, count = _pass.get()
     output, weights = eager(module, query, key, value, edit(attention_mask), **kwargs)
-    kept[module.layer_idx] = weights[0, :, -count:].float().mean(0).cpu()
+    kept[layer] = weights[0, :, -count:].float().mean(0).cpu()
     return output, weights
 
 
 @contextmanager
 def attending(backend: Backend, name: str | None) -> Iterator[None]:
-    """None keeps the decoder's attention as it is."""
+    """Runs the decoder on the attention of that name. None keeps it as it is."""
     before = decoder_attention(backend.model)
     switch(backend.model, name or before)
     try:

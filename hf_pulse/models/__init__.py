@@ -7,7 +7,7 @@ DEFAULT_MODEL = "HuggingFaceTB/SmolVLM-500M-Instruct"
 
 
 class ContextError(ValueError):
-    """A prompt that is too long for the model."""
+    """Says that a prompt is too long for the model."""
 
 
 def require_batch_size(size: object) -> None:

@@ -99,7 +99,7 @@ def merged(model: "PreTrainedModel", adapter: str | os.PathLike[str]) -> "PreTra
 
 
 def _require_all_placed(missing: list[str], unexpected: list[str]) -> None:
-    """PEFT would go on without those weights."""
+    """Refuses an adapter with a weight that is missing or has no layer, where PEFT would go on without it."""
     if missing and unexpected:
         raise ValueError(
             f"its key names are not the model's, as when an older transformers saved it: it has {unexpected[0]}, "

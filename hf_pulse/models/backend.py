@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import torch
 from transformers import BatchFeature, PreTrainedModel, ProcessorMixin
 
+from ..inputs.files.names import ImageSource
 from ..inputs.questions.chat import Chat
 from . import ContextError, require_batch_size
 from .families import Family, family_of, refuse_remote_internvl
@@ -50,7 +51,7 @@ class Backend:
 
     @property
     def end_tokens(self) -> tuple[int, ...]:
-        """The ids that end a reply, the one that stops `generate` first."""
+        """Returns the ids that end a reply, the one that stops `generate` first."""
         configured = self.model.generation_config.eos_token_id
         ids = configured if isinstance(configured, list | tuple) else [configured]
         return tuple(dict.fromkeys(one for one in (*ids, self.processor.tokenizer.eos_token_id) if one is not None))
@@ -64,10 +65,10 @@ class Backend:
         return decoder_layers(self.model)
 
     def encode(self, chats: Sequence[Chat], **template_kwargs: Any) -> BatchFeature:
-        """Left-padded inputs for `generate`, on the model's device, refused if they are too long."""
+        """Returns left-padded inputs for `generate`, on the model's device, refused if they are too long."""
         return self._placed(self.prompts.encode(chats, **template_kwargs))
 
-    def tokenize(self, texts: Sequence[str], images: Sequence[Sequence[Any]]) -> BatchFeature:
+    def tokenize(self, texts: Sequence[str], images: Sequence[Sequence[ImageSource]]) -> BatchFeature:
         return self._placed(self.prompts.tokenize(texts, images))
 
     def _placed(self, inputs: BatchFeature) -> BatchFeature:
@@ -84,11 +85,11 @@ class Backend:
     def image_map(
         self, inputs: Inputs, spans: Spans | None = None, counts: Sequence[int] | None = None
     ) -> torch.Tensor:
-        """[batch, length] on the CPU: each visual token's image number, from 1 in its row, and 0 for text."""
+        """Returns [batch, length] on the CPU: each visual token's image number, from 1 in its row, and 0 for text."""
         return self.image_tokens.owners(inputs, spans, counts)
 
     def delimiters(self, inputs: Inputs) -> torch.Tensor:
-        """[batch, length] on the CPU: the tokens that enclose images, or else each image's last."""
+        """Returns, as [batch, length] on the CPU, the tokens that enclose images, or else each image's last."""
         layout = self.image_tokens.layout
         if ids := [token for token in (layout.opening, layout.closing) if token is not None]:
             return torch.isin(inputs["input_ids"].cpu(), torch.tensor(ids))
@@ -97,13 +98,13 @@ class Backend:
 
     @property
     def keeps_features(self) -> bool:
-        """Whether encoded images can stand in for pixels."""
+        """Tells whether encoded images can stand in for pixels."""
         has_encoder = hasattr(self.model.base_model, "get_image_features")
         return accepts_features(self.model) and has_encoder and not self.ungateable
 
     @cached_property
     def ungateable(self) -> str:
-        """Why the images cannot be told apart inside the decoder's attention, or "" if they can."""
+        """Returns why the images cannot be told apart inside the decoder's attention, or "" if they can."""
         if cross_attends(self.model):
             return "it reads images through cross-attention"
         if not self.image_tokens.image:
@@ -120,12 +121,12 @@ class Backend:
 
     @property
     def ungated_layers(self) -> str:
-        """A note on a hybrid model, or ""."""
+        """Returns a note on a hybrid model, or ""."""
         count, depth = len(recurrent_layers(self.model.config)), len(layer_types(self.model.config))
         return f"{count} of {depth} layers have a linear or recurrent state, which is not gated" if count else ""
 
     def gating(self) -> AbstractContextManager[None]:
-        """A context in which the decoder runs the gated attention."""
+        """Returns a context in which the decoder runs the gated attention."""
         self.require_gateable()
         return switched_to_gated(self.model)
 
@@ -137,7 +138,7 @@ class Backend:
             )
 
     def require_prompt(self, inputs: Inputs) -> torch.Tensor:
-        """The prompt's token ids, after checking that generation can continue from them."""
+        """Returns the prompt's token ids, after checking that generation can continue from them."""
         ids, mask = inputs.get("input_ids"), inputs.get("attention_mask")
         if not isinstance(ids, torch.Tensor) or ids.ndim != 2 or not ids.numel():
             raise ValueError('inputs needs input_ids as a [batch, length] tensor: use return_tensors="pt"')
@@ -182,7 +183,7 @@ def _require_chat_model(model: PreTrainedModel) -> None:
 
 
 def _unwrap(model: torch.nn.Module) -> PreTrainedModel:
-    """Wrappers include PEFT's and torch.compile's."""
+    """Returns the transformers model inside any wrapper, such as PEFT's or torch.compile's."""
     if getattr(getattr(model, "active_peft_config", None), "is_prompt_learning", False):
         raise ValueError("PEFT prompt-learning adapters are not supported, because they move the image tokens")
     for module in model.modules():

@@ -23,7 +23,7 @@ _OF_VIDEO = re.compile(rf"{VIDEO_OPENING}|(?:{FRAME_LABEL})(?=\s*(?:{_MARKUP})*{
 
 
 def stated_frames(prompts: Prompts, tokens: Sequence[int], owners: Sequence[int]) -> list[str | None]:
-    """A source such as `video1#t=4.5` for each image that the prompt gives a time, and None for any other."""
+    """Returns a source such as `video1#t=4.5` for each image that the prompt gives a time, and None for any other."""
     video, latest, sources = 0, math.inf, list[str | None]()
     for before in re.split(SLOT, _text(prompts, tokens, owners))[:-1:2]:
         label = re.search(rf"(?:{FRAME_LABEL})\s*(?:{_MARKUP})*\Z", before)
@@ -38,7 +38,7 @@ def stated_frames(prompts: Prompts, tokens: Sequence[int], owners: Sequence[int]
 
 
 def turns_of(backend: Backend, tokens: Sequence[int], owners: Sequence[int]) -> tuple[list[tuple[str, str]], str]:
-    """The earlier (question, reply) pairs, and the last question. `owners` is the row's image map."""
+    """Returns the earlier (question, reply) pairs, and the last question. `owners` is the row's image map."""
     prompts, owners = backend.prompts, backend.image_tokens.with_markup(tokens, owners)
     opening, to_reply, to_user = _separators(prompts)
     *exchanges, last = _text(prompts, tokens, owners).split(to_reply)
@@ -52,7 +52,7 @@ def turns_of(backend: Backend, tokens: Sequence[int], owners: Sequence[int]) -> 
 
 
 def _separators(prompts: Prompts) -> tuple[str, str, str]:
-    """What the template writes before a user's first turn, before a reply, and after one."""
+    """Returns what the template writes before a user's first turn, before a reply, and after one."""
     roles = zip(("user", "assistant", "user"), (_FIRST, _REPLY, _SECOND), strict=True)
     chat = [{"role": role, "content": [text_part(text)]} for role, text in roles]
     try:

@@ -14,7 +14,7 @@ _INCIDENTAL = ("transformers_version", "_from_model_config", "_name_or_path", "_
 _PROBES = 64
 
 
-def fingerprint(value: Any) -> str:
+def fingerprint(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
 
@@ -45,7 +45,7 @@ def describe(backend: Backend) -> dict[str, Any]:
 
 
 def _some_weights(backend: Backend) -> list[list[float]]:
-    """Enough of each tensor to tell adapters and weights changed in memory apart."""
+    """Returns enough of each tensor to tell adapters and weights changed in memory apart."""
     tensors = (one.detach().flatten() for one in backend.model.parameters() if not one.is_meta)
     return [one[:: max(1, len(one) // _PROBES)].tolist() for one in tensors]
 

@@ -3,7 +3,10 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from transformers import PretrainedConfig
 
 # The text with which processors introduce a video, and each of its frames.
 VIDEO_OPENING = r"You are provided the following series of .{1,60} frames from a \S+ \[H:MM:SS\] video\."
@@ -21,7 +24,8 @@ def _unless_crop(gaps: Sequence[str]) -> list[bool]:
 
 @dataclass(frozen=True)
 class Family:
-    """
+    """Holds the ways in which a model type differs from the rest.
+
     starts: given the text before each run of visual tokens, which runs begin a new image.
     equal_shares: the input that counts a row's images, where an image's size depends on how many there are.
     immovable: an image's tokens, moved to a row of their own, would not give what that image alone does.
@@ -58,7 +62,7 @@ FAMILIES = {
 }
 
 
-def family_of(config: Any) -> Family:
+def family_of(config: "PretrainedConfig") -> Family:
     return FAMILIES.get(type(config).model_type, Family())  # Qwen2.5-VL instances can report the decoder's type
 
 

@@ -1,10 +1,9 @@
 """What a decoder's layers are, and so what can be gated, traced, hidden or packed."""
 
 import inspect
-from typing import Any
 
 import torch
-from transformers import PreTrainedModel
+from transformers import PretrainedConfig, PreTrainedModel
 
 # These carry a state from token to token, which no mask can reach.
 _RECURRENT = {"linear_attention", "conv", "mamba", "hybrid", "hybrid_sliding"}
@@ -14,26 +13,26 @@ _PLAIN = {"full_attention", "sliding_attention"}
 _CROSS_INPUTS = ("cross_attention_mask", "image_attention_mask")
 
 
-def layer_types(config: Any) -> list[str]:
+def layer_types(config: PretrainedConfig) -> list[str]:
     text = config.get_text_config()
     return list(getattr(text, "layer_types", None) or ["full_attention"] * text.num_hidden_layers)
 
 
-def attention_layers(config: Any) -> list[int]:
-    """The layers that the gate and a trace reach."""
+def attention_layers(config: PretrainedConfig) -> list[int]:
+    """Returns the layers that the gate and a trace reach."""
     return [index for index, kind in enumerate(layer_types(config)) if kind not in _WITHOUT_ATTENTION]
 
 
-def recurrent_layers(config: Any) -> list[int]:
+def recurrent_layers(config: PretrainedConfig) -> list[int]:
     return [index for index, kind in enumerate(layer_types(config)) if kind in _RECURRENT]
 
 
-def is_plain(config: Any) -> bool:
-    """Whether rows can be padded after their prefill, and branches packed into one sequence."""
+def is_plain(config: PretrainedConfig) -> bool:
+    """Tells whether rows can be padded after their prefill, and branches packed into one sequence."""
     return _PLAIN.issuperset(layer_types(config))
 
 
-def drops_queries(text_config: Any) -> bool:
+def drops_queries(text_config: PretrainedConfig) -> bool:
     """Gemma 4's layers that share keys compute only the queries whose logits are kept."""
     return bool(getattr(text_config, "num_kv_shared_layers", 0))
 

@@ -62,7 +62,7 @@ def load_model(
     return (model if keywords.get("device_map") else placed(model, place, dtype)), processor
 
 
-def placed(model: Any, device: torch.device, dtype: str | None) -> Any:
+def placed(model: PreTrainedModel, device: torch.device, dtype: str | None) -> PreTrainedModel:
     """Moves a model to a device. On a CPU it gets the linear layers that are fastest there."""
     if device.type == "cpu":
         (quantise if dtype == "int8" else speed_up)(model)

@@ -18,7 +18,7 @@ class Published:
     system_prompt: str = ""
 
     def for_model(self, backend: Backend) -> "Published":
-        """Nothing, for a checkpoint of another family."""
+        """Returns these settings, or empty ones for a checkpoint of another family."""
         return self if type(backend.model.config).model_type in self.model_types else Published()
 
     def images_beside(self, given: Mapping[str, int]) -> dict[str, int]:
@@ -40,7 +40,7 @@ QWEN3_VL = Published(
 
 
 def tiles_each(backend: Backend, images: int, total: int | None) -> int | None:
-    """The most tiles for each of a prompt's images, or None where the processor's own limit is low enough."""
+    """Returns the most tiles for each of a prompt's images, or None where the processor's own limit is low enough."""
     if total is None or not images:
         return None
     if not hasattr(backend.processor.image_processor, "max_patches"):

@@ -22,12 +22,12 @@ Row = dict[str, torch.Tensor]
 
 
 def with_positions(backend: Backend, inputs: Inputs) -> Inputs:
-    """Of one prompt. On the device, working them out would wait for it several times a picture."""
+    """Adds one prompt's position ids. On the device, working them out would wait for it several times a picture."""
     return {**inputs, "position_ids": prompt_positions(backend.model, inputs, torch.ones_like(inputs["input_ids"]))}
 
 
 def padded_together(backend: Backend, prompts: Mapping[K, Inputs], size: BatchSize) -> Iterator[list[K]]:
-    """Groups of prompts of one row each that can be `joined`, and are of like length."""
+    """Yields groups of prompts of one row each that can be `joined`, and are of like length."""
     lengths = {key: inputs["input_ids"].shape[1] for key, inputs in prompts.items()}
     forms = {key: _form(inputs) for key, inputs in prompts.items()}
     group: list[K] = []
@@ -44,7 +44,7 @@ def padded_together(backend: Backend, prompts: Mapping[K, Inputs], size: BatchSi
 
 
 def _form(inputs: Inputs) -> list[tuple[str, Sequence[int]]]:
-    """What the prompts of a batch must have in common. Pixels can be padded only if an input says which are real."""
+    """Returns what a batch's prompts must share. Pixels can be padded only if an input says which are real."""
     is_padded = "pixel_attention_mask" in inputs or "image_sizes" in inputs
     free = inputs if is_padded else ["position_ids", *_names_by_token(inputs, range(2, 5))]
     return sorted((name, () if name in free else getattr(value, "shape", ())[1:]) for name, value in inputs.items())
@@ -63,7 +63,7 @@ def with_pixels_joined(backend: Backend, prompts: Mapping[K, Inputs], size: Batc
 
 
 def joined(backend: Backend, prompts: Sequence[Inputs]) -> Inputs:
-    """Prompts of one row each as one batch on the model's device, padded as a processor would pad them."""
+    """Returns prompts of one row each as one batch on the model's device, padded as a processor would pad them."""
     by_token = set.intersection(*(set(_names_by_token(row, range(2, 5))) for row in prompts))
     batch = {}
     for name, first in prompts[0].items():
@@ -82,7 +82,7 @@ def joined(backend: Backend, prompts: Sequence[Inputs]) -> Inputs:
 
 
 def _are_parts_of_one(tensors: Sequence[torch.Tensor]) -> bool:
-    """Whether they are all the parts of one tensor, in order."""
+    """Tells whether they are all the parts of one tensor, in order."""
     whole, starts = tensors[0]._base, list(itertools.accumulate(map(torch.numel, tensors), initial=0))
     if whole is None or any(tensor._base is not whole for tensor in tensors):
         return False
@@ -90,7 +90,7 @@ def _are_parts_of_one(tensors: Sequence[torch.Tensor]) -> bool:
 
 
 def _stacked(tensors: Sequence[torch.Tensor], left: bool, fill: int = 0) -> torch.Tensor:
-    """Joined along the first axis, and padded to the longest along each other one."""
+    """Joins tensors along the first axis, and pads them to the longest along each other one."""
     longest = [max(sizes) for sizes in zip(*(tensor.shape[1:] for tensor in tensors), strict=True)]
     padded = []
     for tensor in tensors:
@@ -101,7 +101,7 @@ def _stacked(tensors: Sequence[torch.Tensor], left: bool, fill: int = 0) -> torc
 
 
 def one_image_a_row(backend: Backend, inputs: Inputs, images: torch.Tensor) -> tuple[Inputs, torch.Tensor]:
-    """Every image's tokens in a row of their own, inside the start of a lone user turn; and their image map."""
+    """Puts each image's tokens in a row of their own, as the start of a user turn. Also returns the image map."""
     given, ids = _by_token(inputs), inputs["input_ids"].cpu()
     if (backend.is_visual(ids) & (images == 0)).any():
         raise ValueError("measured focus needs spans that cover every image token")
@@ -125,7 +125,7 @@ def one_image_a_row(backend: Backend, inputs: Inputs, images: torch.Tensor) -> t
 
 
 def until_last_image(backend: Backend, inputs: Inputs, **marks: torch.Tensor) -> tuple[Inputs, Row]:
-    """Each row as far as the token that closes its last image. `marks`, the image map `owners` among them, follow."""
+    """Cuts each row after the token that closes its last image, and `marks` alike, such as the map `owners`."""
     given = _by_token(inputs) | marks
     # A row without images keeps its last token alone, so that it is not empty.
     cuts = [slice(int(row.nonzero().max()) + 2) if row.any() else slice(-1, None) for row in marks["owners"]]
@@ -134,7 +134,7 @@ def until_last_image(backend: Backend, inputs: Inputs, **marks: torch.Tensor) ->
 
 
 def _names_by_token(inputs: Inputs, axes: range = range(2, 3)) -> list[str]:
-    """The inputs with an entry for each token: the ids, and whatever marks each one's kind."""
+    """Returns the inputs with an entry for each token: the ids, and whatever marks each one's kind."""
     shaped = {name: value.shape for name, value in inputs.items() if torch.is_tensor(value) and value.ndim in axes}
     return [name for name, shape in shaped.items() if shape[:2] == inputs["input_ids"].shape and name != "position_ids"]
 
@@ -146,7 +146,7 @@ def _by_token(inputs: Inputs) -> Row:
 
 
 def _with_rows(backend: Backend, inputs: Inputs, rows: Sequence[Row], marks: Iterable[str]) -> tuple[Inputs, Row]:
-    """The inputs with other rows of tokens, padded on the left; and the rows' `marks`, which are no inputs."""
+    """Returns the inputs with other rows of tokens, padded on the left; and the rows' `marks`, which are no inputs."""
     fill = {"input_ids": backend.padding or 0}
     batch = {name: _stacked([row[name][None] for row in rows], True, fill.get(name, 0)) for name in rows[0]}
     apart = {name: batch.pop(name) for name in marks}
@@ -154,12 +154,12 @@ def _with_rows(backend: Backend, inputs: Inputs, rows: Sequence[Row], marks: Ite
 
 
 def shortened(inputs: Inputs, count: int) -> dict[str, Any]:
-    """The inputs of one prompt, without its last `count` tokens."""
+    """Returns the inputs of one prompt, without its last `count` tokens."""
     return {**inputs, **{name: inputs[name][:, :-count] for name in _names_by_token(inputs, range(2, 5))}}
 
 
 def continued(inputs: Inputs, tokens: Sequence[int]) -> dict[str, Any]:
-    """The inputs of one prompt, with text tokens after it."""
+    """Returns the inputs of one prompt, with text tokens after it."""
     ids = inputs["input_ids"]
     longer = {name: pad(inputs[name], (0, len(tokens))) for name in _names_by_token(inputs)}
     longer["input_ids"] = torch.cat([ids, ids.new_tensor([tokens])], 1)

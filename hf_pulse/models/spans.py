@@ -2,9 +2,9 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import torch
+from transformers import PretrainedConfig
 
 from .families import family_of
 from .prompting.layout import Layout, gaps_in, layout_of, runs_in, tokens_of
@@ -12,7 +12,7 @@ from .prompting.prompts import Inputs, Prompts, pictures_in
 from .versions import FEATURES
 
 # For each row, for each image: one (start, end) range of token positions, or a list of them.
-Spans = Sequence[Sequence[Any]]
+Spans = Sequence[Sequence[tuple[int, int] | Sequence[tuple[int, int]]]]
 _MOST_MARKUP = 24  # tokens on either side of an image
 
 
@@ -24,7 +24,7 @@ class InseparableImages(ValueError):
 class ImageTokens:
     """`image` and `video` hold the ids that stand for pixels. Some families use image tokens for frames too."""
 
-    def __init__(self, config: Any, prompts: Prompts) -> None:
+    def __init__(self, config: PretrainedConfig, prompts: Prompts) -> None:
         self._prompts, self._family = prompts, family_of(config)
         own = _ids(config, "image_token_id", "image_low_res_id")
         self.image = own or frozenset(prompts.tokens(prompts.image_token))
@@ -48,7 +48,7 @@ class ImageTokens:
         return numbers.cumsum(-1) * torch.isin(ids, torch.tensor(list(self.visual)))
 
     def with_markup(self, ids: Sequence[int], owners: Sequence[int]) -> list[int]:
-        """A row's image map, with each image widened to its delimiters, which can enclose its size or tiles."""
+        """Returns a row's image map, with each image widened to its delimiters, which can enclose its size or tiles."""
         widened = list(owners)
         for number in range(1, max(owners) + 1):
             start, end = self.extent(ids, [owner == number for owner in owners])
@@ -56,7 +56,7 @@ class ImageTokens:
         return widened
 
     def extent(self, ids: Sequence[int], own: Sequence[bool]) -> tuple[int, int]:
-        """Of the image whose visual tokens `own` marks, with its markup."""
+        """Returns the start and end of the image whose visual tokens `own` marks, with its markup."""
         start, end = own.index(True), len(own) - own[::-1].index(True)
         before, after = ids[max(0, start - _MOST_MARKUP) : start][::-1], ids[end : end + _MOST_MARKUP]
         return start - self._reach(before, self.layout.opening), end + self._reach(after, self.layout.closing)
@@ -66,7 +66,7 @@ class ImageTokens:
         return markup.index(delimiter) + 1 if delimiter in markup else 0
 
     def _image_starts(self, inputs: Inputs, rows: list[list[int]], counts: Sequence[int] | None) -> list[list[int]]:
-        """For each row, where each image's first token stands."""
+        """Returns, for each row, where each image's first token stands."""
         runs = [runs_in(row, self.image) for row in rows]
         each_run = [[start for start, _ in own] for own in runs]
         if not any(runs) or (counts is not None and list(map(len, runs)) == list(counts)):
@@ -90,7 +90,7 @@ class ImageTokens:
         return [True, *(marks if self.layout.marks_last_run else marks[1:])]
 
     def _sizes(self, inputs: Inputs, totals: list[int], runs: int, counts: Sequence[int] | None) -> list[int] | None:
-        """The tokens of each image, where nothing stands between two. None if each run is one image."""
+        """Returns the tokens of each image, where nothing stands between two. None if each run is one image."""
         if self._family.equal_shares and (counts := counts or inputs.get(self._family.equal_shares)) is not None:
             shares = [int(count) for count in counts if count]
             if len(shares) != sum(map(bool, totals)):
@@ -113,7 +113,7 @@ class ImageTokens:
         return []
 
 
-def _ids(config: Any, *names: str) -> frozenset[int]:
+def _ids(config: PretrainedConfig, *names: str) -> frozenset[int]:
     return frozenset(token for name in names if (token := getattr(config, name, None)) is not None)
 
 

@@ -17,7 +17,7 @@ def decoder_attention(model: PreTrainedModel) -> str:
 
 @contextmanager
 def switched_to_gated(model: PreTrainedModel) -> Iterator[None]:
-    """Until its last user, in any thread, is done."""
+    """Keeps the decoder on the gated attention until its last user, in any thread, is done."""
     with _lock:
         users, original = _switched.get(id(model), (0, decoder_attention(model)))
         switch(model, GATED)

@@ -16,12 +16,12 @@ _GRIDS = ("image_grid_thw", "video_grid_thw", "target_sizes", "target_sizes_vide
 
 
 def cache_in(kwargs: Mapping[str, Any]) -> Cache | None:
-    """The KV cache among the keywords of a forward pass, or None."""
+    """Returns the KV cache among the keywords of a forward pass, or None."""
     return kwargs.get(CACHE)
 
 
 def cache_keywords(cache: Cache, start: int, tokens: torch.Tensor) -> dict[str, Any]:
-    """The keywords that write `tokens` to `cache` from slot `start` on."""
+    """Returns the keywords that write `tokens` to `cache` from slot `start` on."""
     keywords = {CACHE: cache, "use_cache": True}
     if "cache_position" in _PREPARED:
         keywords["cache_position"] = torch.arange(start, start + tokens.shape[1], device=tokens.device)
@@ -37,24 +37,24 @@ def compiled_forward(
 
 
 def accepts_features(model: PreTrainedModel) -> bool:
-    """Whether the model takes encoded images in place of pixels."""
+    """Tells whether the model takes encoded images in place of pixels."""
     return FEATURES in inspect.signature(model.forward).parameters
 
 
 def is_pixels(name: str) -> bool:
-    """Whether the input of that name is one that encoded images stand in for."""
+    """Tells whether the input of that name is one that encoded images stand in for."""
     return name.startswith(_PIXELS)
 
 
 def misplaces_copies(model: PreTrainedModel, inputs: Mapping[str, Any]) -> bool:
-    """Whether `num_return_sequences` would repeat each tile rather than each row, and so mix up the images."""
+    """Tells whether `num_return_sequences` would repeat each tile rather than each row, and so mix up the images."""
     pixels = inputs.get("pixel_values")
     flat = pixels is not None and "image_grid_thw" not in inputs and len(pixels) != len(inputs["input_ids"])
     return flat and not accepts_features(model)
 
 
 def prompt_positions(model: PreTrainedModel, inputs: Mapping[str, Any], mask: torch.Tensor) -> torch.Tensor:
-    """Position ids of a prompt: [batch, length], or [axes, batch, length] for Qwen-VL."""
+    """Returns position ids of a prompt: [batch, length], or [axes, batch, length] for Qwen-VL."""
     if (given := inputs.get("position_ids")) is not None:
         return given
     rope_index = getattr(model.base_model, "get_rope_index", None)
@@ -65,6 +65,6 @@ def prompt_positions(model: PreTrainedModel, inputs: Mapping[str, Any], mask: to
 
 
 def following_position(positions: torch.Tensor, rows: int) -> torch.Tensor:
-    """[rows]: the position of the token after a prompt. Text after an image goes on from its highest, on any axis."""
+    """Returns each row's next position after a prompt. Text after an image goes on from its highest, on any axis."""
     spatial = positions[-3:].amax(0) if positions.ndim == 3 else positions
     return spatial.amax(-1).expand(rows) + 1

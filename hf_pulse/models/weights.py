@@ -28,7 +28,7 @@ def weights_digest(model: torch.nn.Module) -> str:
 
 
 def checksums(data: torch.Tensor) -> torch.Tensor:
-    """Of bytes, on their device, since copying them to the host would take seconds.
+    """Sums bytes on their own device, since copying them to the host would take seconds.
 
     Each word is mixed with its place by steps that can be undone, so a change to one word always changes its sum.
     """

@@ -15,7 +15,7 @@ _DISK_BYTES = 4 * 10**9
 _MEMORY_BYTES = 512 * 2**20
 # Each shelf's share of the memory, so that the bulky cannot push out what is smaller and dearer; and its most entries.
 _SHELVES = {"prefills": (11 / 16, 512), "features": (4 / 16, 4096), "facts": (1 / 16, 65536)}
-_by_model: "weakref.WeakKeyDictionary[Any, ImageCache]" = weakref.WeakKeyDictionary()
+_by_model: "weakref.WeakKeyDictionary[object, ImageCache]" = weakref.WeakKeyDictionary()
 
 
 class Shelf:
@@ -37,7 +37,7 @@ class Shelf:
             self._add(key, visit, entry := self._remove(key))
             return entry[0]
 
-    def put(self, key: bytes, visit: int, value: Any, size: int) -> None:
+    def put(self, key: bytes, visit: int, value: object, size: int) -> None:
         size = max(size, self._least)
         with self._lock:
             if key in self._visit_of:
@@ -100,7 +100,7 @@ class PassingCache(ImageCache):
     """Lasts for one request, during which the weights cannot change, so they need not be read."""
 
 
-def default_cache(model: Any) -> ImageCache:
+def default_cache(model: object) -> ImageCache:
     return _by_model.setdefault(model, ImageCache())
 
 

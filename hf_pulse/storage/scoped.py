@@ -31,10 +31,10 @@ class ScopedCache:
     def __init__(self, cache: ImageCache, identity: str, device: object = "") -> None:
         self.identity, self._cache, self._device, self._visit = identity, cache, str(device).encode(), time.time_ns()
 
-    def get(self, kind: Kind, name: Any) -> Any:
+    def get(self, kind: Kind, name: object) -> Any:
         return self.get_all(kind, [name])[0]
 
-    def get_all(self, kind: Kind, names: Sequence[Any]) -> list[Any]:
+    def get_all(self, kind: Kind, names: Sequence[object]) -> list[Any]:
         keys, store = [self._key(kind, name) for name in names], self._cache.store
         values: dict[bytes, Any] = dict.fromkeys(keys)
         if kind.shelf:
@@ -44,17 +44,17 @@ class ScopedCache:
                 values[key] = kind.load(data)
         return [values[key] for key in keys]
 
-    def put(self, kind: Kind, name: Any, value: Any) -> None:
+    def put(self, kind: Kind, name: object, value: object) -> None:
         key = self._key(kind, name)
         if kind.shelf:
             self._cache.shelves[kind.shelf].put(key + self._device, self._visit, value, kind.size(value))
         if self._cache.store and kind.dump:
             self._cache.store.put([Row(key, kind.name, kind.shelf != "features", self._visit, kind.dump(value))])
 
-    def remember(self, kind: Kind, name: Any, compute: Callable[[], Any]) -> Any:
+    def remember(self, kind: Kind, name: object, compute: Callable[[], Any]) -> Any:
         if (value := self.get(kind, name)) is None:
             self.put(kind, name, value := compute())
         return value
 
-    def _key(self, kind: Kind, name: Any) -> bytes:
+    def _key(self, kind: Kind, name: object) -> bytes:
         return hashlib.sha256(repr((self.identity, kind.name, name)).encode()).digest()[:16]

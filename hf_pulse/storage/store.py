@@ -129,7 +129,7 @@ class Store:
         return closing(sqlite3.connect(self.path, timeout=timeout, isolation_level=None))
 
     def _select(self, queries: Iterable[tuple[str, Sequence[bytes]]]) -> list[Any]:
-        """The rows of all the queries. Reading creates nothing, and trouble gives no rows."""
+        """Returns the rows of all the queries. Reading creates nothing, and trouble gives no rows."""
         with self._guard():
             if self.path.exists():
                 with self._connect() as database:

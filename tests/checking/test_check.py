@@ -71,7 +71,7 @@ BREAKS = {
     "which tokens": (ImageTokens, "owners", lambda owners: lambda *given: (3 - owners(*given)) % 3),
     "a padded batch": (stepper.Stepper, "_padding_mask", lambda _: lambda *_: None),
     "by the strategy": (stepper, "following_position", lambda right: lambda *given: right(*given) + 1),
-    "a trace": (function.Variant, "weights", lambda right: lambda *given: right(*given).roll(1, -1)),
+    "a trace": (function.AttentionVariant, "weights", lambda right: lambda *given: right(*given).roll(1, -1)),
     "cross_non_causal": (function, "_both_ways", lambda _: lambda mask, *given: mask),
 }
 

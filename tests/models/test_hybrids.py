@@ -9,7 +9,7 @@ import reference
 import tiny
 import zoo
 from hf_pulse import Check, Plan, PulseFocusConfig
-from hf_pulse.models.passes.branches import Forks
+from hf_pulse.models.passes.branches import SeparateBranches
 from running import QUICK, SHORT, SWEEP, UNEVEN, by_processor, by_strategy, prepared, row_logits
 
 hybrid = pytest.mark.skipif(not hasattr(tf, "Qwen3_5Config"), reason="this transformers has no Qwen3.5")
@@ -50,7 +50,7 @@ def test_a_blind_block_of_a_hybrid_knows_only_its_image(run, monkeypatch):
     model, processor = tiny.shared("qwen3_5")
 
     tokenizer, images, inputs = processor.tokenizer, tiny.pictures(3), prepared(processor, config=SWEEP)
-    scored, step = {}, Forks.step
+    scored, step = {}, SeparateBranches.step
 
     def recorded(forks, feeds):
         logits = step(forks, feeds)
@@ -58,7 +58,7 @@ def test_a_blind_block_of_a_hybrid_knows_only_its_image(run, monkeypatch):
             scored.setdefault(index, row)
         return logits
 
-    monkeypatch.setattr(Forks, "step", recorded)
+    monkeypatch.setattr(SeparateBranches, "step", recorded)
     (result,) = run(model, processor, inputs, SWEEP)[1]
     assert any("from its image alone" in note for note in result.notes)
     for index, image in enumerate(images):

@@ -15,7 +15,7 @@ from ...models.spans import Spans
 from ..attention.caller import Digests, generate_arguments, holds_images
 from ..focus.config import PulseFocusConfig
 from ..focus.prompt import without_instruction
-from ..focus.session import Session, require_attention, within_reach
+from ..focus.session import Session, require_attention, runnable_config
 
 Choices = Sequence[str] | Sequence[Sequence[str] | None] | None
 Plans = object  # a `Plan` or its fields, or one of those for each row. Only measured focus reads them.
@@ -38,7 +38,7 @@ def open_session(
     if plan is not None and not config.measures:
         raise ValueError("a plan needs PulseFocusConfig.measured()")
     count = len(backend.require_prompt(inputs))
-    require_attention(backend, config := within_reach(backend, config))
+    require_attention(backend, config := runnable_config(backend, config))
     images = backend.image_map(inputs, spans)
     rows = [
         _asked(backend, inputs, config, row, images[row], options, several)
@@ -64,7 +64,7 @@ def _asked(
     config: PulseFocusConfig,
     row: int,
     owners: torch.Tensor,
-    options: Any,
+    options: Sequence[str] | None,
     several: bool,
 ) -> TextQuestion:
     count, known, ids = int(owners.max()), getattr(inputs, "image_sources", None), inputs["input_ids"].cpu()

@@ -10,6 +10,7 @@ from transformers import LogitsProcessor, PreTrainedModel, ProcessorMixin, Stopp
 
 from ...inputs.answers.result import Result
 from ...models.backend import Backend
+from ...models.passes.loop import Output
 from ...models.passes.steering import Steering
 from ...models.spans import Spans
 from ..attention.caller import generate_arguments, generate_budget, generate_keywords, image_digests
@@ -68,11 +69,12 @@ class PulseFocusLogitsProcessor(LogitsProcessor):
         self._follower: Follower | None = None
         self._cache: Callable[[], object] = lambda: None  # a weak reference to that of the generation
         self._thread: int | None = None  # the thread whose next forward pass is ours
+        self._call: object = None  # the config of the `generate` call that we last saw, which is a copy of its own
         self._steering: Steering | None = None
         self._lengths: list[int] = []  # of the replies, if they are decided and need no forward passes
         self._unhook: Callable[[], object] | None = None
 
-    def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> Any:
+    def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
         is_first = input_ids.shape[1] == self._session.prompt.shape[1]
         if is_first:
             self._start(input_ids)
@@ -86,9 +88,10 @@ class PulseFocusLogitsProcessor(LogitsProcessor):
         elif not is_first:
             self._require_gated()
         self._steering, self._thread = None, threading.get_ident()
+        self._call = (generate_arguments(self._session.backend.model) or {}).get("generation_config")
         return self._session.constrained(scores, ranked)
 
-    def results(self, output: Any) -> list[Result]:
+    def results(self, output: Output) -> list[Result]:
         """Returns one `Result` for each row of what `generate` returned. This also calls `close`."""
         self.close()
         if self._follower is not None:
@@ -102,7 +105,7 @@ class PulseFocusLogitsProcessor(LogitsProcessor):
         return self._follower.finished(input_ids)
 
     def close(self) -> None:
-        """Take the forward hook off the model now, not when this object is collected. It stays usable."""
+        """Takes the forward hook off the model now, not when this object is collected. It stays usable."""
         if self._unhook is not None:
             self._unhook()
         self._unhook = self._thread = None
@@ -151,6 +154,9 @@ class PulseFocusLogitsProcessor(LogitsProcessor):
         if self._thread != threading.get_ident() or self._follower is None or self._follower.scored is None:
             return
         self._thread, (rows, length) = None, self._follower.scored.shape
+        given = generate_arguments(self._session.backend.model) or {}
+        if given.get("generation_config") is not self._call and self not in (given.get("logits_processor") or ()):
+            return  # our reply was cut off, and a plain call goes on from its cache
         if forward.tokens.shape == (rows, 1) and (forward.cache is self._cache() or forward.past == length):
             self._cache, forward.past = weakref.ref(forward.cache), length
             self._steering, views = forward.steering(), self._session.views(self._follower.focus())
@@ -175,5 +181,5 @@ class PlanFocusStoppingCriteria(StoppingCriteria):
             raise TypeError(f"expected a PulseFocusLogitsProcessor, got {type(pulse).__name__}")
         self._pulse = pulse
 
-    def __call__(self, input_ids: torch.Tensor, scores: Any = None, **kwargs: Any) -> Any:
+    def __call__(self, input_ids: torch.Tensor, scores: object = None, **kwargs: Any) -> torch.Tensor:
         return self._pulse.finished(input_ids)

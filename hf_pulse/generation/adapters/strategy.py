@@ -5,9 +5,11 @@ from typing import Any
 
 import torch
 from transformers import PreTrainedModel, ProcessorMixin
+from transformers.generation.streamers import BaseStreamer
 
 from ...inputs.answers.result import Result
 from ...models.backend import Backend
+from ...models.passes.loop import Output
 from ...models.spans import Spans
 from ..attention.caller import image_digests
 from ..focus.config import PulseFocusConfig
@@ -35,7 +37,7 @@ class PulseFocus(PulseFocusLoop):
         *,
         choices: Choices = None,
         spans: Spans | None = None,
-        streamer: Any = None,
+        streamer: BaseStreamer | None = None,
         plan: Plans = None,
         several: bool = False,
     ) -> None:
@@ -44,10 +46,10 @@ class PulseFocus(PulseFocusLoop):
         )
         self._digests = image_digests(self._session.backend.model, inputs)
 
-    def __call__(self, model: PreTrainedModel, input_ids: torch.Tensor, *arguments: Any, **keywords: Any) -> Any:
+    def __call__(self, model: PreTrainedModel, input_ids: torch.Tensor, *arguments: Any, **keywords: Any) -> Output:
         require_own_images(self._session, self._digests)
         return super().__call__(model, input_ids, *arguments, **keywords)
 
-    def results(self, output: Any) -> list[Result]:
+    def results(self, output: Output) -> list[Result]:
         """Returns one `Result` for each row of what `generate` returned."""
         return self._session.results(output)

@@ -8,12 +8,13 @@ from typing import Any
 import torch
 import xxhash
 from transformers import PreTrainedModel
+from transformers.generation.streamers import BaseStreamer
 
 Digests = dict[str, list[int]]
 
 
 def generate_arguments(model: PreTrainedModel) -> Mapping[str, Any] | None:
-    """What this thread's `model.generate` was given; None in a decoding loop of the caller's own.
+    """Returns what this thread's `model.generate` was given, or None in a decoding loop of the caller's own.
 
     They are read from its frame, since no hook sees them: `generate` may encode the pixels before its first pass.
     """
@@ -24,7 +25,7 @@ def generate_arguments(model: PreTrainedModel) -> Mapping[str, Any] | None:
 
 
 def generate_keywords(model: PreTrainedModel) -> Mapping[str, Any]:
-    """What this thread's `model.generate` has prepared for the model, with the images that it has encoded."""
+    """Returns what this thread's `model.generate` has prepared for the model, with the images that it has encoded."""
     frame = _generate_frame(model)
     return {} if frame is None else frame.f_locals.get("model_kwargs", {})
 
@@ -38,21 +39,21 @@ def _generate_frame(model: PreTrainedModel) -> FrameType | None:
 
 
 def generate_budget(model: PreTrainedModel, prompt_length: int) -> int | None:
-    """The most new tokens. By the first step, `generate` has worked every limit into its config's `max_length`."""
+    """Returns the most new tokens. By the first step, `generate` has worked every limit into `max_length`."""
     length = getattr((generate_arguments(model) or {}).get("generation_config"), "max_length", None)
     return None if length is None else length - prompt_length
 
 
-def streamer_for(model: PreTrainedModel, own: Any) -> Any:
-    """A strategy's own streamer, or else that of `generate`, which does not hand it on."""
+def streamer_for(model: PreTrainedModel, own: BaseStreamer | None) -> BaseStreamer | None:
+    """Returns a strategy's own streamer, or else that of `generate`, which does not hand it on."""
     given = (generate_arguments(model) or {}).get("streamer")
     return _AfterPrompt(given) if given is not None and (own is None or own is given) else own
 
 
 class _AfterPrompt:
-    """A streamer to which `generate` has sent the prompt already."""
+    """Wraps a streamer to which `generate` has sent the prompt already."""
 
-    def __init__(self, streamer: Any) -> None:
+    def __init__(self, streamer: BaseStreamer) -> None:
         self._streamer, self._is_prompt, self.end = streamer, True, streamer.end
 
     def put(self, tokens: torch.Tensor) -> None:
@@ -62,7 +63,7 @@ class _AfterPrompt:
 
 
 def image_digests(model: PreTrainedModel, inputs: Mapping[str, Any]) -> Digests:
-    """Of pixels and features, by name, since other images of the same shape have the same tokens.
+    """Returns digests of the pixels and features, since other images of the same shape have the same tokens.
 
     Moving them, or casting them to the model's dtype, changes nothing.
     """
@@ -70,11 +71,11 @@ def image_digests(model: PreTrainedModel, inputs: Mapping[str, Any]) -> Digests:
 
 
 def holds_images(model: PreTrainedModel, inputs: Mapping[str, Any] | None, digests: Digests) -> bool:
-    """Inputs that are not known pass."""
+    """Tells whether the inputs hold the images with these digests. Inputs that are not known pass."""
     return inputs is None or image_digests(model, {name: inputs.get(name) for name in digests}) == digests
 
 
-def _digests(value: Any, dtype: torch.dtype) -> Iterator[int]:
+def _digests(value: object, dtype: torch.dtype) -> Iterator[int]:
     if isinstance(value, Mapping | list | tuple):
         for part in value.values() if isinstance(value, Mapping) else value:
             yield from _digests(part, dtype)

@@ -10,7 +10,7 @@ from transformers.masking_utils import sdpa_mask
 
 from ...models.layers import drops_queries
 from ...models.passes.steering import KEYWORD, Steering, additive
-from ...models.passes.weights import Variant
+from ...models.passes.weights import AttentionVariant
 from ...models.switch import GATED
 
 
@@ -26,7 +26,7 @@ def gated_mask(**kwargs: Any) -> torch.Tensor | None:
 
 
 def gated_attention(
-    module: Any,
+    module: torch.nn.Module,
     query: torch.Tensor,
     key: torch.Tensor,
     value: torch.Tensor,
@@ -35,11 +35,15 @@ def gated_attention(
     scaling: float | None = None,
     **kwargs: Any,
 ) -> tuple[torch.Tensor, None]:
-    """query [batch, heads, q, dim], key and value [batch, kv heads, kv, dim] -> [batch, q, heads, dim]."""
+    """Turns query [batch, heads, q, dim], and key and value [batch, kv heads, kv, dim], into [batch, q, heads, dim]."""
     if kwargs.get("block_indices") is not None and attention_mask is None:
         raise ValueError(f"{GATED} cannot run block-sparse attention: load this model with its default attention")
     steering: Steering | None = kwargs.pop(KEYWORD, None)
-    variant, mask, layer = Variant.of(query, scaling, kwargs), attention_mask, getattr(module, "layer_idx", None)
+    variant, mask, layer = (
+        AttentionVariant.of(query, scaling, kwargs),
+        attention_mask,
+        getattr(module, "layer_idx", None),
+    )
     is_causal = getattr(module, "is_causal", True) if kwargs.get("is_causal") is None else kwargs["is_causal"]
     folds = False
     if steering is not None and layer is not None and is_causal:  # a vision tower can receive the keyword too
@@ -69,7 +73,12 @@ def gated_attention(
 
 
 def _folded_sdpa(
-    query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, mask: Any, dropout: float, scaling: float | None
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    mask: torch.Tensor | None,
+    dropout: float,
+    scaling: float | None,
 ) -> torch.Tensor:
     """Heads that share keys become extra queries, so keys and values are read once and never repeated."""
     folded = query.reshape(*key.shape[:2], -1, query.shape[-1])
@@ -101,7 +110,12 @@ def _by_query(folded: torch.Tensor, query: torch.Tensor) -> torch.Tensor:
 
 
 def _record(
-    steering: Steering, layer: int, query: torch.Tensor, key: torch.Tensor, mask: torch.Tensor | None, variant: Variant
+    steering: Steering,
+    layer: int,
+    query: torch.Tensor,
+    key: torch.Tensor,
+    mask: torch.Tensor | None,
+    variant: AttentionVariant,
 ) -> None:
     for reading in steering.readings:
         if layer in reading.probe.layers:
@@ -115,7 +129,7 @@ def _record(
 
 
 def _causal(query: torch.Tensor, key: torch.Tensor) -> torch.Tensor:
-    """What no mask means in a prefill."""
+    """Returns the mask that a prefill has when it is given none."""
     return torch.ones(1, 1, query.shape[2], key.shape[2], dtype=torch.bool, device=key.device).tril()
 
 

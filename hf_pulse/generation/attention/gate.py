@@ -14,14 +14,15 @@ _ALIGNMENT = 16  # on CUDA, every layer would copy a mask whose rows are no mult
 
 
 class View(NamedTuple):
-    """What one token looks at: the images in focus (none: no damping), and, if blind, the first step it sees."""
+    """Says what a token looks at: the images in focus, if any, and in a blind block the first step that it sees."""
 
     images: tuple[int, ...] = ()
     since: int = 0
 
 
 class Gate:
-    """
+    """Builds the bias on the attention logits from each row's `View`.
+
     images: an image map, [batch, prompt length].
     question: [batch, prompt length], for blind blocks, which see neither these tokens nor the reply before them.
     """
@@ -34,7 +35,7 @@ class Gate:
         self._buffer = torch.zeros(len(images), 1, 1, 0, dtype=dtype, device=images.device)
 
     def bias(self, steps: Sequence[Sequence[View]], length: int, cache: Cache) -> torch.Tensor | None:
-        """[batch, 1, len(steps), slots], for a pass that brings `cache` to `length` tokens.
+        """Returns the bias, [batch, 1, len(steps), slots], for a pass that brings `cache` to `length` tokens.
 
         None if nothing is gated, since any mask rules out the flash kernel. A static cache has a mask anyway, and
         compiles to one graph if it always has a bias.
@@ -51,7 +52,7 @@ class Gate:
         return bool(view.images or (view.since and self._question is not None))
 
     def prompt_bias(self, row: int, images: Sequence[int]) -> torch.Tensor:
-        """[prompt length]: the bias on one row's prompt while `images` are in focus."""
+        """Returns, as [prompt length], the bias on one row's prompt while `images` are in focus."""
         owners = self._images[row]
         damped = owners > 0
         for image in images:

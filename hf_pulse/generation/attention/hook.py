@@ -16,7 +16,7 @@ _handles: dict[int, int] = {}  # the id of each hook's model
 
 
 class ForwardPass:
-    """The keywords of a forward pass that is about to run."""
+    """Holds the keywords of a forward pass that is about to run."""
 
     def __init__(self, kwargs: dict[str, Any]) -> None:
         self._kwargs = kwargs
@@ -25,7 +25,7 @@ class ForwardPass:
 
     @cached_property
     def past(self) -> int:
-        """The tokens in the cache. A static one keeps their number on the device, so reading it there waits."""
+        """Counts the tokens in the cache. A static one keeps their number on the device, so reading it there waits."""
         steering = self._kwargs.get(KEYWORD)
         if steering is not None:
             return steering.length - self.tokens.shape[1]
@@ -35,12 +35,12 @@ class ForwardPass:
         return self.past == 0 and copies_of(prompt, self.tokens) > 0
 
     def steering(self) -> Steering:
-        """This pass's steering, which every hook and the stepper share."""
+        """Returns this pass's steering, which every hook and the stepper share."""
         return self._kwargs.setdefault(KEYWORD, Steering(self.past + self.tokens.shape[1]))
 
 
 def before_forward(model: PreTrainedModel, method: Callable[[ForwardPass], None]) -> Callable[[], object]:
-    """Call a bound method before each cached forward pass. Returns the function that ends this.
+    """Calls a bound method before each cached forward pass. Returns the function that ends this.
 
     The hook holds the method's object weakly and goes with it, so an abandoned object leaves nothing on the model.
     """
@@ -66,11 +66,11 @@ def before_forward(model: PreTrainedModel, method: Callable[[ForwardPass], None]
 
 
 def is_watched(model: PreTrainedModel) -> bool:
-    """Whether anything, such as a recorder, is waiting for the model's forward passes."""
+    """Tells whether anything, such as a recorder, is waiting for the model's forward passes."""
     return id(model) in list(_handles.values())
 
 
 def copies_of(prompt: torch.Tensor, tokens: torch.Tensor) -> int:
-    """How often `tokens` repeats each row of `prompt`, as `num_return_sequences` does; 0 if it is another prompt."""
+    """Returns how often `tokens` repeats each row of `prompt`, as `num_return_sequences` does, or else 0."""
     copies = len(tokens) // len(prompt)
     return copies if copies and torch.equal(prompt.repeat_interleave(copies, 0).to(tokens.device), tokens) else 0

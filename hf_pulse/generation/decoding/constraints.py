@@ -8,13 +8,13 @@ import torch
 from ...models.devices.transfers import fetch, send
 from .script import Rule, Script
 
-_FAVOURITES = 32
+_TOP_TOKENS = 32
 _ONE_OF = Rule()  # the key of the mask that all rules with `only` start from
 
 
-def favourites(scores: torch.Tensor) -> torch.Tensor:
-    """[rows, a few]: the likeliest tokens in order, and -1 in place of any that is ruled out."""
-    best, tokens = scores.topk(min(_FAVOURITES, scores.shape[-1]))
+def top_tokens(scores: torch.Tensor) -> torch.Tensor:
+    """Returns, as [rows, a few], the likeliest tokens in order, and -1 in place of any that is ruled out."""
+    best, tokens = scores.topk(min(_TOP_TOKENS, scores.shape[-1]))
     return tokens.masked_fill(best == -math.inf, -1)
 
 
@@ -31,11 +31,11 @@ class Constraints:
         ranked: Sequence[list[int]] | None = None,
         decided: Sequence[int | None] | None = None,
     ) -> torch.Tensor:
-        """ranked: the scores' `favourites`, if the caller has read them. decided: a token that a row has to take."""
+        """`ranked` holds the scores' `top_tokens`, if they were read. `decided` holds any token that is forced."""
         given = decided or [None] * len(scripts)
         if ranked is None:
             is_free = any(token is None and not one.rule.only for one, token in zip(scripts, given, strict=True))
-            ranked = fetch(favourites(scores))[0] if is_free else [[]] * len(scripts)
+            ranked = fetch(top_tokens(scores))[0] if is_free else [[]] * len(scripts)
         rules = [
             self._settled(script, scores, row, ranked[row]) if token is None else Rule(only=(token,))
             for row, (script, token) in enumerate(zip(scripts, given, strict=True))
@@ -50,22 +50,22 @@ class Constraints:
         return masked.masked_fill_((is_forced | (masked.amax(-1, keepdim=True) == -math.inf)) & ~banned, 0.0)
 
     def _settled(self, script: Script, scores: torch.Tensor, row: int, ranked: list[int]) -> Rule:
-        """The script's rule, once it has left each free text that the model wants to end."""
+        """Returns the script's rule, once it has left each free text that the model wants to end."""
         known = len(script.vocabulary.pieces)
         while (rule := script.rule).endings and not rule.only:
-            token = next((token for token in ranked if _counts(token, rule, known)), None)
+            token = next((token for token in ranked if _is_considered(token, rule, known)), None)
             if token is None:
                 disregarded = self._mask(rule, scores, known).index_fill(
                     0, send(list(rule.endings), scores.device), False
                 )
-                token = int(favourites(scores[row].masked_fill(disregarded, -math.inf))[0])
+                token = int(top_tokens(scores[row].masked_fill(disregarded, -math.inf))[0])
             if token >= 0 and token not in rule.endings:
                 break
             script.interrupt()
         return rule
 
     def _mask(self, rule: Rule, scores: torch.Tensor, known: int) -> torch.Tensor:
-        """[vocabulary]: the tokens that the rule bans. For a rule with `only`, that is every token."""
+        """Returns, as [vocabulary], the tokens that the rule bans. For a rule with `only`, that is every token."""
         if (key := _ONE_OF if rule.only else rule) not in self._masks:
             mask = torch.full((max(known, scores.shape[1]),), bool(rule.only), device=scores.device)
             mask.index_fill_(0, send(list(rule.banned), scores.device), True)
@@ -74,12 +74,12 @@ class Constraints:
         return self._masks[key]
 
 
-def _counts(token: int, rule: Rule, known: int) -> bool:
-    """Whether a favourite is not one to disregard."""
+def _is_considered(token: int, rule: Rule, known: int) -> bool:
+    """Tells whether a likely token shows what the model wants: it is allowed, or it ends the text."""
     return token in rule.endings or not (token in rule.banned or (rule.banned and token >= known))
 
 
-def certain(token: int, like: torch.Tensor) -> torch.Tensor:
+def scores_forcing(token: int, like: torch.Tensor) -> torch.Tensor:
     """Scores, [..., vocabulary], under which only `token` can come."""
     scores = torch.full_like(like, -math.inf)
     scores[..., token].zero_()

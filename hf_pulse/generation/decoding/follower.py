@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 
 from ...models.devices.transfers import fetch, send
-from .constraints import favourites
+from .constraints import top_tokens
 from .script import Script
 
 
@@ -21,14 +21,14 @@ class Follower:
         self._assumed: set[int] | None = None
 
     def read(self, input_ids: torch.Tensor, scores: torch.Tensor) -> list[list[int]]:
-        """Bring the scripts up to `input_ids`. Returns the `favourites` among their next token's scores."""
+        """Brings the scripts up to `input_ids`. Returns the `top_tokens` among their next token's scores."""
         if input_ids.shape != (len(self._scripts), self._length):
             raise ValueError(self._complaint)
         if self.scored is None:
-            (ranked,) = fetch(favourites(scores))
+            (ranked,) = fetch(top_tokens(scores))
         else:
             continues = (input_ids[:, :-1] == self.scored).all(-1)
-            ranked, latest, same = fetch(favourites(scores), input_ids[:, -1], continues)
+            ranked, latest, same = fetch(top_tokens(scores), input_ids[:, -1], continues)
             if not all(flag for (flag,) in same):
                 raise ValueError(self._complaint)
             self._take([token for (token,) in latest])
@@ -40,18 +40,18 @@ class Follower:
         self._length += count
 
     def close(self, sequences: torch.Tensor) -> None:
-        """Check the last tokens, which no scores followed."""
+        """Checks the last tokens, which no scores followed."""
         if self._assumed and sequences.shape == (len(self._scripts), self._length):
             self._take(sequences[:, -1].tolist())
             self._length = -1
 
     def focus(self) -> list[tuple[int, ...]]:
-        """The images that each row's token, just chosen, looks at."""
+        """Returns the images that each row's token, just chosen, looks at."""
         assumed = self._assume()
         return [one.focus if row in assumed else one.turning or one.focus for row, one in enumerate(self._scripts)]
 
     def finished(self, input_ids: torch.Tensor) -> torch.Tensor:
-        """[rows]: whose reply ends with the token just chosen."""
+        """Marks the rows whose reply ends with the token just chosen."""
         if len(input_ids) != len(self._scripts):
             raise ValueError(self._complaint)
         self._assume()

@@ -23,7 +23,7 @@ class Reply:
     found: Mapping[str, Any] = field(default_factory=dict)
 
     def after(self, notes: Sequence[str] = (), **found: Any) -> "Reply":
-        """With what was learnt before it was written."""
+        """Returns the reply with the notes and findings from before it was written."""
         return replace(self, notes=[*notes, *self.notes], found={**found, **self.found})
 
 
@@ -34,7 +34,7 @@ def read_reply(vocabulary: Vocabulary, tokens: Sequence[int], asked: TextQuestio
 
 
 def read_prose(vocabulary: Vocabulary, tokens: Sequence[int], ended: bool) -> Reply:
-    """A reply whose whole text is the answer."""
+    """Reads a reply whose whole text is the answer."""
     text = "".join(vocabulary.texts(tokens))
     answer = text.rpartition(THINK_END)[2].strip() or None
     notes = [] if answer else [UNREAD]

@@ -18,7 +18,8 @@ TAGS = ("<plan", "<focus", "<answer", "</plan", "</focus", "</answer")
 
 @dataclass(frozen=True, eq=False)
 class Rule:
-    """
+    """Says which tokens may come next.
+
     only: if not empty, the next token must be one of these.
     banned: tokens that must not come next.
     endings: tokens that, as the model's first choice, mean it is done with this part. See `Script.interrupt`.
@@ -31,7 +32,7 @@ class Rule:
 
 @dataclass(frozen=True)
 class Section:
-    """Free text, which ends when the model writes a trigger and never holds a forbidden string."""
+    """Describes free text, which ends when the model writes a trigger and never holds a forbidden string."""
 
     triggers: tuple[str, ...]
     forbidden: tuple[str, ...] = TAGS
@@ -70,7 +71,7 @@ class Script:
 
     @property
     def forced(self) -> int | None:
-        """The next token, if the format has already decided it."""
+        """Returns the next token, if the format has already decided it."""
         return self.rule.only[0] if len(self.rule.only) == 1 else None
 
     def advance(self, token: int) -> None:
@@ -84,7 +85,7 @@ class Script:
         self._resume(token)
 
     def write_forced(self, most: int) -> list[int]:
-        """Take the tokens that the format has decided, and return them."""
+        """Takes the tokens that the format has decided, and returns them."""
         start = self.used
         while not self.done and self.used < start + most and (token := self.forced) is not None:
             self.advance(token)
@@ -105,7 +106,7 @@ class Script:
         self.stop()  # something else ended this row, and this is its padding
 
     def interrupt(self) -> None:
-        """The model wants to end the current free text: move on without a token."""
+        """Moves on without a token, because the model wants to end the current free text."""
         self._resume(None)
 
     def stop(self) -> None:
@@ -130,7 +131,7 @@ class Script:
             yield Rule(only=(token,))
 
     def _write_parts(self, *parts: Part, before: Section | None = None) -> Steps[None]:
-        """Write texts, spelt as one where that is no longer. Turn to a part's images on the token that completes it.
+        """Writes texts, spelt as one where that is no longer. Each part's last token turns to its images.
 
         before: the free text that follows. The model may then join its start to the last token, as in ">The".
         """
@@ -157,11 +158,11 @@ class Script:
             pass
 
     def _quote(self, text: str) -> str:
-        """Text from elsewhere, made unable to act as a tag or a control token."""
+        """Returns text from elsewhere, made unable to act as a tag or a control token."""
         return self.vocabulary.defuse(re.sub(r"<(?=/?(?:plan|focus|answer|think))", "<\u200b", text))
 
     def _choose(self, options: Sequence[str]) -> Steps[int]:
-        """Let the model write one of `options`, none a prefix of another. Returns its index."""
+        """Lets the model write one of `options`, none a prefix of another. Returns its index."""
         live = dict(enumerate(map(self.vocabulary.spell, options)))
         while all(live.values()):
             token = yield Rule(only=tuple(dict.fromkeys(tokens[0] for tokens in live.values())))
@@ -169,7 +170,7 @@ class Script:
         return next(index for index, tokens in live.items() if not tokens)
 
     def _free(self, section: Section, room: int, *, required: bool = False) -> Steps[str]:
-        """Up to `room` tokens of free text. Returns the trigger that ended it, or "". Required text is not blank."""
+        """Allows `room` tokens of free text, not blank if `required`. Returns the trigger that ended it, or ""."""
         markers = section.triggers + section.forbidden
         prefixes = tuple(sorted({marker[:size] for marker in markers for size in range(1, len(marker))}, key=len))[::-1]
         for count in range(room):
@@ -186,14 +187,14 @@ class Script:
         return ""
 
     def _limited(self, section: Section, room: int, limit: int | None = None, *, required: bool = False) -> Steps[str]:
-        """Free text, for which running out of `room` is a truncation. Reaching the format's own `limit` is not."""
+        """Allows free text. Running out of `room` is a truncation, and reaching the format's own `limit` is not."""
         start = self.used
         written = yield from self._free(section, room if limit is None else min(room, limit), required=required)
         self.truncated |= not written and self.used - start >= room and (limit is None or room < limit)
         return written
 
     def _answer_cost(self, opening: str, asked: TextQuestion) -> int:
-        """Tokens for `_answer`, with a free answer of one token."""
+        """Counts the tokens of `_answer`, with a free answer of one token."""
         if asked.several:
             further = sum(self._cost(f", {letter}") for letter in asked.choices)
             return self._cost(*(opening + letter for letter in asked.choices)) + further + self._cost("</answer>")
@@ -202,7 +203,7 @@ class Script:
         return self._cost(opening) + 1 + self._cost("</answer>", "answer>")
 
     def _answer(self, opening: str, asked: TextQuestion, room: int, limit: int | None = None) -> Steps[None]:
-        """`opening`, then letters of the choices or else up to `room` free tokens, then the closing tag."""
+        """Writes `opening`, then letters of the choices or else up to `room` free tokens, then the closing tag."""
         if asked.several:
             yield from self._several(opening, list(asked.choices), "</answer>")
         elif asked.choices:
@@ -214,7 +215,7 @@ class Script:
             yield from self._write("</answer>".removeprefix(written))
 
     def _several(self, opening: str, letters: Sequence[str], closing: str) -> Steps[list[str]]:
-        """One or more of `letters`, each at most once and in any order."""
+        """Lets the model write one or more of `letters`, each at most once and in any order."""
         left = list(letters)
         picked = [left.pop((yield from self._choose([opening + letter for letter in left])))]
         while (index := (yield from self._choose([*(f", {letter}" for letter in left), closing]))) < len(left):
@@ -235,7 +236,7 @@ def _joining_rule(vocabulary: Vocabulary, token: int, section: Section) -> Rule:
 
 
 def _free_rule(vocabulary: Vocabulary, section: Section, begun: str, end_tokens: Sequence[int]) -> Rule:
-    """The rule for free text that ends in `begun`, the start of a marker."""
+    """Returns the rule for free text that ends in `begun`, the start of a marker."""
     markers = section.triggers + section.forbidden
     completing: set[int] = set()
     for marker in markers:

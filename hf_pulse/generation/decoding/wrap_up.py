@@ -1,7 +1,6 @@
 """Giving a free-form reply the same chance to answer that the plan-and-focus format gives."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 from transformers import LogitsProcessor
@@ -19,7 +18,7 @@ _FREE_ANSWER = 16
 
 
 class StockReply(Script):
-    """Whatever the model writes."""
+    """Allows whatever the model writes."""
 
     def __init__(self, vocabulary: Vocabulary, end_tokens: Sequence[int]) -> None:
         super().__init__(vocabulary, end_tokens)
@@ -27,7 +26,7 @@ class StockReply(Script):
 
 
 class FreeReply(Script):
-    """Stock text. Only if it ends, or nears its budget, with no usable answer is the model made to give one."""
+    """Allows any text. If it ends or nears its budget with no usable answer, the model is made to give one."""
 
     def __init__(
         self, vocabulary: Vocabulary, end_tokens: Sequence[int], asked: TextQuestion, budget: int, thinking: bool
@@ -77,5 +76,5 @@ class WrapUp(LogitsProcessor):
         self._scripts, self._follower = scripts, Follower(scripts, prompt_length, complaint)
         self._constraints = Constraints()
 
-    def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> Any:
+    def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
         return self._constraints(self._scripts, scores, self._follower.read(input_ids, scores))

@@ -3,7 +3,7 @@
 import torch
 
 from ...models.devices.transfers import send
-from ...models.passes.branches import Branch, Branching, Forks, branch
+from ...models.passes.branches import Branch, Branching, SeparateBranches, branch
 from ...models.passes.loop import Loop
 from ...models.passes.stepper import Stepper
 from ...models.rows import one_image_a_row
@@ -34,7 +34,7 @@ def each_alone(session: Session, loop: Loop | None) -> Drafts:
     steppers = {(row, index): stepper.row(sum(counts[: row // session.copies]) + index) for row, index in grammars}
     tail = backend.prompts.tokens(backend.prompts.to_answer)
     feeds = {key: tail + grammar.tokens for key, grammar in grammars.items()}
-    return _write(session, grammars, Forks(steppers), feeds, loop)
+    return _write(session, grammars, SeparateBranches(steppers), feeds, loop)
 
 
 def _opened(session: Session) -> dict[Branch, Grammar]:

@@ -47,7 +47,7 @@ class Grammar(Script):
         self._run(self._reply(thinking) if only is None else self._focus_block((only,), len(self._numbers) - 1))
 
     def _measure(self, thinking: bool) -> None:
-        """Work out the most tokens that each way of wrapping up can take."""
+        """Works out the most tokens that each way of wrapping up can take."""
         self._answering = max(self._answer_cost(opening, self._asked) for opening in ("\n<answer>", ">"))
         # The longest spelling of each tag counts, since the model may have begun it.
         plan_end = self._cost(f" END{_CLOSE_PLAN}", f"END{_CLOSE_PLAN}", _CLOSE_PLAN)

@@ -13,7 +13,7 @@ from ...models.versions import cache_in, compiled_forward
 from ..attention.caller import streamer_for
 from ..attention.gate import View
 from ..attention.hook import is_watched
-from ..decoding.constraints import certain
+from ..decoding.constraints import scores_forcing
 from .drafts import each_alone, side_by_side
 from .session import Session
 
@@ -76,14 +76,14 @@ class PulseFocusLoop:
             loop.logits += logits.float().unbind(1)
 
     def _next_run(self, logits: torch.Tensor, loop: Loop) -> list[list[View]]:
-        """Extend the reply as far as it can go without another forward pass. Returns the new tokens' views."""
+        """Extends the reply as far as it can go without another forward pass. Returns the new tokens' views."""
         session = self._session
         views: list[list[View]] = []
         while not loop.finished and len(views) < _LONGEST_RUN:
             upcoming = map(session.decided_token, range(len(session.grammars)))
             if len(decided := [token for token in upcoming if token is not None]) == len(session.grammars):
                 tokens = send(decided, loop.sequences.device)
-                scores = torch.stack(list(map(certain, decided, logits.float()))) if loop.keeps_scores else None
+                scores = torch.stack(list(map(scores_forcing, decided, logits.float()))) if loop.keeps_scores else None
             elif views:
                 break
             else:

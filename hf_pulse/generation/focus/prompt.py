@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from transformers import ProcessorMixin
+from transformers import BatchFeature, ProcessorMixin
 
 from ...inputs.answers.blocks import Block
 from ...inputs.questions.chat import Chat, as_chats, images_in, is_batch, labelled, parts_in, replace_images, text_part
@@ -60,7 +60,7 @@ def without_instruction(text: str) -> str:
     return re.sub("\n" + _TAUGHT.format(names=r"I\d+(?:, I\d+)*") + "$", "", text.strip())
 
 
-def prepare_messages(messages: Sequence[Any], config: PulseFocusConfig | None = None) -> list[Any]:
+def prepare_messages(messages: Chat | Sequence[Chat], config: PulseFocusConfig | None = None) -> list[Any]:
     """Returns a copy of a chat, or of a list of chats, with the images labelled and the format instruction added."""
     chats = list(map(_with_labels, as_chats(messages)))
     for chat in chats:
@@ -80,8 +80,11 @@ def _with_labels(chat: Chat) -> Chat:
 
 
 def prepare_inputs(
-    processor: ProcessorMixin, messages: Sequence[Any], config: PulseFocusConfig | None = None, **template_kwargs: Any
-) -> Any:
+    processor: ProcessorMixin,
+    messages: Chat | Sequence[Chat],
+    config: PulseFocusConfig | None = None,
+    **template_kwargs: Any,
+) -> BatchFeature:
     """Returns left-padded inputs for `generate`, from `prepare_messages`. Other keywords go to the chat template."""
     chats = as_chats(prepare_messages(messages, config))
     inputs = (prompts := Prompts(processor)).encode(chats, **template_kwargs)

@@ -12,7 +12,7 @@ from ...inputs.answers.blocks import parse_blocks
 from ...inputs.answers.result import Result, build_result
 from ...inputs.questions.asked import TextQuestion
 from ...models.backend import Backend
-from ...models.passes.loop import generated_rows
+from ...models.passes.loop import Output, generated_rows
 from ...models.prompting.prompts import Inputs
 from ..attention.gate import Gate, View
 from ..attention.hook import copies_of
@@ -43,7 +43,7 @@ class Session:
         images: torch.Tensor,
         rows: Sequence[TextQuestion],
     ) -> None:
-        config = within_reach(backend, config)
+        config = runnable_config(backend, config)
         self.backend, self.config, self.prompt = backend, config, inputs["input_ids"]
         self.inputs, self.images, self._rows = inputs, images, rows
         mask = inputs.get("attention_mask", torch.ones_like(self.prompt))
@@ -124,10 +124,10 @@ class Session:
             for index, (grammar, numbers) in enumerate(zip(self.grammars, focus, strict=True))
         ]
 
-    def results(self, output: Any) -> list[Result]:
+    def results(self, output: Output) -> list[Result]:
         return [build_result(reply, self.row(index)) for index, reply in enumerate(self.replies(output))]
 
-    def replies(self, output: Any) -> list[Reply]:
+    def replies(self, output: Output) -> list[Reply]:
         rows = generated_rows(output, self.prompt.shape[1])
         if len(rows) != len(self.grammars) or any(
             tokens[: grammar.used] != grammar.tokens[: len(tokens)]
@@ -166,7 +166,7 @@ class Session:
         return replace(reply, answer=answer, notes=notes).after(truncated=script.truncated or not is_whole)
 
 
-def within_reach(backend: Backend, config: PulseFocusConfig) -> PulseFocusConfig:
+def runnable_config(backend: Backend, config: PulseFocusConfig) -> PulseFocusConfig:
     """Measured focus needs no gate, so it does without one on a model that has none."""
     return config.replace(gate_strength=0.0, blind=False) if config.measures and backend.ungateable else config
 

@@ -78,7 +78,7 @@ class Job(Request):
         return self if cache is self.backend.cache else replace(self, backend=self.backend.with_cache(cache))
 
     def prepare(self, instruction: Callable[[Question], str], as_written: bool = False) -> tuple[list[Chat], Inputs]:
-        """The questions as chats with their images loaded, and as inputs for `generate`.
+        """Returns the questions as chats with their images loaded, and as inputs for `generate`.
 
         as_written: a question that comes with a benchmark's own prompt keeps it, with nothing added.
         """
@@ -126,7 +126,7 @@ class Job(Request):
             raise
 
     def budget(self, inputs: Inputs, default: int) -> int:
-        """The caller's token budget, or else `default` as far as the context allows."""
+        """Returns the caller's token budget, or else `default` as far as the context allows."""
         length, settings = inputs["input_ids"].shape[1], dict(self.options)
         if "generation_config" in settings:
             settings = vars(settings["generation_config"]) | settings
@@ -138,7 +138,7 @@ class Job(Request):
         return budget or min(default, self.backend.context_length - length)
 
     def generate(self, inputs: Inputs, logits_processor: Iterable[LogitsProcessor] = (), **keywords: Any) -> Generated:
-        """Greedy, unless the caller said otherwise."""
+        """Generates greedily, unless the caller said otherwise, and records a trace if one is wanted."""
         options = {name: value for name, value in self.options.items() if name != "max_length"} | keywords
         amounts = [options.pop(name, None) or 0.0 for name in ("presence_penalty", "frequency_penalty")]
         penalties = [Penalties(inputs["input_ids"].shape[1], *amounts)] if any(amounts) else []
@@ -148,7 +148,7 @@ class Job(Request):
             return Generated(generate(self.backend, inputs, **options), recorder)
 
     def results(self, chats: Sequence[Chat], generated: Generated, replies: Sequence[Reply]) -> list[Result]:
-        """Each reply, with what its entry has gathered and any trace."""
+        """Returns each reply, with what its entry has gathered and any trace."""
         replies = [reply.after(entry.notes, **entry.found) for entry, reply in zip(self.entries, replies, strict=True)]
         traces: Sequence[Trace | None] = [None] * len(replies)
         if generated.recorder is not None:

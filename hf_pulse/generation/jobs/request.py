@@ -2,15 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from ...inputs.questions.question import Question
 from .configured import Configured
 
+if TYPE_CHECKING:
+    from transformers.generation.streamers import BaseStreamer
+
 
 @dataclass(frozen=True)
 class Entry:
-    """A question on its way to the model: as it was put, as it now stands, and what methods have found so far."""
+    """Holds a question on its way to the model: as it was put, as it now stands, and what methods have found so far."""
 
     original: Question
     question: Question
@@ -22,7 +25,7 @@ class Entry:
 
 
 class Budgets(NamedTuple):
-    """The tokens that a reply gets unless the caller gives `max_new_tokens`."""
+    """Holds the tokens that a reply gets unless the caller gives `max_new_tokens`."""
 
     brief: int = 64
     reasoning: int = 1024
@@ -30,7 +33,8 @@ class Budgets(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """
+    """Holds the questions for one method, and how the caller wants them answered.
+
     label: the name of the method that the user asked for.
     trace: None, or the layers and heads to record.
     options: keywords for `generate`. plan: the caller's own `Plan`, which only measured focus reads.
@@ -42,7 +46,7 @@ class Request:
     entries: Sequence[Entry]
     label: str
     trace: Mapping[str, Any] | None = None
-    streamer: Any = None
+    streamer: "BaseStreamer | None" = None
     progress: bool = False
     options: Mapping[str, Any] = field(default_factory=dict)
     plan: Any = None
@@ -71,7 +75,7 @@ class Request:
         return replace(self, entries=entries)
 
     def sharing_images(self) -> list[list[int]]:
-        """The entries' places, in groups that were asked of one listing."""
+        """Returns the entries' places, in groups that were asked of one listing."""
         groups: dict[tuple[int, str], list[int]] = {}
         for index, question in enumerate(self.questions):
             groups.setdefault((id(question.images), question.system), []).append(index)

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from transformers import (
@@ -20,16 +20,18 @@ from ...inputs.questions.chat import Chat, as_chats, image_part, images_in, part
 from ...models.backend import Backend
 from ...models.passes.loop import Loop, Output, unsupported
 from ...models.passes.probe import Probe
-from ...models.passes.stepper import Abreast, Stepper, together
+from ...models.passes.stepper import Stepper, StepperGroup, join_steppers
 from ...models.prompting.chat_videos import frames_of
 from ...models.prompting.prompts import Inputs
 from ...models.spans import InseparableImages, Spans
 from ...models.vision.features import features_in
 from ..attention.caller import streamer_for
 from ..decoding.replies import Reply
-from .captions import by_chat, write_captions
+from .captions import by_chat, captions_for
 from .config import SATMConfig
 from .merge import Merger, WeightRule, attention_guided_weight
+
+T = TypeVar("T")
 
 
 class SATMLoop:
@@ -38,7 +40,7 @@ class SATMLoop:
     def __init__(
         self,
         processor: ProcessorMixin,
-        messages: Sequence[Any],
+        messages: Chat | Sequence[Chat],
         config: SATMConfig | None = None,
         captions: Sequence[str] | Sequence[Sequence[str]] | None = None,
         *,
@@ -86,7 +88,7 @@ class SATMLoop:
             pathways = [Stepper.prefill(model, inputs, probe=probe)]
             if any(counts):
                 pathways.append(self._caption_pathway(backend, captions, copies))
-            stepper = together(pathways)
+            stepper = join_steppers(pathways)
             del pathways  # their caches may have been copied
             self._lengths = _decode(stepper, probe, merger, loop)
         self._merger, self._used, self._start = merger, captions, input_ids.shape[1]
@@ -115,7 +117,7 @@ class SATMLoop:
         by_row = [list(itertools.islice(every, count)) for count in found]
         features = [image for row in by_row[::copies] for image in row]
         sources = [image for chat in self._chats for image in images_in(_as_frames(chat))]
-        return by_chat(write_captions(backend, sources, self._config, features), counts)
+        return by_chat(captions_for(backend, sources, self._config, features), counts)
 
     def _caption_pathway(self, backend: Backend, captions: list[list[str]], copies: int) -> Stepper:
         chats = list(map(_captioned, _repeated(self._chats, copies), captions))
@@ -132,7 +134,7 @@ def _as_frames(chat: Chat) -> Chat:
     return replace_images(chat, lambda _, part: [image_part(frame.source) for frame in frames_of(part)], "video")
 
 
-def _repeated(rows: Sequence[Any], copies: int) -> list[Any]:
+def _repeated(rows: Sequence[T], copies: int) -> list[T]:
     return [row for row in rows for _ in range(copies)]
 
 
@@ -140,7 +142,7 @@ def _captioned(chat: Chat, captions: Sequence[str]) -> Chat:
     return replace_images(_as_frames(chat), lambda number, _: [text_part(captions[number - 1] + "\n")])
 
 
-def _decode(stepper: Stepper | Abreast, probe: Probe, merger: Merger, loop: Loop) -> list[int]:
+def _decode(stepper: Stepper | StepperGroup, probe: Probe, merger: Merger, loop: Loop) -> list[int]:
     """The stepper's rows are the image pathways, then any caption pathways. Returns each row's length."""
     rows = len(loop.sequences)
     lengths, pathways = [0] * rows, len(stepper.logits) // rows

@@ -12,7 +12,7 @@ from ...inputs.files.names import source_name
 from ...inputs.questions.asked import TextQuestion
 from ...inputs.questions.chat import Chat, images_in, parts_in
 from ...inputs.questions.choices import letters_for
-from ...models.passes.loop import generated_rows
+from ...models.passes.loop import Output, generated_rows
 from ...models.prompting.prompts import Prompts
 from ...models.prompting.vocabulary import vocabulary_of
 from ..attention.caller import Digests, generate_arguments, holds_images, image_digests
@@ -39,7 +39,7 @@ class SATM(SATMLoop):
 
     _first: tuple[list[list[int]], Digests] | None = None  # the prompts and images of the first generation
 
-    def __call__(self, model: PreTrainedModel, input_ids: torch.Tensor, *arguments: Any, **keywords: Any) -> Any:
+    def __call__(self, model: PreTrainedModel, input_ids: torch.Tensor, *arguments: Any, **keywords: Any) -> Output:
         config = keywords["generation_config"]
         copies = max(config.num_return_sequences or 1, config.num_beams or 1)
         self._require_own_inputs(model, input_ids[::copies].tolist())
@@ -59,7 +59,7 @@ class SATM(SATMLoop):
                 "the inputs differ from the messages given to SATM: make a new one for another question or new images"
             )
 
-    def results(self, output: Any, choices: Sequence[str] | None = None) -> list[Result]:
+    def results(self, output: Output, choices: Sequence[str] | None = None) -> list[Result]:
         """Returns a `Result` for each row of the latest output of `generate`, with `.captions` and `.merge`."""
         if not self._lengths:
             raise ValueError("results() comes after generate(custom_generate=this strategy)")

@@ -33,7 +33,7 @@ _ROUND = 64  # images that a process takes before the leader saves them
 
 
 class Vectors:
-    """The vectors of some pictures. `added` counts those that had to be encoded."""
+    """Finds or makes the vectors of some pictures. `added` counts those that had to be encoded."""
 
     def __init__(
         self, encoder: Encoder, sources: Mapping[int, ImageSource], cache: ImageCache, batch_size: int | None
@@ -43,7 +43,7 @@ class Vectors:
         self.pictures, self.added = Pictures(sources, self._cache, lambda: 2 * encoder.side), 0
 
     def kept(self, numbers: Sequence[int]) -> Iterator[tuple[int, np.ndarray]]:
-        """Those in the cache, as far as that can be told without opening a file."""
+        """Yields the vectors in the cache, as far as they can be found without opening a file."""
         self.pictures.unknown(numbers)
         for part in BatchSize(_READ_AT_ONCE).parts([number for number in numbers if number in self.pictures.digests]):
             found = self._cache.get_all(self._kind, [self.pictures.digests[number] for number in part])
@@ -110,14 +110,14 @@ def index_for(
     device: str | None = None,
     progress: bool = False,
 ) -> Index | None:
-    """None if the user wants none. seen: the engine's pictures, with which it shares those that are skipped."""
+    """Returns None if the user wants no index. It shares its list of skipped pictures with `seen`, the engine's."""
     if (name := encoder_name()) is None:
         return None
     return _Ranking(name, sources, cache or PassingCache(), {} if seen is None else seen.skipped, device, progress)
 
 
 class Indexed(NamedTuple):
-    """total: the images that the index now has. added: those of them that were new. notes: what was skipped."""
+    """Counts the images that the index now has, and those of them that were new. `notes` say what was skipped."""
 
     total: int
     added: int
@@ -134,7 +134,7 @@ def index_images(
     fps: float = 1.0,
     batch_size: int | None = None,
 ) -> Indexed:
-    """Index images now, in a `cache` that has a folder, so that their first search need not.
+    """Indexes images now, in a `cache` that has a folder, so that their first search need not.
 
     One index serves every model, and `model` only says which device to use. Only new and changed images cost time, so
     an interrupted run resumes.
@@ -197,6 +197,6 @@ def build_index(
 
 
 def _bar(total: int, left: int, shown: bool) -> dict[str, object]:
-    """The options of a progress bar."""
+    """Returns the options of a progress bar."""
     counts = {"total": total, "initial": total - left}
     return {"desc": "Indexing", "unit": "image", "disable": not shown or not left, "leave": False, **counts}

@@ -20,7 +20,7 @@ _PROPERTY = re.compile(r'[\s,{]*("(?:[^"\\]|\\.)*")\s*:\s*')
 
 
 class RawReply(NamedTuple):
-    """What a model wrote. tokens: in the request and the reply. chances: each token's text and probability."""
+    """Holds what a model wrote, the tokens of request and reply, and each token's text and probability."""
 
     text: str
     tokens: int = 0
@@ -86,7 +86,7 @@ def _parsed(raw: RawReply) -> JsonReply:
 
 
 def _value_spans(text: str) -> Iterator[tuple[str, int, int]]:
-    """Each property of the outer object, with where its value starts and ends."""
+    """Yields each property of the outer object, with where its value starts and ends."""
     end = max(text.find("{"), 0)
     while found := _PROPERTY.match(text, end):
         try:

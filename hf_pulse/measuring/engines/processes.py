@@ -22,7 +22,7 @@ class ProcessGroup(NamedTuple):
         return values[0]
 
     def to_leader(self, value: Any) -> list[Any]:
-        """Every process's value for the leader, and none for the others."""
+        """Returns every process's value for the leader, and none for the others."""
         if self.size == 1:
             return [value]
         values = [None] * self.size if self.rank == 0 else None
@@ -32,7 +32,7 @@ class ProcessGroup(NamedTuple):
 
 @contextmanager
 def launched() -> Iterator[ProcessGroup]:
-    """Also gives each process on a machine a GPU of its own, as far as they go."""
+    """Joins the launcher's group, and gives each process on a machine a GPU of its own, as far as they go."""
     if int(os.environ.get("WORLD_SIZE", 1)) < 2:
         yield ProcessGroup()
         return

@@ -9,7 +9,7 @@ from ..sources.lines import Box
 
 
 class Excerpt(NamedTuple):
-    """Shown to the model in place of a picture as usual: some text, a close look at picture `number`, or both.
+    """Stands in for a whole picture: it is some text, a close look at picture `number`, or both.
 
     box: the part of the picture to show, if not all of it. is_close: otherwise the picture has the size of a check.
     page: the picture that a text without one was read from, by which a refusal is named.
@@ -27,7 +27,7 @@ Progress = Callable[[int], object]
 
 
 class Written(NamedTuple):
-    """A short reply. `certainty` is the probability of its digits, or of its first word if it has none."""
+    """Holds a short reply. `certainty` is the probability of its digits, or of its first word if it has none."""
 
     text: str
     certainty: float
@@ -35,7 +35,7 @@ class Written(NamedTuple):
 
 
 class Request(NamedTuple):
-    """One turn that asks for a JSON object. The model is not shown the schema, so the text has to explain it.
+    """Asks for a JSON object in one turn. The model is not shown the schema, so the text has to explain it.
 
     parts: texts, pictures by number, close looks, and pictures that are none of the user's, in the order shown.
     budget: the most tokens in the reply. with_system: whether the user's system prompt goes before it.
@@ -48,7 +48,7 @@ class Request(NamedTuple):
 
 
 class JsonReply(NamedTuple):
-    """The object that a model wrote, or None with the `failure`. A server may ignore the schema, so check its shape.
+    """Holds the object that a model wrote, or None and the `failure`. A server may ignore the schema.
 
     tokens: in the request and the reply together.
     certainty: for each property, the probability of its value's least likely token, where the engine knows that.
@@ -65,36 +65,36 @@ class Engine(Protocol):
 
     @property
     def gives_probabilities(self) -> bool:
-        """Otherwise its values only decide, and no confidence is made of them."""
+        """Tells whether its values are probabilities. If not, they only decide, and give no confidence."""
 
     @property
     def read_at_once(self) -> int:
-        """How many pages are best read together, where no picture has to be shown."""
+        """Returns how many pages are best read together, where no picture has to be shown."""
 
     @property
     def context_length(self) -> int:
-        """The most tokens that a request and its reply can have together."""
+        """Returns the most tokens that a request and its reply can have together."""
 
     def chunks(self, numbers: Sequence[int], questions: Sequence[str], done: Progress) -> Iterator[list[int]]:
-        """The pictures that can be read, as many at a time as are best asked together.
+        """Yields the pictures that can be read, as many at a time as are best asked together.
 
         questions: those that are sure to come. done: is told how many more pictures have been dealt with.
         """
 
     def check(self, question: str, subjects: Sequence[Subject]) -> list[float]:
-        """The logit of Yes less that of No."""
+        """Returns the logit of Yes less that of No."""
 
     def count(self, question: str, subjects: Sequence[Subject]) -> list[dict[int, float]]:
-        """The probability of each count."""
+        """Returns the probability of each count."""
 
     def read(self, question: str, subjects: Sequence[Subject], budget: int) -> list[Written]:
-        """The first line of the likeliest reply, in at most `budget` tokens."""
+        """Returns the first line of the likeliest reply, in at most `budget` tokens."""
 
     def compare(self, reference: int, numbers: Sequence[int]) -> list[float]:
-        """How like the reference each picture is. Only the order of the values means anything."""
+        """Returns how like the reference each picture is. Only the order of the values means anything."""
 
     def write_json(self, requests: Sequence[Request]) -> list[JsonReply]:
-        """A reply to each request, from the cache or else made together. One that fails does not stop the others."""
+        """Returns a reply to each request, from the cache or else made together. One failure stops no other."""
 
 
 class Index(Protocol):
@@ -102,7 +102,7 @@ class Index(Protocol):
 
     @property
     def failure(self) -> str:
-        """Why the latest call ranked nothing, or ""."""
+        """Returns why the latest call ranked nothing, or ""."""
 
     def __call__(self, phrases: Sequence[str], numbers: Sequence[int]) -> Mapping[int, Sequence[float]]:
-        """For each picture that can be read, how like each phrase it is. Only the order of the scores means much."""
+        """Returns how like each phrase each readable picture is. Only the order of the scores means much."""

@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 def in_parallel(function: Callable[..., T], *arguments: Iterable[Any]) -> list[T]:
-    """Like `map`, on as many threads as this process may use cores."""
+    """Works like `map`, on as many threads as this process may use cores."""
     with ThreadPoolExecutor(usable_cores()) as pool:
         return list(pool.map(function, *arguments))
 

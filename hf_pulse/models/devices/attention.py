@@ -3,7 +3,7 @@
 from typing import Any
 
 import torch
-from transformers import AttentionInterface, AttentionMaskInterface
+from transformers import AttentionInterface, AttentionMaskInterface, PreTrainedModel
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
 
@@ -11,7 +11,7 @@ _NAME = "pulse_head_by_head"
 _TOWERS = ("idefics3_vision", "smolvlm_vision", "siglip_vision_model")  # their attention is plain, and not causal
 
 
-def attend_head_by_head(model: Any) -> None:
+def attend_head_by_head(model: PreTrainedModel) -> None:
     """Changes only a tower that is known to suit it."""
     if getattr(type(getattr(model.config, "vision_config", None)), "model_type", None) in _TOWERS:
         AttentionInterface.register(_NAME, _head_by_head)
@@ -20,7 +20,12 @@ def attend_head_by_head(model: Any) -> None:
 
 
 def _head_by_head(
-    module: Any, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, mask: torch.Tensor | None, **kwargs: Any
+    module: torch.nn.Module,
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    mask: torch.Tensor | None,
+    **kwargs: Any,
 ) -> tuple[torch.Tensor, None]:
     """One head's weights fit in the CPU's cache, and oneDNN multiplies them in hardware."""
     if mask is not None or query.requires_grad or not query.is_cpu or query.dtype != torch.bfloat16:

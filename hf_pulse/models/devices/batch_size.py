@@ -18,7 +18,8 @@ T = TypeVar("T")
 
 @dataclass
 class BatchSize:
-    """
+    """Bounds what goes into one pass of a model.
+
     rows: the most in a batch. It is halved when the device runs out of memory.
     tokens, padding: the most of each in a prefill of several rows. A batch that has more takes further passes.
     pixels_apart: whether each picture goes through the vision tower alone.
@@ -44,11 +45,11 @@ class BatchSize:
 
     @property
     def tokens_kept(self) -> int:
-        """How many tokens of earlier batches' prefills there is room for."""
+        """Returns how many tokens of earlier batches' prefills there is room for."""
         return self.rows * _ROW_TOKENS
 
     def parts(self, items: Sequence[S]) -> Iterator[Sequence[S]]:
-        """Each is cut when it is asked for, so it has the size of that moment."""
+        """Yields the items in batches. Each is cut when it is asked for, so it has the size of that moment."""
         start = 0
         while part := items[start : start + self.rows]:
             start += len(part)
@@ -57,7 +58,7 @@ class BatchSize:
     def map(
         self, work: Callable[[Sequence[S]], Sequence[T]], items: Sequence[S], release: Callable[[], object] = tuple
     ) -> list[T]:
-        """One result for each item. When memory runs out, `release` is called and that batch is redone in halves."""
+        """Returns a result for each item. When memory runs out, it calls `release` and redoes that batch in halves."""
         results: list[T] = []
         while part := items[len(results) : len(results) + self.rows]:
             try:
@@ -72,7 +73,7 @@ class BatchSize:
 
 
 def free_bytes(device: torch.device) -> int:
-    """With what torch has reserved and does not use. It is 0 for a device that cannot say."""
+    """Counts free memory, with what torch has reserved and does not use. It is 0 for a device that cannot say."""
     if device.type == "mps":
         return torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory()
     if not hasattr(kind := getattr(torch, device.type, None), "mem_get_info") or kind is None:

@@ -14,7 +14,7 @@ def has(feature: str) -> bool:
 
 
 def has_bfloat16() -> bool:
-    """In hardware, and not hidden from oneDNN. Other CPUs emulate it, more slowly than they run float32."""
+    """Tells whether oneDNN may use bfloat16 in hardware. Other CPUs emulate it, more slowly than they run float32."""
     allowed = os.environ.get("ONEDNN_MAX_CPU_ISA") or "ALL"
     return has("avx512_bf16") and bool(re.search("ALL|DEFAULT|BF16|FP16|AMX|AVX10", allowed.upper()))
 

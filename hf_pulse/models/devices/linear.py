@@ -27,7 +27,7 @@ class OneDnnLinear(nn.Linear):
 
 
 class Int8Linear(nn.Module):
-    """Weights and inputs in eight bits, with a scale for each row, so that no token depends on its batch.
+    """Multiplies in eight bits, with a scale for each row, so that no token depends on its batch.
 
     A few channels of a transformer are far larger than the rest, which would be rounded to nothing. So inputs and
     weights are first rotated alike, which spreads those channels out and leaves the product as it was.
@@ -58,7 +58,7 @@ def speed_up(model: nn.Module) -> None:
 
 
 def quantise(model: nn.Module) -> None:
-    """Of a model in float32. Its output layer stays, since a check is the difference of two large logits."""
+    """Turns a float32 model's large layers to int8. The output layer stays: a check is a difference of two logits."""
     for name, layer in _large_layers(model):
         if layer.in_features % _BLOCK == 0 and not name.endswith("lm_head"):
             model.set_submodule(name, Int8Linear(layer))
@@ -70,7 +70,7 @@ def _large_layers(model: nn.Module) -> list[tuple[str, nn.Linear]]:
 
 
 def _rounded(rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    """[rows, width], rotated and in int8, and the scales, [rows, 1]."""
+    """Returns the rows, [rows, width], rotated and in int8, and their scales, [rows, 1]."""
     turned = (rows.reshape(-1, _BLOCK) @ _hadamard()).view(rows.shape)
     scales = torch.maximum(turned.amax(-1, keepdim=True), -turned.amin(-1, keepdim=True)).clamp_(min=1e-20) / 127
     return turned.mul_(1 / scales).round_().to(torch.int8), scales

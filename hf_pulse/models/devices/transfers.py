@@ -7,12 +7,12 @@ import torch
 
 
 def send(values: Sequence[Any], device: torch.device, dtype: torch.dtype = torch.long) -> torch.Tensor:
-    """Without waiting for the device, as `torch.tensor(values, device=...)` would."""
+    """Makes a tensor on the device without waiting for it, as `torch.tensor(values, device=...)` would."""
     return moved(torch.tensor(values, dtype=dtype, device="cpu"), device)
 
 
 def pinned(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
-    """In memory that a GPU can copy from while the host goes on."""
+    """Returns the tensor in memory that a GPU can copy from while the host goes on."""
     if device.type != "cuda":
         return tensor
     with torch.cuda.device(device):
@@ -20,7 +20,7 @@ def pinned(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
 
 
 def moved(value: Any, device: torch.device) -> Any:
-    """A tensor, or a model's inputs with every tensor in them, on the device. The host does not wait for the copy."""
+    """Moves a tensor, or every tensor of a model's inputs, to the device. The host does not wait for the copy."""
     if isinstance(value, Mapping) and "input_ids" in value:
         return {name: moved(part, device) for name, part in value.items()}
     if isinstance(value, list | tuple):
@@ -29,7 +29,7 @@ def moved(value: Any, device: torch.device) -> Any:
 
 
 def fetch(*columns: torch.Tensor) -> list[list[list[int]]]:
-    """Several tensors of whole numbers, [rows] or [rows, n], in one read. Each comes back as [rows][n]."""
+    """Reads several tensors of whole numbers, [rows] or [rows, n], at once. Each comes back as [rows][n]."""
     blocks = [column.reshape(len(column), -1).to(columns[0].device, torch.long) for column in columns]
     joined = torch.cat(blocks, 1).cpu()
     return [block.tolist() for block in joined.split([block.shape[1] for block in blocks], 1)]

@@ -19,7 +19,7 @@ Branch = tuple[int, int]  # (row, branch of that row)
 
 class Branching(Protocol):
     def step(self, feeds: Mapping[Branch, Sequence[int]]) -> torch.Tensor:
-        """Feed tokens to some branches. Returns their next logits, [len(feeds), vocabulary]."""
+        """Feeds tokens to some branches. Returns their next logits, [len(feeds), vocabulary]."""
 
 
 def branch(stepper: Stepper, views: torch.Tensor) -> Branching:
@@ -28,12 +28,12 @@ def branch(stepper: Stepper, views: torch.Tensor) -> Branching:
     views: [batch, branches, prefix length], the bias that each branch puts on the prefix.
     """
     if is_plain(stepper.model.config):
-        return Branches(stepper, views)
+        return PackedBranches(stepper, views)
     keys = [(row, index) for row in range(len(views)) for index in range(views.shape[1])]
-    return Forks({key: stepper.row(key[0]) for key in keys}, views)
+    return SeparateBranches({key: stepper.row(key[0]) for key in keys}, views)
 
 
-class Forks:
+class SeparateBranches:
     """Each branch has a cache of its own, and a pass of its own. That is exact for any kind of layer."""
 
     def __init__(self, steppers: Mapping[Branch, Stepper], views: torch.Tensor | None = None) -> None:
@@ -50,7 +50,7 @@ class Forks:
         return stepper.step(send([tokens], stepper.mask.device), bias)
 
 
-class Branches:
+class PackedBranches:
     """The branches are packed into one sequence, so that they share the prefix's cache and each pass."""
 
     def __init__(self, stepper: Stepper, views: torch.Tensor) -> None:

@@ -32,7 +32,7 @@ def unsupported(model: PreTrainedModel, config: GenerationConfig, model_kwargs: 
 
 
 class Loop:
-    """The sequences so far, with the caller's processors, sampling, stopping criteria, padding and streamer."""
+    """Extends the sequences with the caller's processors, sampling, stopping criteria, padding and streamer."""
 
     def __init__(
         self,
@@ -62,7 +62,7 @@ class Loop:
             streamer.put(input_ids.cpu())
 
     def process(self, logits: torch.Tensor, history: torch.Tensor | None = None) -> torch.Tensor:
-        """Scores for logits [rows, vocabulary] that follow `history` (default: the sequences), not yet warped."""
+        """Returns unwarped scores for logits [rows, vocabulary] that follow `history`, or else the sequences."""
         history = self.sequences if history is None else history
         return self._processors(history, logits.to(history.device, torch.float32, copy=True))
 
@@ -73,7 +73,7 @@ class Loop:
         return torch.multinomial(scores.softmax(-1), 1)[:, 0] if self._config.do_sample else scores.argmax(-1)
 
     def append(self, tokens: torch.Tensor, scores: torch.Tensor | None) -> list[int]:
-        """Add a token to each row, and return them with padding in place of those of finished rows."""
+        """Adds a token to each row, and returns them with padding in place of those of finished rows."""
         tokens = tokens.masked_fill(send([not one for one in self.running], tokens.device, torch.bool), self._padding)
         self.sequences = torch.cat([self.sequences, tokens[:, None]], dim=1)
         if self.keeps_scores and scores is not None:
@@ -119,12 +119,12 @@ class Loop:
 
 
 def generated_rows(output: Output, prompt_length: int) -> list[list[int]]:
-    """The new tokens in each row of what `generate` returned."""
+    """Returns the new tokens in each row of what `generate` returned."""
     return getattr(output, "sequences", output)[:, prompt_length:].tolist()
 
 
 def until_end(tokens: list[int], end_tokens: Sequence[int], padding: int | None) -> list[int]:
-    """One row's tokens up to and including its first end token, or else without its padding."""
+    """Returns one row's tokens up to and including its first end token, or else without its padding."""
     end = next((step + 1 for step, token in enumerate(tokens) if token in end_tokens), None)
     if end is None:
         end = next((step for step in range(len(tokens), 0, -1) if tokens[step - 1] != padding), 1)

@@ -43,7 +43,7 @@ class Probe:
         return self.readings[-1]
 
     def mass(self, first: int = 0) -> torch.Tensor:
-        """[batch, steps, images], over the forward passes from `first` on."""
+        """Returns the mass, [batch, steps, images], over the forward passes from `first` on."""
         if any(len(reading.masses) < len(self.layers) for reading in self.readings[first:]):
             raise RuntimeError("attention could not be recorded: this model does not pass keywords to its attention")
         return torch.cat([torch.stack([*one.masses.values()]).mean(0) for one in self.readings[first:]], dim=1)
@@ -51,7 +51,7 @@ class Probe:
 
 @dataclass(eq=False)
 class Reading:
-    """One forward pass. `shift` counts the cache slots that were put before the prompt after its prefill."""
+    """Holds one forward pass's masses. `shift` counts the slots put before the prompt after its prefill."""
 
     probe: Probe
     shift: int
@@ -63,7 +63,7 @@ class Reading:
         return self.probe.images if self.rows is None else self.probe.images[self.rows]
 
     def add_layer(self, layer: int, weights: torch.Tensor, start: int) -> None:
-        """weights: [batch, heads, q, kv], on the keys from slot `start` on."""
+        """Sums a layer's weights by image. They are [batch, heads, q, kv], on the keys from slot `start` on."""
         images, start = self.images, start - self.shift
         if self.probe.heads is not None:
             weights = torch.stack([weights[:, head] for head in self.probe.heads], 1)

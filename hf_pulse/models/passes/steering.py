@@ -1,9 +1,8 @@
 """The keyword that carries one forward pass's instructions to the attention function."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import torch
 
@@ -14,7 +13,8 @@ KEYWORD = "pulse_steering"
 
 @dataclass(eq=False)
 class Steering:
-    """
+    """Tells the attention function what to do in one forward pass.
+
     length: cache slots in use once this pass has run.
     bias: [batch, 1, q, slots], added to the attention logits.
     distance: like `bias`, how far back each key lies from each query. It is given when the cache is not one
@@ -32,16 +32,16 @@ class Steering:
     branches: Sequence[tuple[int, int]] = ()
     readings: list[Reading] = field(default_factory=list)
     reached: bool = False
-    masks: dict[Any, tuple[torch.Tensor | None, torch.Tensor]] = field(default_factory=dict)
+    masks: dict[Hashable, tuple[torch.Tensor | None, torch.Tensor]] = field(default_factory=dict)
 
     def first_slot(self, keys: int) -> int:
-        """The slot of key 0: a sliding-window layer has dropped the earliest ones."""
+        """Returns the slot of key 0: a sliding-window layer has dropped the earliest ones."""
         return max(0, self.length - keys)
 
     def mask(
         self, stock: torch.Tensor | None, queries: int, key: torch.Tensor, window: int | None, groups: int
     ) -> torch.Tensor:
-        """The stock mask plus the bias, [batch, 1, 1 or groups * queries, keys]. Layers of one kind share it."""
+        """Returns the stock mask plus the bias, [batch, 1, 1 or groups * queries, keys]. Like layers share it."""
         if torch.compiler.is_compiling():
             return self._combine(stock, queries, key, window, groups)
         kind = (queries, key.shape[2], key.device, key.dtype, window, groups)
@@ -70,7 +70,7 @@ class Steering:
 
 
 def additive(mask: torch.Tensor, like: torch.Tensor) -> torch.Tensor:
-    """A boolean or additive mask as an additive one, with the dtype and device of `like`."""
+    """Returns a boolean or additive mask as an additive one, with the dtype and device of `like`."""
     mask = mask.to(like.device)
     if mask.dtype != torch.bool:
         return mask.to(like.dtype)

@@ -1,13 +1,13 @@
 """One KV cache, stepped with explicit positions."""
 
 import inspect
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
 from torch.nn.functional import pad
-from transformers import DynamicCache, PreTrainedModel
+from transformers import Cache, DynamicCache, PreTrainedModel
 
 from ..devices.transfers import send
 from ..layers import is_plain
@@ -19,7 +19,7 @@ from .steering import KEYWORD, Steering
 
 @dataclass(eq=False)
 class Stepper:
-    """A batch of sequences. Nothing is read from the model between passes, so any number can share one.
+    """Steps a batch of sequences. Nothing is read from the model between passes, so any number can share one.
 
     mask: [batch, slots], false on left padding. padded: whether there is any. positions: [batch], the next token's.
     logits: [batch, kept, vocabulary], from the latest pass.
@@ -28,21 +28,21 @@ class Stepper:
     """
 
     model: PreTrainedModel
-    cache: Any
+    cache: Cache
     mask: torch.Tensor
     padded: bool
     positions: torch.Tensor
     logits: torch.Tensor
     probes: dict[Probe, int] = field(default_factory=dict)
-    compiled: Any = None
+    compiled: Callable[..., Any] | None = None
     running: list[int] | None = None
 
     @classmethod
     @torch.no_grad()
     def prefill(
-        cls, model: PreTrainedModel, inputs: Mapping[str, Any], cache: Any = None, probe: Probe | None = None
+        cls, model: PreTrainedModel, inputs: Mapping[str, Any], cache: Cache | None = None, probe: Probe | None = None
     ) -> "Stepper":
-        """Run a left-padded prompt, given as a processor returns it or as `custom_generate` receives it."""
+        """Runs a left-padded prompt, given as a processor returns it or as `custom_generate` receives it."""
         ids = inputs["input_ids"].to(model.device)
         mask = torch.ones_like(ids) if inputs.get("attention_mask") is None else inputs["attention_mask"].to(ids.device)
         positions = prompt_positions(model, inputs, mask).to(ids.device)
@@ -61,7 +61,7 @@ class Stepper:
         return self.rows([index])
 
     def rows(self, indices: Sequence[int]) -> "Stepper":
-        """Some rows of a dynamic cache, which can be stepped without changing this. Probes are left behind."""
+        """Returns some rows of a dynamic cache, without probes. Stepping them leaves this stepper as it is."""
         fork = replace(self, cache=kv.forked(self.cache, is_plain(self.model.config)), probes={})
         if list(indices) != list(range(len(self.mask))):
             fork.logits = self.logits[send(indices, self.logits.device)]
@@ -69,7 +69,7 @@ class Stepper:
         return fork
 
     def retire(self, is_running: Sequence[bool]) -> None:
-        """Spend no more work on finished rows. `step` still takes every row, and gives those logits of zero.
+        """Spends no more work on finished rows. `step` still takes every row, and gives those logits of zero.
 
         A static cache has a fixed shape, so there all rows stay.
         """
@@ -94,7 +94,7 @@ class Stepper:
 
     @torch.no_grad()
     def step(self, tokens: torch.Tensor, bias: torch.Tensor | None = None, keep: int = 1) -> torch.Tensor:
-        """Feed tokens [batch, q] under bias [batch, 1, q, slots]. Returns the last `keep` positions' logits."""
+        """Feeds tokens [batch, q] under bias [batch, 1, q, slots]. Returns the last `keep` positions' logits."""
         if self.running is None:
             self.logits = self._forward(tokens, bias, keep)
             return self.logits
@@ -137,8 +137,8 @@ class Stepper:
         return self.mask if self.padded else None  # the model would wait for the device to find it all true
 
 
-class Abreast:
-    """Steppers whose caches cannot be joined, stepped in turn as if they were one batch."""
+class StepperGroup:
+    """Runs steppers whose caches cannot be joined in turn, as if they were one batch."""
 
     def __init__(self, steppers: Sequence[Stepper]) -> None:
         self._steppers = steppers
@@ -160,13 +160,13 @@ class Abreast:
             yield stepper, slice(start, start := start + len(stepper.logits))
 
 
-def together(steppers: Sequence[Stepper]) -> Stepper | Abreast:
-    """The rows of several dynamic caches as one batch, which takes them over. The first one's probes go on."""
+def join_steppers(steppers: Sequence[Stepper]) -> Stepper | StepperGroup:
+    """Returns the rows of several dynamic caches as one batch, which takes them over with the first one's probes."""
     first, length = steppers[0], max(stepper.length for stepper in steppers)
     if len(steppers) == 1:
         return first
     if not is_plain(first.model.config):
-        return Abreast(steppers)
+        return StepperGroup(steppers)
     return Stepper(
         first.model,
         kv.stacked([stepper.cache for stepper in steppers], length),

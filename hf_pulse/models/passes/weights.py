@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import torch
 
 
-class Variant(NamedTuple):
-    """How one layer turns queries and keys into weights.
+class AttentionVariant(NamedTuple):
+    """Says how one layer turns queries and keys into weights.
 
     softcap: the bound on a logit, before any mask or gate.
     position_bias: [batch, heads, q, kv], added to the logits.
@@ -20,8 +20,8 @@ class Variant(NamedTuple):
     sinks: torch.Tensor | None = None
 
     @classmethod
-    def of(cls, query: torch.Tensor, scaling: float | None, keywords: Mapping[str, Any]) -> "Variant":
-        """From the arguments of an attention function."""
+    def of(cls, query: torch.Tensor, scaling: float | None, keywords: Mapping[str, Any]) -> "AttentionVariant":
+        """Reads the variant from the arguments of an attention function."""
         by_head = keywords.get("s_aux")
         sinks = keywords.get("sinks") if by_head is None else by_head.view(1, -1, 1, 1)
         return cls(scaling or query.shape[-1] ** -0.5, keywords.get("softcap"), keywords.get("position_bias"), sinks)
@@ -31,7 +31,7 @@ class Variant(NamedTuple):
         return self.softcap is None and self.position_bias is None and self.sinks is None
 
     def weights(self, query: torch.Tensor, key: torch.Tensor, mask: torch.Tensor | None) -> torch.Tensor:
-        """[rows, heads, q, kv] in fp32, for the layer's first rows, last queries and first keys. `mask` is additive."""
+        """Returns [rows, heads, q, kv] in fp32, for the first rows, last queries and first keys. `mask` is additive."""
         rows, heads, queries, dim = query.shape
         folded = query.reshape(rows, key.shape[1], -1, dim).float() * self.scale  # fp16 products overflow
         logits = (folded @ key.float().transpose(-1, -2)).view(rows, heads, queries, -1)

@@ -28,7 +28,7 @@ class Frame(NamedTuple):
 
 
 def frames_of(part: Part, number: int = 1, between: tuple[float, float] = (0.0, math.inf)) -> list[Frame]:
-    """At the part's `fps`, 1 by default, thinned evenly to its `num_frames`. `number` names a video with no path.
+    """Samples at the part's `fps`, 1 by default, and thins to its `num_frames`. `number` names a video with no path.
 
     between: the first and the last time to take from a file.
     """
@@ -43,12 +43,8 @@ def frames_of(part: Part, number: int = 1, between: tuple[float, float] = (0.0, 
             video = [frame_source(path, time) for time in sample_times(path, fps) if between[0] <= time <= between[1]]
     if not len(video):
         raise ValueError("a video in the chat has no frames")
-    return [_frame(video[index], index / fps, f"video{number}") for index in _evenly(range(len(video)), most)]
-
-
-def _evenly(items: Sequence[Any], most: int) -> list[Any]:
-    """At most so many, from the first to the last."""
-    return [items[round(place)] for place in np.linspace(0, len(items) - 1, min(most, len(items)))]
+    evenly = map(round, np.linspace(0, len(video) - 1, min(most, len(video))))
+    return [_frame(video[index], index / fps, f"video{number}") for index in evenly]
 
 
 def _frame(given: Any, time: float, video: str) -> Frame:
@@ -61,7 +57,7 @@ def _frame(given: Any, time: float, video: str) -> Frame:
 
 
 def frames_together(processor: ProcessorMixin) -> int:
-    """How many frames share their tokens."""
+    """Returns how many frames share their tokens."""
     return getattr(getattr(processor, "video_processor", None), "temporal_patch_size", None) or 1
 
 
@@ -74,7 +70,7 @@ def video_keywords(processor: ProcessorMixin, rows: Sequence[Sequence[list[Frame
 
 
 def _pixels(frames: list[Frame]) -> np.ndarray:
-    images: list[Any] = []
+    images: list[Image.Image] = []
     for image in read_ahead([frame.source for frame in frames], _SHORTER_SIDE):
         if isinstance(image, ImageError):
             raise image

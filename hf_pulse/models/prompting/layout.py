@@ -5,11 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from PIL import Image
 
-from .prompts import Prompts
+from .prompts import Inputs, Prompts
 
 # Shapes that most processors tile in different ways.
 _SHAPES = ((64, 64), (1600, 800), (600, 1500))
@@ -18,7 +18,8 @@ _MARKUP = r"<[^<>\s]+>"
 
 @dataclass(frozen=True)
 class Layout:
-    """
+    """Describes the tokens of one image.
+
     marker: text that stands once in every image, outside its visual tokens.
     marks_last_run: the marker stands before an image's last run of them, as Idefics3's does, and not around them all.
     size: the visual tokens of an image, if all have as many.
@@ -35,19 +36,19 @@ class Layout:
 
 
 class _Sample(NamedTuple):
-    inputs: Any
+    inputs: Inputs
     ids: list[int]
     gaps: list[str]
 
 
 def runs_in(ids: Sequence[int], visual: Collection[int]) -> list[tuple[int, int]]:
-    """The start and end of each unbroken run of visual tokens."""
+    """Returns the start and end of each unbroken run of visual tokens."""
     flags = "".join("v" if token in visual else " " for token in ids)
     return [run.span() for run in re.finditer("v+", flags)]
 
 
 def gaps_in(prompts: Prompts, ids: Sequence[int], runs: Sequence[tuple[int, int]]) -> list[str]:
-    """The text before each run, and after the last."""
+    """Returns the text before each run, and after the last."""
     starts, ends = [0, *(end for _, end in runs)], [*(start for start, _ in runs), len(ids)]
     return [prompts.text(ids[start:end]) for start, end in zip(starts, ends, strict=True)]
 
@@ -59,7 +60,7 @@ def layout_of(prompts: Prompts, visual: frozenset[int]) -> Layout:
 
 
 def tokens_of(prompts: Prompts, visual: Collection[int], width: int, height: int) -> int:
-    """The visual tokens of an image of that size."""
+    """Returns the visual tokens of an image of that size."""
     return sum(token in visual for token in _sample(prompts, visual, (width, height)).ids)
 
 
@@ -80,8 +81,8 @@ def _learn(prompts: Prompts, visual: frozenset[int]) -> Layout:
     own = (Counter(pair.ids) - Counter(alone[0].ids)).keys() & prompts.vocabulary.special - visual
     controls = [token for token in alone[0].ids if token in own]
     size = sizes.pop() if len(sizes) == 1 else None
-    marked: list[Any] = [token for token in alone[0].ids if token in own or token in visual] or [None]
-    opening, closing = (None if token in visual else token for token in (marked[0], marked[-1]))
+    marked = [token if token in own else None for token in alone[0].ids if token in own or token in visual]
+    opening, closing = (marked[0], marked[-1]) if marked else (None, None)
     return Layout(*_marker(prompts, alone, pair, controls), size, next(counters, ""), opening, closing)
 
 

@@ -11,7 +11,7 @@ from PIL import Image
 from transformers import BatchFeature, ProcessorMixin
 
 from ...inputs.files.images import load_image
-from ...inputs.files.names import source_name
+from ...inputs.files.names import ImageSource, source_name
 from ...inputs.questions.chat import MAX_IMAGES, Chat, Part, image_part, images_in, parts_in, text_part, user_chat
 from .. import ContextError
 from .chat_videos import Frame, frames_of, frames_together, video_keywords
@@ -30,7 +30,7 @@ class Prompts:
         self.image_token = str(getattr(processor, "image_token", None) or "")
 
     def render(self, chats: Sequence[Chat], **template_kwargs: Any) -> list[str]:
-        """Each chat's prompt text, in which the user's text cannot act as a control token."""
+        """Returns each chat's prompt text, in which the user's text cannot act as a control token."""
         written = ([{**turn, "content": self._content(turn["content"])} for turn in chat] for chat in chats)
         return [self._template(chat, **template_kwargs) for chat in written]
 
@@ -53,7 +53,7 @@ class Prompts:
 
     @cached_property
     def _inline_image(self) -> str:
-        """What to write for an image if the template would move it away from its label, as LLaVA's do. Else ""."""
+        """Returns what to write for an image that the template would move from its label, as LLaVA's do, or else ""."""
         # With text on both sides, because Mistral's template reorders a turn of two parts, and no other.
         chats = (user_chat(text_part(_BEFORE), *[{"type": "image"}] * count, text_part(_HERE)) for count in (1, 2))
         one, two = map(self._template, chats)
@@ -66,13 +66,13 @@ class Prompts:
         return self.processor.apply_chat_template(chat, tokenize=False, add_generation_prompt=True, **template_kwargs)
 
     def around(self, *parts: Part, system: str = "") -> tuple[str, str]:
-        """A user turn that opens with `parts`, as the text before and after whatever is added to it."""
+        """Returns a user turn that opens with `parts`, as the text before and after whatever is added to it."""
         before, _, after = self.render([user_chat(*parts, text_part(_HERE), system=system)])[0].rpartition(_HERE)
         return before, after
 
     @cached_property
     def to_answer(self) -> str:
-        """What the template writes between a user's text and a reply whose very next token is the answer."""
+        """Returns what the template writes between a user's text and a reply whose very next token is the answer."""
         return without_thinking(self.around(image_part(None))[1])
 
     @cached_property
@@ -95,7 +95,7 @@ class Prompts:
         return self.tokenize(self.render(chats, **template_kwargs), list(map(images_in, chats)), videos)
 
     def bare(self, images: Sequence[Image.Image]) -> BatchFeature:
-        """Images side by side, in as little else as the processor takes."""
+        """Returns inputs with the images side by side, in as little else as the processor takes."""
         if not self.processor.chat_template:
             return self.tokenize([self.image_token * len(images)], [images])
         chat = user_chat(*[{"type": "image"}] * len(images), text_part("?"))
@@ -104,11 +104,11 @@ class Prompts:
     def tokenize(
         self,
         texts: Sequence[str],
-        images: Sequence[Sequence[Any]],
+        images: Sequence[Sequence[ImageSource]],
         videos: Sequence[Sequence[list[Frame]]] = (),
         **keywords: Any,
     ) -> BatchFeature:
-        """Left-padded inputs. `keywords` go to the processor."""
+        """Returns left-padded inputs. `keywords` go to the processor."""
         require_image_count(max(map(len, images)))
         if any(source is None for row in images for source in row):
             raise ValueError('an image in the chat has no source: give it an "image", "url" or "path"')
@@ -128,7 +128,7 @@ class Prompts:
         return inputs
 
     def sources(self, chat: Chat) -> list[str | None]:
-        """Of each image, and of each group of frames that the processor makes of a video, in order."""
+        """Names each image, and each group of frames that the processor makes of a video, in order."""
         group, videos, names = frames_together(self.processor), itertools.count(1), list[str | None]()
         for part in parts_in(chat, "image", "video"):
             if part["type"] == "image":
@@ -138,21 +138,21 @@ class Prompts:
         return names
 
     def tokens(self, text: str) -> list[int]:
-        """Of text that continues a prompt."""
+        """Returns the tokens of a text that continues a prompt."""
         return self.processor.tokenizer.encode(text, add_special_tokens=False)
 
     def text(self, tokens: Sequence[int]) -> str:
-        """Control tokens included."""
+        """Decodes the tokens, with their control tokens."""
         return self.processor.tokenizer.decode(tokens, clean_up_tokenization_spaces=False)
 
 
 def holds_video(inputs: Inputs) -> bool:
-    """Of inputs that were made here."""
+    """Tells whether inputs that were made here hold a video."""
     return getattr(inputs, "pictures", ()) is None
 
 
 def pictures_in(inputs: Inputs) -> list[list[Image.Image]] | None:
-    """Each row's images, if the inputs were made here and hold no video."""
+    """Returns each row's images, if the inputs were made here and hold no video."""
     pictures = getattr(inputs, "pictures", None)
     return pictures if pictures and len(pictures) == len(inputs["input_ids"]) else None
 
@@ -163,5 +163,5 @@ def require_image_count(count: int) -> None:
 
 
 def without_thinking(prompt: str) -> str:
-    """Close the thinking that a template opens, for prompts whose very next token has to be the answer."""
+    """Closes the thinking that a template opens, for prompts whose very next token has to be the answer."""
     return prompt.rstrip() + "\n" + CLOSE_THINKING if prompt.rstrip().endswith("<think>") else prompt

@@ -56,7 +56,7 @@ class Vocabulary:
             yield self._ordinary[index][1]
 
     def defuse(self, text: str) -> str:
-        """Keep text that spells a control token as text, by putting a zero-width space in it."""
+        """Keeps text that spells a control token as text, by putting a zero-width space in it."""
         return self._control_text.sub(lambda match: f"{match[0][0]}\u200b{match[0][1:]}", text)
 
     def without_controls(self, text: str) -> str:
@@ -73,7 +73,7 @@ class Vocabulary:
         return self._decode(prompt[-16:]).rstrip().endswith("<think>")
 
     def texts(self, tokens: Sequence[int]) -> list[str]:
-        """The text of each token of a reply. A character split over several tokens goes to the last of them."""
+        """Returns the text of each token of a reply. A character split over several tokens goes to the last of them."""
         texts = [""] * len(tokens)
         shown = [step for step, token in enumerate(tokens) if token not in self.special and token < len(self.pieces)]
         pending: list[int] = []
@@ -92,7 +92,7 @@ class Vocabulary:
         return tuple(token for piece, token in self._ordinary if text in piece)
 
     def _spell(self, text: str) -> tuple[int, ...]:
-        """The tokenizer's own spelling of `text` in mid-reply."""
+        """Returns the tokenizer's own spelling of `text` in mid-reply."""
         for prefix, skip in (("", 0), ("\n", len(self._anchor))):
             tokens = self._tokenizer.encode(prefix + text, add_special_tokens=False)[skip:]
             if self._decode(tokens) == text and self.special.isdisjoint(tokens):

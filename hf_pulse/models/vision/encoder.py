@@ -8,7 +8,15 @@ from typing import Any
 import numpy as np
 import torch
 from PIL import Image
-from transformers import AutoImageProcessor, AutoTokenizer, PretrainedConfig, SiglipModel
+from transformers import (
+    AutoImageProcessor,
+    AutoTokenizer,
+    BaseImageProcessor,
+    PretrainedConfig,
+    PreTrainedTokenizerBase,
+    SiglipModel,
+)
+from transformers.modeling_outputs import BaseModelOutputWithPooling
 from transformers.utils import logging
 
 from ..devices.cpu import has_bfloat16, has_int8
@@ -19,7 +27,7 @@ DEFAULT_ENCODER = "google/siglip2-base-patch16-224"
 
 
 def encoder_name() -> str | None:
-    """None if the user wants no index."""
+    """Returns the name of the index's encoder, or None if the user wants no index."""
     name = os.environ.get("HF_PULSE_ENCODER") or DEFAULT_ENCODER
     return None if name.lower() == "none" else name
 
@@ -43,7 +51,7 @@ class Encoder:
         self._length = model.config.text_config.max_position_embeddings
 
     def pixels(self, image: Image.Image) -> torch.Tensor:
-        """What `pictures` takes. Any thread can make it."""
+        """Returns what `pictures` takes. Any thread can make it."""
         return self._pixels([image], return_tensors="pt")["pixel_values"].to(self._dtype)
 
     @torch.no_grad()
@@ -52,7 +60,7 @@ class Encoder:
 
     @torch.no_grad()
     def phrases(self, texts: Sequence[str]) -> np.ndarray:
-        """In lower case and padded in full, as the encoder was trained."""
+        """Encodes the texts in lower case and padded in full, as the encoder was trained."""
         lowered = [text.lower() for text in texts]
         ids = self._tokenizer(lowered, padding="max_length", truncation=True, max_length=self._length)["input_ids"]
         return _of_length_one(self._text(torch.tensor(ids)))
@@ -67,7 +75,7 @@ def load_encoder(name: str, device: str | None, dtype: str | None) -> Encoder:
         raise ValueError(f"the index's encoder {name} could not be loaded: {cause}") from error
 
 
-def _parts(name: str, **keywords: Any) -> tuple[Any, Any, Any]:
+def _parts(name: str, **keywords: Any) -> tuple[SiglipModel, BaseImageProcessor, PreTrainedTokenizerBase]:
     if not (config := PretrainedConfig.get_config_dict(name, **keywords)[0]):
         raise OSError("it has no config")
     if config.get("model_type") != "siglip":
@@ -82,5 +90,5 @@ def _parts(name: str, **keywords: Any) -> tuple[Any, Any, Any]:
         logging.set_verbosity(verbosity)
 
 
-def _of_length_one(output: Any) -> np.ndarray:
+def _of_length_one(output: BaseModelOutputWithPooling) -> np.ndarray:
     return torch.nn.functional.normalize(output.pooler_output.float()).cpu().numpy()

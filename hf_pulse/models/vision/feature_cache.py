@@ -52,7 +52,7 @@ def scoped_cache(backend: Backend) -> ScopedCache:
 
 
 def _identity(backend: Backend) -> str:
-    """All that a result depends on, but for the image and the prompt's text."""
+    """Returns all that a result depends on, but for the image and the prompt's text."""
     model, device, vocabulary = backend.model, backend.device.type, backend.vocabulary
     is_autocast = torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device)
     mode = model.training, is_autocast and torch.get_autocast_dtype(device)
@@ -62,7 +62,7 @@ def _identity(backend: Backend) -> str:
 
 
 def with_cached_images(backend: Backend, inputs: Inputs, rows: Sequence[Sequence[Image.Image]]) -> Inputs:
-    """`inputs`, made from the images in `rows`, with features in place of pixels where that is possible."""
+    """Returns `inputs`, made from the images in `rows`, with features in place of pixels where that is possible."""
     if not can_keep_features(backend) or not any(rows) or holds_video(inputs):
         return inputs
     images = [image for row in rows for image in row]
@@ -83,7 +83,7 @@ def with_cached_images(backend: Backend, inputs: Inputs, rows: Sequence[Sequence
 def cached_features(
     backend: Backend, names: Sequence[FeatureName], prompt: Callable[[FeatureName], tuple[Inputs, int]], size: BatchSize
 ) -> dict[FeatureName, ImageFeatures]:
-    """Those that the cache lacks are encoded in batches.
+    """Returns each named image's features. Those that the cache lacks are encoded in batches.
 
     prompt: gives a row of inputs whose first image is the named one, and how many visual tokens the row has.
     """
@@ -106,13 +106,13 @@ def cached_features(
 
 
 def keep_prompt(backend: Backend, text: str, image: str, inputs: Inputs) -> None:
-    """The `inputs`, without pixels, of a text with one image, whose digest is given."""
+    """Caches the `inputs`, without pixels, of a text with one image, whose digest is given."""
     if all(map(torch.is_tensor, inputs.values())):
         scoped_cache(backend).put(_kind(backend), (image, text), dict(inputs))
 
 
 def kept_prompt(backend: Backend, text: str, image: str) -> tuple[Inputs, ImageFeatures] | None:
-    """What `keep_prompt` was given, and the image's features, so that the image need not be decoded."""
+    """Returns what `keep_prompt` was given, and the image's features, so that the image need not be decoded."""
     cache = scoped_cache(backend)
     if not can_keep_features(backend) or (inputs := cache.get(_kind(backend), (image, text))) is None:
         return None

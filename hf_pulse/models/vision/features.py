@@ -27,7 +27,7 @@ def can_keep_features(backend: Backend) -> bool:
 
 @torch.no_grad()
 def encode_images(backend: Backend, inputs: Inputs, counts: Sequence[int]) -> list[ImageFeatures]:
-    """The features of each row, which has so many visual tokens; or nothing, if they cannot be taken apart."""
+    """Returns the features of each row, which has so many visual tokens; or nothing, if they cannot be taken apart."""
     encoder = backend.model.base_model.get_image_features
     output = encoder(**{name: inputs[name] for name in inspect.signature(encoder).parameters if name in inputs})
     if not (features := _split(output, counts)):
@@ -35,8 +35,8 @@ def encode_images(backend: Backend, inputs: Inputs, counts: Sequence[int]) -> li
     return features
 
 
-def _split(output: Any, counts: Sequence[int]) -> list[ImageFeatures]:
-    """The result of `get_image_features` by image; nothing, unless it is one embedding for each visual token."""
+def _split(output: BaseModelOutputWithPooling, counts: Sequence[int]) -> list[ImageFeatures]:
+    """Splits the result of `get_image_features` by image. Returns nothing unless it has a row for each token."""
     if not _PLAIN_FIELDS.issuperset(field.name for field in dataclasses.fields(output)) or output.pooler_output is None:
         return []
     levels = [output.pooler_output, *(getattr(output, "deepstack_features", None) or ())]
@@ -53,18 +53,18 @@ def _split(output: Any, counts: Sequence[int]) -> list[ImageFeatures]:
 
 
 def token_counts(images: torch.Tensor) -> list[int]:
-    """The visual tokens of each image in an image map, row after row."""
+    """Returns the visual tokens of each image in an image map, row after row."""
     return [count for row in images for count in row.bincount()[1:].tolist()]
 
 
 def features_in(keywords: Mapping[str, Any], images: torch.Tensor) -> list[ImageFeatures]:
-    """Those that `generate` has encoded, if it has."""
+    """Returns the images that `generate` has encoded, if it has."""
     encoded = (keywords.get(FEATURES) or {}).get("image")
     return [] if encoded is None else _split(encoded, token_counts(images))
 
 
 def with_features(backend: Backend, inputs: Inputs, features: Sequence[ImageFeatures]) -> Inputs:
-    """`inputs` with encoded images in place of pixels, if they fit its visual tokens."""
+    """Returns `inputs` with encoded images in place of pixels, if they fit its visual tokens."""
     fits = features and all(features) and [len(one[0]) for one in features] == token_counts(backend.image_map(inputs))
     return replacing_pixels(backend, inputs, features) if fits else inputs
 
@@ -77,12 +77,8 @@ def replacing_pixels(backend: Backend, inputs: Inputs, features: Sequence[ImageF
     return with_encoded(inputs, {FEATURES: {"image": output}})
 
 
-def holds_features(inputs: Inputs) -> bool:
-    return FEATURES in inputs
-
-
 def with_encoded(inputs: Inputs, keywords: Mapping[str, Any]) -> Inputs:
-    """`inputs`, with the encoded images among `keywords`, if there are any, in place of pixels."""
+    """Returns `inputs`, with the encoded images among `keywords`, if there are any, in place of pixels."""
     if keywords.get(FEATURES) is None:
         return inputs
     (encoded := without_pixels(inputs))[FEATURES] = keywords[FEATURES]

@@ -10,7 +10,7 @@ REFUSALS = (ValueError, RuntimeError, ArithmeticError)  # what processors raise
 
 
 def tokenize_alone(backend: Backend, text: str, image: Image.Image, source: ImageSource) -> BatchFeature:
-    """A processor's refusal, as of a very thin image, names no file."""
+    """Tokenizes one image. A processor's refusal, as of a very thin one, is given the file's name."""
     try:
         return backend.prompts.tokenize([text], [[image]])
     except REFUSALS as error:

@@ -24,7 +24,7 @@ def processor_state(backend: Backend) -> str:
 
 
 def needed_size(backend: Backend) -> int | None:
-    """The `size` for `load_image`: the side of a square with as many pixels as the model is ever given."""
+    """Returns the `size` for `load_image`: the side of a square with as many pixels as the model is ever given."""
 
     def measure() -> int | None:
         inputs = backend.prompts.encode([user_chat(image_part(Image.new("RGB", (_PROBE, _PROBE))))])
@@ -36,7 +36,7 @@ def needed_size(backend: Backend) -> int | None:
 
 
 def glance(backend: Backend, image: Image.Image) -> Image.Image:
-    """With the detail that a check needs, where the model's tokens grow with the pixels and have no low bound."""
+    """Reduces an image to what a check needs, for a model whose tokens grow with the pixels without a low bound."""
     if image.width * image.height <= _GLANCE or needed_size(backend) is not None:
         return image
     return _within(image, int(max(image.size) * math.sqrt(_GLANCE / (image.width * image.height))))

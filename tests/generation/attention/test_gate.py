@@ -12,7 +12,7 @@ import tiny
 from hf_pulse.generation.attention.gate import Gate
 from hf_pulse.generation.focus.blind import question_tokens
 from hf_pulse.models.backend import Backend
-from hf_pulse.models.passes.branches import Branches
+from hf_pulse.models.passes.branches import PackedBranches
 from running import SHORT, SWEEP, UNEVEN, by_processor, by_strategy, prepared, row_logits
 
 both_ways = pytest.mark.parametrize("run", [by_processor, by_strategy])
@@ -126,7 +126,7 @@ def test_the_strategy_gives_the_processors_tokens_in_fewer_passes(family, config
 def test_side_by_side_blocks_are_what_each_would_be_right_after_the_prompt(name, monkeypatch):
     model, processor = tiny.shared(name)
     config, tokenizer = SWEEP.replace(side_by_side=True), processor.tokenizer
-    fed, scored, step = defaultdict(list), defaultdict(dict), Branches.step
+    fed, scored, step = defaultdict(list), defaultdict(dict), PackedBranches.step
 
     def recorded(branches, feeds):
         logits = step(branches, feeds)
@@ -135,7 +135,7 @@ def test_side_by_side_blocks_are_what_each_would_be_right_after_the_prompt(name,
             scored[branch][len(fed[branch])] = row
         return logits
 
-    monkeypatch.setattr(Branches, "step", recorded)
+    monkeypatch.setattr(PackedBranches, "step", recorded)
     _, results = by_strategy(model, processor, hf_pulse.prepare_inputs(processor, UNEVEN, config), config)
     assert sorted(fed) == [(0, 0), (1, 0), (1, 1), (1, 2)]
     for (row, branch), tokens in fed.items():

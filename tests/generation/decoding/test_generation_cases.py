@@ -12,7 +12,7 @@ import hf_pulse
 import reference
 import tiny
 from hf_pulse import PlanFocusStoppingCriteria, PulseFocus, PulseFocusConfig, PulseFocusLogitsProcessor
-from hf_pulse.models.versions import misplaces_copies
+from hf_pulse.models.versions import CACHE, misplaces_copies
 from running import SHORT, SWEEP, UNEVEN, Prefers, by_processor, by_strategy, prepared, row_logits
 
 both_ways = pytest.mark.parametrize("run", [by_processor, by_strategy])
@@ -88,6 +88,20 @@ def test_a_cut_focus_block_leaks_into_no_later_call(vlm, cut):
         (result,) = pulse.results(output)
         assert result.answer is None
         assert any("cut short" in note for note in result.notes)
+
+
+def test_a_plain_call_that_resumes_a_cut_focus_block_is_not_gated(vlm):
+    model, processor = vlm
+    inputs, keywords, logits = prepared(processor), {"output_logits": True, "return_dict_in_generate": True}, []
+    tokens = by_processor(model, processor, inputs, SWEEP)[1][0].token_ids
+    inside = reference.focus_after(processor.tokenizer, tokens).index([1]) + 3
+    for closes in (True, False):
+        pulse = PulseFocusLogitsProcessor(model, processor, inputs, SWEEP, max_new_tokens=300)
+        cut = model.generate(**inputs, logits_processor=[pulse], max_new_tokens=inside, **keywords)
+        if closes:
+            pulse.close()
+        logits += model.generate(cut.sequences, max_new_tokens=1, **{CACHE: cut[CACHE]}, **keywords).logits
+    assert torch.equal(*logits)
 
 
 def test_nothing_is_left_on_the_model():

@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 
 class Prediction(NamedTuple):
-    """The likeliest next token and its probability, and the log-probability of each token that was asked for."""
+    """Holds the likeliest next token and its probability, and the log-probability of each token that was asked for."""
 
     token: int
     chance: float
@@ -39,13 +39,13 @@ Answer = Generator[int, Prediction, T]
 
 
 def checks(backend: Backend, question: str, batch: Batch, subjects: Sequence[Subject]) -> list[float]:
-    """The logit of Yes less that of No. A mark that the model puts first, as for bold text, is passed over."""
+    """Returns the logit of Yes less that of No. A mark that comes first, as for bold text, is passed over."""
     spell = backend.vocabulary.spell
     yes, no = ({spell(one)[0] for form in (word, word.lower()) for one in (form, f" {form}")} for word in ("Yes", "No"))
     yes, no = yes - no, no - yes
 
     def verdict(first: Prediction) -> Answer[tuple[float, int | None]]:
-        """The logit, and the token that the model writes if it gives no verdict."""
+        """Returns the logit, and the token that the model writes if it gives no verdict."""
         # An untrained model, which is sure of no token, does not count as writing something else.
         if math.exp(first.score(yes | no)) < 1e-3 and first.chance > 0.5:
             latest = first
@@ -68,7 +68,7 @@ def checks(backend: Backend, question: str, batch: Batch, subjects: Sequence[Sub
 
 
 def counts(backend: Backend, question: str, batch: Batch, subjects: Sequence[Subject]) -> list[dict[int, float]]:
-    """The probability of each count. Only the likeliest first token is followed to a second digit."""
+    """Returns the probability of each count. Only the likeliest first token is followed to a second digit."""
     # A template that ends in a colon leaves a space to write, which some tokenizers join to the digit.
     vocabulary, space = backend.vocabulary, "" if backend.prompts.to_answer[-1:].isspace() else " "
     spelt, pieces = [vocabulary.spell(f"{space}{digit}") for digit in range(10)], vocabulary.pieces
@@ -95,7 +95,7 @@ def counts(backend: Backend, question: str, batch: Batch, subjects: Sequence[Sub
 
 
 def lines(backend: Backend, question: str, budget: int, batch: Batch, subjects: Sequence[Subject]) -> list[Written]:
-    """The first line of each greedy reply."""
+    """Returns the first line of each greedy reply."""
     vocabulary, ends = backend.vocabulary, backend.vocabulary.special.union(backend.end_tokens)
 
     def line(first: Prediction) -> Answer[Written]:

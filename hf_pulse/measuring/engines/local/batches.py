@@ -11,7 +11,7 @@ from ....models.backend import Backend
 from ....models.devices.transfers import moved, send
 from ....models.generating import GREEDY, generate
 from ....models.passes.kv import whole_values
-from ....models.passes.stepper import Stepper, together
+from ....models.passes.stepper import Stepper, join_steppers
 from ....models.rows import continued
 from ..protocol import Subject
 from .prompts import Opening
@@ -23,14 +23,14 @@ Steps = Generator[torch.Tensor, Mapping[int, int], None]
 
 class Batch(Protocol):
     def steps(self, text: str, subjects: Sequence[Subject], budget: int) -> Steps:
-        """Continue each subject's prompt with `text`, and then with about `budget` tokens at most."""
+        """Continues each subject's prompt with `text`, and then with about `budget` tokens at most."""
 
     def visual_tokens(self, number: int) -> torch.Tensor:
-        """[tokens, width]: the picture's attention values at half depth, centred and of length 1."""
+        """Returns, as [tokens, width], the picture's attention values at half depth, centred and of length 1."""
 
 
 class Prefill(NamedTuple):
-    """A subject's row in a stepper that is never stepped itself. `visual` is as in `Prompt`."""
+    """Holds a subject's row in a stepper that is never stepped itself. `visual` is as in `Prompt`."""
 
     stepper: Stepper
     row: int
@@ -48,7 +48,7 @@ class PrefilledBatch:
         prefills, by_stepper = [self.prefills[one] for one in subjects], defaultdict[Stepper, list[int]](list)
         for place, prefill in enumerate(prefills):
             by_stepper[prefill.stepper].append(place)
-        stepper = together([one.rows([prefills[at].row for at in places]) for one, places in by_stepper.items()])
+        stepper = join_steppers([one.rows([prefills[at].row for at in places]) for one, places in by_stepper.items()])
         order = [place for places in by_stepper.values() for place in places]
         rows = [self.tokens_after(max(one.length for one in by_stepper), text)] * len(order)
         wanted = list(range(len(order)))
@@ -74,7 +74,7 @@ class PrefilledBatch:
 
 @dataclass
 class GeneratedBatch:
-    """For a model whose prefill cannot be kept, such as one that reads images through cross-attention.
+    """Serves a model whose prefill cannot be kept, such as one that reads images through cross-attention.
 
     Each question about each subject is a stock `generate` call, which is repeated if a token is not the likeliest.
     """

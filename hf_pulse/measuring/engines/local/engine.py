@@ -74,7 +74,7 @@ class LocalEngine:
         return self._in_batches(subjects, partial(answers.lines, self.backend, question, budget))
 
     def compare(self, reference: int, numbers: Sequence[int]) -> list[float]:
-        """The mean, over the reference's visual tokens, of the best cosine with the other picture's."""
+        """Returns the mean, over the reference's visual tokens, of the best cosine with the other picture's."""
         if reference not in self._references:
             (tokens,) = self._in_batches([reference], lambda batch, _: [batch.visual_tokens(reference)])
             self._references = {reference: tokens}

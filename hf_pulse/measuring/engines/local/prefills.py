@@ -42,7 +42,7 @@ class Prefills:
         return ready
 
     def _encoded(self, prompts: Mapping[int, Prompt]) -> dict[Subject, Prompt]:
-        """With features in place of their pixels. Both go to the cache."""
+        """Returns the prompts with features in place of their pixels, and puts both in the cache."""
         names = {number: (self._digests[number], len(prompt.visual)) for number, prompt in prompts.items()}
         inputs = {names[number]: prompt.inputs for number, prompt in prompts.items()}
         features = cached_features(self._backend, list(inputs), lambda name: (inputs[name], name[1]), self._size)

@@ -22,7 +22,7 @@ from ..threads import in_parallel
 
 
 class Opening(NamedTuple):
-    """The text and the images that come before a question. `keywords` go to the processor."""
+    """Holds the text and the images that come before a question. `keywords` go to the processor."""
 
     text: str
     images: list[Image.Image]
@@ -33,7 +33,7 @@ class Opening(NamedTuple):
 
 
 class Prompt(NamedTuple):
-    """An opening as the model takes it, in one row.
+    """Holds an opening as the model takes it, in one row.
 
     visual: the places of its visual tokens, counted from the end, so that padding on the left does not move them.
     features: its encoded picture, which then stands in for the pixels. opening: None if it came from the cache.
@@ -68,7 +68,7 @@ class PromptMaker:
         return prompts
 
     def of_pictures(self, numbers: Sequence[int]) -> dict[int, Prompt]:
-        """Those that can be read. A picture whose features are in the cache is not opened."""
+        """Returns a prompt for each picture that can be read. One whose features are in the cache is not opened."""
         numbers = [number for number in numbers if number not in self._pictures.skipped]
         kept = _by_number(numbers, in_parallel(self._from_cache, numbers))
         rest = [number for number in numbers if number not in kept]
