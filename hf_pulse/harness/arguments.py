@@ -12,7 +12,7 @@ from ..methods.served import require_served
 from ..methods.table import METHODS
 from ..models.adapters import model_for, taught_config
 from ..models.backend import Backend
-from ..models.loading import describe_placement, leave_whole_on_cpu, load_model
+from ..models.loading import describe_placement, leave_whole, load_model
 from ..models.prompting.chat_videos import MOST_FRAMES
 from ..models.prompting.image_settings import IMAGE_SETTINGS, set_images
 from ..models.published import Published
@@ -91,7 +91,7 @@ class ModelArguments:
         images = {name: given[name] for name in IMAGE_SETTINGS if name in given}
         if images.get("do_image_splitting") == "auto":
             del images["do_image_splitting"]
-            leave_whole_on_cpu(backend.model, backend.processor)
+            leave_whole(backend.model, backend.processor)
         set_images(backend.processor, published.images_beside(images))
         logging.getLogger(__name__).warning("Running %s.", describe_placement(backend.model, backend.processor))
         return backend

@@ -3,11 +3,9 @@
 What stands in this file can be read without importing torch.
 """
 
+from .prompting import ContextError as ContextError
+
 DEFAULT_MODEL = "HuggingFaceTB/SmolVLM-500M-Instruct"
-
-
-class ContextError(ValueError):
-    """Says that a prompt is too long for the model."""
 
 
 def require_batch_size(size: object) -> None:

@@ -73,14 +73,13 @@ def load_for_command(
     name: str, device: str | None = None, dtype: str | None = None, adapter: Adapter = None
 ) -> tuple[PreTrainedModel, ProcessorMixin]:
     model, processor = load_model(name, device, dtype, adapter)
-    leave_whole_on_cpu(model, processor)
+    leave_whole(model, processor)
     return model, processor
 
 
-def leave_whole_on_cpu(model: PreTrainedModel, processor: ProcessorMixin) -> None:
-    """SmolVLM's 17 tiles an image would take a minute there. A taught model keeps its own setting."""
-    is_free = model.device.type == "cpu" and model not in TAUGHT_MODELS
-    if is_free and hasattr(processor.image_processor, "do_image_splitting"):
+def leave_whole(model: PreTrainedModel, processor: ProcessorMixin) -> None:
+    """Switches tiles off on every device, so that all give the same answers. A taught model keeps its own setting."""
+    if model not in TAUGHT_MODELS and hasattr(processor.image_processor, "do_image_splitting"):
         processor.image_processor.do_image_splitting = False
 
 

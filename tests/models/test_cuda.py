@@ -16,9 +16,9 @@ from running import SHORT, UNEVEN, by_processor, by_strategy
 pytestmark = pytest.mark.cuda
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def full_precision(monkeypatch):
-    """By default cuDNN rounds a convolution's float32 inputs to ten bits."""
+    """By default cuDNN rounds a convolution's float32 inputs to ten bits. `check` has to switch that off itself."""
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
 
 
@@ -29,7 +29,7 @@ def test_every_method_is_exact_on_the_device(name, device):
 
 
 @pytest.mark.parametrize("name", tiny.FAMILIES)
-def test_a_batch_on_the_device_gives_the_values_of_single_pictures_on_the_cpu(name, device):
+def test_a_batch_on_the_device_gives_the_values_of_single_pictures_on_the_cpu(name, device, full_precision):
     model, processor = tiny.build(name, "sdpa")
     plan = Plan("each", ["Red?", Check("How many?", "count", compare=">=", bound=0)], value="Name?")
     options = {"plan": plan, "config": {"focus_budget": 3, "threshold": -99.0}}

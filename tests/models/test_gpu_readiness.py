@@ -14,7 +14,8 @@ import reference
 import tiny
 from hf_pulse.models.backend import Backend
 from hf_pulse.models.generating import generate
-from hf_pulse.models.loading import pick_dtype
+from hf_pulse.models.loading import leave_whole, pick_dtype
+from hf_pulse.models.vision.resolution import close_look
 from running import QUICK, SHORT, SWEEP, UNEVEN, by_processor, by_strategy, prepared
 
 
@@ -195,6 +196,15 @@ def test_the_simulated_device_refuses_a_tensor_of_kept_logits():
     inputs = prepared(processor, config=SWEEP)
     with devices.spread(model), pytest.raises(RuntimeError, match="two devices"):
         model(**inputs, logits_to_keep=torch.tensor([0, 1]))
+
+
+@pytest.mark.parametrize(("name", "side"), [("idefics3", 1024), ("qwen3_vl", 2048)])
+def test_a_picture_has_the_same_detail_on_every_device(name, side):
+    for place in ("cpu", "meta"):
+        model, processor = tiny.build(name)
+        leave_whole(model.to(place), processor)
+        assert not getattr(processor.image_processor, "do_image_splitting", False)
+        assert close_look(Backend(model, processor), tiny.picture(0).resize((3000, 1500))).width == side
 
 
 @pytest.mark.parametrize(("native", "expected"), [(True, torch.bfloat16), (False, torch.float16)])

@@ -13,7 +13,7 @@ from ...inputs.files.images import load_image, read_ahead
 from ...inputs.files.names import ImageError, ImageSource, is_url, split_source
 from ...inputs.files.pixels import digest
 from ...storage.scoped import ScopedCache, facts
-from ..engines.protocol import Excerpt, Subject
+from .excerpt import Excerpt, Subject
 
 FILES = facts("files")
 _AT_ONCE, _MOST_NAMED = 2000, 5

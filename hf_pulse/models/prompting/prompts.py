@@ -13,7 +13,7 @@ from transformers import BatchFeature, ProcessorMixin
 from ...inputs.files.images import load_image
 from ...inputs.files.names import ImageSource, source_name
 from ...inputs.questions.chat import MAX_IMAGES, Chat, Part, image_part, images_in, parts_in, text_part, user_chat
-from .. import ContextError
+from . import ContextError
 from .chat_videos import Frame, frames_of, frames_together, video_keywords
 from .vocabulary import CLOSE_THINKING, vocabulary_of
 
