@@ -13,8 +13,8 @@ import hf_pulse
 import reference
 import tiny
 from hf_pulse.models.backend import Backend
-from hf_pulse.models.generating import generate
 from hf_pulse.models.loading import leave_whole, pick_dtype
+from hf_pulse.models.passes.generating import generate
 from hf_pulse.models.vision.resolution import close_look
 from running import QUICK, SHORT, SWEEP, UNEVEN, by_processor, by_strategy, prepared
 

@@ -14,7 +14,7 @@ from ...inputs.questions.chat import Chat, image_part, images_in, replace_images
 from ...inputs.questions.question import Question
 from ...models import ContextError
 from ...models.backend import Backend
-from ...models.generating import generate
+from ...models.passes.generating import generate
 from ...models.passes.loop import Output
 from ...models.prompting.prompts import Inputs, require_image_count
 from ...models.vision.feature_cache import with_cached_images

@@ -8,7 +8,7 @@ from ...inputs.files.pixels import digest
 from ...inputs.questions.chat import image_part, text_part, user_chat
 from ...models.backend import Backend
 from ...models.devices.batch_size import BatchSize
-from ...models.generating import GREEDY, generate
+from ...models.passes.generating import GREEDY, generate
 from ...models.passes.loop import generated_rows
 from ...models.prompting.prompts import without_thinking
 from ...models.vision.feature_cache import scoped_cache, with_cached_images

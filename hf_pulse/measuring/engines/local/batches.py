@@ -9,7 +9,7 @@ import torch
 
 from ....models.backend import Backend
 from ....models.devices.transfers import moved, send
-from ....models.generating import GREEDY, generate
+from ....models.passes.generating import GREEDY, generate
 from ....models.passes.kv import whole_values
 from ....models.passes.stepper import Stepper, join_steppers
 from ....models.rows import continued

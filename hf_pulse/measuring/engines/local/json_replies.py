@@ -14,7 +14,7 @@ from ....inputs.questions.chat import Part, image_part, images_in, text_part, us
 from ....models.backend import Backend
 from ....models.devices.batch_size import BatchSize
 from ....models.devices.transfers import moved, send
-from ....models.generating import GREEDY, generate
+from ....models.passes.generating import GREEDY, generate
 from ....models.prompting.prompts import Inputs, without_thinking
 from ....models.rows import joined, padded_together
 from ....models.vision.refusals import REFUSALS

@@ -5,11 +5,11 @@ from typing import Any
 import torch
 from transformers import GenerationConfig, LogitsProcessorList, PreTrainedModel, StoppingCriteriaList
 
-from .backend import Backend
-from .passes.loop import Loop, Output, unsupported
-from .passes.stepper import Stepper
-from .prompting.prompts import Inputs
-from .versions import cache_in
+from ..backend import Backend
+from ..prompting.prompts import Inputs
+from ..versions import cache_in
+from .loop import Loop, Output, unsupported
+from .stepper import Stepper
 
 # One likeliest reply, whatever the checkpoint's own settings.
 GREEDY = {"do_sample": False, "num_beams": 1, "num_return_sequences": 1, "return_dict_in_generate": False}
