@@ -32,7 +32,7 @@ _MOST_BLOCKS = 20
 
 
 def table_among(sources: object) -> Path | None:
-    """The source that is a saved table, if there is one."""
+    """Returns the source that is a saved table, if there is one."""
     given = sources if isinstance(sources, list | tuple) else [sources]
     tables = [name for name in map(source_name, given) if name and name.lower().endswith((".csv", ".tsv"))]
     if tables and given[1:]:

@@ -110,7 +110,7 @@ def _update(arguments: argparse.Namespace, kept: KeptTable, columns: Sequence[Co
 
 
 def table_from(path: Path, arguments: argparse.Namespace) -> TableSource:
-    """A saved table as the source of `ask` or `query`."""
+    """Returns a saved table as the source of `ask` or `query`."""
     if arguments.csv and Path(arguments.csv).resolve() == path.resolve():
         raise ValueError(f"will not overwrite {path}, which is the source: name another file")
     pulse = cache(lambda: pulse_from(arguments))
@@ -130,10 +130,8 @@ def _stream(arguments: argparse.Namespace, columns: Sequence[Column]) -> Iterabl
 
 
 def _print(line: str) -> None:
-    """Above the progress bar. A name or a reply cannot steer the terminal, or fail in its encoding."""
-    shown = on_one_line(line) if sys.stdout.isatty() else safely(line)
-    encoding = sys.stdout.encoding or "utf-8"
-    tqdm.write(shown.encode(encoding, ERRORS).decode(encoding), file=sys.stdout)
+    """Prints above the progress bar. A name or a reply cannot steer the terminal."""
+    tqdm.write(on_one_line(line) if sys.stdout.isatty() else safely(line), file=sys.stdout)
     sys.stdout.flush()
 
 

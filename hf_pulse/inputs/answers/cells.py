@@ -7,7 +7,8 @@ ABSENT = "it has no such value"  # the note of a cell whose file was read, and d
 
 @dataclass(frozen=True)
 class Cell:
-    """
+    """Holds one value.
+
     image: the number of the picture or page that it came from.
     column: the column's name, or the check's question.
     value: a number, a text, an ISO date, or true or false. None if it could not be read.

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
 @dataclass
 class Result:
-    """
+    """Holds an answer and what it rests on.
+
     text: everything generated.
     answer: the answer, or None when there is none; with choices, the letter.
     blocks: the plan, focus, summary and answer blocks in `text`.
@@ -66,7 +67,7 @@ class Result:
     tokens_written: int = field(default=0, repr=False)
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain data that `json.dumps` takes. The trace is left out, and so are scores that are not finite."""
+        """Returns plain data that `json.dumps` takes. The trace is left out, and so are scores that are not finite."""
         data = dataclasses.asdict(dataclasses.replace(self, trace=None))
         del data["trace"]
         if self.scores is not None:

@@ -20,7 +20,7 @@ _AT_ONCE = 8
 
 
 class Downloads:
-    """What one run has fetched, kept in a temporary file. A failure is kept too, so that it is waited for once."""
+    """Keeps what one run has fetched in a temporary file. A failure is kept too, so that it is waited for once."""
 
     def __init__(self) -> None:
         self._lock, self._fetching = threading.Lock(), dict[str, threading.Lock]()

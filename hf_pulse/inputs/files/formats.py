@@ -23,7 +23,7 @@ _NATIVE = {"F;32BF": "F;32NF", "I;16BS": "I;16NS", "I;32BS": "I;32NS"}
 
 @functools.cache
 def _add_heif() -> None:
-    """On first use, because importing this package leaves Pillow as it is."""
+    """This waits for the first use, because importing this package must leave Pillow as it is."""
     import pillow_heif
 
     pillow_heif.register_heif_opener()
@@ -50,7 +50,7 @@ def is_pdf(file: BinaryIO) -> bool:
 
 
 def open_picture(file: BinaryIO) -> Image.Image:
-    """No pixels are decoded. Pillow's limits are global, so they are gone round and not changed."""
+    """Opens a picture without decoding it. Pillow's limits are global, so they are avoided and not changed."""
     import pillow_heif
 
     _add_heif()

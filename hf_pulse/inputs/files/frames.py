@@ -41,7 +41,7 @@ def times_within(duration: float, fps: float) -> list[float]:
 
 
 class AnimatedClip:
-    """An open GIF, WebP or PNG, read as a `Clip` is."""
+    """Reads a GIF, WebP or PNG as `Clip` reads a video."""
 
     def __init__(self, path: str) -> None:
         with open_file(path) as file:
@@ -50,7 +50,7 @@ class AnimatedClip:
 
 
 class Clip:
-    """An open video. Recordings that were joined end to end follow each other, whatever their own clocks say."""
+    """Reads a video. Recordings that were joined end to end follow each other, whatever their own clocks say."""
 
     def __init__(self, path: str) -> None:
         self.path, self._opener = path, functools.partial(open_file, path)
@@ -68,7 +68,7 @@ class Clip:
         return self._starts[-1] if self._stretches else self._recording.duration()
 
     def frame_at(self, time: float) -> Image.Image:
-        """What a player shows at that time."""
+        """Returns what a player shows at that time."""
         if not self._stretches:
             return self._recording.frame_at(time)
         if time > self.duration():
@@ -81,7 +81,7 @@ class Clip:
 
 
 def _joined(path: str, kind: str) -> tuple[list[Stretch], list[float]]:
-    """The recordings in a format that can be joined, and the time at which each starts and the last one ends."""
+    """Returns the recordings in a format that can be joined, and the times at which they start and the last ends."""
     if kind not in JOINABLE:
         return [], []
     if is_url(path):
@@ -92,7 +92,7 @@ def _joined(path: str, kind: str) -> tuple[list[Stretch], list[float]]:
 
 @functools.lru_cache(1024)
 def _scanned(path: str, kind: str, version: tuple[int, ...]) -> tuple[list[Stretch], list[float]]:
-    """Kept for each version of a file, because all of it is read."""
+    """The result is kept for each version of a file, because all of the file is read."""
     durations, opener = {}, functools.partial(open_file, path)
     with opener() as file:
         for stretch in stretches(file, kind):

@@ -21,7 +21,7 @@ _FEWEST_AHEAD, _MOST_AHEAD = 4, 16
 
 
 def usable_cores() -> int:
-    """Those that this process may run on, which a job scheduler can limit."""
+    """Counts the cores that this process may run on, which a job scheduler can limit."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -37,7 +37,7 @@ def load_image(source: ImageSource, size: int | None = None) -> Image.Image:
 
 
 def read_ahead(sources: Iterable[ImageSource], size: int | None = None) -> Generator[Image.Image | ImageError]:
-    """What `load_image` gives or raises for each source, in order, with the next few decoded in threads."""
+    """Yields what `load_image` gives or raises for each source, in order, with the next few decoded in threads."""
     reader, coming = _Reader(size), deque[Future[Image.Image | ImageError]]()
     workers = min(usable_cores(), _MOST_AHEAD)
     in_turn, at_once = ThreadPoolExecutor(1), ThreadPoolExecutor(workers)
@@ -61,8 +61,6 @@ def _is_frame(path: str, page: int | None, time: float | None) -> bool:
 
 
 class _Reader:
-    """Keeps the last video open for its next frame."""
-
     def __init__(self, size: int | None) -> None:
         if size is not None and size < 1:
             raise ValueError(f"size must be at least 1, got {size!r}")

@@ -44,7 +44,7 @@ _TWICE, _LIVE = "already listed", "Live Photo video"
 
 
 class Listing(list[ImageSource]):
-    """Sources of one picture each. `notes` says what was skipped or copied, and how videos were sampled."""
+    """Holds sources of one picture each. `notes` says what was skipped or copied, and how videos were sampled."""
 
     def __init__(self, sources: Iterable[ImageSource] = (), notes: Iterable[str] = ()) -> None:
         super().__init__(sources)
@@ -70,14 +70,14 @@ list_with_unreadable = functools.partial(list_images, lenient=True)
 
 
 def list_within(downloads: Downloads, sources: Iterable[ImageSource]) -> Listing:
-    """As `list_images`, for a run of many questions: its URLs are fetched once for all of them, and afresh."""
+    """Lists the images of one question in a run of many, which fetches each URL once for all of them."""
     if not isinstance(sources, Listing):
         return _Lister(1.0, downloads, by_position=True).listing(sources)
     return Listing((Url.within(downloads, one) if isinstance(one, Url) else one for one in sources), sources.notes)
 
 
 def is_image_name(text: str) -> bool:
-    """By its ending alone."""
+    """Tells by its suffix alone whether a name is that of a picture, a document or a video."""
     return _is_read(suffix_of(split_source(text)[0].partition("?")[0]))
 
 
@@ -86,7 +86,7 @@ def _is_read(suffix: str) -> bool:
 
 
 def _suffix_by_content(path: str) -> str:
-    """For a name that does not say what it is, such as the URL of a paper or of a download script."""
+    """Guesses the suffix of a name that has no telling one, such as the URL of a paper or of a download script."""
     if not is_url(path) and not os.path.isfile(os.path.expanduser(path)):  # a pipe can be read only once
         return ""
     with contextlib.suppress(ImageError), naming_failures(path), open_file(path) as file:  # reading it will say why
@@ -160,7 +160,7 @@ class _Lister:
         return File.at(path, [frame_source(path, 0) if suffix_of(path) in VIDEO_SUFFIXES else source])
 
     def _opened(self, path: str, source: ImageSource) -> File:
-        """With its pages or frames, or with `source` if it is one picture."""
+        """Returns the file with its pages or frames, or with `source` if it is one picture."""
         suffix, pages = suffix_of(path) if _is_read(suffix_of(path)) else _suffix_by_content(path), 0
         if suffix in VIDEO_SUFFIXES:
             with naming_failures(path, "video"):
@@ -198,7 +198,7 @@ class _Lister:
         return kept
 
     def _files_under(self, root: Path) -> Iterator[tuple[str, bool]]:
-        """Each path, and whether it is a link.
+        """Yields each path, and whether it is a link.
 
         Each folder is read once. Links wait until last, so that a folder goes by its own name if it has one here.
         """

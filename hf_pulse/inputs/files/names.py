@@ -20,11 +20,11 @@ _PART = re.compile(r"#(?:page=([0-9]+)|t=([0-9]+(?:\.[0-9]+)?))\Z")
 
 
 class ImageError(ValueError):
-    """An image that is missing, unreadable or too large."""
+    """Is raised for an image that is missing, unreadable or too large."""
 
 
 class Url(str):
-    """A URL that carries its run's downloads wherever it is passed, so that they last as long as the run."""
+    """Carries its run's downloads wherever the URL is passed, so that they last as long as the run."""
 
     downloads: "Downloads"
 
@@ -43,7 +43,7 @@ def is_url(source: object) -> bool:
 
 
 def split_source(source: str | os.PathLike[str]) -> tuple[str, int | None, float | None]:
-    """(the file's path or URL, the page from 1 or None, the time in seconds or None)."""
+    """Returns the file's path or URL, the page from 1 or None, and the time in seconds or None."""
     name = os.fspath(source)
     part = _PART.search(name)
     if part is None or os.path.lexists(os.path.expanduser(name)):
@@ -74,7 +74,7 @@ def suffix_of(path: str) -> str:
 
 
 def on_disk(path: str) -> str:
-    """The path as it is stored. Apple devices store "ä" as "a" and a mark, where a keyboard types one letter."""
+    """Returns the path as it is stored. Apple devices store "ä" as "a" and a mark, and a keyboard types one letter."""
     if path.isascii() or os.path.lexists(os.path.expanduser(path)):
         return path
     folder, name = os.path.split(path)
@@ -88,7 +88,7 @@ def on_disk(path: str) -> str:
 
 
 def open_file(path: str) -> io.BytesIO | io.BufferedReader:
-    """The bytes at a path or a URL."""
+    """Returns the bytes at a path or a URL."""
     if not is_url(path):
         return open(os.path.expanduser(on_disk(path)), "rb")
     from .downloads import download
@@ -123,5 +123,5 @@ def describe(source: ImageSource) -> str:
 
 
 def source_name(source: object) -> str | None:
-    """The path or URL, or None for an image that is given by its content."""
+    """Returns the path or URL, or None for an image that is given by its content."""
     return str(source) if isinstance(source, str | os.PathLike) and not str(source).startswith("data:") else None

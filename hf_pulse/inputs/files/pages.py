@@ -25,7 +25,7 @@ def count_pdf_pages(file: BinaryIO) -> int:
 
 
 def pdf_page(file: BinaryIO, number: int, size: int | None) -> tuple[Image.Image, int]:
-    """The page, and how many there are. It is drawn at `DPI`, finer if it is small, and coarser if it is a poster."""
+    """Returns the page, and how many there are. A small one is drawn finer than `DPI`, and a poster coarser."""
     with opened_pdf(file, number) as document:
         page = document[number - 1]
         width, height = page.get_size()
@@ -37,7 +37,7 @@ def pdf_page(file: BinaryIO, number: int, size: int | None) -> tuple[Image.Image
 
 @contextlib.contextmanager
 def opened_pdf(file: BinaryIO, page: int | None = None) -> Iterator["PdfDocument"]:
-    """The document, for this thread alone. page: the one that will be read."""
+    """Gives the document to this thread alone. `page` is the one that will be read."""
     import pypdfium2
 
     with _PDFIUM:
@@ -59,7 +59,7 @@ def count_tiff_pages(image: Image.Image) -> int:
 
 
 def tiff_page(image: Image.Image, number: int, counts: bool) -> tuple[Image.Image, int]:
-    """The image turned to that page, and how many pages it has if it `counts` them, which is slow."""
+    """Returns the image turned to that page, and how many pages it has if it `counts` them, which is slow."""
     count = count_tiff_pages(image) if counts else 0
     if number < 1 or next(itertools.islice(_tiff_pages(image), number - 1, None), None) is None:
         raise ValueError(f"its pages are 1 to {count_tiff_pages(image)}")

@@ -16,6 +16,6 @@ _FILES = {
 
 
 def photographs() -> dict[str, str]:
-    """Each photograph's path, by what it shows."""
+    """Returns each photograph's path, by what it shows."""
     folder = Path(require("skimage", "demo").__path__[0], "data")
     return {subject: str(folder / name) for subject, name in _FILES.items()}

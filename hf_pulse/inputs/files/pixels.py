@@ -20,7 +20,7 @@ _LEAST_STRETCH, _MOST_STRETCH = 1.02, 4.5  # a fax's is 1.04, 1.92, 2.08 or 4.16
 
 
 def as_shown(image: Image.Image, size: int | None, is_own: bool = False) -> Image.Image:
-    """A new, upright RGB image, reduced by a whole factor that leaves at least `size` pixels on its shorter side.
+    """Returns a new, upright RGB image, reduced by a whole factor that leaves its shorter side at least `size`.
 
     is_own: it was opened here. So it may be decoded at a smaller size, and its colour profile is applied, whereas a
     caller's image keeps its values as it would in transformers.
@@ -70,7 +70,7 @@ def _orientation(image: Image.Image) -> int:
 
 
 def _pixel_aspect(image: Image.Image) -> float:
-    """The width of an upright pixel over its height. Outside scans and faxes, viewers take it for 1."""
+    """Returns the width of an upright pixel over its height. Outside scans and faxes, viewers take it for 1."""
     with contextlib.suppress(KeyError, TypeError, ValueError, ZeroDivisionError):
         if (tags := getattr(image, "tag_v2", None)) is not None:
             aspect = float(tags[_TAG.YResolution]) / float(tags[_TAG.XResolution])
@@ -88,7 +88,7 @@ def _in_srgb(image: Image.Image, profile: object) -> Image.Image:
 
 @functools.lru_cache(16)
 def _to_srgb(profile: bytes, mode: str) -> Any:
-    """None for a profile that is sRGB already, is damaged, or describes another mode."""
+    """Returns None for a profile that is sRGB already, is damaged, or describes another mode."""
     with contextlib.suppress(Exception):
         from PIL import ImageCms
 

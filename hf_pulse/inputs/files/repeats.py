@@ -19,7 +19,7 @@ _SETS_NAMED, _COPIES_NAMED, _SECONDS_FOR_COPIES = 10, 4, 3.0
 
 
 class File(NamedTuple):
-    """path: empty for an image in memory. identity: alike for all names of a file. seconds: of a whole video."""
+    """`path` is empty for an image in memory. All names of a file have one `identity`. A video has `seconds`."""
 
     path: str
     sources: Sequence[ImageSource]

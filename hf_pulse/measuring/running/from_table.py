@@ -135,7 +135,7 @@ class TableEvidence(Evidence):
 
 
 def _cells_for(check: Check, table: Table, columns: Sequence[Column], is_about_text: bool) -> list[Cell] | None:
-    """From the column that the check asks for, or else from a shop or a category that is its subject."""
+    """Takes the column that the check asks for, or else a shop or a category that is the check's subject."""
     words = _words(check.words or check.question)
     typed = [one for one in columns if _family(check_for(one).kind) == _family(check.kind)]
     named = [

@@ -27,7 +27,7 @@ def table_rows(
     config: Options,
     progress: bool = False,
 ) -> Iterator[tuple[Unit, list[Cell]]]:
-    """Each file's, page's or item's cells, as soon as they are known. An unreadable file's are empty, and say why."""
+    """Yields the cells of each file, page or item as soon as they are known. Those of a bad file say why."""
     of_items = {
         name: named
         for name, column in columns.items()

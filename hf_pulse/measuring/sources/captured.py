@@ -14,7 +14,7 @@ _UNSET_UNTIL = 1970  # a recorder with no clock writes its format's epoch, which
 
 
 def capture_time(source: ImageSource) -> datetime | None:
-    """The local time, with no zone, so that any two compare. None if it is not recorded or cannot be read.
+    """Returns the local time, with no zone, so that any two compare. None if it is not recorded or cannot be read.
 
     Only headers are read. A page or a frame has its file's time.
     """

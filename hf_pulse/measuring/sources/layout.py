@@ -22,7 +22,7 @@ _RUNNING_ON = 0.4  # the share of a paragraph's lines that begin in the middle o
 
 
 class Piece(NamedTuple):
-    """Words that stand together.
+    """Holds words that stand together.
 
     corners: clockwise from the text's own top left, each as x + yj, with y downwards. Any unit will do.
     """
@@ -32,7 +32,6 @@ class Piece(NamedTuple):
 
     @property
     def along(self) -> complex:
-        """From where the text begins to where it ends."""
         return self.corners[1] - self.corners[0]
 
     def box(self, size: complex) -> Box:
@@ -43,7 +42,7 @@ class Piece(NamedTuple):
 
 @dataclass(eq=False)
 class _Level:
-    """A piece on the page after it was turned upright. `column` has the piece's side of each gutter beside it."""
+    """Holds a piece on the upright page. `column` has the piece's side of each gutter beside it."""
 
     piece: Piece
     left: float
@@ -54,7 +53,7 @@ class _Level:
 
 
 def lines_of(pieces: Sequence[Piece], size: complex) -> list[Line]:
-    """The lines of a page whose far corner is `size`. Two spaces part the pieces of a line.
+    """Returns the lines of a page whose far corner is `size`. Two spaces part the pieces of a line.
 
     Pieces come in the order in which they were written, which is kept where their places suggest no other.
     """
@@ -65,7 +64,7 @@ def lines_of(pieces: Sequence[Piece], size: complex) -> list[Line]:
 
 
 def halves_of(pieces: Sequence[Piece]) -> Iterator[tuple[list[Piece], list[Piece]]]:
-    """Each way to cut the page in two along an empty band, as between receipts that were scanned together."""
+    """Yields each way to cut the page in two along an empty band, as between receipts that were scanned together."""
     for level in _by_direction(pieces):
         height = statistics.median(one.height for one in level)
         cuts = [{one.piece for one in level if one.left < gap} for gap in _gaps(map(_widths, level), height)]
@@ -117,7 +116,7 @@ def _heights(one: _Level) -> tuple[float, float]:
 
 
 def _gaps(spans: Iterable[tuple[float, float]], least: float) -> list[float]:
-    """The middle of each stretch that no span covers, and that is longer than `least`."""
+    """Returns the middle of each stretch that no span covers, and that is longer than `least`."""
     starts, ends = zip(*sorted(spans), strict=True)
     reached = itertools.accumulate(ends, max)
     return [(end + start) / 2 for end, start in zip(reached, starts[1:], strict=False) if start - end > least]
@@ -147,7 +146,7 @@ def _in_columns(pieces: list[_Level]) -> list[_Level]:
 
 
 def _paragraphs(pieces: Sequence[_Level]) -> list[list[_Level]]:
-    """Stacks of lines that are about as wide as each other, and whose sentences run on from one to the next."""
+    """Returns stacks of lines that are about as wide as each other, and whose sentences run on from one to the next."""
     stacks: list[list[_Level]] = []
     near: list[list[_Level]] = []
     for one in sorted((one for one in pieces if not _is_figure(one.piece.text)), key=lambda one: one.middle):
@@ -202,7 +201,7 @@ def _in_rows(pieces: Sequence[_Level]) -> list[list[_Level]]:
 
 
 def _wrapped(runs: Sequence[list[_Level]]) -> dict[_Level, bool]:
-    """The lines of each text that was written in one go, and whether each may share a row with other text.
+    """Returns the lines of each text that was written in one go, and whether each may share a row with other text.
 
     A cell of a table may. A paragraph that stands beside a chart may not, lest the two be mixed.
     """

@@ -16,7 +16,7 @@ class Line(NamedTuple):
 
 
 def has_unread_print(lines: Iterable[Line]) -> bool:
-    """Whether the lines lack much of what the page says, so that a model has to see the picture."""
+    """Tells whether the lines lack much of what the page says, so that a model has to see the picture."""
     return any(UNREAD in line.text for line in lines)
 
 

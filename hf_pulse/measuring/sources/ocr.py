@@ -28,7 +28,7 @@ _LOADING = threading.Lock()
 
 
 class Recognised(NamedTuple):
-    """corners: x and y in pixels, clockwise from the text's own top left. `text` is empty if none could be read."""
+    """`corners` are pixels, clockwise from the text's own top left. `text` is empty if none could be read."""
 
     text: str
     score: float
@@ -36,12 +36,12 @@ class Recognised(NamedTuple):
 
 
 def ocr_version() -> str:
-    """Empty where OCR is not installed."""
+    """Returns "" where OCR is not installed."""
     return f"{importlib.metadata.version('rapidocr')} {_REVISION}" if importlib.util.find_spec("rapidocr") else ""
 
 
 def recognise(image: Image.Image) -> list[Recognised]:
-    """The pieces of text in an RGB picture, which may be skewed, on its side or upside down."""
+    """Returns the pieces of text in an RGB picture, which may be skewed, on its side or upside down."""
     if max(image.size) < _LEAST_SIDE or max(image.size) > _MOST_STRETCH * min(image.size):
         return []
     if importlib.util.find_spec("rapidocr") is None:
@@ -63,7 +63,7 @@ def recognise(image: Image.Image) -> list[Recognised]:
 
 
 def read_line(image: Image.Image) -> tuple[str, float]:
-    """The text of a picture of one upright line, and its score."""
+    """Returns the text of a picture of one upright line, and its score."""
     found = _run(image, "rec")
     return found.txts[0].strip(), round(float(found.scores[0]), 3)
 
@@ -76,7 +76,7 @@ def _run(image: Image.Image, step: str) -> Any:
 
 @functools.cache
 def _engine(step: str) -> "RapidOCR":
-    """One for "det", which finds lines, and one for "rec", which reads them. Threads can share them."""
+    """There is one for "det", which finds lines, and one for "rec", which reads them. Threads can share them."""
     from rapidocr import RapidOCR
 
     return RapidOCR(
@@ -96,7 +96,7 @@ def _within(image: Image.Image, pixels: int) -> Image.Image:
 
 
 def _find(image: Image.Image, pixels: int = _FOUND_AT) -> np.ndarray:
-    """The corners of each piece, [pieces, 4, 2]. Small print is looked for again with more pixels."""
+    """Returns the corners of each piece, [pieces, 4, 2]. Small print is looked for again with more pixels."""
     small = _within(image, pixels)
     if (boxes := getattr(_run(small, "det"), "boxes", None)) is None:
         return np.empty((0, 4, 2))

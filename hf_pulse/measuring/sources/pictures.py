@@ -43,7 +43,7 @@ class Pictures:
         self.skipped: dict[int, str] = {}
 
     def unknown(self, numbers: Sequence[int]) -> list[int]:
-        """Those that have to be decoded to be known. The others' digests are looked up."""
+        """Returns the images that have to be decoded to be known. The others' digests are looked up."""
         self.look_up([number for number in numbers if number not in self._stamps])
         return [number for number in numbers if number not in self.digests and number not in self.skipped]
 
@@ -52,7 +52,7 @@ class Pictures:
             self._recognise(numbers[start : start + _AT_ONCE])
 
     def read(self, numbers: Sequence[int]) -> Iterator[Image.Image | None]:
-        """Each image in turn, decoded ahead and no larger than the model needs; None for one that is skipped."""
+        """Yields each image, decoded ahead and no larger than the model needs, or None for one that is skipped."""
         if not numbers:
             return
         with closing(read_ahead((self._sources[one] for one in numbers), self._size())) as images:
@@ -68,7 +68,6 @@ class Pictures:
         self.digests[number] = pixels
 
     def load(self, number: int) -> Image.Image:
-        """In full detail."""
         return load_image(self._sources[number])
 
     def digest(self, number: int) -> str:
@@ -81,7 +80,7 @@ class Pictures:
         return self.digests[number]
 
     def content(self, subject: Subject) -> Hashable:
-        """What the model is shown of a subject, as part of a cache's key."""
+        """Returns what the model is shown of a subject, as part of a cache's key."""
         if not isinstance(subject, Excerpt):
             return self.digest(subject)
         return subject.text, subject.number and self.digest(subject.number), subject.box, subject.is_close
@@ -94,7 +93,7 @@ class Pictures:
 
     @property
     def found(self) -> dict[str, Any]:
-        """What a `Result` says of the skipped ones."""
+        """Returns what a `Result` says of the skipped ones."""
         reasons = dict(sorted(self.skipped.items()))
         return {"notes": skipped_notes(reasons.values()), "skipped": list(reasons)} if reasons else {}
 
@@ -114,7 +113,7 @@ class Pictures:
 
 
 def skipped_notes(reasons: Iterable[str]) -> list[str]:
-    """One note that counts them all, if there are any."""
+    """Returns one note that counts them all, if there are any."""
     if not (reasons := list(reasons))[1:]:
         return [f"skipped {reason}" for reason in reasons]
     more = "; ..." if reasons[_MOST_NAMED:] else ""
@@ -122,7 +121,7 @@ def skipped_notes(reasons: Iterable[str]) -> list[str]:
 
 
 def file_version(source: ImageSource) -> Hashable | None:
-    """A name for the source that changes when its file does. None if there is no file, or it was only just written."""
+    """Returns a name that changes with the source's file, or None if there is none or it was only just written."""
     stamp = _stamp(place[0]) if (place := _place(source)) else None
     return (place, tuple(stamp)) if stamp and not _unsettled(stamp) else None
 
@@ -144,6 +143,6 @@ def _stamp(path: str) -> _Stamp | None:
 
 
 def _unsettled(stamp: _Stamp) -> float:
-    """The seconds until any further write is sure to change the stamp."""
+    """Returns the seconds until any further write is sure to change the stamp."""
     tick = _FINE_TICK if stamp.changed % 10**9 else _COARSE_TICK
     return min(max(stamp.changed / 1e9 + tick - time.time(), 0), tick)

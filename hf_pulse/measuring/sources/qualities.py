@@ -9,12 +9,12 @@ SIDE = 512  # every picture is judged at this size, so that a larger file is not
 
 
 def thumbnail(image: Image.Image, side: int) -> Pixels:
-    """[side, side, 3], from 0 to 1."""
+    """Returns [side, side, 3] values from 0 to 1."""
     return np.asarray(image.convert("RGB").resize((side, side), Image.Resampling.BOX), np.float32) / np.float32(255)
 
 
 def quality_of(image: Image.Image, kind: str) -> float:
-    """Its "brightness", "contrast", "sharpness", "colourfulness" or "warmth". Only the order of values has meaning."""
+    """`kind` is brightness, contrast, sharpness, colourfulness or warmth. Only the order of values has meaning."""
     pixels = np.asarray(ImageOps.contain(image.convert("RGB"), (SIDE, SIDE)), np.float32) / 255
     red, green, blue = pixels.transpose(2, 0, 1)
     grey = 0.299 * red + 0.587 * green + 0.114 * blue

@@ -24,7 +24,7 @@ _WIDEST_SPACE = 0.8  # of a line's height; a wider gap parts two cells or column
 
 
 class Word(NamedTuple):
-    """font: the same number for all words of one font. is_shown: it leaves a mark on the page."""
+    """All words of one font have the same number as their `font`. A word `is_shown` if it marks the page."""
 
     piece: Piece
     font: int | None
@@ -44,14 +44,14 @@ class Layer(NamedTuple):
 
 
 class _Foot(NamedTuple):
-    """Where a character stands on its baseline, and its height as a step upwards."""
+    """Holds where a character stands on its baseline, and its height as a step upwards."""
 
     origin: complex
     up: complex
 
 
 def read_text_layer(file: BinaryIO, number: int, looks: bool = True) -> Layer:
-    """The page's words in the order of writing, with a form's entries.
+    """Returns the page's words in the order of writing, with a form's entries.
 
     looks: the page is drawn with and without its text, to learn which words show. Those that a scanner adds do not,
     nor do those that are covered or clipped.
@@ -77,7 +77,7 @@ def joined(words: Sequence[Word]) -> list[Piece]:
 
 
 def _follows(first: Piece, second: Piece) -> bool:
-    """Either way round, since some scripts run from right to left."""
+    """The second word may stand on either side, since some scripts run from right to left."""
     apart = (sum(second.corners) - sum(first.corners)) / 4 * abs(first.along) / first.along
     height = max(abs(one.corners[3] - one.corners[0]) for one in (first, second))
     gap = abs(apart.real) - (abs(first.along) + abs(second.along)) / 2
@@ -151,7 +151,7 @@ class _PageReader:
         return "".join(text)
 
     def _foot(self, at: int) -> _Foot:
-        """By the font's measures, since the shapes of old-style figures rise and fall on one line."""
+        """Goes by the font's measures, since the shapes of old-style figures rise and fall on one line."""
         self._raw.FPDFText_GetCharOrigin(self._text, at, x := ctypes.c_double(), y := ctypes.c_double())
         top, *_, bottom = self._corners(at, at)
         return _Foot(self._shown_at(x.value, y.value), top - bottom or 1)
@@ -160,7 +160,7 @@ class _PageReader:
         return (complex(x, y) - self._origin).conjugate() * self._turn
 
     def _corners(self, first: int, last: int) -> tuple[complex, ...]:
-        """Of the characters from `first` to `last`, as high as their font."""
+        """Returns the corners of the characters from `first` to `last`, as high as their font."""
         self._raw.FPDFText_GetMatrix(self._text, first, matrix := self._raw.FS_MATRIX())
         along = complex(matrix.a, -matrix.b) * self._turn or 1
         boxes = (self._text.get_charbox(at, loose=True) for at in {first, last})
@@ -169,7 +169,7 @@ class _PageReader:
         return tuple(complex(xs[x], ys[y]) * along for x, y in ((0, 0), (-1, 0), (-1, -1), (0, -1)))
 
     def _ink_of(self, objects: Sequence[object]) -> np.ndarray:
-        """The pixels that change when these objects are taken off the page."""
+        """Returns the pixels that change when these objects are taken off the page."""
         area, drawn = self._size.real * self._size.imag, []
         scale = (min(max(area, _FEWEST_PIXELS), _MOST_PIXELS) / area) ** 0.5
         for is_active in (True, False):

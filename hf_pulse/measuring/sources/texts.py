@@ -28,29 +28,27 @@ _REVISION = 1  # raise it with any change to what `Transcriber.pieces` gives, si
 
 
 class Pages(Protocol):
-    """What is known of a picture without a model."""
-
     @property
     def skipped(self) -> Mapping[int, str]:
-        """Why some pictures could not be opened, here or by the engine."""
+        """Returns why some pictures could not be opened, here or by the engine."""
 
     def lines(self, number: int) -> list[Line]:
-        """The text that the page shows, in reading order."""
+        """Returns the text that the page shows, in reading order."""
 
     def halves(self, number: int) -> Iterator[tuple[list[Line], list[Line]]]:
-        """The lines on either side of each empty band that runs through the page."""
+        """Yields the lines on either side of each empty band that runs through the page."""
 
     def printed(self, number: int) -> list[Line]:
-        """A PDF page's own text, unchecked. It needs no OCR, and is good enough to rank pages by."""
+        """Returns a PDF page's own text, unchecked. It needs no OCR, and is good enough to rank pages by."""
 
     def taken(self, number: int) -> datetime | None: ...
 
     def small(self, numbers: Sequence[int]) -> Iterator[tuple[int, Image.Image]]:
-        """Those that can be read, at no more than the size that their qualities are judged at."""
+        """Yields the pictures that can be read, at no more than the size that their qualities are judged at."""
 
 
 class Texts:
-    """The pages of some sources. A picture with no source has no text. Threads can share it.
+    """Reads the pages of some sources. A picture with no source has no text. Threads can share it.
 
     seen: the engine's pictures, with which it shares `skipped`.
     """

@@ -30,13 +30,11 @@ _SCRIPTS = ("LATIN", "CJK", "HIRAGANA", "KATAKANA")  # those that OCR reads, as 
 
 
 class Transcriber:
-    """Threads can share it."""
-
     def __init__(self, recall: ScopedCache) -> None:
         self._recall, self._real_words = recall, set[str]()
 
     def pieces(self, source: ImageSource) -> tuple[list[Piece], complex]:
-        """The pieces, and the page's far corner in their units. Raises `ImageError` if it cannot be read."""
+        """Returns the pieces, and the page's far corner in their units. Raises `ImageError` if it cannot be read."""
         if (layer := layer_of(source)) is None:
             size = complex(*(image := load_image(source)).size)
             return self._recognised(image), size
@@ -60,7 +58,7 @@ class Transcriber:
         return [*trusted, *seen], layer.size
 
     def _beside(self, known: Sequence[Piece], page: Image.Image, box: Box, size: complex) -> list[Piece]:
-        """What OCR reads within the box, once the known pieces are painted over."""
+        """Returns what OCR reads within the box, once the known pieces are painted over."""
         scale, page = page.width / size.real, page.copy()
         for piece in known:
             ImageDraw.Draw(page).polygon([(one.real * scale, one.imag * scale) for one in piece.corners], "white")
@@ -69,7 +67,7 @@ class Transcriber:
         return [Piece(text, tuple(origin + one / scale for one in corners)) for text, corners in found]
 
     def _recognised(self, image: Image.Image) -> list[Piece]:
-        """From the top down. On a page in a script that OCR lacks, `UNREAD` marks the pieces that it fell short on."""
+        """Returns the pieces from the top down. In a script that OCR lacks, `UNREAD` marks those it fell short on."""
         kept = self._recall.remember(_RECOGNISED, digest(image), lambda: recognise(image))
         scores = {Piece(text, tuple(complex(*one) for one in corners)): score for text, score, corners in kept}
         unread = {piece for piece, score in scores.items() if _is_unread(piece, score)}
@@ -83,7 +81,7 @@ class Transcriber:
         return pieces
 
     def _garbled_fonts(self, layer: Layer, page: Callable[[], Image.Image]) -> set[int | None]:
-        """Those whose Unicode map is missing or wrong: their words are not what OCR sees in the same places.
+        """Returns the fonts whose Unicode map is missing or wrong: OCR sees other words in the same places.
 
         A font needs no look if it spells words that were found to be real before, which a wrong map does not.
         """
@@ -107,7 +105,7 @@ class Transcriber:
 
 
 def layer_of(source: ImageSource, looks: bool = True) -> Layer | None:
-    """None for anything but a PDF's page."""
+    """Returns None for anything but a PDF's page."""
     if isinstance(source, Image.Image):
         return None
     path, page, _ = split_source(source)

@@ -26,7 +26,7 @@ _NOT_GIVEN = Measurement(None, "", absent=True)
 
 
 def field_of(check: Check) -> str | None:
-    """The field of an item that a column asks for; "" for another fact of an item, and None for one of its bill."""
+    """Returns the field of an item that a column asks for, "" for another of its facts, or None for its bill's."""
     words = set(content_words(check.heading.replace("_", " "))) or {"name"}
     if check.kind == "date" or (words & _OF_THE_BILL and not words & {"item", "line"}):
         return None
@@ -35,13 +35,13 @@ def field_of(check: Check) -> str | None:
 
 
 def asks_items(check: Check) -> bool:
-    """Whether a column of a table of bills is to list what was bought."""
+    """Tells whether a column of a table of bills is to list what was bought."""
     words = set(content_words(check.question)) - {"line", "bought", "purchased"}
     return check.kind in ("text", "list") and words in ({"items"}, {"products"}, {"articles"})
 
 
 def read_items(reader: Reader, checks: Sequence[Check], units: Sequence[Unit]) -> list[list[list[Measurement]]]:
-    """Each bill's items, with a value for each check. A bill without any has one row that says so."""
+    """Returns each bill's items, with a value for each check. A bill without any has one row that says so."""
     texts = [[Placed(page, line) for page in unit for line in reader.lines(page)] for unit in units]
     found = reader.read_items(checks, units) if units and isinstance(reader, CapableReader) else None
     bills = []
@@ -61,7 +61,7 @@ def read_items(reader: Reader, checks: Sequence[Check], units: Sequence[Unit]) -
 
 
 def item_names(reader: Reader, unit: Unit) -> Measurement:
-    """What was bought, in one cell."""
+    """Returns what was bought, in one cell."""
     names = [name for (name,) in read_items(reader, [Check("name", "text")], [unit])[0]]
     text = "; ".join(name.shown for name in names if name.value)
     return names[0]._replace(value=text or None, shown=text, line=None)

@@ -28,7 +28,7 @@ _COUNTED = re.compile(r"(?i)^\W?(\d{1,3})(?: ?[x×*] ?| +)(?=[^\W\d])|(?:^|  | (
 
 
 def items_in(lines: Sequence[Placed]) -> list[Item]:
-    """The lines with a price, from the first down to the subtotal. Where they do not add up, one may be no item."""
+    """Returns the lines with a price, from the first down to the subtotal. One that spoils their sum is left out."""
     priced = _priced(lines)
     closes = [bool(_CLOSING.search(plain(lines[at].line.text))) for at, _ in priced]
     start = closes.index(False) if False in closes else len(priced)
@@ -40,7 +40,7 @@ def items_in(lines: Sequence[Placed]) -> list[Item]:
 
 
 def doubt_about(prices: Sequence[Measurement], lines: Sequence[Placed]) -> str:
-    """It is "" where the sum of the prices stands on the page, besides the prices themselves."""
+    """Returns a note unless the sum of the prices stands on the page, besides the prices themselves."""
     amounts, others = _amounts(prices), _amounts(item["price"] for _, item in _priced(lines))
     for amount in amounts:
         if amount in others:
@@ -55,7 +55,7 @@ def _amounts(prices: Iterable[Measurement]) -> list[Decimal]:
 
 
 def _runs(start: int, end: int, count: int) -> Iterator[Sequence[int]]:
-    """Which lines may be the items, the likeliest first. A label may be illegible, and a name may look like one."""
+    """Yields the lines that may be the items, the likeliest first. A label may be illegible, or be in a name."""
     ends = [end, *range(end - 1, max(start + 1, end - _NEAR), -1), *range(end + 2, count)]
     yield from (range(start, last) for last in ends if last > start)
     if end - start > 2:
@@ -63,13 +63,13 @@ def _runs(start: int, end: int, count: int) -> Iterator[Sequence[int]]:
 
 
 def _adds_up(prices: Sequence[Decimal], later: Sequence[Decimal]) -> bool:
-    """To a later amount, or with the tax after them to the total."""
+    """Tells whether the prices come to a later amount, or with the tax after them to the total."""
     nets = [gross - tax for tax, gross in itertools.pairwise(later[:3])]
     return sum(prices) != 0 and sum(prices) in (*later, *nets)
 
 
 def _priced(lines: Sequence[Placed]) -> list[tuple[int, Item]]:
-    """Each line that ends in a price, by its place. A line without a name of its own takes that of the line above."""
+    """Returns each line that ends in a price, by its place. One without a name takes that of the line above."""
     texts = [placed.line.text for placed in lines]
     mark, currency = decimal_mark(texts), currency_of(texts)
     cents, thousands = (sum(bool(form.search(text)) for text in texts) for form in (_WITH_CENTS, _WITH_THOUSANDS))
@@ -92,7 +92,7 @@ def _priced(lines: Sequence[Placed]) -> list[tuple[int, Item]]:
 
 
 def _parts(text: str, mark: str, has_cents: bool) -> tuple[str, dict[str, Quantity]]:
-    """The name on a line, and its price, unit price and quantity. It has none of these unless it ends in a price."""
+    """Returns the name on a line, and its price, unit price and quantity. It has none unless it ends in a price."""
     if not (numbers := [one for one in find_quantities(text, mark) if _is_price(one.quantity, has_cents)]):
         return "", {}
     price, start, end = numbers.pop()

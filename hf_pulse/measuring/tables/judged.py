@@ -39,7 +39,7 @@ def chosen(reader: Reader, check: Check, units: Sequence[Unit]) -> list[Measurem
 
 
 def beyond_the_model(reader: Reader, check: Check) -> Measurement:
-    """An empty cell. A run says why once for the whole column."""
+    """Returns an empty cell. A run says why once for the whole column."""
     if check.heading not in (warned := _warned.setdefault(reader, set())):
         warnings.warn(f"the column {check.heading!r} is left empty: it needs a capable model", stacklevel=1)
         warned.add(check.heading)

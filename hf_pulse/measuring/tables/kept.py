@@ -16,7 +16,7 @@ from ..plans.columns import Column
 from ..values.amounts import Quantity, converted, decimal_mark, find_quantities
 from ..values.dates import Order, find_dates, orders_in, settled
 from .record import Entry, Record, file_of
-from .spreadsheet import Sheet, heading_key, is_saved_as, unguarded
+from .spreadsheet import Sheet, as_field, heading_key, is_saved_as, unguarded
 from .table import Row, Table, header
 
 Value = float | int | str | bool | None
@@ -30,20 +30,20 @@ _SERIAL, _FIRST_DAY = re.compile(r"[2-6]\d{4}"), date(1899, 12, 30)  # a spreads
 
 @dataclass(eq=False)
 class KeptRow:
-    """cells: its text in the sheet. entry: what was read into it, where that is known."""
+    """`cells` holds the row's text in the sheet, and `entry` what was read into it, where that is known."""
 
     cells: list[str]
     entry: Entry | None = None
 
 
 class KeptTable:
-    """data: the file's bytes. columns: those that hf-pulse fills. mark: the decimal mark, or "" if nothing shows it."""
+    """`columns` are those that hf-pulse fills. `mark` is the decimal mark, or "" if nothing shows it."""
 
     def __init__(self, path: Path) -> None:
         self.path, self.data, self.record = path, path.read_bytes(), Record.beside(path)
         self.sheet = Sheet.from_bytes(self.data, str(path), set(repr(self.record)))
         self.rows = [KeptRow(cells) for cells in self.sheet.rows]
-        self.index()
+        self._find_headings()
         confidences = (text for key in self.places if key.endswith(" confidence") for text in self.texts(key))
         figures = (text for row in self.rows for text in row.cells if text[-1:].isdecimal())
         self.mark = decimal_mark([text for text in confidences if text.strip("01")][:50] or figures)
@@ -63,9 +63,15 @@ class KeptTable:
             row.entry = best if best and self._agreement(row, best) else None
         self._votes.clear()  # the record shows more of them
 
-    def index(self) -> None:
-        """To be called when the header has changed."""
+    def _find_headings(self) -> None:
         self.places = {heading_key(name): at for at, name in reversed(list(enumerate(self.sheet.header)))}
+
+    def insert_heading(self, heading: str) -> None:
+        """The new column goes before the note."""
+        self.sheet.header.insert(at := self.places.get("note", len(self.sheet.header)), as_field(heading))
+        for row in self.rows:
+            row.cells.insert(at, "")
+        self._find_headings()
 
     def has(self, heading: str) -> bool:
         return heading_key(heading) in self.places
@@ -75,7 +81,7 @@ class KeptTable:
         return "" if at is None else unguarded(row.cells[at].strip())
 
     def is_corrected(self, row: KeptRow, column: Column) -> bool:
-        """Whether the user changed the cell, or confirmed it by giving it confidence 1."""
+        """Tells whether the user changed the cell, or confirmed it by giving it confidence 1."""
         is_sure = bool(re.fullmatch(r"1(?:[.,]0*)?|100 ?%", confidence := self.text(row, column.fields[1])))
         if row.entry is None or column.name not in row.entry.row:
             return bool(self.text(row, column.name)) and (is_sure or not confidence)
@@ -85,7 +91,7 @@ class KeptTable:
         return is_confirmed or has_other_unit or not self._still_has(row, column, was[column.name])
 
     def file(self, row: KeptRow) -> str:
-        """The real path of its file. Its source may start from the table's folder, or from the current one."""
+        """Returns the real path of its file. Its source may start from the table's folder, or from the current one."""
         source, folder = self.text(row, "source"), self.path.resolve().parent
         places = [*([file_of(row.entry.path, folder)] if row.entry else []), file_of(source), file_of(source, folder)]
         return next(filter(os.path.isfile, places), places[0])
@@ -141,7 +147,7 @@ class KeptTable:
         return (text for row in self.rows if (text := self.text(row, heading)))
 
     def _inferred(self, name: str) -> Column:
-        """The first kind that fits all of its cells. A leading zero makes a number a code."""
+        """Returns the first kind that fits all of its cells. A leading zero makes a number a code."""
         texts = [self.text(row, name) for row in self.rows if not self._is_sum(row)]
         texts = [text for text in texts if text.casefold() not in _NO_VALUES]
         is_read = self.has(f"{name}_confidence")
@@ -157,7 +163,7 @@ class KeptTable:
         return Column(name, "number" if self.has(f"{name}_unit") else next(kinds, "text"))
 
     def _is_sum(self, row: KeptRow) -> bool:
-        """A row that the user added under the others, with nothing but figures and a word such as Total."""
+        """Tells whether the user added the row under the others, with only figures and a word such as Total."""
         words = (text for text in map(str.strip, row.cells) if text and not self._quantity(text))
         return row.entry is None and all(map(_SUM.fullmatch, words))
 
@@ -168,7 +174,7 @@ class KeptTable:
         return sum(self._still_has(row, one, entry.row.get(one.name)) for one in fields) if read else 1
 
     def _still_has(self, row: KeptRow, column: Column, value: Value) -> bool:
-        """However a spreadsheet spelled it. It makes 7 of 007, and 1.23457E+15 of a long number."""
+        """Tells whether a cell has the value, in any spelling: a spreadsheet makes 7 of 007, and 1.2E+15 of a code."""
         text = self.text(row, column.name)
         if value is None or is_saved_as(str(value), text):
             return bool(text) == (value is not None)
@@ -213,14 +219,14 @@ class KeptTable:
         raise ValueError(f"{column.name} is {text!r}, but must be {_FORMS.get(column.kind, 'a number')}")
 
     def _quantity(self, text: str) -> Quantity | None:
-        """None unless the whole text is one amount."""
+        """Returns None unless the whole text is one amount."""
         if re.fullmatch(r"[-+]?\d{1,30}(?:[.,]\d+)?[eE][-+]?\d\d?|[-+]?\d{1,30}", text):
             return Quantity(Decimal(text.replace(",", ".")))
         found = find_quantities(text := text.removeprefix("+"), self.mark)
         return found[0].quantity if found and found[0][1:] == (0, len(text)) else None
 
     def _order(self, column: Column, mark: str) -> Counter[Order]:
-        """Whether the day comes first, by the column's other dates and by those that were read."""
+        """Counts the votes on whether the day comes first, by the column's other dates and those that were read."""
         if (column.name, mark) not in self._votes:
             dates = []
             for row in self.rows:

@@ -23,7 +23,7 @@ _VERSION = 1
 
 @dataclass
 class Entry:
-    """row: as it was written. place: its number among its file's rows. path: of that file, from the table's folder.
+    """Holds a row as it was written, its `place` among its file's rows, and that file's `path` from the table.
 
     is_adopted: it was found in a table without a record, so any of its cells may be the user's.
     """
@@ -52,7 +52,7 @@ class Record:
 
     @classmethod
     def beside(cls, table: Path) -> "Record":
-        """It is empty if the table has none."""
+        """Returns the table's record, which is empty if it has none."""
         if not (path := _path_for(table)).exists():
             return cls()
         try:
@@ -78,13 +78,13 @@ class Record:
 
 
 def file_of(source: str, folder: Path = Path()) -> str:
-    """The real path of a source's file, or its URL."""
+    """Returns the real path of a source's file, or its URL."""
     path = split_source(source)[0]
     return path if is_url(path) else os.path.realpath(on_disk(str(folder / os.path.expanduser(path))))
 
 
 def digest_of(file: str) -> str:
-    """It is "" for a URL, and for a file that cannot be read."""
+    """Returns "" for a URL, and for a file that cannot be read."""
     if not (os.path.isfile(file) and os.access(file, os.R_OK)):
         return ""
     with open(file, "rb") as stream:
@@ -92,7 +92,7 @@ def digest_of(file: str) -> str:
 
 
 def from_folder(file: str, table: Path) -> str:
-    """So that a table and its files can move together."""
+    """Returns the path from the table's folder, so that a table and its files can move together."""
     is_near = not is_url(file) and Path(file).anchor == table.resolve().anchor
     return os.path.relpath(file, table.resolve().parent) if is_near else file
 

@@ -27,13 +27,13 @@ def write_csv(rows: Iterable[Iterable[object]], path: str | os.PathLike[str]) ->
 
 
 def csv_line(row: Iterable[object]) -> str:
-    """Without its line break."""
     csv.writer(line := io.StringIO()).writerow(map(as_field, row))
     return line.getvalue().removesuffix("\r\n")
 
 
 def plain_number(number: float) -> str:
-    """
+    """Writes a number without an exponent.
+
     >>> plain_number(1e16), plain_number(-2.5e-7)
     ('10000000000000000', '-0.00000025')
     """
@@ -52,7 +52,7 @@ def as_field(value: object) -> str:
 
 
 def unguarded(text: str) -> str:
-    """A cell's text, without the apostrophe that kept it from being run."""
+    """Returns a cell's text, without the apostrophe that kept it from being run."""
     return text[1:] if text.startswith("'") and _FORMULA.match(text[1:]) else text
 
 

@@ -21,7 +21,8 @@ _DTYPES = {"number": "float64", "date": "datetime64[s]", "count": "Int64", "bool
 
 
 class Table:
-    """
+    """Holds the values that were read from some files.
+
     columns: each with its `name` and `kind`.
     rows: a dict for each file, with `source`; `NAME`, `NAME_confidence` and for a number `NAME_unit`; and `note`.
         Dates are ISO text, and whatever is missing is None.
@@ -45,7 +46,7 @@ class Table:
         return f"Table({len(self)} rows; {', '.join(f'{one.name}:{one.kind}' for one in self.columns)})"
 
     def to_pandas(self) -> "DataFrame":
-        """A `DataFrame` whose columns have their types, even where cells are missing."""
+        """Returns a `DataFrame` whose columns have their types, even where cells are missing."""
         pandas = require("pandas", "pandas")
         dtypes = dict.fromkeys(header(self.columns), "string")
         for column in self.columns:
@@ -58,7 +59,7 @@ class Table:
         write_csv([header(self.columns), *(row.values() for row in self.rows)], path)
 
     def to_json(self, path: str | os.PathLike[str]) -> None:
-        """JSON Lines: an object for each row."""
+        """Writes JSON Lines, with an object for each row."""
         Path(path).write_text("".join(f"{json.dumps(row)}\n" for row in self.rows), encoding="utf-8")
 
 
@@ -86,7 +87,7 @@ def rounded(confidence: float | None) -> float | None:
 
 
 def note_of(cells: Sequence[Cell]) -> str:
-    """One file's notes. Each names its columns, unless it holds for all of them."""
+    """Returns one file's notes. Each names its columns, unless it holds for all of them."""
     columns: dict[str, list[str]] = {}
     for cell in cells:
         if cell.note:

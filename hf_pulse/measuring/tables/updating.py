@@ -44,7 +44,7 @@ class Update:
         self._columns = parse_columns(columns.values())
 
     def run(self, sources: Sequence[str], read: Read) -> Record:
-        """sources: one for each picture. read: is called only for those that have something to add."""
+        """`sources` has one name for each picture. `read` is called only for those that have something to add."""
         kept, listed = self._kept, defaultdict[tuple[str, str], list[str]](list)
         for source in sources:
             listed[self._key(file_of(source), source)].append(source)
@@ -71,7 +71,7 @@ class Update:
         return file, part_of(source) if self._per == "page" else ""
 
     def _by_file(self, listed: dict[str, str]) -> dict[tuple[str, str], list[KeptRow]]:
-        """The rows that came from files. One that was moved or renamed is known by its content."""
+        """Returns the rows that came from files. One that was moved or renamed is known by its content."""
         kept = self._kept
         files: dict[KeptRow, str] = {}
         for row in kept.rows:
@@ -98,18 +98,14 @@ class Update:
         return found
 
     def _add_columns(self) -> None:
-        """Before the note. A column that the user deleted comes back only if it is asked for."""
+        """A column that the user deleted comes back only if it is asked for."""
         kept = self._kept
         new = [column for column in self._columns if not any(old.name == column.name for old in kept.columns)]
         for heading in ("note", *(field for column in new for field in column.fields)):
-            at = kept.places.get("note", len(kept.sheet.header))
             if not kept.has(heading):
-                kept.sheet.header.insert(at, as_field(heading))
-                kept.index()
-                for row in kept.rows:
-                    row.cells.insert(at, "")
-                    if row.entry and heading != "note":
-                        row.entry.row.pop(heading, None)
+                kept.insert_heading(heading)
+                for entry in (row.entry for row in kept.rows if row.entry and heading != "note"):
+                    entry.row.pop(heading, None)
 
     def _missing(self, file: str, rows: Sequence[KeptRow]) -> tuple[Column, ...]:
         """A file with several rows is read with all columns, so that it comes apart into the same rows."""
@@ -119,7 +115,7 @@ class Update:
         return self._columns if self._is_empty(rows) or is_changed or (lacking and rows[1:]) else lacking
 
     def _is_empty(self, rows: Sequence[KeptRow]) -> bool:
-        """Whether a file is new, or nothing could be read from it, nor was typed in."""
+        """Tells whether a file is new, or nothing could be read from it, nor was typed in."""
         return not any(
             self._kept.text(row, one.name) or (row.entry and row.entry.row.get(one.name) is not None)
             for row in rows
@@ -130,6 +126,7 @@ class Update:
         return self._digest(file) not in ("", entry.digest)
 
     def _merge(self, file: str, old: Sequence[KeptRow], new: Sequence[Row], columns: Sequence[Column]) -> None:
+        """Puts what was read from a file into its rows, where it is known which row is which."""
         kept, is_empty, old = self._kept, self._is_empty(old), list(old)
         for place in range(len(old), len(new) if is_empty else 0):
             entry = Entry({"source": new[place]["source"]}, place, from_folder(file, kept.path), self._digest(file))
@@ -139,36 +136,33 @@ class Update:
             kept.sheet.rows.append(row.cells)
             self.counts["added"] += 1
         for row in old:
-            assert row.entry is not None
-            is_changed, entry = self._is_changed(file, row.entry), row.entry
-            if entry.place >= len(new):
-                continue
-            values = new[entry.place]
-            amounts = [one.name for one in columns if one.kind == "number" and entry.row.get(one.name) is not None]
-            is_same = not is_changed and (entry.is_adopted or all(values[name] == entry.row[name] for name in amounts))
-            if not is_empty and (old[1:] or new[1:]) and not is_same:  # it cannot be known which row is which
-                continue
-            has_failed = bool(values["note"]) and all(values[one.name] is None for one in columns)
-            is_afresh = is_empty or (is_changed and not entry.is_adopted and not has_failed)
-            filled = [
-                one
-                for one in columns
-                if not kept.is_corrected(row, one) and (is_afresh or not kept.text(row, one.name))
-            ]
-            fields = {field: values[field] for one in filled for field in one.fields}
-            for field, value in fields.items():
-                self._set(row, field, value)
-            if not has_failed:  # otherwise the next update tries again
-                entry.row = dict.fromkeys(field for one in columns for field in one.fields) | entry.row | fields
-            outdated = self._notes_about(entry, columns if is_afresh else filled)
-            added = self._notes_about(replace(entry, row=values), columns if is_afresh else filled)
-            self._note(row, [*added, READ_AGAIN * (is_changed and is_afresh)], outdated)
-            entry.row["note"] = "; ".join(
-                [*(one for one in _parts(entry.row.get("note")) if one not in outdated), *added]
-            )
-            if is_afresh:
-                entry.digest = self._digest(file)
-                self.counts["changed"] += is_changed
+            if row.entry and (entry := row.entry).place < len(new):
+                values = new[entry.place]
+                amounts = [one.name for one in columns if one.kind == "number" and entry.row.get(one.name) is not None]
+                agrees = entry.is_adopted or all(values[name] == entry.row[name] for name in amounts)
+                if is_empty or len(old) == len(new) == 1 or (agrees and not self._is_changed(file, entry)):
+                    self._fill(file, row, values, columns, is_empty)
+
+    def _fill(self, file: str, row: KeptRow, values: Row, columns: Sequence[Column], is_empty: bool) -> None:
+        """Fills the row's empty cells. If its file has changed, it replaces all but the user's cells."""
+        kept, entry = self._kept, row.entry
+        assert entry is not None
+        is_changed = self._is_changed(file, entry)
+        has_failed = bool(values["note"]) and all(values[one.name] is None for one in columns)
+        is_afresh = is_empty or (is_changed and not entry.is_adopted and not has_failed)
+        open_columns = (one for one in columns if is_afresh or not kept.text(row, one.name))
+        filled = [one for one in open_columns if not kept.is_corrected(row, one)]
+        fields = {field: values[field] for one in filled for field in one.fields}
+        for field, value in fields.items():
+            self._set(row, field, value)
+        if not has_failed:  # otherwise the next update tries again
+            entry.row = dict.fromkeys(field for one in columns for field in one.fields) | entry.row | fields
+        outdated, added = (self._notes_about(one, columns if is_afresh else filled) for one in (entry.row, values))
+        self._note(row, [*added, READ_AGAIN * (is_changed and is_afresh)], outdated)
+        entry.row["note"] = "; ".join([*(one for one in _parts(entry.row.get("note")) if one not in outdated), *added])
+        if is_afresh:
+            entry.digest = self._digest(file)
+            self.counts["changed"] += is_changed
 
     def _mark(self, file: str, row: KeptRow) -> None:
         """A corrected cell gets confidence 1, and loses the note that was about it."""
@@ -176,15 +170,15 @@ class Update:
         corrected = [column for column in self._columns if self._kept.is_corrected(row, column)]
         for column in corrected:
             self._set(row, column.fields[1], 1 if self._kept.text(row, column.name) else None)
-        settled = self._notes_about(row.entry, corrected)
+        settled = self._notes_about(row.entry.row, corrected)
         is_gone, is_changed = not is_url(file) and not os.path.exists(file), self._is_changed(file, row.entry)
         self._note(row, [GONE * is_gone, CHANGED * is_changed], [*settled, GONE])
         row.entry.digest = self._digest(file) or row.entry.digest
         self.counts.update(gone=is_gone, changed=is_changed, corrected=bool(corrected))
 
-    def _notes_about(self, entry: Entry, columns: Sequence[Column]) -> list[str]:
-        """The parts of its note that are about these columns only."""
-        names, notes = {column.name for column in columns}, _parts(entry.row.get("note"))
+    def _notes_about(self, row: Row, columns: Sequence[Column]) -> list[str]:
+        """Returns the parts of a row's note that are about these columns only."""
+        names, notes = {column.name for column in columns}, _parts(row.get("note"))
         is_all = len(names) == len(self._columns)
         return [note for note in notes if is_all or names.issuperset(note.partition(": ")[0].split(", "))]
 

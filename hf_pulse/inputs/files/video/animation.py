@@ -21,12 +21,12 @@ def may_be_animated(file: BinaryIO) -> bool:
 
 
 def length_of(image: Image.Image) -> float:
-    """In seconds; 0 for a still picture."""
+    """Returns the length in seconds, which is 0 for a still picture."""
     return max(_ends(image)) if getattr(image, "is_animated", False) else 0.0
 
 
 class Animation:
-    """An open picture that is turned to each time in turn."""
+    """Turns an open picture to each time in turn."""
 
     def __init__(self, image: Image.Image) -> None:
         self._image, self._ends, self._start, self._end = image, _ends(image), 0.0, 0.0

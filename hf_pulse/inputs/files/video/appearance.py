@@ -66,7 +66,7 @@ def _tone_mapped(pixels: np.ndarray, curve: int, primaries: int) -> np.ndarray:
 
 @functools.cache
 def _light_of(curve: int) -> np.ndarray:
-    """For each 16-bit signal: cd/m² for PQ, and the scene's light from 0 to 1 for HLG."""
+    """Maps each 16-bit signal to cd/m² for PQ, and to the scene's light from 0 to 1 for HLG."""
     signal = np.linspace(0, 1, 2**16)
     if curve == _HLG:
         bright = (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12
@@ -79,7 +79,7 @@ def _light_of(curve: int) -> np.ndarray:
 
 @functools.cache
 def _srgb_of_light() -> np.ndarray:
-    """For each sixteenth of a cd/m²."""
+    """Maps each sixteenth of a cd/m² to its value in sRGB."""
     light = np.arange(2**16) / (16 * _PAPER_WHITE)
     light = np.where(light <= _KNEE, light, 1 - (1 - _KNEE) * np.exp((_KNEE - light) / (1 - _KNEE)))
     srgb = np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)

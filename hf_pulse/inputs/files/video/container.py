@@ -5,7 +5,7 @@ from typing import Any, BinaryIO
 
 
 def open_video(file: BinaryIO | io.RawIOBase, kind: str | None = None) -> Any:
-    """kind: FFmpeg's name for the format, where the first bytes do not tell."""
+    """`kind` is FFmpeg's name for the format, where the first bytes do not tell."""
     import av
 
     # Before 19, a title that is not UTF-8 is an error unless this is given. From 19 there is no such option.
@@ -26,7 +26,7 @@ def picture_streams(container: Any) -> list[Any]:
 
 
 class ByteRange(io.RawIOBase):
-    """Some of a file, as a file of its own."""
+    """Presents a part of a file as a file of its own."""
 
     def __init__(self, file: BinaryIO, start: int, stop: int) -> None:
         self._file, self._start, self._size, self._at = file, start, stop - start, 0

@@ -16,7 +16,7 @@ _LEAP_TO_KEY_FRAME, _LEAP = 10, 600
 
 
 class Stretch(NamedTuple):
-    """The bytes of one recording, the id of its picture stream, and when it begins and ends by its own clock."""
+    """Holds one recording's range of bytes, its picture stream's id, and its start and end by its own clock."""
 
     kind: str
     start: int
@@ -27,7 +27,7 @@ class Stretch(NamedTuple):
 
 
 def stretches(file: BinaryIO, kind: str) -> Iterator[Stretch]:
-    """Each is probed afresh, because its size, codec and stream may differ. All of the file is read."""
+    """Yields each recording. All of the file is read, and each is probed afresh, since its codec may differ."""
     start, size = 0, file.seek(0, io.SEEK_END)
     while True:
         try:
@@ -54,7 +54,7 @@ def _of_one_stream(container: Any, is_first: bool) -> Iterator[Any]:
 
 
 def _until_the_clock_breaks(packets: Iterator[Any]) -> tuple[int, int, int | None, float, float]:
-    """The stream's id, the places of its last packet and of any that follows the break, and its span in time."""
+    """Returns the stream's id, the places of its last packet and of any that follows the break, and its time span."""
     last, place, following, begin, end = None, 0, None, math.inf, -math.inf
     padded: Iterator[Any] = itertools.chain(packets, [None])
     for packet, after in itertools.pairwise(padded):

@@ -45,7 +45,7 @@ class Recording:
         self._open.close()
 
     def frame_at(self, time: float) -> Image.Image:
-        """What a player shows at that time."""
+        """Returns what a player shows at that time."""
         target = self._start + time + SLACK
         ahead = self._next is not None and target > self._time(self._next) + _SEEK_BEYOND
         if (ahead and self._seeks_exactly) or target < self._time(self._shown):
@@ -60,7 +60,7 @@ class Recording:
         return image
 
     def duration(self) -> float:
-        """From the last packets, because a header's figure may be missing, or count the sound or a part that is cut."""
+        """Reads the last packets, since a header's figure may be missing, or count the sound or a part that is cut."""
         import av
 
         if self.stretch is not None:
@@ -76,7 +76,7 @@ class Recording:
         return end - self._start
 
     def _is_stale(self, target: float) -> bool:
-        """Whether the frame that shows has stood in for damaged ones for too long to be taken for them."""
+        """Tells whether the frame that shows has stood in for damaged ones for too long to be taken for them."""
         shown, following = self._time(self._shown), math.inf if self._next is None else self._time(self._next)
         self._lost = [time for time in self._lost if time > shown]
         return bool(self._lost) and min(self._lost) <= target and following - shown > _LONGEST_STAND_IN
