@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple
 
 from ...settings import refuse_unknown
-from .checks import Check, Clause, Condition, as_check, as_column, as_conditions, leaves, require_types
+from .checks import Check, Clause, Condition, as_check, as_column, as_conditions, is_condition, leaves, require_types
 
 _MOST_LISTED = 20
 # Each operator, as the plan block states it. These need every frame of a video.
@@ -293,7 +293,11 @@ def _with_options(check: Check) -> str:
 
 
 def _described(column: Condition) -> str:
-    return str(column) if isinstance(column, Clause) or column.compare else f"{_with_options(column)} ({column.kind})"
+    return (
+        str(column)
+        if isinstance(column, Clause) or is_condition(column)
+        else f"{_with_options(column)} ({column.kind})"
+    )
 
 
 def image_names(numbers: Any) -> str:
