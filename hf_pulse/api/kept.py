@@ -1,6 +1,7 @@
 """Questions about a kept table. A model is loaded only for what its columns lack."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -16,9 +17,9 @@ from ..inputs.questions.choices import letters_for
 from ..measuring.planning.columns import measure_for
 from ..measuring.plans.checks import Check
 from ..measuring.plans.columns import Column, parse_columns
-from ..measuring.plans.plan import Plan
+from ..measuring.plans.plan import Plan, Planned
 from ..measuring.query.files import checked_statement
-from ..measuring.running.answer import MeasuredAnswer
+from ..measuring.running.answer import MeasuredAnswer, Task
 from ..measuring.running.evidence import key_of
 from ..measuring.running.from_table import TablePages, check_for, evidence_for
 from ..measuring.running.table_rows import table_rows
@@ -73,7 +74,7 @@ class TableSource:
 
     def _outcome(self, asked: TextQuestion, plan: Plan | None) -> MeasuredAnswer:
         pages, per_item = TablePages(self._table), self._per == "item" and plan is None
-        evidence = evidence_for(self._table, task := task_for(asked, plan, pages), pages, per_item)
+        evidence = evidence_for(self._table, task := self._by_rules(asked, plan, pages), pages, per_item)
         if plan is None and (evidence is None or evidence.lacking):
             work = self._workspace([])
             work.find_out(self._progress)
@@ -89,6 +90,20 @@ class TableSource:
         outcome = evidence.answer()
         notes = [f"the table has no column for {one.heading!r}, so the files were read" for one in evidence.lacking]
         return replace(outcome, finding=outcome.finding and outcome.finding.noting(*notes))
+
+    def _by_rules(self, asked: TextQuestion, plan: Plan | None, pages: TablePages) -> Task:
+        """The rules know no table's own words. They plan "per project" as "per shop", and "on office" if quoted."""
+        task = task_for(asked, plan, pages)
+        texts = [one for one in self._table.columns if one.kind in ("text", "choice")]
+        for column in texts if task.planned.plan is None else ():
+            values = "|".join(re.escape(one) for one in {row[column.name] for row in self._table.rows} if one)
+            quoted = re.sub(rf"(?i)(?<= )(?:{values or '$^'})\b", r'"\g<0>"', asked.question)
+            question = re.sub(rf"(?i)\b{re.escape(column.name)}\b", "shop", quoted)
+            found = task_for(asked._replace(question=question), None, pages)
+            if (plan := found.planned.plan) and (question == quoted or plan.group_by):
+                plan = plan if question == quoted else replace(plan, group_by=check_for(column))
+                return Task(task.asked, Planned(plan), found.options)
+        return task
 
     def _measured(self, checks: Sequence[Check]) -> list[list[Cell]]:
         """Returns each check's cell in every row. A row that names a page stands for the bill that begins there."""

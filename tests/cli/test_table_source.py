@@ -62,10 +62,18 @@ def test_a_query_needs_neither_model_nor_files(capsys):
         ("How much did I spend at Aldi?", ["20.00 €"]),
         ("How much did I spend in March 2024?", ["12.50 €"]),
         ("How much did I spend on travel?", ["1040.00 €"]),
+        ("How much did I spend per category?", ["food: $3.00", "food: 20.00 €", "travel: 1040.00 €"]),
     ],
 )
 def test_a_question_is_answered_by_the_columns(capsys, question, lines):
     assert sorted(result(capsys, "ask", "books.csv", "-q", question)["answer"].splitlines()) == lines
+
+
+def test_the_users_own_columns_can_be_asked_about(capsys):
+    Path("books.csv").write_text("source,total,total_unit,project,paid\na.jpg,2,$,Roof,x\nb.jpg,3,$,Office,\n")
+    grouped = result(capsys, "ask", "books.csv", "-q", "How much did I spend per project?")
+    unpaid = result(capsys, "query", "books.csv", "--sql", "SELECT sum(total) FROM files WHERE NOT paid")
+    assert (sorted(grouped["answer"].splitlines()), unpaid["answer"]) == (["Office: $3.00", "Roof: $2.00"], "$3.00")
 
 
 def test_a_cell_that_could_not_be_read_is_named():

@@ -274,6 +274,19 @@ def test_an_update_that_does_not_fit_is_refused(flags, message, capsys):
     assert message in capsys.readouterr().err
 
 
+def test_a_renamed_heading_is_refused_since_new_rows_would_lack_its_value(capsys):
+    Path("books.csv").write_bytes(Path("books.csv").read_bytes().replace(b",total,", b",Betrag,"))
+    assert update() == 1
+    assert "has total_confidence but no total" in capsys.readouterr().err
+
+
+def test_amounts_show_the_decimal_mark_where_confidences_are_percentages():
+    shares = {f"{name}_confidence": "90%" for name in ("shop", "date", "total")}
+    save([row | shares | {"total": total} for row, total in zip(rows(), ["12,50 €", "999,00 €"], strict=True)], ";")
+    bill("c.jpg", "New", "2024-07-08", 3.25)
+    assert (update(), rows(";")[-1]["total"], column("total")) == (0, "3,25", [12.5, 999, 3.25])
+
+
 def test_another_file_is_never_updated(capsys):
     Path("books.csv").write_text("name,phone\nJo,123\n")
     assert (update(*COLUMNS), Path("books.csv").read_text()) == (1, "name,phone\nJo,123\n")

@@ -25,6 +25,7 @@ _TRUTHS |= dict.fromkeys("false no n 0 falsch nein faux non falso onwaar лож�
 _NO_VALUES = ("", "-", "–", "—", "n/a", "na", "#n/a", "null", "none", "nan")
 _FORMS = {"date": "a date such as 2024-03-14", "bool": "true or false", "count": "a whole number"}
 _SUM = re.compile(r"(?i)(?:grand |sub)?(?:totals?|totale|totaal|sum|summe|gesamt|suma):?|=.*")
+_PLAIN = re.compile(r"[-+]?\d{1,30}(?:(?:[.,]\d+)?[eE][-+]?\d\d?|[.,](?!\d{3}$)\d{1,20})?")  # but 1,234 needs the mark
 _SERIAL, _FIRST_DAY = re.compile(r"[2-6]\d{4}"), date(1899, 12, 30)  # a spreadsheet may write a date as days since
 
 
@@ -45,13 +46,17 @@ class KeptTable:
         self.rows = [KeptRow(cells) for cells in self.sheet.rows]
         self._find_headings()
         confidences = (text for key in self.places if key.endswith(" confidence") for text in self.texts(key))
-        figures = (text for row in self.rows for text in row.cells if text[-1:].isdecimal())
-        self.mark = decimal_mark([text for text in confidences if text.strip("01")][:50] or figures)
+        figures = (text for row in self.rows for text in row.cells if re.fullmatch(r"\D{0,4}[\d\s.,]+\D{0,4}", text))
+        self.mark = decimal_mark([text for text in confidences if text.strip("01")][:50]) or decimal_mark(figures)
         self._votes: dict[tuple[str, str], Counter[Order]] = {}
         self.columns = [column for column in self.record.columns if self.has(column.name)]
+        for name, confidence, *_ in (column.fields for column in self.record.columns):
+            if self.has(confidence) and not self.has(name):
+                raise ValueError(f"{path} has {confidence} but no {name}: restore that heading, or delete both")
         known = {heading_key(column.name) for column in self.columns}
         names = (unguarded(name.strip()) for name in self.sheet.header if heading_key(name) not in known)
-        self.columns += [self._inferred(name) for name in names if name and self.has(f"{name}_confidence")]
+        read = (name for name in names if name and (self.has(f"{name}_confidence") or self.has(f"{name}_unit")))
+        self.columns += map(self._inferred, read)
         entries = defaultdict(list)
         for entry in reversed(self.record.entries):
             entries[unicodedata.normalize("NFC", entry.row["source"] or "").strip()].append(entry)
@@ -103,6 +108,7 @@ class KeptTable:
         """
         taken = set(map(heading_key, header(self.columns)))
         own = [self._inferred(name.strip()) for name in self.sheet.header if heading_key(name) not in {*taken, ""}]
+        ticked = [one.name for one in own if {text.casefold() for text in self.texts(one.name)} == {"x"}]
         table = Table([*self.columns, *own], [])
         if not self.sheet.encoding.startswith("utf"):
             table.notes.append(
@@ -122,7 +128,7 @@ class KeptTable:
             if source and os.path.isfile(file := self.file(row)) and file != file_of(source):
                 typed["source"] = file + part_of(source)
             if row.entry or "." in source or any(typed[column.name] is not None for column in table.columns):
-                table.rows.append(typed)
+                table.rows.append(typed | {name: bool(typed[name]) for name in ticked})
         return table
 
     def typed(self, row: KeptRow, columns: Sequence[Column]) -> Row:
@@ -220,7 +226,7 @@ class KeptTable:
 
     def _quantity(self, text: str) -> Quantity | None:
         """Returns None unless the whole text is one amount."""
-        if re.fullmatch(r"[-+]?\d{1,30}(?:[.,]\d+)?[eE][-+]?\d\d?|[-+]?\d{1,30}", text):
+        if _PLAIN.fullmatch(text):
             return Quantity(Decimal(text.replace(",", ".")))
         found = find_quantities(text := text.removeprefix("+"), self.mark)
         return found[0].quantity if found and found[0][1:] == (0, len(text)) else None
