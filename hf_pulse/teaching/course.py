@@ -28,9 +28,8 @@ from ..models.description import describe, fingerprint
 from ..models.prompting.image_settings import image_settings, set_images
 from ..models.prompting.vocabulary import CLOSE_THINKING
 from .config import LEAST_PICTURES, TeachingConfig
-from .drawing import QUESTIONS_A_SET, Worked, draw_sets
+from .drawing import LEAST_QUESTIONS, Worked, draw_sets
 from .spelling import spelt
-from .teacher import Teacher
 from .things import survey
 from .training import Example, Labelled, Lesson, train, with_new_adapter
 
@@ -46,11 +45,12 @@ def worked_sets(
     share = slice(rank, None, PartialState().num_processes)
     numbers, steps = list(sources)[share], len(range(config.steps)[share])
     try:
+        engine = LocalEngine(backend, sources).cached()
         with tqdm(desc="Looking", total=len(numbers), unit="image", disable=not progress) as bar:
-            seen = survey(LocalEngine(backend, sources).cached(), numbers, bar.update)
+            seen = survey(engine, numbers, bar.update)
         if len(seen.things) < LEAST_PICTURES:
             raise ValueError(f"teaching needs at least {LEAST_PICTURES} pictures, but {len(seen.things)} could be read")
-        drawn = itertools.islice(draw_sets(backend, sources, seen, config.seed + rank * _SEEDS_APART), steps)
+        drawn = itertools.islice(draw_sets(engine, sources, seen, config.seed + rank * _SEEDS_APART), steps)
         sets = gather_object(list(tqdm(drawn, "Asking", steps, unit="set", disable=not progress)))
         if len(sets) < config.steps:
             raise ValueError("the model is sure of too little in these pictures: use photographs of varied things")
@@ -103,10 +103,10 @@ def teach(
     wanted, known = {"do_image_splitting": False} | taught_images(start), image_settings(backend.processor)
     set_images(backend.processor, {name: value for name, value in wanted.items() if name in known})
     # The teacher's questions for rewards come from further sets, which no lesson has.
-    further = 0 if own else math.ceil(config.reward_steps * PartialState().num_processes / QUESTIONS_A_SET)
+    further = 0 if own else math.ceil(config.reward_steps * PartialState().num_processes / LEAST_QUESTIONS)
     count = config.steps + further
     sets = worked_sets(backend, images, config.replace(steps=count), own, progress) if count else []
-    rewarded = own or [_labelled(worked) for one in sets[config.steps : count] for worked in one]
+    rewarded = own or [_labelled(worked) for one in sets[config.steps : count] for worked in one if worked.reply.answer]
     del sets[config.steps : count]
     examples = ([example_of(backend, worked, config.pulse) for worked in one] for one in sets)
     if not (lessons := list(filter(None, (list(filter(None, lesson)) for lesson in examples)))) and sets:

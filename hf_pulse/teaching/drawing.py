@@ -3,34 +3,36 @@
 import functools
 import itertools
 import random
-import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from importlib.resources import files
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ..inputs.files.names import ImageSource
 from ..inputs.questions.choices import LETTERS
 from ..inputs.questions.question import Question
-from ..measuring.planning.rules.wording import shows
-from ..measuring.plans.checks import Check
-from ..measuring.plans.plan import Plan
-from ..models.backend import Backend
-from .teacher import Reply, Step, Teacher
-from .things import NAMING, Survey, one, several
+from ..measuring.engines.protocol import Engine
+from . import replies
+from .replies import Reply, Sights, Step, Tally, extreme, steps_of, struck_out
+from .teacher import HIGHEST, LEAST_YES, LOWEST, Teacher, together
+from .things import CAPTIONING, Survey, one, several
+from .wordings import phrase, worded
 
-# Each kind's share of the questions.
+# Each kind's share of the questions. Statements are about two images.
+_CLAIMS = {"in_both": replies.ALL, "in_neither": replies.NEITHER, "in_some": replies.SOME, "in_one": replies.ONE}
+STATEMENTS = {**dict.fromkeys(_CLAIMS, 1), "side": 1, "sides": 2}
 KINDS = {
-    **{"which": 3, "lacks": 3, "total": 3, "most": 3, "every": 3},
-    **{"both": 2, "caption": 2, "reference": 2, "place": 2, "common": 2},
+    **{"which": 4, "lacks": 4, "total": 3, "most": 3, "place": 3},
+    **{"every": 2, "both": 2, "caption": 2, "reference": 2, "common": 2},
     **{"list": 1, "count": 1},
+    **STATEMENTS,
 }
-QUESTIONS_A_SET = 4
-_SIZES = (2, 3, 3, 3, 4, 4, 4, 5)
-_PICTURES = ("image", "image", "picture", "photo", "photograph", "shot", "pic")
-_ORDINALS = ("first", "second", "third", "fourth", "fifth")
+LEAST_QUESTIONS, _BLOCKS_A_SET, _DRILLS_A_SET = 2, 12, 5
+_SIZES = (*[3] * 8, *[4] * 8, 5, 6, 7, 8)
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth")
+_LABELS = (*["Image {k}"] * 12, "Picture {k}", "Photo {k}", "the {ordinal} image")
 _NOTHING = ("None of them", "None of the above", "None", "None of these", "No image", "None of the options given")
-_WITH_CHOICES, _MOST_BARREN_SETS = 0.85, 50
+_MOST_BARREN_SETS = 50
+_Look = Callable[[Sequence[int]], Sights]
 
 
 class Worked(NamedTuple):
@@ -39,62 +41,65 @@ class Worked(NamedTuple):
     reply: Reply
 
 
-@functools.cache
-def phrasings() -> dict[str, list[str]]:
-    text = (files(__package__) / "phrasings.txt").read_text(encoding="utf-8")
-    parts = re.split(r"(?m)^\[(\w+)\]$", text)[1:]
-    return {kind: lines.strip().splitlines() for kind, lines in zip(parts[::2], parts[1::2], strict=True)}
-
-
-def draw_sets(backend: Backend, images: Mapping[int, ImageSource], seen: Survey, seed: int) -> Iterator[list[Worked]]:
-    """It ends only if the pictures yield no more questions that the teacher is sure of."""
+def draw_sets(engine: Engine, images: Mapping[int, ImageSource], seen: Survey, seed: int) -> Iterator[list[Worked]]:
+    """It ends only if the pictures yield no more questions with one clear answer."""
     chance, holders, asked, barren = random.Random(seed), seen.holders(), Counter[str](), 0
     while holders and barren < _MOST_BARREN_SETS:
-        wanted = sorted(KINDS, key=lambda kind: (asked[kind] + chance.random()) / KINDS[kind])
+        wanted = sorted(KINDS, key=lambda kind: (asked[kind] + 3 * chance.random()) / KINDS[kind])
         numbers = _pictures_for(wanted[0], seen, holders, chance)
-        drawing = _Drawing(backend, [images[number] for number in numbers], numbers, seen, chance)
-        worked = list(itertools.islice(filter(None, map(drawing.draw, wanted)), QUESTIONS_A_SET))
+        given = (Teacher(engine, numbers, seen.threshold), [images[one] for one in numbers], numbers, seen, chance)
+        count = max(LEAST_QUESTIONS, _BLOCKS_A_SET // len(numbers))
+        worked = list(itertools.islice(filter(None, map(_Drawing(*given).draw, wanted)), count))
         asked.update(one.kind for one in worked)
         barren = 0 if worked else barren + 1
-        yield from [worked] if worked else []
+        if worked:
+            kinds = chance.choices(list(KINDS), [share**0.5 for share in KINDS.values()], k=4 * _DRILLS_A_SET)
+            kinds = chance.sample(list(STATEMENTS), 5) + kinds
+            yield [*worked, *itertools.islice(filter(None, map(_Drill(*given).draw, kinds)), _DRILLS_A_SET)]
 
 
 def _pictures_for(kind: str, seen: Survey, holders: Mapping[str, Sequence[int]], chance: random.Random) -> list[int]:
     """Picks a few pictures, of which as many share one thing as that kind of question needs."""
-    size = min(chance.choice(_SIZES), len(seen.things))
-    sharing = {"lacks": size - 1, "common": size, "every": size - chance.randrange(2)}.get(kind, 2)
+    size = 2 if kind in STATEMENTS else min(chance.choice(_SIZES), len(seen.things))
+    usual = chance.randint(1, 2) if kind in STATEMENTS else chance.randint(2, max(2, size - 1))
+    sharing = {"lacks": size - 1, "common": size, "every": size - chance.randrange(2)}.get(kind, usual)
     sharing = min(sharing, max(map(len, holders.values())))
     themes = [thing for thing in holders if len(holders[thing]) >= sharing]
     (theme,) = chance.choices(themes, [len(holders[thing]) ** 0.5 for thing in themes])
-    alike = chance.sample(holders[theme], sharing)
     others = [number for number in seen.things if number not in holders[theme]]
-    numbers = alike + chance.sample(others, min(size - sharing, len(others)))
+    numbers = chance.sample(holders[theme], sharing) + chance.sample(others, min(size - sharing, len(others)))
+    chance.shuffle(numbers)
     if kind == "reference":  # a picture is most like itself, which any folder allows
-        numbers[1:2] = [chance.choice(alike)]
-        return [numbers[0], *chance.sample(numbers[1:], len(numbers) - 1)]
-    return chance.sample(numbers, len(numbers))
+        numbers[0] = chance.choice(numbers[1:] or numbers)
+    return numbers
 
 
 class _Drawing:
-    """Each kind is a method. The survey only suggests what to ask: every reply is what the teacher then measures."""
+    """Each kind is a method. The survey only suggests what to ask: every reply is what the teacher then measures.
+
+    The images are visited from the last to the first, because counting down to one is easier to learn than stopping at
+    the right number.
+    """
+
+    _WITH_CHOICES = 0.8
 
     def __init__(
-        self, backend: Backend, images: list[ImageSource], numbers: list[int], seen: Survey, chance: random.Random
+        self, teacher: Teacher, images: list[ImageSource], numbers: list[int], seen: Survey, chance: random.Random
     ) -> None:
-        self._images, self._chance, self._size = dict(enumerate(images, 1)), chance, len(numbers)
-        self._teacher = Teacher(backend, self._images, seen.threshold)
+        self._teacher, self._images, self._seen, self._chance = teacher, dict(enumerate(images, 1)), seen, chance
+        self._numbers, self._size, self._order = numbers, len(numbers), list(self._images)[::-1]
         self._things = [seen.things[number] for number in numbers]
-        self._captions = [seen.captions[one] for one in numbers if one in seen.captions and numbers.count(one) == 1]
         self._held = Counter(thing for things in self._things for thing in things)
-        self._absent = [thing for things in seen.things.values() for thing in things if thing not in self._held]
+        self._absent = [thing for thing in seen.holders() if thing not in self._held]
 
     def draw(self, kind: str) -> Worked | None:
         self._kind = kind
+        if kind in STATEMENTS and self._size != 2:
+            return None
         try:
-            worked = getattr(self, f"_{kind}")()
+            return self._claim() if kind in _CLAIMS else getattr(self, f"_{kind}")()
         except _Unsuited:
             return None
-        return worked if worked.reply.is_sure else None
 
     def _pick(self, candidates: Sequence[str]) -> str:
         if not candidates:
@@ -103,108 +108,212 @@ class _Drawing:
 
     def _held_by(self, *counts: int) -> str:
         """Picks a thing that is in that many pictures, trying the counts in order."""
-        by_count = ([thing for thing, held in self._held.items() if held == count] for count in counts)
+        by_count = ([one for one, held in self._held.items() if held == n] if n else self._absent for n in counts)
         return self._pick(next(filter(None, by_count), []))
 
-    def _asked(self, plan: Plan, choices: Sequence[str], thing: str = "", **words: object) -> Worked:
-        chance, picture = self._chance, self._chance.choice(_PICTURES)
-        wording = chance.choice(phrasings()[self._kind])
-        wording = re.sub(r"\[(.*?)\]", lambda options: chance.choice(options[1].split("|")), wording)
-        named = {"noun": thing, "x": one(thing), "xs": several(thing)} if thing else {}
-        text = wording.format(image=picture, images=f"{picture}s", **named, **words)
-        text = text.lower().rstrip("?.") if chance.random() < 0.1 and "caption" not in words else text
-        is_open = plan.operator != "common" and chance.random() > _WITH_CHOICES
-        question = Question(text, self._images, {} if is_open else dict(zip(LETTERS, choices, strict=False)))
-        if (reply := self._teacher.reply(question, plan)) is None:
-            raise _Unsuited
-        return Worked(self._kind, question, reply)
-
-    def _pointing(self, plan: Plan, thing: str = "", may_be_none: bool = False, **words: object) -> Worked:
-        choices = [f"Image {number}" for number in plan.among or self._images]
-        offers_none = may_be_none or self._chance.random() < 0.25
-        worked = self._asked(plan, choices + [self._chance.choice(_NOTHING)] * offers_none, thing, **words)
-        if not may_be_none and worked.reply.steps[-1].so_far.endswith("none"):
-            raise _Unsuited
-        return worked
-
-    def _with_numbers(self, plan: Plan, thing: str) -> Worked:
-        if (unlettered := self._teacher.reply(Question("?", self._images, {}), plan)) is None:
-            raise _Unsuited
-        amount = int(unlettered.answer) if unlettered.answer.isdecimal() else 0
-        first = max(0, amount - self._chance.randrange(4))
-        return self._asked(plan, [str(first + step) for step in range(4)], thing)
-
-    def _among_things(self, right: str, wrong: Sequence[str], plan: Plan, **words: object) -> Worked:
-        things = list(dict.fromkeys([right, *wrong[:2], *(self._pick(self._absent) for _ in range(4))]))[:4]
-        worked = self._asked(plan, [one(thing) for thing in self._chance.sample(things, len(things))], "", **words)
-        if worked.reply.steps[-1].so_far != f"Left: {worked.reply.answer}":
-            raise _Unsuited
-        return worked
-
-    def _which(self) -> Worked:
-        is_absent = self._chance.random() < 0.15
-        thing = self._pick(self._absent) if is_absent else self._held_by(1)
-        return self._pointing(Plan("best", (shows(one(thing)),)), thing, is_absent)
-
-    def _lacks(self) -> Worked:
-        thing = self._held_by(self._size - 1)
-        return self._pointing(Plan("best", (Check(shows(one(thing)).question, negated=True),)), thing)
-
-    def _both(self) -> Worked:
+    def _pair(self) -> tuple[str, str]:
+        """Picks two things that one picture has. Another should have one, so that checking only that does not do."""
         pairs = Counter(pair for things in self._things for pair in itertools.permutations(things, 2))
-        # Where another picture has one of the two, checking only that one does not do.
         lone = [pair for pair, count in pairs.items() if count == 1]
         telling = [pair for pair in lone if self._held[pair[0]] + self._held[pair[1]] > 2]
         first, second = self._pick(list(map("|".join, telling or lone))).split("|")
-        return self._pointing(Plan("best", (shows(one(first)), shows(one(second)))), first, y=one(second))
+        return first, second
 
-    def _counted(self) -> tuple[str, Check]:
-        thing = self._held_by(*self._chance.choice([(2, 3, 1), (3, 2, 1)]))
-        things = several(thing)
-        return thing, Check(f"How many {things} are in this image?", "count", requires=shows(one(thing)).question)
+    def _a_caption(self) -> str:
+        captions = self._seen.captions
+        return self._pick([captions[one] for one in self._numbers if one in captions])
+
+    def _offers_choices(self) -> bool:
+        return self._chance.random() < self._WITH_CHOICES
+
+    def _worked(self, reply: Reply, choices: Mapping[str, str], thing: str = "", **words: object) -> Worked:
+        """`choices` has each choice's text under the answer that it stands for."""
+        named = {"noun": thing, "x": one(thing), "xs": several(thing)} if thing else {}
+        text = worded(self._kind, self._kind in STATEMENTS, self._chance, **named, **words)
+        if choices and reply.answer:
+            if reply.answer not in choices:
+                raise _Unsuited
+            reply = reply._replace(summary=choices[reply.answer], answer=LETTERS[list(choices).index(reply.answer)])
+        lettered = dict(zip(LETTERS, choices.values(), strict=False))
+        return Worked(self._kind, Question(text, self._images, lettered), reply)
+
+    def _reply(self, goal: str, tally: Tally, look: _Look, order: Sequence[int] = ()) -> Reply:
+        sights = look(order or self._order)
+        if (result := tally(sights)).is_tied:
+            raise _Unsuited
+        return Reply(f"{goal}. {tally({}).states}", steps_of(sights, tally), result.answer, result.answer)
+
+    def _finding(self, tally: Tally, *sought: str, order: Sequence[int] = ()) -> Reply:
+        def look(numbers: Sequence[int]) -> Sights:
+            each = [self._teacher.sees(what, numbers) for what in sought]
+            return {number: together([sights[number] for sights in each]) for number in numbers}
+
+        return self._reply(f"Find {' and '.join(sought)}", tally, look, order)
+
+    def _counting(self, tally: Tally, thing: str) -> Reply:
+        return self._reply(f"Count {several(thing)}", tally, functools.partial(self._teacher.counts, thing))
+
+    def _images_to_choose(self, first: int = 1, none: float = 0.2) -> dict[str, str]:
+        if not self._offers_choices():
+            return {}
+        label, numbers = self._chance.choice(_LABELS), range(first, self._size + 1)
+        choices = {f"Image {k}": label.format(k=k, ordinal=_ORDINALS[k - 1]) for k in numbers}
+        return choices | ({"none": self._chance.choice(_NOTHING)} if self._chance.random() < none else {})
+
+    def _numbers_to_choose(self, reply: Reply) -> dict[str, str]:
+        count = self._chance.choice([3, 4, 4, 4, 4, 5, 6]) * self._offers_choices()
+        first = max(0, int(reply.answer or 3) - self._chance.randrange(count or 1))
+        return {str(number): str(number) for number in range(first, first + count)}
+
+    def _verdicts_to_choose(self) -> dict[str, str]:
+        words = ("True", "False") if self._chance.random() < (0.6 if self._kind in STATEMENTS else 0.1) else ("Yes", "No")
+        pairs = list(zip(("yes", "no"), words, strict=True))[:: -1 if self._chance.random() < 0.1 else 1]
+        return dict(pairs) if self._offers_choices() else {}
+
+    def _pointing(self, sought: Sequence[str], thing: str = "", none: float = 0.2, **words: object) -> Worked:
+        """Where "none" is no answer, the likeliest image is taken however unlikely it is."""
+        choices = self._images_to_choose(none=none)
+        bar = LEAST_YES - 1 if "none" in choices or not choices else LOWEST - 1
+        return self._worked(self._finding(extreme(True, bar), *sought), choices, thing, **words)
+
+    def _which(self) -> Worked:
+        is_absent = self._chance.random() < 0.2
+        thing = self._held_by(0 if is_absent else 1)
+        return self._pointing([one(thing)], thing, 0.7 if is_absent else 0.3)
+
+    def _lacks(self) -> Worked:
+        thing, choices = self._held_by(self._size - 1), self._images_to_choose()
+        bar = LEAST_YES if "none" in choices or not choices else HIGHEST + 1
+        return self._worked(self._finding(extreme(False, bar), one(thing)), choices, thing)
+
+    def _both(self) -> Worked:
+        first, second = self._pair()
+        return self._pointing([one(first), one(second)], first, y=one(second), other=second)
+
+    def _caption(self) -> Worked:
+        caption = self._a_caption()
+        return self._pointing([f'"{caption}"'], caption=caption)
 
     def _total(self) -> Worked:
-        thing, counted = self._counted()
-        return self._with_numbers(Plan("sum", value=counted), thing)
+        reply = self._counting(replies.summed, thing := self._held_by(*self._chance.choice([(2, 3, 1), (3, 2, 1)])))
+        return self._worked(reply, self._numbers_to_choose(reply), thing)
 
     def _most(self) -> Worked:
-        thing, counted = self._counted()
-        return self._pointing(Plan("largest", value=counted), thing)
+        thing = self._held_by(*self._chance.choice([(2, 3), (3, 2)]))
+        return self._worked(self._counting(extreme(True, 0), thing), self._images_to_choose(), thing)
 
     def _every(self) -> Worked:
         # One picture fewer is far more often possible, and would make No the safe answer.
-        thing = self._held_by(self._size, *[self._size - 1] * (self._chance.random() < 0.4))
-        choices = ["Yes", "No"][:: -1 if self._chance.random() < 0.2 else 1]
-        return self._asked(Plan("all", (shows(one(thing)),)), choices, thing)
+        thing = self._held_by(self._size, *[self._size - 1] * (self._chance.random() < 0.6))
+        return self._worked(self._finding(replies.ALL, one(thing)), self._verdicts_to_choose(), thing)
 
-    def _caption(self) -> Worked:
-        caption = self._pick(self._captions)
-        return self._pointing(Plan("best", (shows(f'"{caption}"'),)), caption=caption)
+    def _list(self) -> Worked:
+        thing = self._held_by(*self._chance.sample([1, 2, 3], 3))
+        return self._worked(self._finding(replies.listed, one(thing)), {}, thing)
+
+    def _count(self) -> Worked:
+        reply = self._finding(replies.counted, one(thing := self._held_by(*self._chance.sample([1, 2, 3], 3))))
+        return self._worked(reply, self._numbers_to_choose(reply), thing)
+
+    def _claim(self) -> Worked:
+        thing = self._held_by(*self._chance.sample([0, 1, 2], 3))
+        return self._worked(self._finding(_CLAIMS[self._kind], one(thing)), self._verdicts_to_choose(), thing)
+
+    def _on_sides(self, count: int) -> Worked:
+        """The images are visited as the statement names them."""
+        order = [1, 2][:: -1 if self._chance.random() < (0.5 if count == 1 else 0.25) else 1]
+        things = {number: self._claimed_of(number, 0.5 ** (1 / count)) for number in order[:count]}
+
+        def look(numbers: Sequence[int]) -> Sights:
+            return {number: self._teacher.sees(one(things[number]), [number])[number] for number in numbers}
+
+        goal = "Find " + ", then ".join(map(one, things.values()))
+        reply = self._reply(goal, replies.judged("Holds", all), look, order[:count])
+        hands, ordinals = ([names[number - 1] for number in order] for names in (("left", "right"), _ORDINALS))
+        side, far_side = hands if self._chance.random() < 0.7 else ordinals
+        words = {"side": side, "far_side": far_side, "hand": hands[0], "far_hand": hands[1], "k": order[0]}
+        first, *_, second = [*things.values()] * 2
+        return self._worked(reply, self._verdicts_to_choose(), first, y=one(second), **words)
+
+    def _claimed_of(self, number: int, truly: float) -> str:
+        """Picks one of that image's things with the chance `truly`, and else most often one of the other image's."""
+        own = self._things[number - 1]
+        others = [thing for thing in self._held if thing not in own] + [self._held_by(0)]
+        return self._pick(own if self._chance.random() < truly else others)
+
+    def _side(self) -> Worked:
+        return self._on_sides(1)
+
+    def _sides(self) -> Worked:
+        return self._on_sides(2)
 
     def _reference(self) -> Worked:
-        """The first picture's main thing is named, and then sought in the others."""
-        thing = self._pick([thing for thing in self._things[0][:1] if self._held[thing] == 2 < self._size])
-        worked = self._pointing(Plan("best", (shows(one(thing)),), among=tuple(self._images)[1:]))
-        naming = Step(1, f"{NAMING} {one(thing)}", worked.reply.opening)
-        return worked._replace(reply=worked.reply._replace(opening="Reference", steps=[naming, *worked.reply.steps]))
+        """The first picture is described, and that is then sought in the others."""
+        if self._size < 3:
+            raise _Unsuited
+        caption, tally = f'"{self._first_caption()}"', extreme(True, LOWEST - 1)
+        reply, start = self._finding(tally, caption, order=self._order[:-1]), tally({}).states
+        steps = [Step(1, f"{CAPTIONING} {caption}", start), *reply.steps]
+        return self._worked(reply._replace(opening="Match the first", steps=steps), self._images_to_choose(2, 0))
+
+    def _first_caption(self) -> str:
+        if self._numbers[0] not in self._numbers[1:] or self._numbers[0] not in self._seen.captions:
+            raise _Unsuited
+        return self._seen.captions[self._numbers[0]]
+
+    def _among_things(self, goal: str, order: Sequence[int], right: str, wrong: Sequence[str], **words: object) -> Worked:
+        count = self._chance.choice([3, 4, 4, 4, 5])
+        things = list(dict.fromkeys([right, *wrong, *(self._held_by(0) for _ in range(count))]))[:count]
+        offered = list(map(one, self._chance.sample(things, len(things))))
+        reply = self._striking_out(goal, offered, order)
+        return self._worked(reply, dict(zip(offered, offered, strict=True)), **words)
+
+    def _striking_out(self, goal: str, offered: Sequence[str], order: Sequence[int]) -> Reply:
+        steps = struck_out(offered, order, self._teacher.shows)
+        return Reply(goal, steps, answer=steps[-1].so_far.removeprefix("Left: "))
 
     def _place(self) -> Worked:
         at = self._chance.randrange(self._size)
         elsewhere = [thing for thing in self._held if thing not in self._things[at]]
-        wrong, plan = self._chance.sample(elsewhere, len(elsewhere)), Plan("common", among=(at + 1,))
-        return self._among_things(self._pick(self._things[at]), wrong, plan, k=at + 1, ordinal=_ORDINALS[at])
+        wrong = self._chance.sample(elsewhere, min(3, len(elsewhere)))
+        words = {"k": at + 1, "ordinal": _ORDINALS[at]}
+        return self._among_things("Look at one image", [at + 1], self._claimed_of(at + 1, 1), wrong, **words)
 
     def _common(self) -> Worked:
         partly = [thing for thing, count in self._held.most_common() if count < self._size]
-        return self._among_things(self._held_by(self._size), partly[:1], Plan("common"))
+        return self._among_things("Keep what all show", self._order, self._held_by(self._size), partly[:1])
 
-    def _list(self) -> Worked:
-        thing = self._held_by(*self._chance.sample([1, 2, 3], 3))
-        return self._asked(Plan("list", (shows(one(thing)),)), [], thing)
 
-    def _count(self) -> Worked:
-        thing = self._held_by(*self._chance.sample([1, 2, 3], 3))
-        return self._with_numbers(Plan("count", (shows(one(thing)),)), thing)
+class _Drill(_Drawing):
+    """Draws questions of which only the first plan is taught. That needs no look, so they may be about anything.
+
+    Reading a question is what takes the most examples, and a drill has a fifth of the tokens of a whole reply.
+    """
+
+    _WITH_CHOICES = 0.5
+
+    def _held_by(self, *_: int) -> str:
+        thing = self._chance.choice([self._pick([*self._held, *self._absent]), phrase("noun", self._chance)])
+        return f"{phrase('adjective', self._chance)} {thing}" if self._chance.random() < 0.3 else thing
+
+    def _claimed_of(self, number: int, truly: float) -> str:
+        return self._held_by()
+
+    def _pair(self) -> tuple[str, str]:
+        return self._held_by(), self._held_by()
+
+    def _a_caption(self) -> str:
+        caption = self._pick(list(self._seen.captions.values()))
+        return self._chance.choice([caption, caption.lower(), f"{caption} next to {one(self._held_by())}"])
+
+    def _first_caption(self) -> str:
+        return ""
+
+    def _reply(self, goal: str, tally: Tally, look: _Look, order: Sequence[int] = ()) -> Reply:
+        return self._striking_out(f"{goal}. {tally({}).states}", (), order or self._order)
+
+    def _striking_out(self, goal: str, offered: Sequence[str], order: Sequence[int]) -> Reply:
+        return Reply(goal, [Step(order[0], "", "")])
 
 
 class _Unsuited(Exception):

@@ -22,7 +22,8 @@ def spelt(grammar: Script, text: str) -> Spelt | None:
     """Returns None if the format, within its budgets, would not let a model write that text."""
     vocabulary, chosen, focus = grammar.vocabulary, list[bool](), list[tuple[int, ...]]()
     while not grammar.done and text.startswith(written := "".join(vocabulary.texts(grammar.tokens))):
-        rest = text.removeprefix(written)
+        if not (rest := text.removeprefix(written)):
+            break
         if grammar.rule.only:
             fitting = [token for token in grammar.rule.only if rest.startswith(vocabulary.pieces[token])]
             tokens = sorted(fitting, key=lambda token: len(vocabulary.pieces[token]))[-1:]

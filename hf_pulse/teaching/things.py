@@ -11,12 +11,10 @@ from accelerate.utils import gather_object
 
 from ..extras import require
 from ..measuring.engines.protocol import Engine
-from ..measuring.planning.rules.wording import shows
 
-NAMING = "What object is in this image?"
-MARGIN = 1.0  # how far from the threshold the logit of a clear verdict lies
-_NAMINGS = (NAMING, "Name the largest object in this image.", "What else is in the background?")
-_CAPTIONING = "Write a short caption for this image."
+_MARGIN = 1.0  # how far from the threshold the logit of a clear verdict lies
+_NAMINGS = ("What object is in this image?", "Name the largest object in this image.", "What else is in the background?")
+CAPTIONING = "Write a short caption for this image."
 # Few pictures share a name, and questions about what several have in common need such things.
 _CLASSES = ("person", "animal", "vehicle")
 _NAME = re.compile(r"(?:(?:an?|the) )?(?!(?:pic|im|photo|noth|none|other|obj|yes|no\b))([a-z]{3,}(?: [a-z]{3,})?)\.?")
@@ -53,9 +51,9 @@ def survey(engine: Engine, numbers: Sequence[int], done: Callable[[int], object]
     own, foreign = list[float](), list[float]()
     for chunk in engine.chunks(numbers, _NAMINGS, done):
         replies = [engine.read(f"{asked} Give a very brief answer.", chunk, _NAME_TOKENS) for asked in _NAMINGS]
-        classes = {name: engine.check(shows(one(name)).question, chunk) for name in _CLASSES}
+        classes = {name: engine.check(showing(one(name)), chunk) for name in _CLASSES}
         for at, (number, caption) in enumerate(
-            zip(chunk, engine.read(_CAPTIONING, chunk, _CAPTION_TOKENS), strict=True)
+            zip(chunk, engine.read(CAPTIONING, chunk, _CAPTION_TOKENS), strict=True)
         ):
             names = dict.fromkeys(filter(None, (_thing(by_picture[at].text) for by_picture in replies)))
             logits[number] = {name: _logit(engine, name, number) for name in names}
@@ -70,8 +68,12 @@ def survey(engine: Engine, numbers: Sequence[int], done: Callable[[int], object]
     own, foreign = gather_object(own), gather_object(foreign)
     # What the model names is what it sees best, so the fainter of those things count.
     threshold = (statistics.quantiles(own)[0] + statistics.median(foreign)) / 2 if own[1:] and foreign else 0.0
-    things = {number: [name for name in its if its[name] > threshold + MARGIN] for number, its in logits.items()}
+    things = {number: [name for name in its if its[name] > threshold + _MARGIN] for number, its in logits.items()}
     return Survey(things, captions, threshold)
+
+
+def showing(what: str) -> str:
+    return f"Does this image show {what}?"
 
 
 def one(thing: str) -> str:
@@ -88,7 +90,7 @@ def _english() -> Any:
 
 
 def _logit(engine: Engine, thing: str, number: int) -> float:
-    return engine.check(shows(one(thing)).question, [number])[0]
+    return engine.check(showing(one(thing)), [number])[0]
 
 
 def _thing(reply: str) -> str:

@@ -2,11 +2,12 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
+from accelerate import PartialState
 from peft import LoraConfig, PeftModel, get_peft_model
 from transformers import PrinterCallback, Trainer, TrainingArguments, set_seed
 
@@ -73,14 +74,20 @@ def train(
 ) -> None:
     """Trains the adapter on the lessons. It resumes from, and saves, checkpoints in `folder`."""
     groups = [[lesson] if can_pack(backend) else [[example] for example in lesson] for lesson in lessons]
+    is_bfloat16 = backend.model.dtype == torch.bfloat16
 
     class Pupil(Trainer):
         def compute_loss(self, model: Any, inputs: Any, *_: Any, **__: Any) -> torch.Tensor:
             passes = [pass_for(backend, lesson, config.gate_strength) for lesson in groups[inputs["lesson"]]]
-            logits, targets = torch.cat([one.logits(model) for one in passes]), [one.targets for one in passes]
-            return torch.nn.functional.cross_entropy(logits, torch.cat(targets).to(logits.device))
+            # The adapter's weights stay in float32. Computing with them in bfloat16 saves a third of the time.
+            with torch.autocast(backend.device.type, torch.bfloat16) if is_bfloat16 else nullcontext():
+                logits = torch.cat([one.logits(model) for one in passes])
+            targets = torch.cat([one.targets for one in passes])
+            return torch.nn.functional.cross_entropy(logits, targets.to(logits.device))
 
-    arguments = arguments_for(backend, config, len(groups), folder, progress)
+    decay = {"num_decay_steps": len(groups) // PartialState().num_processes // 2, "decay_type": "linear"}
+    schedule = {"lr_scheduler_type": "warmup_stable_decay", "lr_scheduler_kwargs": decay}
+    arguments = arguments_for(backend, config, len(groups), folder, progress, OnOneDevice, **schedule)
     trainer = Pupil(adapted, arguments, lambda batch: {"lesson": batch[0]}, train_dataset=range(len(groups)))
     trainer.remove_callback(PrinterCallback)
     with backend.gating():
