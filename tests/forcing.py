@@ -10,14 +10,14 @@ from hf_pulse.models.backend import Backend
 from hf_pulse.teaching.course import example_of
 from hf_pulse.teaching.drawing import Worked
 from hf_pulse.teaching.packing import can_pack
-from hf_pulse.teaching.teacher import Reply, Step
+from hf_pulse.teaching.replies import Reply, Step
 from hf_pulse.teaching.training import pass_for
 
 REPLIES = {
     "Which image shows the thing?": Reply(
-        "Found: none", [Step(2, "It? no", "Found: none"), Step(1, "It? yes", "Found: I1")], "Image 1", "A", True
+        "Found: none", [Step(2, "It? no", "Found: none"), Step(1, "It? yes", "Found: I1")], "Image 1", "A"
     ),
-    "Why?": Reply("Left: A", [Step(1, "Éh? no", "Left: B")], "no", "B", True),
+    "Why?": Reply("Left: A", [Step(1, "Éh? no", "Left: B")], "no", "B"),
 }
 
 

@@ -53,7 +53,7 @@ class Knowing(FakeEngine):
 
 def write_album(folder, monkeypatch, count=12):
     """Returns the paths. From then on, the teacher knows what they show."""
-    for module in ("course", "teacher"):
+    for module in ("course", "own_questions"):
         monkeypatch.setattr(f"hf_pulse.teaching.{module}.LocalEngine", Knowing)
     Path(folder).mkdir(exist_ok=True)
     paths = [str(Path(folder, f"{number}.jpg")) for number in range(1, count + 1)]

@@ -1,13 +1,16 @@
-"""What teaching the format is worth, against `direct` and two controls. A rerun resumes from the journal.
+"""What teaching the format is worth, in wordings that no lesson can have. A rerun resumes from the journal.
 
-python benchmarks/accuracy/taught.py control PHOTOS --output runs/control
-python benchmarks/accuracy/taught.py compare COCO --adapter ADAPTER --control runs/control --ungated ADAPTER
+python benchmarks/accuracy/taught.py compare COCO --ways direct pulse_measured taught=ADAPTER
+python benchmarks/accuracy/taught.py control PHOTOS --output runs/control    # then add the way control=runs/control
 python benchmarks/accuracy/taught.py attention COCO --adapter ADAPTER --output docs/taught_attention.png
 """
 
 import argparse
 import functools
+import itertools
+import operator
 import random
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -30,6 +33,7 @@ from hf_pulse.teaching.config import TeachingConfig
 from hf_pulse.teaching.course import train_into, worked_sets
 from hf_pulse.teaching.spelling import Spelt
 from hf_pulse.teaching.training import Example
+from hf_pulse.teaching.wordings import phrasings as taught_phrasings
 from lmms_tasks.kinds.coco import Photographs
 from lmms_tasks.kinds.drawing import WITH_CHOICES, with_article
 from lmms_tasks.kinds.samples import phrasings, questions
@@ -38,6 +42,20 @@ from position_bias import rotations
 MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 UNTAUGHT, MANY = ["list_without", "either", "any", "needle", "odd"], 8
 DEVELOPED_ON = 12  # the first questions of each kind
+SLOTS = {"caption": ".+", "image": r"\w+", "images": r"\w+", "k": r"\d"}
+LEAD_INS = ["Is this statement true?", "Does the following describe the pair?", "Fact check:", "True or false:"]
+# Each form has its kind of lesson, its truth from whether the left and the right image show their things, and words.
+STATEMENTS = [
+    ("sides", operator.and_, "The left image has {x} in it, and the right image has {y} in it."),
+    ("in_one", operator.ne, "Exactly one image of the pair has {x} in it."),
+    ("in_both", operator.and_, "You can see {x} in both photographs."),
+    ("in_neither", lambda *two: not any(two), "Neither of these two has {x} in it."),
+    ("in_some", operator.or_, "In at least one image there is {x}."),
+    ("side", lambda _, right: right, "The right-hand picture has {x} in it."),
+    ("sides", operator.and_, "On the left we see {x}, and on the right {y}."),
+    ("in_one", operator.ne, "You will find {x} in one of the photos, but not in both."),
+    ("in_both", operator.and_, "The first picture shows {x}, and so does the second."),
+]
 
 
 def control(arguments):
@@ -51,7 +69,7 @@ def control(arguments):
         )
 
     sets = worked_sets(backend, list_images(arguments.folder), config, (), True)
-    train_into(arguments.output, backend, [list(map(example, one)) for one in sets], config, True)
+    train_into(arguments.output, backend, [[example(one) for one in its if one.reply.answer] for its in sets], config, True)
 
 
 def share_features():
@@ -60,62 +78,103 @@ def share_features():
     reuse.cached_features = lambda _, *rest: encode(plain, *rest)
 
 
-def among_many(folder, split, count=16):
-    """ "Which" among more images than any lesson had, with the answer at each position in turn."""
+@functools.cache
+def pattern(section):
+    """Matches all that teaching can draw from a section of its phrasings, about any thing."""
+
+    def part(found):
+        if name := found["section"]:
+            return pattern(name)
+        if slot := found["slot"]:
+            return SLOTS.get(slot, r"(?:an? )?\w+(?: \w+)?")
+        return {"[": "(?:", "]": ")", "|": "|", "?": r"\??", ".": r"\.?"}.get(found[0], re.escape(found[0]))
+
+    parts = r"<(?P<section>.*?)>|\{(?P<slot>\w+)\}|."
+    return f"(?:{'|'.join(re.sub(parts, part, line) for line in taught_phrasings()[section])})"
+
+
+def is_apart(kind, text):
+    """Tells whether no lesson can have that wording."""
+    return kind not in taught_phrasings() or not re.fullmatch(pattern(kind), text, re.IGNORECASE)
+
+
+def the_ten(folder, split, each):
+    """The first questions of each kind were used in development, and are passed over."""
+    drawn = questions(folder, each=DEVELOPED_ON + 6 * each, split=split, chosen=WITH_CHOICES)
+    fresh = [one for one in drawn[DEVELOPED_ON * len(WITH_CHOICES) :] if is_apart(one.group, one.text)]
+    return [one for kind in WITH_CHOICES for one in [one for one in fresh if one.group == kind][:each]]
+
+
+def among_many(folder, split, count):
+    """Asks which of eight images shows a thing, with the answer at each position in turn."""
     photographs, chance, wordings = Photographs(folder, split), random.Random(0), phrasings(split)["en"]["which"]
+    wordings = [one for one in wordings if is_apart("which", one.format(noun="cat", x="a cat"))]
     pairs = [(key, name) for key in photographs.chosen for name in photographs.showing(key)]
     for turn, (key, name) in enumerate(chance.sample(pairs, count)):
         keys = chance.sample(sorted(photographs.without(name)), MANY - 1)
         keys.insert(turn % MANY, key)
-        text = wordings[turn % len(wordings)].format(noun=name, x=with_article(name), xs=f"{name}s")
+        text = wordings[turn % len(wordings)].format(noun=name, x=with_article(name))
         choices, paths = [f"Image {at}" for at in range(1, MANY + 1)], [photographs.paths[one] for one in keys]
         yield Sample("pulse_kinds", f"many/{turn}", text, paths.copy, "ABCDEFGH"[turn % MANY], choices, "many")
 
 
-def run(samples, arguments, method, adapter=None, changes=None, trace=False):
-    backend = Backend(*load_for_command(MODEL, adapter=adapter), hf_pulse.ImageCache(2**30))
-    configured = configure(*with_adapter(method, changes, adapter))
-    return Runner(backend, configured, arguments.journal, 1 if trace else 6, trace, started=now()).run(samples)
+def statements(folder, split, count):
+    """Half of each form's statements are true."""
+    photographs, chance = Photographs(folder, split), random.Random(0)
+    names = sorted({name for key in photographs.chosen for name in photographs.showing(key)})
+    for turn in range(count):
+        (kind, holds, wording), is_true = STATEMENTS[turn // 2 % len(STATEMENTS)], turn % 2 == 0
+        wanted = chance.choice([two for two in itertools.product((True, False), repeat=2) if holds(*two) == is_true])
+        keys = []
+        while len(set(keys)) < 2:
+            things = chance.sample(names, 2) if "{y}" in wording else [chance.choice(names)] * 2
+            pools = [
+                [key for key in photographs.chosen if name in photographs.showing(key)]
+                if shown
+                else sorted(photographs.without(name))
+                for name, shown in zip(things, wanted, strict=True)
+            ]
+            keys = [chance.choice(pool) for pool in pools if pool]
+        text = wording.format(x=with_article(things[0]), y=with_article(things[1]))
+        assert is_apart(kind, text), text
+        paths, text = [photographs.paths[key] for key in keys], f"{LEAD_INS[turn // 2 % len(LEAD_INS)]} {text}"
+        yield Sample("pulse_kinds", f"pair/{turn}", text, paths.copy, "BA"[is_true], ["True", "False"], "statement")
+
+
+def run(samples, arguments, method, adapter=None, trace=False):
+    backend = Backend(*load_for_command(MODEL, adapter=adapter), user_cache(2**28))
+    configured, size = configure(*with_adapter(method, None, adapter)), 1 if trace else arguments.batch_size
+    return Runner(backend, configured, arguments.journal, size, trace, started=now()).run(samples)
 
 
 def compare(arguments):
-    ask = functools.partial(questions, arguments.folder, split=arguments.split)
-    fresh = ask(each=DEVELOPED_ON + arguments.each, chosen=WITH_CHOICES)[DEVELOPED_ON * len(WITH_CHOICES) :]
-    samples = sorted(fresh, key=lambda one: WITH_CHOICES.index(one.group))
-    further = [
-        *sorted(ask(each=6, chosen=UNTAUGHT), key=lambda one: one.group),
-        *among_many(arguments.folder, arguments.split),
-    ]
-    ways = {
-        "direct": ("direct",),
-        "taught": ("pulse", arguments.adapter),
-        "control": ("direct", arguments.control),
-        "ungated": ("pulse", arguments.ungated),
-        "teacher": ("pulse_measured",),
+    folder, split, each = arguments.folder, arguments.split, arguments.each
+    sets = {
+        "ten": the_ten(folder, split, each),
+        "eight": list(among_many(folder, split, 2 * each)),
+        "statements": list(statements(folder, split, 3 * each)),
+        "untaught": questions(folder, each=each // 2, split=split, chosen=UNTAUGHT),
     }
-    records = {
-        way: run(samples + further * (way != "ungated" and not arguments.only_ten), arguments, *ways[way])
-        for way in arguments.ways
-    }
-    groups = {kind: [kind] for kind in WITH_CHOICES} | {"the ten": WITH_CHOICES}
-    groups |= {kind: [kind] for kind in UNTAUGHT} | {"untaught kinds": UNTAUGHT, f"{MANY} images": ["many"]}
+    sets, records = {name: sets[name] for name in arguments.sets}, {}
+    samples = [one for its in sets.values() for one in its]
+    for way in arguments.ways:
+        name, _, adapter = way.partition("=")
+        method = "direct" if name == "control" else "pulse" if adapter else name
+        records[name] = run(samples, arguments, method, adapter or None)
+    groups = {kind: {one.key for one in samples if one.group == kind} for kind in (*WITH_CHOICES, *UNTAUGHT)}
+    groups |= {name: {one.key for one in its} for name, its in sets.items()}
     right = {
-        name: {
-            way: marks for way, its in records.items() if (marks := [one.correct for one in its if one.group in kinds])
-        }
-        for name, kinds in groups.items()
+        name: {way: [one.correct for one in its if one.key in keys] for way, its in records.items()}
+        for name, keys in groups.items()
+        if keys
     }
-    rows = [
-        [name, *(f"{sum(its[way])}/{len(its[way])}" if way in its else "" for way in records)]
-        for name, its in right.items()
-    ]
-    print(markdown_table(["kind", *records], rows))
-    for name in ("the ten", "untaught kinds", f"{MANY} images"):
-        for way in right[name].keys() - {"taught"} if "taught" in right[name] else ():
-            print(f"{name}: taught over {way}: {paired(right[name][way], right[name]['taught'])}")
-    for way in records.keys() & {"taught", "ungated"}:
-        whole = [not one.notes and not one.truncated and not one.error for one in records[way][: len(samples)]]
-        print(f"{way}: {sum(whole)} of {len(whole)} replies end with no forced closing")
+    rows = [[name, len(groups[name]), *map(sum, its.values())] for name, its in right.items()]
+    print(markdown_table(["kind", "n", *records], rows))
+    last = list(records)[-1]
+    rows = [[way, *(paired(right[name][way], right[name][last]) for name in sets)] for way in list(records)[:-1]]
+    print(markdown_table([f"{last}, in points over", *sets], rows))
+    whole = [not one.notes and not one.truncated and not one.error for one in records[last]]
+    print(f"{last}: {sum(whole)} of {len(whole)} replies end with no forced closing")
 
 
 def attention(arguments):
@@ -136,11 +195,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=["control", "compare", "attention"])
     parser.add_argument("folder")
-    for name in ("adapter", "control", "ungated", "output"):
+    for name in ("adapter", "output"):
         parser.add_argument(f"--{name}", type=Path)
-    parser.add_argument("--ways", nargs="+", default=["direct", "taught", "control", "ungated", "teacher"])
+    parser.add_argument("--ways", nargs="+", default=["direct", "taught=examples/adapter"], metavar="METHOD|NAME=ADAPTER")
+    parser.add_argument("--sets", nargs="+", default=["ten", "eight", "statements", "untaught"])
+    parser.add_argument("--batch-size", type=int, default=24)
     parser.add_argument("--each", type=int, default=12)
-    parser.add_argument("--only-ten", action="store_true")
     parser.add_argument("--split", choices=["dev", "report"], default="report")
     parser.add_argument("--journal", default="runs/taught")
     given = parser.parse_args()

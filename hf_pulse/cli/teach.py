@@ -23,7 +23,7 @@ from .common.outputs import require_writable_folder
 
 _MEMORY = 2**31  # questions come back to every picture, so its prefill is worth keeping
 _OPTIONS = {
-    "steps": "sets of pictures to ask about and train on, each with up to four questions",
+    "steps": "sets of pictures to ask about and train on, each with a few questions",
     "gate_strength": "λ, in training and in the adapter's config",
     "rank": "of the LoRA",
     "learning_rate": "at its peak",

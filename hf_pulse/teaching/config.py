@@ -12,7 +12,7 @@ LEAST_PICTURES = 8
 class TeachingConfig(Settings):
     """How an adapter is taught.
 
-    steps: the sets of pictures to draw. Each has up to four questions, and is one step of training.
+    steps: the sets of pictures to draw. Each has a few questions, and is one step of training.
         With 0 the model is not taught the format, since it or the adapter to start from follows it already.
     gate_strength: λ, in training and in the config that is saved with the adapter.
     reward_steps: the steps of GRPO that follow. In each, every process samples `replies` to one question.

@@ -29,6 +29,7 @@ from ..models.prompting.image_settings import image_settings, set_images
 from ..models.prompting.vocabulary import CLOSE_THINKING
 from .config import LEAST_PICTURES, TeachingConfig
 from .drawing import LEAST_QUESTIONS, Worked, draw_sets
+from .own_questions import measured_reply
 from .spelling import spelt
 from .things import survey
 from .training import Example, Labelled, Lesson, train, with_new_adapter
@@ -62,7 +63,7 @@ def worked_sets(
 def _own_sets(backend: Backend, own: Sequence[Labelled], share: slice, threshold: float) -> list[list[Worked]]:
     right = []
     for place, (question, is_right, _) in list(enumerate(own, 1))[share]:
-        reply = Teacher(backend, question.images, threshold).reply(question)
+        reply = measured_reply(backend, question, threshold)
         if reply is not None and is_right(reply.answer):
             right.append((place, reply))
     replies = dict(gather_object(right))

@@ -277,11 +277,11 @@ class _Drawing:
         elsewhere = [thing for thing in self._held if thing not in self._things[at]]
         wrong = self._chance.sample(elsewhere, min(3, len(elsewhere)))
         words = {"k": at + 1, "ordinal": _ORDINALS[at]}
-        return self._among_things("Look at one image", [at + 1], self._claimed_of(at + 1, 1), wrong, **words)
+        return self._among_things(replies.IN_ONE, [at + 1], self._claimed_of(at + 1, 1), wrong, **words)
 
     def _common(self) -> Worked:
         partly = [thing for thing, count in self._held.most_common() if count < self._size]
-        return self._among_things("Keep what all show", self._order, self._held_by(self._size), partly[:1])
+        return self._among_things(replies.IN_ALL, self._order, self._held_by(self._size), partly[:1])
 
 
 class _Drill(_Drawing):

@@ -5,18 +5,20 @@ the question was put, and every plan carries the result so far.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from decimal import Decimal
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-Number = int | Decimal
+IN_ONE, IN_ALL = "Look at one image", "Keep what all show"  # the openings where the choices are things
 
 
 class Sight(NamedTuple):
-    """The `text` of a focus block, whether the image `holds` what is sought, and the `value` that the text ends with."""
+    """A focus block's `text`, and whether the image `holds` what is sought.
+
+    value: the grade, count, amount or date that the text ends with, if any.
+    """
 
     text: str
     holds: bool
-    value: Number = 0
+    value: Any = None
 
 
 class Result(NamedTuple):
@@ -64,12 +66,12 @@ def steps_of(sights: Sights, tally: Tally) -> list[Step]:
     return [Step(number, sight.text, tally(dict(seen[:at])).states) for at, (number, sight) in enumerate(seen, 1)]
 
 
-def extreme(is_most: bool, bar: Number | None) -> Tally:
+def extreme(is_most: bool, bar: int | None) -> Tally:
     """Keeps the image with the most or the least. No image is named unless it passes `bar`."""
 
     def tally(sights: Sights) -> Result:
         values = {"none": bar} if bar is not None else {}
-        values |= {f"I{number}": sight.value for number, sight in sights.items()}
+        values |= {f"I{number}": sight.value for number, sight in sights.items() if sight.value is not None}
         heading = "Most" if is_most else "Least"
         if not values:
             return Result(f"{heading}: none", "none")
@@ -92,7 +94,7 @@ def counted(sights: Sights) -> Result:
 
 
 def summed(sights: Sights) -> Result:
-    total = sum(sight.value for sight in sights.values())
+    total = sum(sight.value or 0 for sight in sights.values())
     return Result(f"Sum: {total}", str(total))
 
 
