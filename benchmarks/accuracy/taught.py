@@ -69,7 +69,9 @@ def control(arguments):
         )
 
     sets = worked_sets(backend, list_images(arguments.folder), config, (), True)
-    train_into(arguments.output, backend, [[example(one) for one in its if one.reply.answer] for its in sets], config, True)
+    train_into(
+        arguments.output, backend, [[example(one) for one in its if one.reply.answer] for its in sets], config, True
+    )
 
 
 def share_features():
@@ -197,7 +199,9 @@ if __name__ == "__main__":
     parser.add_argument("folder")
     for name in ("adapter", "output"):
         parser.add_argument(f"--{name}", type=Path)
-    parser.add_argument("--ways", nargs="+", default=["direct", "taught=examples/adapter"], metavar="METHOD|NAME=ADAPTER")
+    parser.add_argument(
+        "--ways", nargs="+", default=["direct", "taught=examples/adapter"], metavar="METHOD|NAME=ADAPTER"
+    )
     parser.add_argument("--sets", nargs="+", default=["ten", "eight", "statements", "untaught"])
     parser.add_argument("--batch-size", type=int, default=24)
     parser.add_argument("--each", type=int, default=12)

@@ -12,7 +12,7 @@ from transformers import AutoModelForImageTextToText, AutoProcessor, HfArgumentP
 from trl import GRPOConfig
 
 from hf_pulse import PulseFocusConfig, is_correct
-from hf_pulse.teaching.grpo import PulseGRPOTrainer
+from hf_pulse.teaching import PulseGRPOTrainer
 
 
 def correct(pulse_results, answer, choices, **_):

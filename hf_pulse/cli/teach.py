@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("images", nargs="*", metavar="FOLDER", help="photographs of varied things")
     parser.add_argument("--output", required=True, metavar="ADAPTER", help="a folder that does not exist yet")
     parser.add_argument("--questions", metavar="FILE", help="your own questions to add, as for `hf-pulse eval`")
-    parser.add_argument("--adapter", metavar="FOLDER", help="go on from this one, with --reward-steps only")
+    parser.add_argument("--adapter", metavar="FOLDER", help="go on from this one, for --steps or --reward-steps")
     for name, meaning in _OPTIONS.items():
         default = getattr(TeachingConfig, name)
         flag = f"--{name.replace('_', '-')}"
@@ -51,8 +51,8 @@ def _config(arguments: argparse.Namespace) -> TeachingConfig:
     given = {name: value for name in _OPTIONS if (value := getattr(arguments, name)) is not None}
     if arguments.adapter is None:
         return TeachingConfig(**given)
-    if not given.get("reward_steps") or any(map(given.get, ("steps", "rank", "learning_rate"))):
-        raise ValueError("--adapter needs --reward-steps, and takes no --steps, --rank or --learning-rate")
+    if not any(map(given.get, ("steps", "reward_steps"))) or "rank" in given:
+        raise ValueError("--adapter needs --steps or --reward-steps, and takes no --rank")
     strength = taught_config(arguments.adapter).get("gate_strength", TeachingConfig.gate_strength)
     return TeachingConfig(**{"steps": 0, "gate_strength": strength} | given)
 

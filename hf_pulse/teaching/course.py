@@ -135,8 +135,8 @@ def train_into(
     asked = [(one.question.wording, one.question.sources, one.gold) for one in rewarded]
     adapted = with_new_adapter(backend, config) if start is None else attached(backend.model, start, trainable=True)
     config = config.replace(rank=getattr(adapted.active_peft_config, "r", config.rank))
-    pulse = PulseFocusConfig.from_dict(taught_config(start) or config.pulse.to_dict())
-    pulse = pulse.replace(gate_strength=config.gate_strength)
+    kept = {} if lessons else taught_config(start)
+    pulse = PulseFocusConfig.from_dict(kept or config.pulse.to_dict()).replace(gate_strength=config.gate_strength)
     run = fingerprint([describe(backend), PartialState().num_processes, config.to_dict(), taught, asked])[:12]
     (work := output.with_name(f"{output.name}.unfinished-{run}")).mkdir(parents=True, exist_ok=True)
     if lessons:

@@ -166,7 +166,8 @@ class _Drawing:
         return {str(number): str(number) for number in range(first, first + count)}
 
     def _verdicts_to_choose(self) -> dict[str, str]:
-        words = ("True", "False") if self._chance.random() < (0.6 if self._kind in STATEMENTS else 0.1) else ("Yes", "No")
+        says_true = self._chance.random() < (0.6 if self._kind in STATEMENTS else 0.1)
+        words = ("True", "False") if says_true else ("Yes", "No")
         pairs = list(zip(("yes", "no"), words, strict=True))[:: -1 if self._chance.random() < 0.1 else 1]
         return dict(pairs) if self._offers_choices() else {}
 
@@ -261,7 +262,9 @@ class _Drawing:
             raise _Unsuited
         return self._seen.captions[self._numbers[0]]
 
-    def _among_things(self, goal: str, order: Sequence[int], right: str, wrong: Sequence[str], **words: object) -> Worked:
+    def _among_things(
+        self, goal: str, order: Sequence[int], right: str, wrong: Sequence[str], **words: object
+    ) -> Worked:
         count = self._chance.choice([3, 4, 4, 4, 5])
         things = list(dict.fromkeys([right, *wrong, *(self._held_by(0) for _ in range(count))]))[:count]
         offered = list(map(one, self._chance.sample(things, len(things))))

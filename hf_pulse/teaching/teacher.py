@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ..measuring.engines.protocol import Engine
 from .replies import Sight
-from .things import one, showing, several
+from .things import one, several, showing
 
 LOWEST, LEAST_YES, HIGHEST = 1, 5, 8  # grades
 _GRADE = 1.25  # in logits

@@ -13,7 +13,11 @@ from ..extras import require
 from ..measuring.engines.protocol import Engine
 
 _MARGIN = 1.0  # how far from the threshold the logit of a clear verdict lies
-_NAMINGS = ("What object is in this image?", "Name the largest object in this image.", "What else is in the background?")
+_NAMINGS = (
+    "What object is in this image?",
+    "Name the largest object in this image.",
+    "What else is in the background?",
+)
 CAPTIONING = "Write a short caption for this image."
 # Few pictures share a name, and questions about what several have in common need such things.
 _CLASSES = ("person", "animal", "vehicle")

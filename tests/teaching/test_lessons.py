@@ -19,8 +19,8 @@ from hf_pulse.teaching.drawing import KINDS, STATEMENTS
 from hf_pulse.teaching.own_questions import measured_reply
 from hf_pulse.teaching.replies import extreme, steps_of
 from hf_pulse.teaching.teacher import graded
-from hf_pulse.teaching.wordings import worded
 from hf_pulse.teaching.training import Labelled
+from hf_pulse.teaching.wordings import worded
 
 
 @pytest.fixture
@@ -90,7 +90,7 @@ def meant(kind, said):
 
 
 def test_every_kind_is_drawn_and_each_reply_is_true(backend, album):
-    worked = [one for one in drawn(backend, album, 120) if one.reply.answer]
+    worked = [one for one in drawn(backend, album, 80) if one.reply.answer]
     assert min(Counter(one.kind for one in worked)[kind] for kind in KINDS) >= 3
     assert {len(one.question.images) for one in worked} == set(range(2, 9))
     for kind, question, reply in worked:
@@ -167,7 +167,7 @@ def test_own_questions_join_only_where_the_teacher_reaches_their_answers(backend
     ("text", "choices", "opening", "ending"),
     [
         ("Which image shows a bus?", None, "Find a bus. Most: 0 in none", "Most: 8 in I{bus}"),
-        ("Which image has no bus?", None, "Find a bus. Least: 9 in none", "Least: 1 in I{other}"),
+        ("Which image does not show a bus?", None, "Find a bus. Least: 9 in none", "Least: 1 in I{other}"),
         ("Which images do not show a bus?", None, "Find not a bus. Found: none", "Found: I{other}"),
         ("Does every image show a bus?", None, "Find a bus. All: yes", "All: no"),
         ("Which image has the most buses?", None, "Count buses. Most: none", "Most: {count} in I{bus}"),

@@ -47,7 +47,7 @@ def trainer_for(folder, name="internvl", rows=None, config=SHORT, lora=True, rew
     model, processor = tiny.build(name, "sdpa")
     model.generation_config.update(do_sample=True, top_k=1, repetition_penalty=2.0)  # the sampler must not heed these
     usual = {"num_generations": 2, "per_device_train_batch_size": 4, "bf16": False, "logging_steps": 1}
-    return grpo.PulseGRPOTrainer(
+    return hf_pulse.teaching.PulseGRPOTrainer(
         model,
         rewards,
         trl.GRPOConfig(str(folder), use_cpu=True, disable_tqdm=True, save_strategy="no", **usual | options),
@@ -196,6 +196,14 @@ def test_rewards_start_from_a_model_or_an_adapter_and_keep_its_config(teach):
     torch.testing.assert_close(weights("second"), weights("first"))
 
 
+def test_lessons_go_on_from_an_adapter_and_make_it_a_taught_one(teach):
+    assert teach("first", "--questions own.csv --reward-steps 1 --steps 0 --gate-strength 3 --rank 2") == 0
+    assert teach("second", "photos --adapter first --steps 2 --learning-rate 1e-4") == 0
+    assert hf_pulse.PulseFocusConfig.load("second/pulse_config.json") == TeachingConfig(gate_strength=3).pulse
+    changes = [(value - weights("first")[name]).abs().max() for name, value in weights("second").items()]
+    assert 0 < max(changes) < 1e-3
+
+
 def test_the_teachers_questions_for_rewards_are_new_and_marked_by_its_answers(tmp_path, monkeypatch):
     backend, given = Backend(*tiny.shared("internvl"), hf_pulse.ImageCache()), []
     album = pupils.write_album(tmp_path / "photos", monkeypatch)
@@ -210,8 +218,8 @@ def test_the_teachers_questions_for_rewards_are_new_and_marked_by_its_answers(tm
     ("line", "message"),
     [
         ("photos --steps 0", "steps must be at least 1"),
-        ("photos --adapter any", "--adapter needs --reward-steps"),
-        ("photos --adapter any --reward-steps 1 --rank 4", "takes no --steps, --rank"),
+        ("photos --adapter any", "--adapter needs --steps or --reward-steps"),
+        ("photos --adapter any --reward-steps 1 --rank 4", "takes no --rank"),
         ("--steps 0 --reward-steps 1", "needs at least 8 pictures"),
         ("photos --steps 0 --reward-steps 1 --questions own.csv", "would not be used"),
         ("photos --reward-steps 1", 'needs trl: run `pip install ".[rewards]"`'),

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from ...inputs.answers.picking import picked_letter
 from ...inputs.questions.choices import letters_for, read_letters
-from ...inputs.questions.numerals import images_named, places_in
+from ...inputs.questions.numerals import places_in
 from .calendar import is_date, is_time, same_date, same_time
 from .mathematics import is_mathematics, same_mathematics
 from .quantities import read_amount, same_amount
@@ -16,8 +16,6 @@ _LONGEST = 500  # characters beyond the gold's, after which a reply is no answer
 _YES, _NO = "yes|true|correct|ja|sí|si|oui|是", "no|false|incorrect|not true|not correct|nein|non|否"
 _NOTHING = re.compile(r"(?:none|nothing|kein\w*|ningun\w*|nada|no (?!\d)\w+)\b.*|no|nein|0|zero")
 _IMAGES = re.compile(r"\{?image \d+(?:, image \d+)*\}?")
-_PLACE = r"(?:the )?(?:first|second|third|fourth|fifth|sixth|seventh|eighth)(?: (?:image|picture|photo|chart|one))?"
-_PLACES = re.compile(rf"{_PLACE}(?:(?:,|,? and) {_PLACE})*")
 _RATIO = re.compile(r"\d+(?: ?: ?\d+)+")
 # Digits with a capital, a letter before them, a leading zero or several groups: AB12, 221B, 007, 555-0100, 1.2.3.
 _CODE = re.compile(
@@ -98,13 +96,6 @@ def _same_images(answer: str, gold: str, precision: int | None) -> bool:
     )
 
 
-def _same_places(answer: str, gold: str, precision: int | None) -> bool:
-    """The prompt labels the second image "Image 2", so a reply may call it that."""
-    names_only = re.sub(r"\bchart", "image", answer, flags=re.IGNORECASE)
-    is_named = _PLACES.fullmatch(answer.casefold()) or images_named(names_only, (), bare=False)
-    return bool(is_named) and places_in(answer) == places_in(gold)
-
-
 def _same_ratio(answer: str, gold: str, precision: int | None) -> bool:
     if not _RATIO.fullmatch(answer := re.sub(r" to |/", ":", answer)):
         return False
@@ -173,7 +164,6 @@ _TYPES: dict[str, tuple[Callable[[str], object], Comparison]] = {
     ),
     "nothing": (lambda gold: gold.casefold() == "none", lambda answer, *_: bool(_NOTHING.fullmatch(answer.casefold()))),
     "images": (lambda gold: _IMAGES.fullmatch(gold.casefold()), _same_images),
-    "places": (lambda gold: _PLACES.fullmatch(gold.casefold()), _same_places),
     "time": (is_time, lambda answer, gold, _: same_time(answer, gold)),
     "date": (is_date, lambda answer, gold, _: same_date(answer, gold)),
     "ratio": (_RATIO.fullmatch, _same_ratio),
