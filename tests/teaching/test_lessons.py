@@ -164,21 +164,26 @@ def test_own_questions_join_only_where_the_teacher_reaches_their_answers(backend
 
 
 @pytest.mark.parametrize(
-    ("text", "choices", "opening", "ending"),
+    ("text", "opening", "ending"),
     [
-        ("Which image shows a bus?", None, "Find a bus. Most: 0 in none", "Most: 8 in I{bus}"),
-        ("Which image does not show a bus?", None, "Find a bus. Least: 9 in none", "Least: 1 in I{other}"),
-        ("Which images do not show a bus?", None, "Find not a bus. Found: none", "Found: I{other}"),
-        ("Does every image show a bus?", None, "Find a bus. All: yes", "All: no"),
-        ("Which image has the most buses?", None, "Count buses. Most: none", "Most: {count} in I{bus}"),
-        ("What is in image {bus}?", ["a zebra", "a bus"], "Look at one image", "Left: a bus"),
+        ("Which image shows a bus?", "Find a bus. Most: 0 in none", "Most: 8 in I{bus}"),
+        ("Which image does not show a bus?", "Find a bus. Least: 9 in none", "Least: 1 in I{other}"),
+        ("Which images do not show a bus?", "Find not a bus. Found: none", "Found: I{other}"),
+        ("Does every image show a bus?", "Find a bus. All: yes", "All: no"),
+        ("Which image has the most buses?", "Count buses. Most: none", "Most: {count} in I{bus}"),
     ],
 )
-def test_own_questions_are_written_in_the_form_of_the_lessons(text, choices, opening, ending, backend, album):
+def test_own_questions_are_written_in_the_form_of_the_lessons(text, opening, ending, backend, album):
     with_bus, without = (next(one for one in album if ("bus" in pupils.counts_in(one)) == has) for has in (True, False))
     facts = {"bus": 1, "other": 2, "count": pupils.counts_in(with_bus)["bus"]}
-    reply = measured_reply(backend, Question.create([with_bus, without], text.format(**facts), choices), -3)
+    reply = measured_reply(backend, Question.create([with_bus, without], text), -3)
     assert (reply.opening, reply.steps[-1].so_far) == (opening, ending.format(**facts))
+
+
+def test_an_own_question_about_what_all_show_strikes_out_its_choices(backend, album):
+    question = Question.create(album[:2], "What do all the images have in common?", ["a dog", "a cat", "a bus"])
+    reply = measured_reply(backend, question, -3)
+    assert ([step.so_far for step in reply.steps], reply.answer) == (["Left: a dog, a cat", "Left: a cat"], "B")
 
 
 def test_pictures_of_nothing_are_refused(backend, album, monkeypatch):

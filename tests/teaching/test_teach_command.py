@@ -176,7 +176,7 @@ def test_the_example_adapter_finds_the_cat_in_stock_generate(capsys):
     assert sum(path.stat().st_size for path in (EXAMPLES / "adapter").iterdir()) < 5 * 10**6
     result = runpy.run_path(str(EXAMPLES / "taught.py"))["result"]
     assert (result.answer, result.notes) == ("Image 2", [])
-    seen = {block.images: block.text.split()[-2] for block in result.blocks if block.kind == "focus"}
+    seen = {block.images: block.text.partition("? ")[2].split()[0] for block in result.blocks if block.kind == "focus"}
     assert seen == {(1,): "no", (2,): "yes", (3,): "no"}
 
 
