@@ -21,7 +21,7 @@ class Sight(NamedTuple):
     value: Any = None
 
 
-class Result(NamedTuple):
+class Standing(NamedTuple):
     """What a plan `states`, and the `answer` that this comes to. It `is_tied` if another image is as good."""
 
     states: str
@@ -30,7 +30,7 @@ class Result(NamedTuple):
 
 
 Sights = Mapping[int, Sight]  # by image, in the order of looking
-Tally = Callable[[Sights], Result]
+Tally = Callable[[Sights], Standing]
 
 
 class Step(NamedTuple):
@@ -69,41 +69,41 @@ def steps_of(sights: Sights, tally: Tally) -> list[Step]:
 def extreme(is_most: bool, bar: int | None) -> Tally:
     """Keeps the image with the most or the least. No image is named unless it passes `bar`."""
 
-    def tally(sights: Sights) -> Result:
+    def tally(sights: Sights) -> Standing:
         values = {"none": bar} if bar is not None else {}
         values |= {f"I{number}": sight.value for number, sight in sights.items() if sight.value is not None}
         heading = "Most" if is_most else "Least"
         if not values:
-            return Result(f"{heading}: none", "none")
+            return Standing(f"{heading}: none", "none")
         best = (max if is_most else min)(values, key=values.__getitem__)
         is_tied = best != "none" and list(values.values()).count(values[best]) > 1
-        return Result(f"{heading}: {values[best]} in {best}", best.replace("I", "Image "), is_tied)
+        return Standing(f"{heading}: {values[best]} in {best}", best.replace("I", "Image "), is_tied)
 
     return tally
 
 
-def listed(sights: Sights) -> Result:
+def listed(sights: Sights) -> Standing:
     found = [number for number, sight in sights.items() if sight.holds]
     names = ", ".join(f"I{number}" for number in found) or "none"
-    return Result(f"Found: {names}", ", ".join(f"Image {number}" for number in sorted(found)) or "none")
+    return Standing(f"Found: {names}", ", ".join(f"Image {number}" for number in sorted(found)) or "none")
 
 
-def counted(sights: Sights) -> Result:
+def counted(sights: Sights) -> Standing:
     count = sum(sight.holds for sight in sights.values())
-    return Result(f"Images: {count}", str(count))
+    return Standing(f"Images: {count}", str(count))
 
 
-def summed(sights: Sights) -> Result:
+def summed(sights: Sights) -> Standing:
     total = sum(sight.value or 0 for sight in sights.values())
-    return Result(f"Sum: {total}", str(total))
+    return Standing(f"Sum: {total}", str(total))
 
 
 def judged(heading: str, is_true: Callable[[list[bool]], bool]) -> Tally:
     """Keeps whether a claim is true of the images seen so far."""
 
-    def tally(sights: Sights) -> Result:
+    def tally(sights: Sights) -> Standing:
         verdict = "yes" if is_true([sight.holds for sight in sights.values()]) else "no"
-        return Result(f"{heading}: {verdict}", verdict)
+        return Standing(f"{heading}: {verdict}", verdict)
 
     return tally
 
