@@ -7,9 +7,9 @@ from typing import NamedTuple
 from tqdm.auto import tqdm
 
 from ..documents.page_names import pages_named
-from ..documents.reach import needs_every_page
+from ..documents.reach import needs_every_page, says_absent
 from ..engines.json_requests import object_schema
-from ..reading.grounding import line_holding, source_of
+from ..reading.grounding import holds_words, line_holding, source_of
 from ..reading.measurement import Measurement, Unit
 from ..sources.lines import Line, has_unread_print
 from .arithmetic import with_result, worked_out
@@ -71,6 +71,11 @@ class _Reading(NamedTuple):
     def answers(self) -> bool:
         return bool(self.answer or worked_out(self.calculation) is not None)
 
+    @property
+    def only_denies(self) -> bool:
+        """Whether it is a no or a zero that no line bears out. Any page that is still unread could overturn it."""
+        return self.answer.rstrip(".").casefold() in ("no", "0", "false") and not self.quote and not self.calculation
+
 
 def focused_answer(
     reader: CapableReader,
@@ -80,31 +85,33 @@ def focused_answer(
     choices: Sequence[str] = (),
     is_summary: bool = False,
 ) -> Found:
-    """It is absent only if every page was read."""
-    numbers = [number for document in documents for number in document]
+    """The answer is absent only if every page was read."""
     contents = Contents(reader, documents, sources, question)
-    texts = contents.texts
-    focus = _Focus(reader, question, contents, choices, is_summary)
-    is_short = len(numbers) <= min(_AT_ONCE, reader.page_budget)
-    plan = ReadingPlan(list(texts), len(texts), True) if is_short else reading_plan(reader, question, contents)
-    if not pages_named(question).pages and (is_summary or needs_every_page(question)):
+    readable, count, budget = list(contents.texts), len(contents.numbers), reader.page_budget
+    is_short, is_placed = count <= min(_AT_ONCE, budget), bool(pages_named(question).pages)
+    plan = ReadingPlan(readable, count, True) if is_short else reading_plan(reader, question, contents)
+    is_wide = not is_placed and (is_summary or needs_every_page(question))
+    # The wording can widen a search, but cannot refuse one that the model would make within the budget.
+    if is_wide and (is_summary or not readable[budget:] or plan.every_page is None):
         plan = plan._replace(every_page=True)
     if is_summary and plan.every_page:  # where the budget is too small, it is spread over the whole
-        plan = plan._replace(order=list(texts)[:: -(-len(texts) // reader.page_budget) or 1])
-    elif plan.every_page and len(texts) > reader.page_budget:
-        return Found(
-            notes=[f"all {len(texts):,} pages would have to be read, but page_budget is {reader.page_budget:,}"]
-        )
+        plan = plan._replace(order=readable[:: -(-len(readable) // budget) or 1])
+    elif plan.every_page and readable[budget:]:
+        return Found(notes=[f"all {len(readable):,} pages would have to be read, but page_budget is {budget:,}"])
+    focus = _Focus(reader, question, contents, choices, is_summary)
     with tqdm(desc="Focusing", unit="page", disable=not reader.progress, leave=False, delay=2) as focus.bar:
         reading = focus.run(plan)
-    unread = len(numbers) - len(focus.read)
-    gap = [f"{unread:,} of the {len(numbers):,} pages were not read: {focus.cause()}"] if unread else []
+        if reading and reading.only_denies and not is_placed and not plan.every_page:
+            plan = plan._replace(every_page=True)
+            reading = focus.run(plan)
     if reading is None:
         return Found(notes=[f"the model gave no answer: {focus.failure or 'no page could be read'}"])
+    unread = count - len(focus.read)
+    gap = [f"{unread:,} of the {count:,} pages were not read: {focus.cause()}"] if unread else []
     if not reading.answers or (gap and plan.every_page and not is_summary):
-        return Found(notes=gap or [f"all {len(numbers):,} pages were read"], is_absent=not gap)
-    found = _checked(reading, contents, is_summary)
-    return found._replace(notes=[*found.notes, *(gap if plan.every_page else [])])
+        return Found(notes=gap or [f"all {count:,} pages were read"], is_absent=not gap)
+    found = _checked(reading, question, contents, is_summary)
+    return found._replace(notes=[*found.notes, *gap]) if is_wide or plan.every_page else found
 
 
 class _Focus:
@@ -116,7 +123,8 @@ class _Focus:
         self.reader, self.contents = reader, contents
         self.read: set[int] = set()
         self.failure, self.bar = "", tqdm(disable=True)
-        self._question, self._tried, self._noted = question, set[int](), list[_Reading]()
+        self._question, self._choices = question, choices
+        self._tried, self._noted = set[int](), list[_Reading]()
         self._form = (
             f"one of {json.dumps(choices, ensure_ascii=False)}." if choices else _SUMMARY if is_summary else _SHORT
         )
@@ -136,18 +144,18 @@ class _Focus:
         """Two short rounds come first. Each later one reads twice as many pages as were read before, in parallel."""
         order, size, rounds = plan.order, len(plan.order) if plan.every_page else max(plan.chosen, _FIRST), 0
         while pages := self._unread(order)[:size]:
-            is_whole, is_first = len(pages) == len(self.contents.texts), not self._tried
+            is_whole = len(pages) == len(self.contents.texts)
             self._tried.update(pages)
             notes = self._notes()
             room = self._room - sum(note.tokens for note in notes)
             views = self.contents.views(sorted(pages, key=self.contents.places.__getitem__), room)
             groups = packed(views, room, None if len(pages) <= _LAST else _AT_ONCE)
             scope = _PART if groups[1:] else _ALL if is_whole else _SOME
-            readings = self._ask(groups, scope, () if plan.every_page else notes)
+            readings = self._ask(groups, scope, notes)
             self._noted += [one for one in readings if one.notes or one.pages or one.answers]
             wanted = self._unread([number for one in readings for number in one.wanted])
             is_answered = not wanted and any(one.answers for one in readings)
-            if len(readings) == 1 and self.read >= set(pages) and (is_answered or (is_whole and is_first)):
+            if len(readings) == 1 and self.read >= set(pages) and (is_answered or is_whole):
                 return readings[0]
             if is_answered:
                 break
@@ -156,9 +164,10 @@ class _Focus:
         return self._concluded(plan.order) if self.read else None
 
     def cause(self) -> str:
-        if self.failure or len(self._tried) < self.reader.page_budget:
+        if self.failure or self._tried >= self.contents.texts.keys():
             return self.failure or "they could not be opened"
-        return f"page_budget is {self.reader.page_budget:,}"
+        budget = self.reader.page_budget
+        return "the model did not need them" if len(self._tried) < budget else f"page_budget is {budget:,}"
 
     def _unread(self, numbers: Sequence[int]) -> list[int]:
         new = (one for one in dict.fromkeys(numbers) if one in self.contents.texts and one not in self._tried)
@@ -222,16 +231,19 @@ class _Focus:
     def _reading(self, said: Mapping[str, object], certainty: Mapping[str, float]) -> _Reading:
         notes, calculation, answer = (as_text(said.get(name)) for name in ("notes", "calculation", "answer"))
         quote = "\n".join(map(as_text, given)) if isinstance(given := said.get("quote"), list) else as_text(given)
+        answer = "" if says_absent(answer) and not quote and answer not in self._choices else answer
         pages = [number for number in self.contents.named_in(said.get("pages")) if number in self._tried]
         wanted = self.contents.named_in(said.get("next_pages"))[:_LAST]
         return _Reading(notes, pages, quote, calculation, answer, wanted, certainty.get("answer", 1.0))
 
 
-def _checked(reading: _Reading, contents: Contents, is_summary: bool) -> Found:
+def _checked(reading: _Reading, question: str, contents: Contents, is_summary: bool) -> Found:
     """The answer with its arithmetic done, and with the line that bears it out on each of its pages."""
     answer, notes = reading.answer, []
     if not is_summary and (result := worked_out(reading.calculation)) is not None:
-        answer = with_result(answer, result)
+        # A year that was chosen by a calculation is not its result.
+        if not (answer and holds_words(answer, f"{question}\n{reading.quote}")):
+            answer = with_result(answer, result)
         notes.append(f"worked out as {reading.calculation}")
     quotes = list(filter(None, map(str.strip, reading.quote.splitlines())))
     texts = {page: contents.lines(page) for page in reading.pages}

@@ -92,11 +92,14 @@ class Contents:
 
 
 class ReadingPlan(NamedTuple):
-    """order: all pages, the likeliest first. chosen: how many of them the model or the question named."""
+    """order: all pages, the likeliest first. chosen: how many of them the model or the question named.
+
+    every_page: whether all have to be read, or None if the model did not say.
+    """
 
     order: list[int]
     chosen: int
-    every_page: bool
+    every_page: bool | None
 
 
 def reading_plan(reader: CapableReader, question: str, contents: Contents) -> ReadingPlan:
@@ -126,7 +129,8 @@ def reading_plan(reader: CapableReader, question: str, contents: Contents) -> Re
     ]
     chosen = dict.fromkeys([*meant, *contents.named_in(plan.get("pages"))[:_MOST_CHOSEN]])
     order = dict.fromkeys([*chosen, *sorted(texts, key=lambda number: -merits[number])])
-    return ReadingPlan([number for number in order if number in texts], len(chosen), plan.get("every_page") is True)
+    every_page = {"yes": True, "no": False}.get(as_text(plan.get("every_page")))
+    return ReadingPlan([number for number in order if number in texts], len(chosen), every_page)
 
 
 def _outline(contents: Contents, likeliest: Sequence[int], room: int) -> str:

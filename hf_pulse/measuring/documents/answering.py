@@ -14,6 +14,7 @@ from ..reading.values import text_in
 from ..sources.lines import LEAST_LINES, Line
 from ..values.dates import find_dates
 from .mentions import YEAR, asking_part, is_mentioned
+from .reach import says_absent
 from .signatures import asks_signatory, could_sign
 
 LEAST_SURE = 0.3  # below this there is no answer
@@ -25,7 +26,6 @@ _ROOM = 1800  # characters
 _INVENTED, _ONLY_SEEN = 0.3, 0.5
 _YES_OR_NO = re.compile(r"(?i)^(?:is|are|was|were|do|does|did|has|have|had|can|could|will|would|should)\b(?!.* or )")
 _COUNTED = re.compile(r"(?i)\bhow many (\w+(?: \w+)?)")
-_DECLINES = re.compile(r"(?i)^\W*(?:unanswerable|unknown|n/a|not (?:mentioned|specified|given|provided|available))")
 
 
 class Sought(NamedTuple):
@@ -82,7 +82,7 @@ def seen_in(reader: Reader, sought: Sought, subject: Subject, page: int) -> Meas
         verdict = "yes" if logit > 0 else "no"
         return Measurement(verdict, verdict, 1 / (1 + math.exp(-abs(logit))), page=page)
     text, certainty, _ = reader.ask(sought.question, [subject], [page])[0]
-    if not words_of(text) or _DECLINES.match(text) or _is_echo(text, sought.question):
+    if not words_of(text) or says_absent(text) or _is_echo(text, sought.question):
         return unread("the model gave no answer", text)
     return Measurement(text, text, certainty, page=page)
 

@@ -23,7 +23,16 @@ _COMBINES = re.compile(
     r"most|least|(?:high|low|larg|small|great|few)(?:est|er)|by (?:what percent\w*|how m\w+)|how (?:many|much) "
     r"(?:more|less))\b"
 )
+_ABSENT = re.compile(
+    r"(?i)\W*(?:(?:none|n/a|unknown)\W*$|unanswerable|cannot (?:tell|be determined)|"
+    r"not (?:answerable|mentioned|specified|stated|given|provided|available|found))"
+)
 _MOST_WORDS = 25
+
+
+def says_absent(reply: str) -> bool:
+    """Whether a model says in words that it found no answer."""
+    return bool(_ABSENT.match(reply))
 
 
 def needs_every_page(question: str) -> bool:

@@ -26,6 +26,8 @@ def answer_lines(result: "Result", with_files: bool = True) -> Iterator[str]:
         yield on_one_line(f"Found{value} in {place(result, cell.image)}" + (f': "{cell.line}"' if cell.line else ""))
     if found[_MOST_FOUND:]:
         yield f"Found {len(found) - _MOST_FOUND:,} more, which --csv lists"
+    if result.pages_read:
+        yield f"Read {result.pages_read:,} page{'s' * (result.pages_read > 1)}, in {result.tokens_used:,} tokens"
     for number, cause in doubts(result).items():
         yield on_one_line(f"Check {place(result, number)}: {cause}")
 

@@ -1,38 +1,10 @@
 import re
 
 import pytest
-from scripted import Scripted, reader_of
+from scripted import FILLER, Scripted, finds, reader_of, report, shown
 
 from hf_pulse.measuring.capable.arithmetic import with_result, worked_out
 from hf_pulse.measuring.capable.focus import focused_answer
-
-FILLER = "\n".join(["Work on the harbour went on as it was planned through the whole of the long winter."] * 7)
-
-
-def report(count=30, **extra):
-    return {page: f"{FILLER}\n{extra.get(f'p{page}', '')}".strip() for page in range(1, count + 1)}
-
-
-def shown(text):
-    """Each page's text, by its number."""
-    found = re.findall(r"Page (\d+)[^\n]*:(?:<picture>)?\n```\n(.*?)\n```", text, re.DOTALL)
-    return {int(page): "".join(own for other, own in found if other == page) for page, _ in found}
-
-
-def finds(pattern, count=1, plan=None, **more):
-    """A model that notes each match, and answers once it knows of `count`."""
-
-    def reply(text):
-        if "Plan how" in text:
-            return plan or {}
-        here = {page: match for page, own in shown(text).items() if (match := re.search(pattern, own))}
-        known = {int(page): value for page, value in re.findall(r"\[(\d+) (.*?)\]", text)}
-        known = dict(sorted((known | {page: match[1] for page, match in here.items()}).items()))
-        said = {"notes": "".join(f"[{page} {value}]" for page, value in known.items()), "pages": list(known)}
-        said["quote"] = "\n".join(match[0] for match in here.values())
-        return said | ({"answer": "; ".join(known.values()), **more} if len(known) >= count else {})
-
-    return reply
 
 
 def answered(question, texts, engine, documents=None, sources=None, choices=(), is_summary=False, **keywords):
@@ -96,6 +68,31 @@ def test_a_page_that_is_refused_leaves_absence_and_lists_open(question):
     assert (found.is_absent, found.answer, found.notes) == (False, "", ["1 of the 30 pages were not read: refused"])
 
 
+@pytest.mark.parametrize("denial", ["No", "0", "none", "Not mentioned in the pages."])
+def test_a_denial_from_a_few_pages_is_not_taken_for_the_whole(denial):
+    def asked(texts, question="Is a lawsuit pending?", **keywords):
+        reply = finds("Sued: (yes)")
+        return answered(question, texts, Scripted(lambda text: {"answer": denial} | reply(text)), **keywords)
+
+    assert asked(report(p29="Sued: yes"))[0].answer == "yes"
+    found, usage = asked(report())
+    assert (found.answer or found.is_absent, len(usage.pages)) == (denial if denial in ("No", "0") else True, 30)
+    found, _ = asked(report(), page_budget=10)
+    assert (found.answer, found.is_absent) == ("", False)
+
+
+@pytest.mark.parametrize(("line", "question"), [("Lawsuits: 0", "How many lawsuits?"), ("", "Cats on page 9?")])
+def test_a_zero_that_is_printed_or_about_one_page_ends_the_search(line, question):
+    found, usage = answered(question, report(p9=line), Scripted(lambda _: {"answer": "0", "pages": [9], "quote": line}))
+    assert (found.answer, len(usage.pages)) == ("0", 3)
+
+
+def test_the_word_list_does_not_refuse_a_list_that_the_model_expects_on_one_page():
+    engine = Scripted(finds("Directors: (.*)", plan={"every_page": False}))
+    found, _ = answered("List the directors.", report(p9="Directors: Ada; Bo"), engine, page_budget=10)
+    assert (found.answer, found.notes) == ("Ada; Bo", ["27 of the 30 pages were not read: the model did not need them"])
+
+
 def test_a_list_over_budget_is_not_begun_and_a_summary_is_spread():
     found, usage = answered("List the directors.", report(), Scripted(finds("(harbour)")), page_budget=10)
     assert (found.answer, usage.pages, "page_budget is 10" in found.notes[0]) == ("", set(), True)
@@ -132,6 +129,11 @@ def test_code_does_the_arithmetic():
     engine = Scripted(finds(r"Sales: (\d+)", 2, answer="$2,800", calculation="4120 - 1219.5"))
     found, _ = answered("By how much did sales rise?", report(p3="Sales: 1219.5", p25="Sales: 4120"), engine)
     assert (found.answer, found.notes) == ("$2,900.50", ["worked out as 4120 - 1219.5"])
+
+
+def test_a_year_that_a_calculation_picks_is_not_replaced_by_its_result():
+    engine = Scripted(finds(r"Margin in (\d+)", calculation="120 / 400"))
+    assert answered("Which year had the best margin?", report(2, p1="Margin in 2019"), engine)[0].answer == "2019"
 
 
 @pytest.mark.parametrize(
