@@ -11,7 +11,7 @@ from ..reading.passages import windows
 from ..reading.reader import Reader
 from ..sources.lines import LEAST_LINES, Line, has_unread_print
 from .answering import LEAST_SURE, Sought, answer_from, seen_in
-from .mentions import unmentioned
+from .mentions import abbreviated_as_in, unmentioned
 from .page_names import pages_meant, pages_named
 from .ranking import asks_about_looks, likeliest_passages
 from .reach import beyond_a_search
@@ -42,6 +42,7 @@ def found_in(reader: Reader, question: str, documents: Sequence[Unit], choices: 
     if is_pictorial(reader, documents):
         return _in_photographs(reader, sought._replace(is_visual=True), numbers)
     pages = reader.texts(numbers)
+    sought = sought._replace(question=(rest := abbreviated_as_in(_text(list(chain(*pages.values()))), rest)))
     if not choices and any(pages.values()) and not has_unread_print(chain(*pages.values())):
         # A name may stand on the cover, and not on the page that is asked about.
         texts = reader.texts(every) if named and unmentioned(rest, map(_text, pages.values())) else pages

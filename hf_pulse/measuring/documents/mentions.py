@@ -15,6 +15,7 @@ _PART = re.compile(
 YEAR = re.compile(r"\b(?:1[89]|20)\d\d\b")
 _NAME = re.compile(r"(?<=[\w,] )[\"“'‘]?(?!YY|DD|MMM|JSON|ISO\b)([A-Z][^\W\d_]{2,})")
 _GERMAN = re.compile(r"(?i)\b(?:der|das|ist|wie|wer|welche[mnrs]?|wann|wurde|und)\b")
+_LINK = "(?:of |and |for )?"  # has no letter in an abbreviation
 _STEM = 5  # letters; "Russian" is mentioned where "Russia" is
 
 
@@ -38,7 +39,7 @@ def unmentioned(question: str, texts: Iterable[str]) -> list[str]:
     ['Peru']
     """
     text, question = "\n".join(texts), asking_part(question)
-    words, years = set(words_of(text)) | _acronyms(text), YEAR.findall(question)
+    words, years = set(words_of(text)), YEAR.findall(question)
     missing = [name for name in FILE_NAME.findall(question) if not holds_words(name, text)]
     missing += [name for name, pattern in parts_named(question).items() if not pattern.search(text)]
     missing += [year for year in years if not re.search(rf"{year}|(?:['’/–-]|FY ?){year[2:]}\b", text)]
@@ -57,12 +58,26 @@ def is_mentioned(word: str, words: Collection[str], misspelt: Collection[str] | 
     return len(word) > _STEM and bool(process.extractOne(word, near, scorer=OSA.distance, score_cutoff=1))
 
 
-def _acronyms(text: str) -> set[str]:
-    """ "usa" stands in "U.S.A.", and in "United States of America"."""
-    dotted = (re.sub(r"\W", "", one) for one in re.findall(r"(?:\b[A-Z]\. ?)+[A-Z]\b", text))
-    names = (re.sub(r"[^A-Z]", "", one) for one in re.findall(r"(?:\b[A-Z][a-z]+\s(?:of |and |for )?){2,}[A-Z]", text))
-    runs = {one[start:end] for one in names for start in range(len(one)) for end in range(start + 3, start + 7)}
-    return {one.lower() for one in (*dotted, *runs)}
+def abbreviated_as_in(text: str, question: str) -> str:
+    """The question with each name shortened or written out as the text has it.
+
+    >>> abbreviated_as_in("the CFO for the United States of America", "Who is chief financial officer in the USA?")
+    'Who is CFO in the United States of America?'
+    """
+    there = set(words_of(text))
+
+    def written_out(short: re.Match[str]) -> str:
+        dotted, in_full = r"\. ?".join(short[0]), rf"[a-z]+\s{_LINK}".join(short[0])
+        found = None if short[0].lower() in there else re.search(rf"\b(?:{dotted}|{in_full}[a-z]+)\b", text)
+        return " ".join(found[0].split()) if found else short[0]
+
+    for short in dict.fromkeys(re.findall(r"\b[A-Z](?:\.?[A-Z]){2,5}\b", text)):
+        in_full = rf"[a-z]{{2,}} {_LINK}".join(short.replace(".", ""))
+        found = re.search(rf"(?i)\b{in_full}[a-z]{{2,}}\b", question)
+        # A few words have the right initials by chance, so only those that the text lacks are given up.
+        if found and len(words := content_words(found[0])) == len(short.replace(".", "")) and not there >= set(words):
+            question = question.replace(found[0], short)
+    return re.sub(r"\b[A-Z]{3,6}\b", written_out, question)
 
 
 def _capitals_mark_names(question: str) -> bool:

@@ -121,6 +121,24 @@ def test_a_name_is_known_by_its_initials(written):
     assert answered("What do tunnels in the USA measure?", texts, Copies("measure")).answer == "400 miles"
 
 
+@pytest.mark.parametrize(
+    ("asked", "written"),
+    [("CFO", "Chief Financial Officer"), ("Chief Financial Officer", "CFO"), ("chief financial officer", "C.F.O.")],
+)
+def test_an_abbreviation_leads_to_its_page_in_either_direction(asked, written):
+    result = answered(f"Who is the {asked}?", report(p23=f"Our {written} is called Ada"), Copies("called"))
+    assert (result.answer, result.images) == ("Ada", [23])
+
+
+@pytest.mark.parametrize(
+    ("question", "shown"), [("What is the rate on pages 10 and 11?", "ab"), ("What is the rate in Table II?", "c")]
+)
+def test_the_pages_and_the_table_that_are_named_are_shown(question, shown):
+    texts = report(p3="Section II: the rate is x", p10="The rate is a", p11="The rate is b", p20="Table II: c is c")
+    answered(question, texts, engine := Copies("rate is"))
+    assert all(f" is {letter}" in engine.shown[0].text for letter in shown)
+
+
 @pytest.mark.parametrize("reply", ["Zanzibar", "The canals.", "Not mentioned", ""])
 def test_an_invention_an_echo_or_a_refusal_is_no_answer(reply):
     result = answered("Who planned the canals?", report(), Copies(otherwise=reply, certainty=0.55))
