@@ -19,15 +19,16 @@ from .reader import CapableReader
 from .views import View, packed, text_view
 
 _TASK = """
-{scope}
+{scope} A page's text may have slips or mix its columns, so trust its picture where the two differ.
 Question: {question}
 
 Reply in JSON:
 - "notes": all that bears on the question in what you were shown, even if it is only a part of the answer, with exact \
 names and figures and the page of each. For a count or a list, name every item. Write "" if nothing bears on it.
-- "pages": the numbers of the pages that your notes and your answer rest on, as they stand after "Page" above.
-- "quote": a line for each of those pages, with the few words of its text that matter most, copied exactly. Leave out \
-what is only in a picture, and write null if that is all.
+- "pages": the numbers of the pages that your notes and your answer rest on, as they stand after "Page" or "Pages" \
+above, and not as they are printed.
+- "quote": one or more lines for each of those pages, with the few words of its text that matter most, copied exactly. \
+Leave out what is only in a picture, and write null if that is all.
 - "calculation": if the answer is a number that has to be worked out, the arithmetic in plain numbers, as in \
 "(1520 - 1210) / 1210 * 100". It is worked out for you, and rounded as your answer is. Else null.
 - "answer": {form} Write null unless the pages and notes above give all of it. A fact about another year, place, \
@@ -40,7 +41,7 @@ _SHORT = (
 _SUMMARY = "the summary, in up to ten sentences, each followed by its page as in (page 3)."
 _SOME = "You have been shown some of the {count} pages. The others can still be read."
 _PART = "You have been shown a part of the {count} pages. The others are read apart, so note what is here."
-_ALL = "{read} of the {count} pages have been read. This is the last step. You may cite the pages of any notes above."
+_ALL = "{read} of the {count} pages have been read. This is the last step."
 _FIRST, _AT_ONCE, _LAST = 3, 4, 8  # pages: in the first rounds, in one of several parallel requests, and at the end
 _BUDGET = 1024  # tokens in a reply
 _ONLY_SEEN, _MISQUOTED = 0.7, 0.45  # the most certainty without a quote, and with one that the pages lack

@@ -100,8 +100,9 @@ class CapableReader(Reader):
         """Each task comes after what it shows, so that the last word is never a page's."""
         requests = [Request([f"{DATA_NOTICE}\n\n", *parts_of(views), task], schema, budget) for views, task in tasks]
         replies = self.engine.write_json(requests) if requests else []
-        for (views, _), reply in zip(tasks, replies, strict=True):
-            self.usage.tokens += reply.tokens
+        for (views, task), reply in zip(tasks, replies, strict=True):
+            guess = 0 if reply.value is None else tokens_in(task) + sum(view.tokens for view in views)
+            self.usage.tokens += reply.tokens or guess  # some servers do not count
             self.usage.pages.update(view.page for view in views if view.page and reply.value is not None)
         return replies
 

@@ -6,11 +6,13 @@ from .mentions import asking_part
 
 _PARTS = (
     "page|slide|figure|table|chart|graph|plot|diagram|image|picture|photo|logo|icon|map|chapter|section|appendi|exhibit|"
-    "footnote|reference|citation|link|url|seite|abbildung|tabelle|kapitel|p[aá]gina|figura|tabla|cap[ií]tulo"
+    "row|column|entrie|footnote|reference|citation|link|url|"
+    "seite|abbildung|tabelle|kapitel|p[aá]gina|figura|tabla|cap[ií]tulo"
 )
 _COUNTS_PARTS = re.compile(
     rf"(?i)\b(?:how many|(?:count|number of)(?: the)?|wie ?viele|cu[aá]nt[oa]s) (?:(?!of |in |on )[\w'‘’\"-]+ ){{0,2}}"
     rf"(?:sub-?)?(?:{_PARTS})(?:s|ces|n|en)\b|\bhow (?:many times|often)\b.*\b(?:mention|appear|occur|cite|refer)"
+    r"|\bhow many (?:of them\b|.*\b(?:are|were) (?:listed|(?:there |shown |included )?in (?:the )?(?:table|list))\b)"
 )
 _LISTS = re.compile(
     r"(?i)(?:^|[.?,] *|\b(?:please|and) )"

@@ -233,6 +233,8 @@ def test_an_invoice_counts_once_and_its_own_total_is_typed():
     "question",
     [
         "How many footnotes does it have?",
+        "How many rows has the auditor's table?",
+        "How many auditors are in the table?",
         "How often is the auditor mentioned?",
         "List every auditor.",
         "What are the duties of the auditor?",
