@@ -19,7 +19,7 @@ _LONGEST, _LARGEST = 2000, 10**18  # characters, and what can still be rounded
 
 
 def worked_out(calculation: str) -> Decimal | None:
-    """None unless it has only numbers, brackets and the four basic operations.
+    """Give its value, or None unless it has only numbers, brackets and the four basic operations.
 
     >>> worked_out("(0.1 + 0.2) * -10"), worked_out("1 / 0"), worked_out("9 ** 9")
     (Decimal('-3.0'), None, None)
@@ -34,7 +34,7 @@ def worked_out(calculation: str) -> Decimal | None:
 
 
 def with_result(answer: str, result: Decimal) -> str:
-    """The answer with the result as its number, in the same form. One with no number, or with several, stays as it is.
+    """Put the result in the place of the answer's number, in the same form. One with none or several stays as it is.
 
     >>> with_result("$1,310.50 a year", Decimal("1301.504")), with_result("18%", Decimal("0.1829"))
     ('$1,301.50 a year', '18%')

@@ -43,7 +43,7 @@ def schema_of(check: Check) -> dict[str, Any]:
 
 
 def as_text(given: object) -> str:
-    """Whatever JSON value a model gave. A server may ignore the schema."""
+    """Spell out whatever JSON value a model gave, since a server may ignore the schema."""
     if isinstance(given, bool):
         return "yes" if given else "no"
     if isinstance(given, list | dict):
@@ -53,7 +53,7 @@ def as_text(given: object) -> str:
 
 
 def measurement_of(check: Check, given: object, certainty: float, lines: Sequence[Placed]) -> Measurement:
-    """given: the model's value. certainty: the model's own. lines: the document's text."""
+    """Parse the value that the model has `given` with this `certainty`, and look for it in the document's `lines`."""
     if not (text := as_text(given)):
         return Measurement(None, "", certainty, absent=True)
     said = _parsed(check, text)

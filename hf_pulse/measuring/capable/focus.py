@@ -74,7 +74,7 @@ class _Reading(NamedTuple):
 
     @property
     def only_denies(self) -> bool:
-        """Whether it is a no or a zero that no line bears out. Any page that is still unread could overturn it."""
+        """A no or a zero that no line bears out could be overturned by any page that is still unread."""
         return self.answer.rstrip(".").casefold() in ("no", "0", "false") and not self.quote and not self.calculation
 
 
@@ -175,7 +175,7 @@ class _Focus:
         return list(new)[: self.reader.page_budget - len(self._tried)]
 
     def _concluded(self, order: Sequence[int]) -> _Reading | None:
-        """From all notes, with as many of their pages as fit, and then the likeliest others."""
+        """Ask for the answer from all notes, with as many of their pages as fit, and then the likeliest others."""
         notes = self._notes()
         noted = [number for one in sorted(self._noted, key=lambda one: not one.answers) for number in one.pages]
         pages = [number for number in dict.fromkeys([*noted, *order]) if number in self.read][:_LAST]
@@ -239,7 +239,7 @@ class _Focus:
 
 
 def _checked(reading: _Reading, question: str, contents: Contents, is_summary: bool) -> Found:
-    """The answer with its arithmetic done, and with the line that bears it out on each of its pages."""
+    """Do the answer's arithmetic, and find the line that bears it out on each of its pages."""
     answer, notes = reading.answer, []
     if not is_summary and (result := worked_out(reading.calculation)) is not None:
         # A year that was chosen by a calculation is not its result.
@@ -260,6 +260,6 @@ def _checked(reading: _Reading, question: str, contents: Contents, is_summary: b
 
 
 def _line_of(answer: str, quotes: Sequence[str], lines: Sequence[Line]) -> Line | None:
-    """Of the lines that a quote runs over, the one with the answer, or else the first."""
+    """Of the lines that a quote runs over, give the one with the answer, or else the first."""
     at = next((at for quote in [*quotes, answer] if (at := source_of(quote, lines)) is not None), None)
     return None if at is None else line_holding(answer, lines[at : at + 3]) or lines[at]

@@ -86,7 +86,7 @@ class Contents:
         return views
 
     def named_in(self, given: object) -> list[int]:
-        """The pictures for the page numbers that a model gave, without those that do not exist."""
+        """Turn the page numbers that a model gave into pictures, and drop those that do not exist."""
         places = map(int, re.findall(r"\b\d{1,9}\b", as_text(given)))
         return list(dict.fromkeys(self.numbers[place - 1] for place in places if 0 < place <= len(self.numbers)))
 
@@ -134,7 +134,7 @@ def reading_plan(reader: CapableReader, question: str, contents: Contents) -> Re
 
 
 def _outline(contents: Contents, likeliest: Sequence[int], room: int) -> str:
-    """Each page's first words and its captions. Where not all pages fit, the likeliest are taken."""
+    """Give each page's first words and its captions. Where not all pages fit, the likeliest are taken."""
     texts, entries = without_running_heads(contents.texts), dict[int, str]()
     for number in dict.fromkeys(filter(texts.__contains__, likeliest)):
         lines = sorted(texts[number], key=lambda line: line.box[1])

@@ -193,7 +193,7 @@ def _prompt(asked: TextQuestion, pages: Pages) -> str:
 
 
 def _described(asked: TextQuestion, pages: Pages) -> str:
-    """How many files there are of each kind, and their image numbers. A name is told only if the question holds it."""
+    """Say how many files there are of each kind, with their numbers. A name is told only if the question holds it."""
     files: dict[object, tuple[str, str, list[int]]] = {}
     for at, number in enumerate(asked.numbers):
         path, page, time = split_source((asked.sources[at] if asked.sources else None) or "")

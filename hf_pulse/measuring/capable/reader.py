@@ -75,7 +75,7 @@ class CapableReader(Reader):
         return [logits[number] or 0.0 for number in numbers]
 
     def read_items(self, checks: Sequence[Check], units: Sequence[Unit]) -> list[list[list[Measurement]] | None]:
-        """Each document's line items, with a value for each check. None where they could not all be read."""
+        """Give each document's line items, with a value for each check, or None where they could not all be read."""
         named, budget = _named(checks), min(_ITEMS_BUDGET, self.engine.context_length // 3)
         task = _ITEMS.format(fields="\n".join(description_of(*one) for one in named.items()))
         schema = object_schema(items={"type": "array", "items": _schema(named)})
@@ -91,7 +91,7 @@ class CapableReader(Reader):
         return [found.get(unit) for unit in units]
 
     def room(self, task: str, budget: int) -> int:
-        """The tokens that are left for pages in a request with this task, and a reply of `budget` tokens."""
+        """Count the tokens that are left for pages in a request with this task, and a reply of `budget` tokens."""
         return min(self.engine.context_length, _MOST_ROOM) - tokens_in(DATA_NOTICE + task) - budget - _SPARE
 
     def send(
@@ -201,7 +201,7 @@ def _merged(
 
 
 def _logit(verdict: Measurement) -> float | None:
-    """A document that does not say so counts as a no. None where the model gave no verdict."""
+    """A document that does not say so counts as a no. There is no logit where the model gave no verdict."""
     if verdict.value is None and not verdict.absent:
         return None
     chance = min(max(verdict.certainty, 0.51), _SUREST)

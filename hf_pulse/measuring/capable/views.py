@@ -49,7 +49,7 @@ def text_view(heading: str, text: str, page: int | None = None) -> View:
 
 
 def page_views(number: int, heading: str, lines: Sequence[Line], room: int, detail: str) -> list[View]:
-    """The page's picture and text. A text that is too long for `room` tokens goes on in further views."""
+    """Show the page's picture and text. A text that is too long for `room` tokens goes on in further views."""
     is_close = detail == "high" and room >= 2 * _CLOSE_TOKENS
     taken = 0 if detail == "text" else _CLOSE_TOKENS if is_close else _PICTURE_TOKENS
     picture: list[Subject] = [Excerpt(number=number) if is_close else number] if taken else []
@@ -60,7 +60,7 @@ def page_views(number: int, heading: str, lines: Sequence[Line], room: int, deta
 
 
 def packed(views: Iterable[View], room: int, most: int | None = None) -> list[list[View]]:
-    """In order, with at most `room` tokens and `most` views in each group."""
+    """Group the views in order, with at most `room` tokens and `most` views in each group."""
     groups: list[list[View]] = []
     for view in views:
         if not groups or len(groups[-1]) == most or sum(one.tokens for one in groups[-1]) + view.tokens > room:
@@ -74,7 +74,7 @@ def parts_of(views: Iterable[View]) -> Iterator[str | Subject]:
 
 
 def _parted(lines: Sequence[Line], room: int) -> list[str]:
-    """Between lines, or between the words of a line that is too long by itself."""
+    """Cut the text between lines, or between the words of a line that is too long by itself."""
     width = int(room * _BYTES_IN_TOKEN / 4)  # a character has at most four bytes
     rows = (row for line in lines for row in (textwrap.wrap(line.text, width) if line.text[width:] else [line.text]))
     groups = packed((View(None, [row], tokens_in(f"{row}\n")) for row in rows), room)

@@ -47,7 +47,7 @@ class Sought(NamedTuple):
 def answer_from(
     reader: Reader, sought: Sought, pages: Mapping[int, Sequence[Line]], passages: Sequence[Passage], page: int
 ) -> Measurement:
-    """passages: the likeliest first. page: the one to look at if the text points at no other."""
+    """The likeliest of the `passages` come first. `page` is looked at if the text points at no other."""
     replies, is_settled = [], False
     if lines := in_reading_order(taken_within(passages, _ROOM), pages):
         replies.append(
@@ -69,7 +69,7 @@ def answer_from(
 
 
 def seen_in(reader: Reader, sought: Sought, subject: Subject, page: int) -> Measurement:
-    """What the model says of one subject, whether or not it stands there."""
+    """Give what the model says of one subject, whether or not it stands there."""
     if sought.choices:
         checks = [f'{sought.question} Is the answer "{choice}"?' for choice in sought.choices]
         logits = [reader.engine.check(check, [subject])[0] for check in checks]
@@ -120,7 +120,7 @@ def _fits(question: str, found: Measurement, lines: Sequence[Placed]) -> bool:
 
 
 def _in_form(found: Measurement, question: str) -> Measurement:
-    """A date as YYYY-MM-DD, where the question asks for that."""
+    """Write a date as YYYY-MM-DD, where the question asks for that."""
     if "yyyy-mm-dd" not in question.lower() or not (dates := find_dates(found.shown)):
         return found
     if len(days := [day.isoformat() for day in dates[0].readings]) > 1:
@@ -135,7 +135,7 @@ def _is_echo(reply: str, question: str) -> bool:
 
 
 def _agreed(replies: Sequence[Measurement]) -> Measurement | None:
-    """The surest. Two readings that agree are surer than either, unless both may be one invention."""
+    """Give the surest reply. Two readings that agree are surer than either, unless both may be one invention."""
     best = max(replies, key=lambda one: one.certainty, default=None)
     if best is None or not replies[1:] or best.note:
         return best

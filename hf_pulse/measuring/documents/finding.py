@@ -21,7 +21,7 @@ _MOST_CHECKED = 8  # photographs, of those that an index ranks first
 
 
 def is_pictorial(reader: Reader, documents: Sequence[Unit]) -> bool:
-    """Whether these are photographs, judged on a sample. It would take long to find that none of them has text."""
+    """Judge by a sample whether these are photographs. It would take long to find that none of them has text."""
     sample = [document[len(document) // 2] for document in documents[:: max(1, len(documents) // _SAMPLED)]]
     has_pages = any(document[1:] for document in documents) and reader.detail != "low"
     return not has_pages and 3 * sum(len(reader.lines(number)) >= LEAST_LINES for number in sample) < len(sample)
@@ -74,7 +74,7 @@ def _field_kind(question: str) -> str:
 
 
 def _files_meant(question: str, documents: Sequence[Unit], texts: Mapping[int, Sequence[Line]]) -> list[Unit]:
-    """Those that have the question's names and years on their first page, or else anywhere."""
+    """Give the files that have the question's names and years on their first page, or else anywhere."""
 
     def fitting(pages: int | None) -> list[Unit]:
         own = {one: [_text(texts.get(number, ())) for number in one[:pages]] for one in documents}
@@ -88,7 +88,7 @@ def _text(lines: Sequence[Line]) -> str:
 
 
 def _by_look(reader: Reader, question: str, numbers: Sequence[int]) -> list[int]:
-    """The likeliest first, or none where there is no index."""
+    """Rank the pictures, the likeliest first. Without an index the list is empty."""
     scores = reader.index([question], numbers) if reader.index and numbers[1:] else {}
     return sorted(scores, key=lambda number: -scores[number][0])
 

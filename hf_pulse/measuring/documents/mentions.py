@@ -20,12 +20,12 @@ _STEM = 5  # letters; "Russian" is mentioned where "Russia" is
 
 
 def asking_part(question: str) -> str:
-    """Without the sentences that follow it to say how the answer is to be written."""
+    """Drop the sentences that follow a question to say how the answer is to be written."""
     return question[: question.rfind("?") + 1] or re.split(r"(?<=[a-z]{3}\.) (?=[A-Z])", question)[0]
 
 
 def parts_named(question: str) -> dict[str, re.Pattern[str]]:
-    """Such as "Figure 2", with a pattern that also finds "Fig. 2"."""
+    """Give each part such as "Figure 2", with a pattern that also finds "Fig. 2"."""
     return {
         one[0]: re.compile(rf"(?i)\b{one[1]}\w*\.?\s*{one[2]}(?!\d|[a-z]{{2}}|[IVX]\b)")
         for one in _PART.finditer(question)
@@ -33,7 +33,7 @@ def parts_named(question: str) -> dict[str, re.Pattern[str]]:
 
 
 def unmentioned(question: str, texts: Iterable[str]) -> list[str]:
-    """The file names, numbered parts, years and proper names in the question that stand in none of the texts.
+    """Give the file names, numbered parts, years and proper names in the question that stand in none of the texts.
 
     >>> unmentioned("What did Acme earn in Peru in 2019?", ["ACME's sales, 2018-19"])
     ['Peru']
@@ -50,7 +50,7 @@ def unmentioned(question: str, texts: Iterable[str]) -> list[str]:
 
 
 def is_mentioned(word: str, words: Collection[str], misspelt: Collection[str] | None = None) -> bool:
-    """In any inflection, inside words that OCR ran together, or as one of `misspelt` (by default any) with a slip."""
+    """A word counts in any inflection, inside words that OCR ran together, or as one of `misspelt` with a slip."""
     stem = word[: max(_STEM, len(word) - 3)].removesuffix("s")
     if word in words or (len(word) > 3 and any(stem in other for other in words)):
         return True
@@ -59,7 +59,7 @@ def is_mentioned(word: str, words: Collection[str], misspelt: Collection[str] | 
 
 
 def abbreviated_as_in(text: str, question: str) -> str:
-    """The question with each name shortened or written out as the text has it.
+    """Shorten or write out each name in the question, as the text has it.
 
     >>> abbreviated_as_in("the CFO for the United States of America", "Who is chief financial officer in the USA?")
     'Who is CFO in the United States of America?'

@@ -50,7 +50,7 @@ def pages_named(question: str) -> Named:
 
 
 def pages_meant(named: Sequence[int], document: Sequence[int], lines: Callable[[int], list[Line]]) -> list[int]:
-    """Of a document's pictures, those at these places, and those that have these numbers printed on them."""
+    """Give the document's pictures that stand at these places, and those that have these numbers printed on them."""
     found = [document[page - (page > 0)] for page in named if page and abs(page) <= len(document)]
     if any(page > 1 for page in named) and (shift := _front_matter(document, lines)):
         found += [document[page + shift - 1] for page in named if page > 1 and 0 < page + shift <= len(document)]
@@ -75,7 +75,7 @@ def _ordinal(word: str) -> list[int]:
 
 
 def _front_matter(document: Sequence[int], lines: Callable[[int], list[Line]]) -> int:
-    """How many pages come before the one that has a 1 printed on it."""
+    """Count the pages that come before the one that has a 1 printed on it."""
     shifts = Counter(
         shift
         for place, number in enumerate(document[:_MOST_SEARCHED], 1)

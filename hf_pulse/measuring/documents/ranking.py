@@ -29,7 +29,7 @@ def search_words(question: str) -> list[str]:
 
 
 def likeliest_passages(question: str, pages: Mapping[int, Sequence[Line]], firsts: Sequence[int]) -> list[Passage]:
-    """The best first. firsts: each document's first page, which says who, what and when more often than any other."""
+    """The best come first. `firsts` holds each document's first page, which most often says who, what and when."""
     ranked = [one for one in ranked_passages(pages, search_words(question)) if not _CONTENTS.search(text_of(one))]
     every = [passage for page, lines in pages.items() for passage in windows(page, lines)]
     patterns = parts_named(question).values()
@@ -45,12 +45,12 @@ def likeliest_passages(question: str, pages: Mapping[int, Sequence[Line]], first
 
 
 def ranked_pages(question: str, pages: Mapping[int, Sequence[Line]], firsts: Sequence[int]) -> list[int]:
-    """Those that have any of the question's words, the likeliest first."""
+    """Give the pages that have any of the question's words, the likeliest first."""
     return list(dict.fromkeys(passage[0].page for passage in likeliest_passages(question, pages, firsts)))
 
 
 def without_running_heads(pages: Mapping[int, Sequence[Line]]) -> dict[int, list[Line]]:
-    """Without the lines that many pages repeat, unless nothing else is left."""
+    """Drop the lines that many pages repeat, unless nothing else is left."""
 
     def form(line: Line) -> str:
         return re.sub(r"\d+", "", line.text)

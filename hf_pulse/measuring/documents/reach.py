@@ -33,17 +33,17 @@ _MOST_WORDS = 25
 
 
 def says_absent(reply: str) -> bool:
-    """Whether a model says in words that it found no answer."""
+    """A model may say in words that it found no answer."""
     return bool(_ABSENT.match(reply))
 
 
 def needs_every_page(question: str) -> bool:
-    """Whether it plainly asks for a list, or for a count of a document's parts."""
+    """Tell whether it plainly asks for a list, or for a count of a document's parts."""
     return bool(_COUNTS_PARTS.search(asking_part(question)) or _LISTS.search(question))
 
 
 def beyond_a_search(question: str) -> str:
-    """Why the answer stands in no one place, or ""."""
+    """Say why the answer stands in no one place, or give ""."""
     asking = asking_part(question)
     if _COUNTS_PARTS.search(asking):
         return 'a search cannot count a document\'s parts; "How many pages show a chart?" checks each page'

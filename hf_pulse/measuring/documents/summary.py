@@ -40,7 +40,7 @@ def asks_summary(question: str) -> bool:
 
 
 def summary_of(reader: Reader, documents: Sequence[Unit], question: str = "") -> list[Measurement]:
-    """Of the pages or the topic that the question names, if any. Of photographs, one from each part is described."""
+    """It keeps to any pages or topic that the question names. Of photographs, one from each part is described."""
     named, rest = pages_named(question)
     numbers = [one for each in documents for one in (pages_meant(named, each, reader.lines) if named else each)]
     parts = min(_MOST_PARTS, max(_LEAST_PARTS, round(math.sqrt(3 * len(numbers)))))
@@ -81,7 +81,7 @@ def _sentences(page: int, lines: Sequence[Line]) -> Iterator[Placed]:
 
 
 def _is_prose(text: str) -> bool:
-    """Not a table's row, a heading or an entry in a list of references."""
+    """A table's row, a heading or an entry in a list of references is not."""
     words = text.split()
     return text[0].isupper() and text[-1] in ".!?" and sum(word.islower() for word in words) >= 0.65 * len(words)
 
