@@ -105,10 +105,13 @@ pulse = hf_pulse.PulseFocusLogitsProcessor(model, processor, inputs)
 stop = hf_pulse.PlanFocusStoppingCriteria(pulse)
 pulse.results(model.generate(**inputs, logits_processor=[pulse], stopping_criteria=[stop], max_new_tokens=4))
 print(*(name for name in sys.modules if name.startswith("hf_pulse")))
+hf_pulse.ask(model, processor, tiny.pictures(2), "Which?", "pulse", max_new_tokens=40)
+print(*(name for name in sys.modules if name.startswith("hf_pulse")))
 """
-    loaded = subprocess.check_output([sys.executable, "-c", script], text=True, cwd=Path(__file__).parent).split()
-    assert "hf_pulse.generation.attention.gate" in loaded
-    assert len(loaded) <= 80 and "measuring" not in map(layer, loaded)
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True, cwd=Path(__file__).parent)
+    in_generate, in_ask = map(str.split, printed.splitlines())
+    assert "hf_pulse.generation.attention.gate" in in_generate and len(in_generate) <= 80
+    assert "api" in map(layer, in_ask) and "measuring" not in map(layer, in_ask)
 
 
 def test_inputs_and_all_measuring_but_its_engines_need_no_torch():

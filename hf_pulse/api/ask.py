@@ -9,8 +9,6 @@ from ..inputs.files.listing import list_images
 from ..inputs.files.names import ImageSource
 from ..inputs.questions.asked import refers_by_position
 from ..inputs.questions.question import Question
-from ..measuring.plans.plan import Plan
-from ..measuring.plans.saved import as_plan
 from ..methods.jobs import job_for
 from ..methods.options import ConfigSource, configure
 from ..methods.table import DEFAULT_METHOD
@@ -18,6 +16,8 @@ from ..storage.cache import ImageCache
 
 if TYPE_CHECKING:
     from transformers import PreTrainedModel, ProcessorMixin
+
+    from ..measuring.plans.plan import Plan
 
 _Images = ImageSource | Iterable[ImageSource] | None
 
@@ -48,7 +48,7 @@ def ask(  # type: ignore[misc]
     streamer: Any = None,
     progress: bool = False,
     cache: ImageCache | None = None,
-    plan: Plan | Mapping[str, Any] | None = None,
+    plan: "Plan | Mapping[str, Any] | None" = None,
     several: bool = False,
     exhaustive: bool = False,
     fps: float = 1.0,
@@ -82,6 +82,10 @@ def ask(  # type: ignore[misc]
         raise ValueError("the list of questions is empty")
     listing = list_images([] if images is None else images, fps, refers_by_position(texts, choices))
     asked = [Question.create(listing, text, choices, several) for text in texts]  # type: ignore[arg-type]
+    if plan is not None:
+        from ..measuring.plans.saved import as_plan
+
+        plan = as_plan(plan)
     job = job_for(
         model,
         processor,
@@ -93,7 +97,7 @@ def ask(  # type: ignore[misc]
         streamer=streamer,
         progress=progress,
         options=generate_kwargs,
-        plan=None if plan is None else as_plan(plan),
+        plan=plan,
         exhaustive=exhaustive,
         in_turn=True,
     )

@@ -5,12 +5,16 @@ from dataclasses import replace
 from ..generation.jobs.job import Job
 from ..inputs.answers.result import Result
 from .focus import written
-from .measured.local import LocalHost
-from .measured.method import measured
 
 
 def pulse(job: Job) -> list[Result]:
-    return measured(job, LocalHost(job)) if job.config.measures else written(job)
+    if not job.config.measures:
+        return written(job)
+    # The paper's method needs none of this.
+    from .measured.local import LocalHost
+    from .measured.method import measured
+
+    return measured(job, LocalHost(job))
 
 
 def pulse_measured(job: Job) -> list[Result]:

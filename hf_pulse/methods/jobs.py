@@ -1,17 +1,16 @@
-"""The one place that tells a local model from a served one."""
+"""The one place that tells a local model from a served one. Each loads only its own code."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from ..generation.jobs.configured import Configured
 from ..inputs.questions.question import Question
-from ..measuring.engines.served.server import Server
 from ..storage.cache import ImageCache, PassingCache
-from .measured.method import Host
-from .served import ServedJob
 
 if TYPE_CHECKING:
     from ..generation.jobs.job import Job
+    from .measured.method import Host
+    from .served import ServedJob
 
 
 def job_for(
@@ -24,7 +23,9 @@ def job_for(
     **fields: Any,
 ) -> "Job | ServedJob":
     """`model` is one from transformers, or a `Server`. `fields` are those of a `Request`."""
-    if isinstance(model, Server):
+    if hasattr(model, "concurrency"):
+        from .served import ServedJob
+
         if batch_size is not None:
             raise ValueError("a batch size does not go with a server: set the concurrency instead")
         model.refresh()  # it may have been restarted with other weights
@@ -36,7 +37,9 @@ def job_for(
     return Job.create(Backend(model, processor, cache, batch_size), method, questions, **fields)
 
 
-def host_of(job: "Job | ServedJob") -> Host:
+def host_of(job: "Job | ServedJob") -> "Host":
+    from .served import ServedJob
+
     if isinstance(job, ServedJob):
         return job
     from .measured.local import LocalHost

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from .database import QueryError
 from .files import Changes, FilesTable
 
 Place = tuple[int, str]  # a cell, by its row's place and its column's name
-_LEAST_DRAWS, _DRAWS, _MOST_CHANGES = 12, 200, 100_000
+_LEAST_DRAWS, _DRAWS, _MOST_CHANGES = 12, 200, 20_000
 _MOST_TRIED = 100  # doubtful cells. Any further ones are taken to matter.
 _EXTREMES: dict[str, tuple[Any, Any]] = {
     "BOOLEAN": (False, True),
@@ -39,7 +40,7 @@ def confidence_of(table: FilesTable, ignored: Collection[str]) -> float | None:
         later = first + 1 + np.flatnonzero(random.random(len(places) - first - 1) < risks[first + 1 :])
         draws.append(others.changes([places[at] for at in (first, *later)]))
     distinct = {repr(draw): draw for draw in draws}
-    stays = dict(zip(distinct, table.run(list(distinct.values()), ignored)[1], strict=False))
+    stays = dict(zip(distinct, _stays(table, list(distinct.values()), ignored), strict=False))
     tried = [stays[key] for key in map(repr, draws) if key in stays]
     return float(intact[-1] + (1 - intact[-1]) * np.mean(tried)) if tried else None
 
@@ -52,8 +53,16 @@ def deciding(table: FilesTable, places: Sequence[Place], ignored: Collection[str
         for at, name in places[:_MOST_TRIED]
         for value in _EXTREMES.get(table.types[name], (-(10**9), 10**9))
     ]
-    stays = table.run(variants, ignored)[1] if variants else []
+    stays = _stays(table, variants, ignored)
     return [place for at, place in enumerate(places) if stays[2 * at : 2 * at + 2] != [True, True]]
+
+
+def _stays(table: FilesTable, variants: Sequence[Changes], ignored: Collection[str]) -> list[bool]:
+    """Says of as many variants as there is time for whether the answer stays. Running out must not cost the answer."""
+    try:
+        return table.run(variants, ignored)[1] if variants else []
+    except QueryError:
+        return []
 
 
 class _OtherValues:

@@ -16,7 +16,7 @@ from hf_pulse.measuring.engines.protocol import Written
 from hf_pulse.measuring.plans.saved import as_plan, plan_file
 from hf_pulse.measuring.plans.templates import as_query
 from hf_pulse.measuring.query import database
-from hf_pulse.measuring.query.files import checked_statement
+from hf_pulse.measuring.query.files import FilesTable, checked_statement
 
 CAT, SHOP = Check("cat", name="cat"), Check("shop", "text", name="shop")
 TOTAL, DAY = Check("total", "number", name="total"), Check("day", "date", name="day")
@@ -278,3 +278,14 @@ def test_a_plan_file_of_version_1_opens():
 )
 def test_a_figure_is_exact_and_needs_values_that_can_be_compared(plan, totals, answer):
     assert run(plan, [{"total": total} for total in totals]).answer == answer
+
+
+def test_draws_that_run_out_of_time_cost_the_confidence_and_not_the_answer(monkeypatch):
+    def run_without_variants(table, variants=(), ignored=(), original=FilesTable.run):
+        if variants:
+            raise database.QueryError("the query was stopped")
+        return original(table)
+
+    monkeypatch.setattr(FilesTable, "run", run_without_variants)
+    result = query("SELECT sum(total) FROM files", [{"total": ("$2.00", 0.9)}] * 2, [TOTAL])
+    assert (result.answer, result.confidence) == ("$4.00", None)
