@@ -8,7 +8,7 @@ import pytest
 from PIL import ImageFont, ImageOps
 
 from hf_pulse import load_image
-from hf_pulse.measuring.sources import layout
+from hf_pulse.measuring.sources import layout, transcribing
 from hf_pulse.measuring.sources.layout import Piece
 from hf_pulse.measuring.sources.lines import around, has_unread_print
 from hf_pulse.measuring.sources.spelling import with_whole_words
@@ -163,7 +163,8 @@ def test_a_scan_reads_the_same_when_it_is_turned_cropped_or_wrapped_in_a_pdf(tmp
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_a_typed_page_reads_the_same_and_its_boxes_follow_when_it_is_turned_or_cropped(tmp_path, seed):
+def test_a_typed_page_reads_the_same_and_its_boxes_follow_when_it_is_turned_or_cropped(tmp_path, monkeypatch, seed):
+    monkeypatch.setattr(transcribing, "recognise", None)  # OCR would make up for words in the wrong place
     chance = random.Random(seed)
     pieces = rows(bill := random_bill(chance), 60, 100)
     chance.shuffle(pieces)
