@@ -5,12 +5,13 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ..engines.protocol import Excerpt, Subject, Written
+from ..engines.protocol import Excerpt, Subject
+from ..plans.checks import Check
 from ..reading.grounding import content_words, holds_words, words_of
+from ..reading.locating import located
 from ..reading.measurement import Measurement, unread
 from ..reading.passages import Passage, Placed, in_reading_order, taken_within, text_of
 from ..reading.reader import Reader
-from ..reading.values import text_in
 from ..sources.lines import LEAST_LINES, Line
 from ..values.dates import find_dates
 from .mentions import YEAR, asking_part, is_mentioned
@@ -98,7 +99,8 @@ def _held_against(
         own = (one for one in lines if one.page == page)
         closest = max(own, key=lambda one: len(set(words) & set(words_of(one.line.text))), default=None)
         return said._replace(line=closest and closest.line)
-    if (there := text_in(Written(said.shown, said.certainty, True), lines)) is not None:
+    if (there := located(Check(sought.question, "text"), said.shown, lines)) is not None:
+        there = there._replace(certainty=said.certainty)
         if there.line and asks_signatory(sought.question) and not could_sign(said.shown, there.line.text):
             return unread("that name is mentioned, but not as a signature", said.shown)
         return (

@@ -4,8 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import chain
 
 from ..plans.checks import Check
-from ..reading import entries, fields, issuer, values
-from ..reading.fields import MOST_BILL_PAGES
+from ..reading.fields import MOST_BILL_PAGES, kind_asked
 from ..reading.measurement import Measurement, Unit, unread
 from ..reading.passages import windows
 from ..reading.reader import Reader
@@ -63,14 +62,8 @@ def found_in(reader: Reader, question: str, documents: Sequence[Unit], choices: 
 
 
 def _field_kind(question: str) -> str:
-    """A bill's total, date, issuer and payment have readers of their own."""
-    if pages_named(question).pages:
-        return ""
-    if entries.asks_payment(question):
-        return "text"
-    if fields.asks_total(question):
-        return "number"
-    return "date" if values.asks_date(question) else "text" if issuer.is_asked(question) else ""
+    """A bill's fields are read as a column is."""
+    return "" if pages_named(question).pages else kind_asked(question)
 
 
 def _files_meant(question: str, documents: Sequence[Unit], texts: Mapping[int, Sequence[Line]]) -> list[Unit]:

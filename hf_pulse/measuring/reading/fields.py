@@ -1,109 +1,174 @@
-"""What marks a bill's total and its date: their labels, and the sums that a total takes part in."""
+"""What a column asks for, and the labels that mark such a value on a page. `fields.toml` holds the words."""
 
 import itertools
 import re
-from collections.abc import Sequence
-from decimal import Decimal
+import tomllib
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from importlib.resources import files
+from typing import Any, NamedTuple
 
 from ..values.amounts import Quantity
-from ..values.units import is_currency
+from ..values.units import is_currency, read_measure
 from .grounding import content_words, plain, words_of
 
 MOST_BILL_PAGES = 4
-# As `words_of` spells them.
-_TOTAL = frozenset(
-    """total totals totale totaal totalt due payable summe gesamt gesamtsumme endsumme gesamtbetrag endbetrag betrag
-    rechnungsbetrag bruttobetrag zahlbetrag zahlen importe pagar payer ttc pagare betalen betala summa razem zaplaty
-    celkem toplam jumlah итого всего""".split()
-)
-_ASKS_TOTAL = _TOTAL | set(
-    "amount sum cost price grand final overall paid pay spend spent bill receipt invoice".split()
-)
-# German, Dutch and the Nordic languages make such words freely.
-_COMPOUND = re.compile(
-    r"(?:rechnungs|gesamt|end|brutto|zahl(?:ungs)?|factuur|totaal|eind|faktura|total)"
-    r"(?:end)?(?:summe|betrag|beitrag|bedrag|belopp|belob)"
-)
-_TOTAL_PHRASE = re.compile(r"(?i)\bto (?:pay|be paid)\b|合计|合計|总计|總計|합계")
-_PARTIAL = re.compile(
-    r"\b(?:sub ?tota|sous tota|zwischen|excl|exkl|before|ht\b|netto|hors)|"
-    r"\btotal (?:qty|quantity|items?|tax|vat|gst|tva|iva|discounts?|savings?|points|paid|tender)|\b(?:qty|tax) total"
-)
-_OTHER_DAY = re.compile(
-    r"\b(?:due|order|deliver|ship|expir|valid|until|period|pay(?:able)? by|check ?(?:in|out)|return|exchange|"
-    r"fallig|bestel|auftrag|liefer|leistung|zahlbar|zahlungsziel|gultig|echeance|commande|livraison|limite|"
-    r"vencimiento|pedido|entrega|scadenza|ordine|consegna|verval|lever|vencimento|encomenda|forfall|termin\b)"
-)
-_OWN_DAY = re.compile(
-    r"\b(?:(?:invoice|issue|bill|receipt|document) date|date of (?:issue|invoice)|date issued|"
-    r"(?:rechnungs|beleg|ausstellungs|factuur|faktura) ?datum|date d(?:e|e la)? (?:factur\w+|emission)|"
-    r"fecha (?:de (?:la )?)?(?:factura|emision|expedicion)|data (?:d[aei] |della )?(?:fat+ura|emiss\w+|documento))$"
-)
-_TAX_RATES = Decimal("0.025"), Decimal("0.28")
-_NEAR = 6  # amounts
-_ROUNDING = Decimal("0.1")
+_KINDS = {"money": "number", "rate": "number", "number": "number", "date": "date"}  # every other shape is text
+# A letter may be misread as a digit, as in "Tota1". Scripts that use no spaces give a word for each character.
+_WORD = re.compile(r"[#№\u3040-\u9fff]|(?:[^\W\d_\u3040-\u9fff]|(?<=[^\W\d])[01](?![\d.,%]))+")
+_LOOK_ALIKE = str.maketrans("l10", "iio")
+_LONGEST_LABEL, _STEM = 5, 5  # words, and letters
+_DOCUMENTS = {"receipt", "invoice", "bill", "contract", "agreement"}
+_AMOUNT = set("amount sum cost price grand final overall paid pay spend spent charged total value".split())
+_CODES = {"number", "id", "code", "reference", "ref", "nr"}
+_WITHOUT_LABEL = ("said", "the unit fits", "only one")  # signs that make a candidate for an unknown field
+_ASKED_BY = {"when": "date", "who": "name", "where": "address", "how": "method"}
+_MEASURED_IN = {"volume": "l", "capacity": "l", "weight": "g", "mass": "g", "speed": "km/h", "temperature": "°C"}
+_MEASURED_IN |= dict.fromkeys(["length", "width", "height", "depth", "distance"], "m")
 
 
-def asks_total(question: str) -> bool:
+class Field(NamedTuple):
+    """One of `fields.toml`, which explains the attributes, or else a field that has no name and is marked by `words`.
+
+    like: the field whose labels it has. unit: one in which its values can be given, if the question implies that.
+    """
+
+    name: str
+    shape: str = ""
+    like: str = ""
+    party: str = ""
+    pattern: str = ""
+    broad: bool = False
+    unlabelled: tuple[str, ...] = ()
+    words: tuple[str, ...] = ()
+    unit: str = ""
+
+    @property
+    def kind(self) -> str:
+        return _KINDS.get(self.shape, "text")
+
+
+class Label(NamedTuple):
+    """`text[start:end]` marks these fields. True is for a full label, and False for a hint."""
+
+    fields: dict[str, bool]
+    start: int
+    end: int
+
+
+def field_for(question: str, kind: str) -> Field:
+    """A text column takes its field's value as it is printed, so `tax` without a type is still an amount."""
     words = content_words(question)
-    return bool(words) and _ASKS_TOTAL.issuperset(words)
+    known = _known(question)
+    if field := next((one for one in known if one.kind == kind), known[0] if known and kind == "text" else None):
+        return field
+    own = [word for word in words if word not in _CODES | _AMOUNT | {"date", "receipt", "invoice", "bill"}] or words
+    last = words[-1] if words else ""
+    shape = "code" if last in _CODES else last if last in ("date", "address") else "text"
+    units = (_MEASURED_IN.get(word) or (len(word) > 1 and read_measure(word)) for word in words)
+    unit = "%" if last == "percentage" else next(filter(None, units), "")
+    return Field(
+        "",
+        shape if kind == "text" else kind,
+        unlabelled=_WITHOUT_LABEL,
+        words=tuple(own),
+        unit=unit,
+    )
 
 
-def labels_of(question: str) -> list[str]:
-    """The words beside which a value may stand."""
-    return sorted(_TOTAL) if asks_total(question) else content_words(question)
+def kind_asked(question: str) -> str:
+    """The kind of a known field that a question asks for, such as "number" for a bill's total, or else ""."""
+    return next((field.kind for field in _known(question)), "")
+
+
+def named(name: str) -> Field:
+    return _fields()[name]
+
+
+def search_words(field: Field) -> list[str]:
+    """Those that a passage with the field's value is likely to have."""
+    entry = _entries().get(field.like, {})
+    return list(field.words) or list(dict.fromkeys(words_of(f"{entry.get('labels', '')} {entry.get('hints', '')}")))
+
+
+@lru_cache(8192)
+def labels_in(text: str, own: tuple[str, ...] = ()) -> tuple[Label, ...]:
+    """The longest phrase wins, so "VAT no" does not mark a tax. The words of an unknown field, `own`, mark ""."""
+    words, index = list(_WORD.finditer(text)), _index("labels", "hints")
+    keys, found, at = [_key(word[0]) for word in words], [], 0
+    while at < len(words):
+        ends = range(min(at + _LONGEST_LABEL, len(words)), at, -1)
+        if end := next((end for end in ends if "".join(keys[at:end]) in index), None):
+            is_alone = end - at == sum(not is_currency(word[0]) for word in words)
+            fields = {name: is_full or is_alone for name, is_full in index["".join(keys[at:end])].items()}
+            found.append(Label(fields, words[at].start(), words[end - 1].end()))
+        at = end or at + 1
+    matches = [(one, word) for one in own for key, word in zip(keys, words, strict=True) if _is_form(key, _key(one))]
+    if matches:
+        spans = [word.span() for word in dict(reversed(matches)).values()]
+        found.append(Label({"": len(spans) == len(own)}, min(spans)[0], max(spans)[1]))
+    return tuple(found)
 
 
 def names_total(line: str) -> bool:
-    words = [re.sub(r"^t[o0][tl]a[li1]?$", "total", word) for word in words_of(line)]
-    is_named = not _TOTAL.isdisjoint(words) or any(map(_COMPOUND.fullmatch, words)) or _TOTAL_PHRASE.search(line)
-    return bool(is_named) and not _PARTIAL.search(" ".join(words))
-
-
-def names_own_day(before: str) -> bool:
-    """Whether the text before a date calls it that on which the bill was written."""
-    return bool(_OWN_DAY.search(plain(before)))
-
-
-def names_other_day(before: str) -> bool:
-    """Such as the day on which it is due. Another column's words may stand on the same line."""
-    first, last = re.split(r"\d", before)[0], re.split(r"\d|  ", before.rstrip(" :"))[-1]
-    return not names_own_day(before) and any(_OTHER_DAY.search(plain(label)) for label in (first, last))
+    marked = {name for label in labels_in(line) for name, is_full in label.fields.items() if is_full}
+    return "total" in marked and marked.isdisjoint({"subtotal", "tax", "discount", "other amount"})
 
 
 def is_money(quantity: Quantity) -> bool:
     return is_currency(quantity.unit) or (not quantity.unit and quantity.amount.as_tuple().exponent == -2)
 
 
-def is_paid(amounts: Sequence[Decimal], at: int) -> bool:
-    """Whether two amounts soon after this one are what was handed over for it, and the change."""
-    after = amounts[at + 1 : at + 1 + _NEAR]
-    return any(given - abs(change) == amounts[at] for given, change in itertools.pairwise(after))
+def _known(question: str) -> list[Field]:
+    """The fields that a question may mean, the likeliest first."""
+    words, index = content_words(question), _index("asked", "labels")
+    own = [word for word in words if word not in _DOCUMENTS]
+    names = ["total"] if own and _AMOUNT.issuperset(own) else []
+    whole = re.sub(r"(?i)^what is the ", "", question)
+    for wording in (words_of(whole), words, own, [word for word in own if word not in _AMOUNT]):
+        names += index.get("".join(map(_key, wording)), {})
+    fields = [named(name) for name in names if named(name).shape and not name.startswith("other")]
+    asking = re.match(r"when|who|where|how(?! much| many)", plain(question))
+    return [field for field in fields if not asking or field.shape == _ASKED_BY[asking[0]]]
 
 
-def is_sum(amounts: Sequence[Decimal], at: int) -> bool:
-    """Whether amounts just before this one add up to it, as items or a subtotal and its tax do."""
-    before = [amount for amount in amounts[:at] if amount]
-    runs = (sum(before[start:]) for start in range(max(0, len(before) - 30), len(before) - 1))
-    return amounts[at] in runs
+def _is_form(word: str, wanted: str) -> bool:
+    """Such as "delivered" of "delivery", and "temp" of "temperature"."""
+    return word.rstrip("s")[:_STEM] == wanted.rstrip("s")[:_STEM] or (
+        len(word) > 3 and wanted.startswith(word) and word not in _index("labels", "hints")
+    )
 
 
-def gross_of(amounts: Sequence[Decimal]) -> Decimal | None:
-    """The largest amount that two just before it add up to, as a net amount and its tax. It needs no label."""
-    taxed = [
-        abs(amount)
-        for at, amount in enumerate(amounts)
-        for net, tax in itertools.combinations(amounts[max(at - _NEAR, 0) : at], 2)
-        if net and net + tax == amount and _TAX_RATES[0] <= tax / net <= _TAX_RATES[1]
-    ]
-    return max(taxed, default=None)
+@lru_cache(8192)
+def _key(word: str) -> str:
+    return "no" if word in ("#", "№") else "".join(words_of(word)).translate(_LOOK_ALIKE)
 
 
-def adjusted_to(amounts: Sequence[Decimal], at: int) -> list[int]:
-    """The places of later amounts that are this one with something added, such as a tip, or rounded either way."""
-    return [
-        later
-        for later in range(at + 2, min(at + _NEAR, len(amounts)))
-        for added in [sum(amounts[at + 1 : later])]
-        if added and amounts[later] - amounts[at] in (added, -added if abs(added) < _ROUNDING else added)
-    ]
+@cache
+def _entries() -> dict[str, dict[str, Any]]:
+    return tomllib.loads(files(__package__).joinpath("fields.toml").read_text("utf-8"))
+
+
+@cache
+def _fields() -> dict[str, Field]:
+    fields = {}
+    for name, entry in _entries().items():
+        given = {key: entry[key] for key in entry.keys() & Field._fields}
+        fields[name] = Field(name, **{"like": name, **given, "unlabelled": tuple(entry.get("unlabelled", ()))})
+    return fields
+
+
+@cache
+def _index(*lists: str) -> dict[str, dict[str, bool]]:
+    """For each phrase in these lists, its fields, and whether it is more than a hint for each."""
+    index: dict[str, dict[str, bool]] = {}
+    for (name, entry), listed in itertools.product(_entries().items(), lists):
+        for phrase in _phrases(entry.get(listed, "")):
+            index.setdefault(phrase, {}).setdefault(name, listed != "hints")
+    return {f"{phrase}s": fields for phrase, fields in index.items() if len(phrase) > 2} | index
+
+
+def _phrases(written: str) -> Iterator[str]:
+    for phrase in filter(str.strip, written.split(",")):
+        for words in itertools.product(*(word.split("|") for word in phrase.split())):
+            yield _key("".join(words))

@@ -25,6 +25,7 @@ _FILLERS = frozenset(
 @lru_cache(4096)
 def words_of(text: str) -> tuple[str, ...]:
     """In lower case and without accents. Scripts that use no spaces give a word for each character."""
+    text = re.sub(r"(?<=\d)[⁰¹²³⁴-⁹]+|[⁰¹²³⁴-⁹]+(?=\d)", "", text)  # a footnote's mark is no digit
     letters = "".join(one for one in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(one))
     return tuple(re.findall(r"[\u3040-\u9fff]|\d+(?:[.,]\d+)*|[^\W\d_\u3040-\u9fff]+", letters))
 
@@ -36,11 +37,6 @@ def plain(text: str) -> str:
 
 def content_words(question: str) -> list[str]:
     return [word for word in dict.fromkeys(words_of(question)) if word not in _FILLERS]
-
-
-def field_words(question: str) -> set[str]:
-    """Those that say which of a bill's fields is meant."""
-    return set(content_words(question)) - {"receipt", "invoice", "bill"}
 
 
 def holds_words(words: str, text: str) -> bool:

@@ -1,25 +1,31 @@
 """Reading a value from a file: from its text where it has one, and else from its pixels."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 
 from tqdm.auto import tqdm
 
 from ..engines.protocol import Engine, Excerpt, Index, Subject, Written
 from ..plans.checks import Check
-from ..sources.lines import LEAST_LINES, Line, around, widened
+from ..sources.lines import LEAST_LINES, Line, around, has_unread_print, widened
 from ..sources.texts import Pages
 from ..values.amounts import read_quantity
 from ..values.dates import find_dates
-from . import entries, fields, issuer, values
+from .candidates import HEAD
+from .choice import chosen
+from .fields import Field, field_for, search_words
+from .grounding import holds_words
 from .measurement import Measurement, Unit, unread
 from .passages import Placed, in_reading_order, ranked_passages, taken_within, text_of
+from .signs import Page
 
-_ROOM = 2400  # characters that are read at once
-# The lines that make a picture a document. A photograph of a street has a few, and is asked about other things.
-_LEAST_LINES = {"number": 3, "date": 3, "text": LEAST_LINES}
+_ROOM, _SEARCHED = 2400, 12_000  # characters that the model reads at once, and that hold the candidates
+_LEAST_READ = 3  # lines; with fewer, the model is shown the picture
 _MOST_LOOKED_AT = 3  # pages of one document
-_ONLY_SEEN = 0.45  # the most certainty for a number that the page's text does not have
+_SETTLED = 0.95  # the certainty that leaves the model nothing to choose
+WITHOUT_MODEL = ("method", "currency", "address")  # shapes of which a small model knows less than the page shows
+_ISSUER = "What is the name of the company?"
+_BRIEFLY = "Give a very brief answer."
 
 Presence = Callable[[Sequence[Unit]], list[float]]
 
@@ -33,7 +39,7 @@ class Reader:
         self.engine, self.pages, self.budget, self.detail, self.progress = engine, pages, budget, detail, progress
         self.index = index
         self.cut_short: set[int] = set()  # images with a text that the budget ended
-        self._lines = lru_cache(64)(pages.lines)
+        self._lines, self._page = lru_cache(64)(pages.lines), lru_cache(64)(Page)
 
     def lines(self, number: int) -> list[Line]:
         return [] if self.detail == "low" else self._lines(number)
@@ -53,7 +59,7 @@ class Reader:
     def closely(self, number: int, text: str = "") -> Excerpt:
         """Without a scan's empty margins."""
         lines = self.lines(number)
-        box = widened(around(line.box for line in lines), 0.04) if len(lines) >= 2 * _LEAST_LINES["text"] else None
+        box = widened(around(line.box for line in lines), 0.04) if len(lines) >= 2 * LEAST_LINES else None
         is_slip = box is not None and (box[2] - box[0]) * (box[3] - box[1]) < 0.4
         return Excerpt(text, number, box if is_slip else None)
 
@@ -70,13 +76,17 @@ class Reader:
 
     def _with_text(self, check: Check, number: int) -> Excerpt:
         """At the size of a check, print cannot be read from the picture."""
-        text = text_of(self._excerpt(check, (number,)))
-        if self.detail == "high":
+        text = text_of(self._excerpt(field_for(check.question, "text"), (number,), _ROOM))
+        if self._needs_picture(number):
             return self.closely(number, text)
-        return Excerpt(text) if self.detail == "text" else Excerpt(text, number, is_close=False)
+        return Excerpt(text, page=number) if self.detail == "text" else Excerpt(text, number, is_close=False)
+
+    def _needs_picture(self, number: int) -> bool:
+        """Beside its text. OCR does not know every script."""
+        return self.detail == "high" or (self.detail != "text" and has_unread_print(self.lines(number)))
 
     def ask(self, question: str, subjects: Sequence[Subject], numbers: Sequence[int]) -> list[Written]:
-        replies = self.engine.read(f"{question} Give a very brief answer.", subjects, self.budget) if subjects else []
+        replies = self.engine.read(f"{question} {_BRIEFLY}", subjects, self.budget) if subjects else []
         self.cut_short.update(number for number, reply in zip(numbers, replies, strict=True) if not reply.ended)
         return replies
 
@@ -87,84 +97,113 @@ class Reader:
 
     def read(self, check: Check, units: Sequence[Unit], present: Presence | None) -> list[Measurement]:
         """present: the chance that each has such a value at all. It is asked only where the text leaves that open."""
-        texts = {unit: self._excerpt(check, unit) for unit in units}
-        if _is_payment(check) and self.detail != "low":
-            return [entries.payment_in(texts[unit]) for unit in units]
-        least = 1 if self.detail == "text" else _LEAST_LINES[check.kind]
-        found = self._from_text(check, {unit: lines for unit, lines in texts.items() if len(lines) >= least})
-        unnamed = [unit for unit in units if unit not in found or not _is_there(check, found[unit], texts[unit])]
-        if present and self.detail != "text":
-            for unit, chance in zip(unnamed, present(unnamed), strict=True):
-                if chance <= 0.5:
-                    found[unit] = Measurement(None, "", 1 - chance, absent=True)
-        rest = [unit for unit in units if unit not in found]
-        found |= (
-            {unit: unread("it has no text that holds the value") for unit in rest}
-            if self.detail == "text"
-            else self._from_pixels(check, rest, texts)
-        )
-        return [found[unit] for unit in units]
+        field = field_for(check.question, check.kind)
+        pages = {unit: self.page(field, unit) for unit in units}
+        least = 1 if self.detail == "text" else _LEAST_READ
+        found = self._from_text(check, field, {unit: page for unit, page in pages.items() if len(page.lines) >= least})
+        rest = [unit for unit in units if unit not in found or _is_for_the_eye(field, pages[unit], found[unit])]
+        if self.detail == "text" or (field.shape == "method" and self.detail != "low"):
+            return [_as_typed(check, found.get(unit) or chosen(field, pages[unit], None)) for unit in units]
+        for unit, chance in zip(rest, present(rest) if present else [1.0] * len(rest), strict=True):
+            if chance <= 0.5:
+                found[unit] = Measurement(None, "", 1 - chance, absent=True)
+            elif _can_be_judged(field):
+                found.pop(unit, None)
+        found |= self._from_pixels(check, field, {unit: pages[unit] for unit in rest if unit not in found})
+        return [_as_typed(check, found[unit]) for unit in units]
 
-    def _excerpt(self, check: Check, unit: Unit) -> list[Placed]:
+    def page(self, field: Field, unit: Unit) -> Page:
+        """The lines among which a document's value is looked for."""
+        return self._page(tuple(self._excerpt(field, unit, _SEARCHED)))
+
+    def replies(self, check: Check, field: Field, units: Sequence[Unit]) -> list[Written]:
+        """What the model reads from each document's text. A small one finds the issuer best in the first lines."""
+        is_issuer = field.name == "seller"
+        texts = [self._excerpt(field, unit, _ROOM)[: HEAD if is_issuer else None] for unit in units]
+        subjects = [
+            self.closely(page, text) if self._needs_picture(page) else Excerpt(text, page=page)
+            for page, text in ((lines[0].page, text_of(lines)) for lines in texts)
+        ]
+        question = f"{_ISSUER if is_issuer else check.question} {_BRIEFLY}"
+        return self.engine.read(question, subjects, self.budget) if subjects else []
+
+    def _excerpt(self, field: Field, unit: Unit, room: int) -> list[Placed]:
+        """All of a short document. Of a long one, its start and the passages that have the field's labels."""
         pages = {number: self.lines(number) for number in unit}
         lines = [Placed(number, line) for number, own in pages.items() for line in own]
-        if check.kind == "text" and issuer.is_asked(check.question):
-            first = [one for one in lines if one.page == lines[0].page]
-            # A PDF's own text comes in the order of writing, which may begin with the footer.
-            return (
-                sorted(first, key=lambda one: one.line.box[1]) if first and self.pages.printed(first[0].page) else first
-            )
-        if len(text_of(lines)) <= _ROOM or _is_payment(check):
-            return lines
-        best = ranked_passages(pages, fields.labels_of(check.question))
-        chosen = taken_within([*best[:2], lines[: 2 * issuer.HEAD], *best[2:]], _ROOM)
+        if field.party:
+            lines = [one for one in lines if one.page == lines[0].page]
+        if len(text_of(lines)) <= room or field.party:
+            return lines if room > _ROOM else lines[: text_of(lines)[:room].count("\n") + 1]
+        best = ranked_passages(pages, search_words(field))
+        taken = taken_within([*best[:2], lines[: 2 * HEAD], *best[2:], lines[-2 * HEAD :]], room)
         return sorted(
-            in_reading_order([[one] for passage in chosen for one in passage], pages), key=lambda one: one.page
+            in_reading_order([[one] for passage in taken for one in passage], pages), key=lambda one: one.page
         )
 
-    def _from_text(self, check: Check, texts: dict[Unit, list[Placed]]) -> dict[Unit, Measurement]:
-        question, found = check.question, dict[Unit, Measurement]()
-        if check.kind == "date":
-            found = {unit: only for unit, lines in texts.items() if (only := values.only_date(question, lines))}
-        if is_issuer := check.kind == "text" and issuer.is_asked(question):
-            found = {unit: only for unit, lines in texts.items() if (only := issuer.named_in(lines))}
-            texts = {unit: lines[: issuer.HEAD] for unit, lines in texts.items()}
-        asked = [unit for unit in texts if unit not in found]
-        subjects = [self._subject(texts[unit]) for unit in asked]
-        replies = self.ask(issuer.QUESTION if is_issuer else question, subjects, [unit[0] for unit in asked])
-        for unit, reply in zip(asked, replies, strict=True):
-            if check.kind == "text":
-                value = (issuer.issuer_in if is_issuer else values.text_in)(reply, texts[unit])
-            else:
-                value = (values.number_in if check.kind == "number" else values.date_in)(question, reply, texts[unit])
-            found |= {} if value is None else {unit: value}
+    def _from_text(self, check: Check, field: Field, pages: Mapping[Unit, Page]) -> dict[Unit, Measurement]:
+        """Amounts are added up, so for them the model is asked even where the page seems clear."""
+        found = {unit: chosen(field, page, None) for unit, page in pages.items()}
+        asked = [unit for unit in pages if not _is_settled(field, found[unit]) or has_unread_print(self.lines(unit[0]))]
+        for unit, reply in zip(asked, self.replies(check, field, asked), strict=True):
+            found[unit] = chosen(field, pages[unit], reply)
+            if has_unread_print(self.lines(unit[0])) and (field.kind == "text" or found[unit].value is None):
+                found[unit] = _in_unread_print(field, reply, found[unit])._replace(page=unit[0])
+            if not reply.ended and found[unit].value == reply.text:
+                self.cut_short.add(unit[0])
         return found
 
-    def _subject(self, lines: Sequence[Placed]) -> Excerpt:
-        return self.closely(lines[0].page, text_of(lines)) if self.detail == "high" else Excerpt(text_of(lines))
-
-    def _from_pixels(
-        self, check: Check, units: Sequence[Unit], texts: dict[Unit, list[Placed]]
-    ) -> dict[Unit, Measurement]:
-        """A document has the value of its surest page."""
-        looked_at = {
-            unit: list(dict.fromkeys([*(one.page for one in texts[unit]), *unit]))[:_MOST_LOOKED_AT] for unit in units
-        }
-        numbers = [number for pages in looked_at.values() for number in pages]
+    def _from_pixels(self, check: Check, field: Field, pages: Mapping[Unit, Page]) -> dict[Unit, Measurement]:
+        """A document has the reply to its surest page. Where the picture has text, a value has to stand in it."""
+        looked_at = {unit: unit[:_MOST_LOOKED_AT] for unit in pages}
+        numbers = [number for own in looked_at.values() for number in own]
         replies = dict(zip(numbers, self.ask(check.question, self.pictures(numbers), numbers), strict=True))
         found = {}
-        for unit, pages in looked_at.items():
-            seen = [_as_seen(check.kind, replies[number])._replace(page=number) for number in pages]
-            found[unit] = _backed(check, max(seen, key=lambda one: one.certainty), replies, texts[unit])
+        for unit, page in pages.items():
+            seen = [_as_seen(check.kind, replies[number])._replace(page=number) for number in looked_at[unit]]
+            found[unit] = surest = max(seen, key=lambda one: one.certainty)
+            read = chosen(field, page, replies[surest.page or unit[0]]) if page.lines else None
+            if read is None or (_can_be_judged(field) and not _is_sure(read)):
+                continue
+            note = f"the model read {surest.shown!r}, which does not stand in the picture's text"
+            is_off_the_page = (
+                read.value is None and surest.value is not None and not holds_words(surest.shown, text_of(page.lines))
+            )
+            found[unit] = unread(note, surest.shown) if is_off_the_page else read
         return found
 
 
-def _is_payment(check: Check) -> bool:
-    return check.kind == "text" and entries.asks_payment(check.question)
+def _is_sure(read: Measurement) -> bool:
+    return read.value is not None and not read.is_doubtful
 
 
-def _is_there(check: Check, read: Measurement, lines: Sequence[Placed]) -> bool:
-    return not read.is_doubtful or values.is_named(check.question, lines)
+def _is_settled(field: Field, read: Measurement) -> bool:
+    return field.shape in WITHOUT_MODEL or (field.kind != "number" and read.certainty >= _SETTLED and not read.absent)
+
+
+def _can_be_judged(field: Field) -> bool:
+    """A colour or a logo can be seen in a photograph, and need not be written there."""
+    return field.shape in ("text", "name") and not field.pattern
+
+
+def _is_for_the_eye(field: Field, page: Page, read: Measurement) -> bool:
+    """A photograph of a street has a few lines of text too, which need not bear on the question."""
+    is_document = page.totals or len(page.lines) >= 2 * LEAST_LINES or len(text_of(page.lines)) > _ROOM // 8
+    return not is_document and not _is_sure(read)
+
+
+def _in_unread_print(field: Field, reply: Written, read: Measurement) -> Measurement:
+    """Where OCR lacks the script, the text has only digits to check the model by, and no label to be missed."""
+    if _can_be_judged(field) and reply.text and reply.text != read.shown:
+        return _as_seen("text", reply)
+    return read if read.value is not None else unread("OCR cannot read the script of its labels", reply.text)
+
+
+def _as_typed(check: Check, read: Measurement) -> Measurement:
+    """A text column has an amount as text, and a number that a text holds can be compared."""
+    if check.kind != "text" or read.value is None:
+        return read
+    return read._replace(value=read.shown, quantity=read.quantity or read_quantity(read.shown))
 
 
 def _as_seen(kind: str, reply: Written) -> Measurement:
@@ -172,23 +211,8 @@ def _as_seen(kind: str, reply: Written) -> Measurement:
     quantity = read_quantity(text)
     if kind == "text":
         return Measurement(text or None, text, certainty, quantity, is_estimate=True)
-    if kind == "date":
-        dates = find_dates(text)
-        return values.as_date(dates[0], None, certainty) if dates else unread("no date could be read", text)
-    return (
-        Measurement(float(quantity.amount), text, certainty, quantity)
-        if quantity
-        else unread("no number could be read", text)
-    )
-
-
-def _backed(check: Check, seen: Measurement, replies: dict[int, Written], lines: Sequence[Placed]) -> Measurement:
-    """What was seen in a picture, with its line if the picture's text has it too."""
-    if seen.value is None or not lines or seen.page is None:
-        return seen
-    if (there := values.text_in(replies[seen.page], lines)) is not None:
-        return seen._replace(page=there.page, line=there.line)
-    if check.kind == "text" and len(lines) < 2 * _LEAST_LINES["text"]:
-        return seen
-    note = "it does not stand in the page's text"
-    return seen._replace(certainty=min(seen.certainty, _ONLY_SEEN), note=note, is_estimate=False)
+    if kind == "number" and quantity:
+        return Measurement(float(quantity.amount), text, certainty, quantity)
+    for written in find_dates(text)[:1] if kind == "date" else ():
+        return Measurement(day := written.readings[0].isoformat(), day, certainty, date=written)
+    return unread(f"no {kind} could be read", text)

@@ -12,8 +12,8 @@ from ...inputs.files.names import ImageError, split_source
 from ..bills.splitting import SEVERAL_BILLS, holds_several_bills
 from ..capable.reader import CapableReader
 from ..plans.checks import OF_FILES, OF_PIXELS, Check
-from ..reading.entries import entry_for
 from ..reading.grounding import line_holding
+from ..reading.locating import entry_for
 from ..reading.measurement import Measurement, Unit, unread
 from ..reading.reader import Reader
 from ..sources.qualities import quality_of

@@ -9,9 +9,10 @@ from fakes import FakeEngine, FakePages, result_of
 from hf_pulse.inputs.questions.asked import TextQuestion
 from hf_pulse.measuring.engines.protocol import Excerpt, Written
 from hf_pulse.measuring.planning.columns import measure_for
+from hf_pulse.measuring.plans.checks import Check
 from hf_pulse.measuring.plans.columns import parse_columns
-from hf_pulse.measuring.reading.entries import entry_for, payment_in
-from hf_pulse.measuring.reading.passages import Placed
+from hf_pulse.measuring.reading.locating import entry_for
+from hf_pulse.measuring.reading.reader import Reader
 from hf_pulse.measuring.running.table_rows import table_rows
 
 BILLS = {
@@ -44,7 +45,8 @@ def lines_of(text):
     ],
 )
 def test_the_method_is_the_one_that_settled_the_bill(page, method):
-    assert payment_in([Placed(1, line) for line in lines_of(page)]).value == method
+    reader = Reader(Literal(), FakePages({1: page}), 32, "auto")
+    assert reader.read(Check("How was it paid?", "text"), [(1,)], None)[0].value == method
 
 
 @pytest.mark.parametrize(
@@ -55,7 +57,7 @@ def test_the_method_is_the_one_that_settled_the_bill(page, method):
         ("tax", "VAT 0.00\nTotal incl. VAT 9.00", None),
         ("discount", "Qty  Disc  Amount\n1  9.00\nEnjoy our discounts", None),
         ("discount", "Tea 4.00\nDisc -1.00", "Disc -1.00"),
-        ("discount", "Discount\n2.50", "Discount"),
+        ("discount", "Discount\n2.50", "2.50"),
         ("tax", "Tax invoice\nTax ID: 001234567\nTotal 9.00", None),
         ("tax", "Total incl. VAT 9.00", "Total incl. VAT 9.00"),
         ("tip", "Suggested tip 15%: 3.00\nTip: ____", None),
