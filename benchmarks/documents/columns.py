@@ -19,8 +19,8 @@ from hf_pulse.measuring.planning.columns import measure_for
 from hf_pulse.measuring.plans.columns import parse_columns
 from hf_pulse.measuring.reading import choice
 from hf_pulse.measuring.reading.fields import field_for
-from hf_pulse.measuring.reading.reader import WITHOUT_MODEL, Reader
-from labelled import Pages, documents, is_right
+from hf_pulse.measuring.reading.reader import Reader
+from labelled import DRAWN, Pages, documents, is_right
 
 PENALTY = {"all": 0.5, "any": 0.8, "field": 2.0}  # on a weight's square, so that fields share what they can
 # Where the weights for all fields start. Few documents have each sign, and chance must not turn its direction round.
@@ -36,9 +36,10 @@ PRIOR = {
         "the only company, at the top",
     ],
     -1: ["shared label before", "rival above", "rival over", "no label", "cut at the start", "cut at the end"],
+    -2: ["names the document", "words follow", "a date or a price"],
     -3: ["rival before", "a rate", "another unit", "no price, among prices", "in another part"],
 }
-DRAWN_COUNTS, DRAWN_ASKED = 0.5, 8  # what a drawn page counts for beside a real one, and how many the model reads
+DRAWN_COUNTS, DRAWN_ASKED = 0.5, 4  # what a drawn page counts for beside a real one, and how many the model reads
 AT_ONCE = 8
 
 
@@ -69,18 +70,18 @@ def examples(labelled, reader):
     """For each cell, before and after the model's reply: its document, field, options, and which of them are right."""
     real = sum(one.group != "drawn" for one in labelled)
 
-    def is_asked(at, column):
-        """Few weights rest on the model's reply, so it reads a sample of the documents, and all that is short."""
+    def is_asked(at, field, unit):
+        """Few weights rest on the model's reply, so it reads a sample, and more where it has more to say."""
         if at < real:
-            return at % 4 == 0 or column == "shop"
-        return at < real + DRAWN_ASKED or len(labelled[at].content) < 4
+            is_chosen = at % (2 if field.name == "seller" else 3 if field.shape == "text" else 8) == 0
+        else:
+            is_chosen = at < real + DRAWN_ASKED or (len(labelled[at].content) < 4 and at < real + DRAWN["dev"][0] / 2)
+        return is_chosen and reader.lines(unit[0]) and choice.heeds_a_reply(field, reader.page(field, unit))
 
     for column, check, places, units in by_column(labelled, reader):
         field = field_for(check.question, check.kind)
-        asked = [unit for at, unit in zip(places, units, strict=True) if is_asked(at, column) and reader.lines(unit[0])]
-        replies = (
-            {} if field.shape in WITHOUT_MODEL else dict(zip(asked, reader.replies(check, field, asked), strict=True))
-        )
+        asked = [unit for at, unit in zip(places, units, strict=True) if is_asked(at, field, unit)]
+        replies = dict(zip(asked, reader.replies(check, field, asked), strict=True))
         for at, unit in zip(places, units, strict=True):
             page, document = reader.page(field, unit), labelled[at]
             for reply in dict.fromkeys([None, replies.get(unit)]):

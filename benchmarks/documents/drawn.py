@@ -20,7 +20,7 @@ WORDS = {
     "|Tax/Sales tax|Total/Balance due/Amount due/Please pay|Visa/Credit card|Bank transfer",
     "en_GB": "Invoice/Tax invoice|Credit note|Invoice number/Invoice/Invoice no|Supplier/From"
     "|Invoice to/Customer/Billed to"
-    "|Date/Invoice date/Tax point|Order date/Delivered|Due date/Payment due|VAT no/VAT Reg. No./VAT ID"
+    "|Date/Invoice date/Tax point|Order date/Delivered|Due date/Payment due|VAT no/VAT Reg. No./VAT ID/VAT"
     "|Subtotal/Net amount/Total excl. VAT|VAT/Total VAT|Total/Total incl. VAT/Total due|Card/Mastercard|Bank transfer",
     "de_DE": "Rechnung|Gutschrift|Rechnungsnummer/Rechnung Nr./Beleg|Verkäufer|An/Kunde/Rechnungsempfänger"
     "|Datum/Rechnungsdatum|Bestelldatum/Lieferdatum|Fällig am/Zahlbar bis|USt-IdNr./UID"
@@ -32,7 +32,7 @@ WORDS = {
     "es_ES": "Factura|Factura rectificativa|Factura nº/Número|Emisor|Cliente|Fecha/Fecha de factura|Fecha de pedido"
     "|Vencimiento|NIF/CIF|Base imponible/Subtotal|IVA|Total/Total factura|Tarjeta|Transferencia",
     "nl_NL": "Factuur|Creditnota|Factuurnummer|Leverancier|Aan/Klant|Factuurdatum/Datum|Besteldatum"
-    "|Vervaldatum|Btw-nummer"
+    "|Vervaldatum|Btw-nummer/BTW"
     "|Subtotaal/Totaal excl. btw|Btw|Te betalen/Totaal|Maestro|Bank transfer",
 }
 # The currency, a legal form, and an address with a name, a number and a postcode in it.
@@ -43,6 +43,14 @@ PLACES = {
     "fr_FR": ("EUR", "SARL/SAS", "{1} rue {0}|{2} {3}"),
     "es_ES": ("EUR", "S.L.", "Calle {0} {1}|{2} {3}"),
     "nl_NL": ("EUR", "B.V.", "{0}laan {1}|{2:.4} AB {3}"),
+}
+# A sentence that gives the due date, and one whose date is none.
+TERMS = {
+    "en": "Please pay the full amount to our account by {}./Kindly remit by {}|Goods may be returned until {}",
+    "de": "Bitte überweisen Sie den Betrag ohne Abzug bis zum {}./Bitte zahlen Sie bis {}|Umtausch bis {}",
+    "fr": "Merci de régler cette facture au plus tard le {}./À régler avant le {}|Offre valable jusqu'au {}",
+    "es": "Rogamos pagar el importe de esta factura antes del {}.|Garantía hasta el {}",
+    "nl": "Wij verzoeken u het bedrag te voldoen voor {}.|Ruilen kan tot {}",
 }
 NAMES = "Norvia Altamar Brixel Corvane Deltora Fenwick Galdon Helvia Isolda Juventa Kestrel Lumera".split()
 GOODS = "Paper Toner Hosting Repair Tea Soup Cable Bread Design Lamp".split()
@@ -119,9 +127,15 @@ def invoice(chance):
     seller, customer = (party(chance, locale, name) for name in chance.sample(NAMES, 2))
     style, has_sign, is_credit = chance.word("short/long/medium"), chance.often(0.8), chance.often(0.08)
 
-    def money(amount):
+    is_terse = chance.often(0.3)  # only the total has the currency
+
+    def money(amount, is_total=False):
         written = format_currency(amount, PLACES[locale][0], locale=locale)
-        return written.replace("\xa0", " ") if has_sign else format_decimal(amount, "#,##0.00", locale=locale)
+        return (
+            written.replace("\xa0", " ")
+            if has_sign and (is_total or not is_terse)
+            else format_decimal(amount, "#,##0.00", locale=locale)
+        )
 
     day, number = chance.day(), chance.word("INV-/2024-/R/") + str(chance.randrange(100, 10**5))
     facts = [("number", number), ("date", day), ("order", day - timedelta(9)), ("due", day + timedelta(30))]
@@ -136,9 +150,10 @@ def invoice(chance):
     extra, truth = others(chance, chance.randint(0, 2))
     tax_id = f"{locale[3:]}{chance.word(' /')}{chance.randrange(10**8, 10**9)}" * chance.often(0.6)
     id_line = [f"{chance.label(words['id'])}{chance.word(': / ')}{tax_id}"] * bool(tax_id)
-    phone = f"0{chance.randint(20, 99)} {chance.randrange(1000, 9999)} {chance.randrange(1000, 9999)}" * chance.often(
-        0.5
-    )
+    if tax_id and locale == "de_DE" and chance.often(0.6):
+        id_line.insert(chance.randrange(2), f"Steuernummer: {chance.randrange(10**9, 10**10)}")
+    phone = f"0{chance.randint(20, 99)} {chance.randrange(1000, 9999)} {chance.randrange(1000, 9999)}"
+    phone *= chance.often(0.5)
     own = [*seller, *[f"Tel: {phone}"] * bool(phone)]
     theirs = [
         *customer,
@@ -177,12 +192,23 @@ def invoice(chance):
     shown_rate = f"{rate}%" * (bool(rate) and chance.often(0.8))
     sums = [(chance.label(words["net"]), money(net))] * (has_net := chance.often(0.9 if rate else 0.4))
     sums += [(f"{chance.label(words['tax'])} {shown_rate}".strip(), money(tax))] * bool(rate)
-    sums += [(chance.label(words["total"]), money(net + tax))]
+    sums += [(chance.label(words["total"]), money(net + tax, is_total=True))]
     way = chance.choice(["card", "transfer", "PayPal", "Paylio", None, None, None, None])
     paid = [f"{chance.word('Payment method: /Paid by ')}{chance.word(words.get(way, way))}"] if way else []
     foot += [f"{chance.word('Hansa Bank AG/Powered by Tillworks Ltd/Thank you for your business')}"] * chance.often(0.4)
+    if "due" not in facts and chance.often(0.5):
+        is_due, later = chance.often(0.6), day + timedelta(14)
+        foot[:0] = [chance.word(TERMS[locale[:2]].split("|")[not is_due]).format(format_date(later, style, locale))]
+        facts["due"] = is_due and later
     body = [f"{chance.choice(GOODS)}  1  {money(price)}" for price in prices]
     totals = entries(chance, sums) if chance.often(0.35) else [f"{label}  {value}" for label, value in sums]
+    if rate and has_net and chance.often(0.2):  # a row for each of two rates, and one for their sums
+        rows = [(net, f"{rate}%", tax), (low := chance.price(900), "5%", round(low / 20, 2))]
+        net, tax, shown_rate = net + low, tax + rows[1][2], None
+        totals = [f"{sums[0][0]}  %  {chance.word(words['tax'])}  {sums[-1][0]}"]
+        totals += [f"{money(one)}  {share}  {money(its)}  {money(one + its, True)}" for one, share, its in rows]
+        totals += [f"{money(net)}  {money(tax)}  {money(net + tax, True)}"]
+        body += [f"{chance.choice(GOODS)}  1  {money(low)}"]
     lines = [*head, *entries(chance, pairs + extra), "Description  Qty  Amount", *body, *totals, *paid, *foot]
     sign = -1 if is_credit else 1
     stated = {
@@ -197,11 +223,11 @@ def invoice(chance):
         "due date:date": facts.get("due"),
         "subtotal:number": has_net and sign * net,
         "tax:number": rate and sign * tax,
-        "tax rate:number": shown_rate,
         "total:number": sign * (net + tax),
         "payment method": way,
         "currency": has_sign and {"USD": "$", "GBP": "£", "EUR": "€"}[PLACES[locale][0]],
     }
+    stated |= {} if shown_rate is None else {"tax rate:number": shown_rate}
     return lines, truth | {column: [str(value)] if value else [] for column, value in stated.items()}
 
 

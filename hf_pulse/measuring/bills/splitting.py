@@ -6,7 +6,7 @@ from datetime import date
 from decimal import Decimal
 from typing import NamedTuple
 
-from ..reading.fields import MOST_BILL_PAGES, is_money, names_total
+from ..reading.fields import MOST_BILL_PAGES, is_money, labels_in, names_total
 from ..reading.grounding import plain
 from ..reading.measurement import Unit
 from ..sources.lines import Line
@@ -37,7 +37,7 @@ class _Bill(NamedTuple):
     days: frozenset[date]
     amounts: tuple[Decimal, ...]
     totals: tuple[Decimal, ...]
-    is_whole: bool  # it has a total, or else amounts and the time of day, as a till prints
+    is_whole: bool  # it has a total, or else amounts with their payment or the time of day, as a till prints
 
     def joined(self, later: "_Bill") -> "_Bill":
         return self._replace(
@@ -77,12 +77,14 @@ def holds_several_bills(pages: Pages, number: int) -> bool:
     pieces = [piece for line in pages.lines(number) for piece in line.text.split("  ")]
     if sum(map(names_total, pieces)) < 2 and sum(bool(find_dates(piece)) for piece in pieces) < 2:
         return False
-    for first, second in (map(_stated, halves) for halves in pages.halves(number)):
+    for halves in pages.halves(number):
+        first, second = map(_stated, halves)
         if not (first.head and first.is_whole and second.head and second.is_whole and _begins_another(first, second)):
             continue
         # One bill may have a second total too, as of its tax. That is small or was listed, and has no day of its own.
         total = max(second.totals, default=0)
-        is_listed = total in first.amounts or total < _MOST_TAX * max(first.totals, default=0)
+        is_own = _adds_up(second) and not any("tax" in label.fields for label in labels_in(halves[1][0].text))
+        is_listed = total in first.amounts or (total < _MOST_TAX * max(first.totals, default=0) and not is_own)
         is_dated = bool(first.days and second.days) and (first.days.isdisjoint(second.days) or not is_listed)
         if is_dated or (_adds_up(first) and _adds_up(second, least=2)):
             return True
@@ -92,13 +94,14 @@ def holds_several_bills(pages: Pages, number: int) -> bool:
 def _stated(lines: Sequence[Line], number: int = 0) -> _Bill:
     texts = [line.text for line in lines]
     head, amounts, totals, mark = "", list[Decimal](), list[Decimal](), decimal_mark(texts)
-    is_below_label = is_carried = False
+    is_below_label = is_carried = is_paid = False
     for text in texts:
         figures = [one.quantity for one in find_quantities(text, mark) if one.quantity.unit != "%"]
         money, is_total = [abs(one.amount) for one in figures if is_money(one)], names_total(text)
         if is_total or (is_below_label and len(figures) == 1):
             totals += filter(None, money[-1:] or [abs(one.amount) for one in figures if len(figures) == 1])
         is_carried |= bool(money and not amounts and _CARRIED.search(text))
+        is_paid |= bool(money and amounts) and any(label.fields.keys() & {"card", "cash"} for label in labels_in(text))
         amounts += money
         if not head and not amounts and not _PAGE.search(text) and not _NUMBER.match(text):
             head = words if len(words := re.sub(r"[\d .,]", "", plain(text))) > 1 else ""
@@ -107,7 +110,7 @@ def _stated(lines: Sequence[Line], number: int = 0) -> _Bill:
     own = next((found[1] for text in texts if (found := _NUMBER.search(text)) and not find_dates(found[1])), "")
     days = frozenset(day for text in texts for written in find_dates(text) for day in written.readings)
     totals = totals if own or sum(len(text.split()) for text in texts) <= _MOST_WORDS else []
-    is_whole = bool(totals or (amounts and 0 < len(set(_TIME.findall("\n".join(texts)))) <= _MOST_TIMES))
+    is_whole = bool(totals or is_paid or (amounts and 0 < len(set(_TIME.findall("\n".join(texts)))) <= _MOST_TIMES))
     place = 2 if is_carried else next(places, 0)
     return _Bill((number,), head, place, plain(own), days, tuple(amounts), tuple(totals), is_whole)
 
@@ -143,5 +146,8 @@ def _adds_up(bill: _Bill, least: int = 1) -> bool:
 
 
 def _sums_up(cover: _Bill, bills: Sequence[_Bill]) -> bool:
-    """Whether it lists the totals of all the others, as the first page of an expense claim does."""
-    return all(not set(one.totals).isdisjoint(cover.amounts) for one in bills if one is not cover)
+    """Whether it lists and adds up all the others, as an expense claim does. It cannot be older than they are."""
+    others = [one for one in bills if one is not cover]
+    listed = [max(set(one.totals).intersection(cover.amounts), default=0) for one in others]
+    is_older = any(cover.days and one.days and max(cover.days) < min(one.days) for one in others)
+    return all(listed) and not is_older and (not cover.totals or max(cover.totals) >= sum(listed))

@@ -15,15 +15,17 @@ from typing import NamedTuple
 
 from ..engines.protocol import Written
 from ..values.amounts import currency_of
-from .candidates import HEAD, Candidate, candidates
+from .candidates import candidates
 from .fields import Field, is_money, labels_in, named
 from .grounding import plain
 from .measurement import DOUBTFUL_BELOW, Measurement, unread
-from .signs import Page, Signs, signs_of, signs_of_nothing, size_of
+from .page import HEAD, Candidate, Page
+from .signs import Signs, signs_of, signs_of_nothing
 
 _LEAST_LIKELY = 0.15  # a value that is less likely is left out
 _IN_DOUBT = 0.45
 _NEED_A_LABEL = ("money", "rate", "number", "date", "code")  # a page has many values of these shapes
+_WITHOUT_MODEL = ("method", "currency", "address")  # shapes of which a small model knows less than the page shows
 _BELOW_ITS_NAME = 4  # lines
 
 
@@ -35,7 +37,7 @@ class Options(NamedTuple):
 
 
 def options_for(field: Field, page: Page, reply: Written | None) -> Options:
-    found = candidates(field, page.lines, reply.text if reply else "")
+    found = candidates(field, page, reply.text if reply else "")
     signs = signs_of(field, page, found, reply)
     if field.shape in _NEED_A_LABEL:
         kept = [_is_marked(field, one) for one in signs]
@@ -48,6 +50,13 @@ def options_for(field: Field, page: Page, reply: Written | None) -> Options:
             if is_near if field.shape == "address" else name in plain(one.value):
                 own["the seller's"] = seller.certainty
     return Options(found, [*signs, *signs_of_nothing(field, page, signs, reply)])
+
+
+def heeds_a_reply(field: Field, page: Page) -> bool:
+    """Whether the model has anything to choose from."""
+    return field.shape not in _WITHOUT_MODEL and (
+        "said" in field.unlabelled or bool(options_for(field, page, None).found)
+    )
 
 
 def terms(field: Field, signs: Signs) -> Iterator[tuple[str, str, float]]:
@@ -109,7 +118,7 @@ def _is_marked(field: Field, signs: Signs) -> bool:
 
 
 def _identity(one: Candidate) -> object:
-    return size_of(one) if one.quantity else frozenset(one.date.readings) if one.date else plain(one.value) or one.value
+    return one.size if one.quantity else frozenset(one.date.readings) if one.date else plain(one.value) or one.value
 
 
 def _is_credit_note(page: Page) -> bool:
@@ -119,7 +128,7 @@ def _is_credit_note(page: Page) -> bool:
     return any(
         "credit note" in label.fields and not plain(cell[: label.start]) and len(cell.split()) < 7
         for at, cell, label in firsts
-        if not any(one.at == at and one.quantity and is_money(one.quantity) for one in page.amounts)
+        if not any(one.is_price for one in page.rows.get(at, []))
     )
 
 
@@ -136,5 +145,7 @@ def _split(page: Page, found: Sequence[Candidate]) -> str:
 def _several_taxes(page: Page, found: Sequence[Candidate], signs: Sequence[Signs], best: Candidate) -> str:
     """Taxes that are charged one after the other. Their sum is not printed, and so is no candidate."""
     taxes = {one.at: one for one, own in zip(found, signs, strict=False) if {"label before", "charge"} <= own.keys()}
-    run = [one for at, one in taxes.items() if abs(at - best.at) <= 2 and 3 * size_of(one) < max(page.parts)]
-    return " and ".join(one.value for one in run) if best in run and run[1:] else ""
+    run = [one for at, one in taxes.items() if abs(at - best.at) <= 2 and 3 * one.size < max(page.parts)]
+    if best not in run or not run[1:]:
+        return ""
+    return f"{' and '.join(one.value for one in run)}, which come to {sum(one.size for one in run)}"

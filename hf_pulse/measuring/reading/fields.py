@@ -16,7 +16,7 @@ MOST_BILL_PAGES = 4
 _KINDS = {"money": "number", "rate": "number", "number": "number", "date": "date"}  # every other shape is text
 # A letter may be misread as a digit, as in "Tota1". Scripts that use no spaces give a word for each character.
 _WORD = re.compile(r"[#№\u3040-\u9fff]|(?:[^\W\d_\u3040-\u9fff]|(?<=[^\W\d])[01](?![\d.,%]))+")
-_LOOK_ALIKE = str.maketrans("l10", "iio")
+_LOOK_ALIKE = str.maketrans("lł10ø", "iiioo")
 _LONGEST_LABEL, _STEM = 5, 5  # words, and letters
 _DOCUMENTS = {"receipt", "invoice", "bill", "contract", "agreement"}
 _AMOUNT = set("amount sum cost price grand final overall paid pay spend spent charged total value".split())
@@ -67,13 +67,7 @@ def field_for(question: str, kind: str) -> Field:
     shape = "code" if last in _CODES else last if last in ("date", "address") else "text"
     units = (_MEASURED_IN.get(word) or (len(word) > 1 and read_measure(word)) for word in words)
     unit = "%" if last == "percentage" else next(filter(None, units), "")
-    return Field(
-        "",
-        shape if kind == "text" else kind,
-        unlabelled=_WITHOUT_LABEL,
-        words=tuple(own),
-        unit=unit,
-    )
+    return Field("", shape if kind == "text" else kind, unlabelled=_WITHOUT_LABEL, words=tuple(own), unit=unit)
 
 
 def kind_asked(question: str) -> str:
@@ -97,7 +91,7 @@ def labels_in(text: str, own: tuple[str, ...] = ()) -> tuple[Label, ...]:
     words, index = list(_WORD.finditer(text)), _index("labels", "hints")
     keys, found, at = [_key(word[0]) for word in words], [], 0
     while at < len(words):
-        ends = range(min(at + _LONGEST_LABEL, len(words)), at, -1)
+        ends = () if is_currency(words[at][0]) else range(min(at + _LONGEST_LABEL, len(words)), at, -1)  # PLN is no PIN
         if end := next((end for end in ends if "".join(keys[at:end]) in index), None):
             is_alone = end - at == sum(not is_currency(word[0]) for word in words)
             fields = {name: is_full or is_alone for name, is_full in index["".join(keys[at:end])].items()}

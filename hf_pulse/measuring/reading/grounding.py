@@ -10,7 +10,7 @@ from rapidfuzz import fuzz
 
 from ..sources.lines import Line
 
-_ALIKE, _SAME_NAME = 86, 85  # of 100
+_ALIKE = 86  # of 100
 _LEAST_FUZZY = 7  # letters; a shorter word with a slip is another word
 _FILLERS = frozenset(
     """a about according all also among an and answer any are as at be been by can could did do document does each for
@@ -81,12 +81,3 @@ def source_of(reply: str, lines: Sequence[Line]) -> int | None:
         if scores and max(scores) >= _ALIKE:
             return scores.index(max(scores))
     return None
-
-
-def same_name(first: str, second: str) -> bool:
-    """Such as "Corner Café" and "CORNER CAFE Ltd"."""
-    shorter, longer = sorted((words_of(first), words_of(second)), key=len)
-    if re.sub(r"\D", "", first) != re.sub(r"\D", "", second) or not shorter:
-        return first == second
-    is_start = len(shorter) > 1 and longer[: len(shorter)] == shorter
-    return is_start or fuzz.ratio("".join(shorter), "".join(longer)) >= (_SAME_NAME if len(first) > 8 else 100)

@@ -7,13 +7,14 @@ from ..plans.checks import Check
 from ..sources.lines import Line
 from ..values.amounts import read_quantity
 from ..values.dates import find_dates
-from .candidates import Candidate, candidates, copied
+from .candidates import candidates, copied
 from .choice import measurement_of
 from .fields import Field, field_for
 from .grounding import holds_words
 from .measurement import Measurement
+from .page import Candidate, Page
 from .passages import Placed
-from .signs import Page, label_signs, size_of
+from .signs import label_signs
 
 _CONTRADICTED = 0.45
 # For a field, the parts in a bill's sums that bear its value out.
@@ -28,12 +29,12 @@ def located(check: Check, written: str, lines: Sequence[Placed], quote: str = ""
     field, page = field_for(check.question, check.kind), Page(lines)
     if check.kind == "number":
         said = read_quantity(written)
-        found = [one for one in page.amounts if said and size_of(one) == abs(said.amount)]
+        found = [one for one in page.amounts if said and one.size == abs(said.amount)]
     elif check.kind == "date":
         days = {day for one in find_dates(written) for day in one.readings}
-        found = [one for one in candidates(field, lines) if one.date and days.intersection(one.date.readings)]
+        found = [one for one in candidates(field, page) if one.date and days.intersection(one.date.readings)]
     else:
-        found = [one._replace(value=written) for one in copied(written, lines)]
+        found = [one._replace(value=written) for one in copied(written, page)]
     if not found:
         return None
     best = max(found, key=lambda one: (holds_words(page.texts[one.at], quote), _labelling(field, page, one)))
@@ -41,7 +42,7 @@ def located(check: Check, written: str, lines: Sequence[Placed], quote: str = ""
     if best.date:
         day = next(day for day in best.date.readings if day in days).isoformat()
         return value._replace(value=day, shown=day)
-    if best.quantity and (other := _by_the_sums(field, page, size_of(best))):
+    if best.quantity and (other := _by_the_sums(field, page, best.size)):
         return value._replace(certainty=_CONTRADICTED, note=f"the bill's own sums give {other}")
     return value if best.quantity or best.date else value._replace(quantity=read_quantity(written))
 
@@ -52,13 +53,13 @@ def entry_for(words: str, lines: Sequence[Line]) -> Line | None:
     entries = [(one, _labelling(field, page, one)) for one in page.amounts if _is_entry(page, one)]
     surest = max([1, *(strength for _, strength in entries)])
     last = {one.at: one for one, strength in entries if strength == surest}
-    return next((lines[at] for at, one in last.items() if size_of(one)), None)
+    return next((lines[at] for at, one in last.items() if one.size), None)
 
 
 def _is_entry(page: Page, one: Candidate) -> bool:
     """A price, a rate, or a short number in a cell of its own."""
     is_cell = page.texts[one.at].endswith(f"  {one.value}") and len(one.value) < 7
-    return is_cell or size_of(one) in page.prices(one.at) or one.value.endswith("%")
+    return is_cell or one.size in page.prices(one.at) or one.value.endswith("%")
 
 
 def _labelling(field: Field, page: Page, one: Candidate) -> int:
@@ -73,6 +74,6 @@ def _by_the_sums(field: Field, page: Page, amount: Decimal) -> Decimal | None:
     is_last_sum = field.name == "total" and "sum" in own
     if (own & parts or is_last_sum) and not (field.name == "total" and own & {"added to", "net"}):
         return None
-    borne_out = (one for one in page.amounts if page.parts.get(size_of(one), set()) & parts)
-    others = {size_of(one) for one in borne_out if _labelling(field, page, one) == 2} - {amount}
+    borne_out = (one for one in page.amounts if page.parts.get(one.size, set()) & parts)
+    others = {one.size for one in borne_out if _labelling(field, page, one) == 2} - {amount}
     return max(others, default=None)

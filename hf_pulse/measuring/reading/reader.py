@@ -11,19 +11,17 @@ from ..sources.lines import LEAST_LINES, Line, around, has_unread_print, widened
 from ..sources.texts import Pages
 from ..values.amounts import read_quantity
 from ..values.dates import find_dates
-from .candidates import HEAD
-from .choice import chosen
+from .choice import chosen, heeds_a_reply
 from .fields import Field, field_for, search_words
 from .grounding import holds_words
 from .measurement import Measurement, Unit, unread
+from .page import HEAD, Page
 from .passages import Placed, in_reading_order, ranked_passages, taken_within, text_of
-from .signs import Page
 
 _ROOM, _SEARCHED = 2400, 12_000  # characters that the model reads at once, and that hold the candidates
 _LEAST_READ = 3  # lines; with fewer, the model is shown the picture
 _MOST_LOOKED_AT = 3  # pages of one document
 _SETTLED = 0.95  # the certainty that leaves the model nothing to choose
-WITHOUT_MODEL = ("method", "currency", "address")  # shapes of which a small model knows less than the page shows
 _ISSUER = "What is the name of the company?"
 _BRIEFLY = "Give a very brief answer."
 
@@ -142,12 +140,12 @@ class Reader:
         )
 
     def _from_text(self, check: Check, field: Field, pages: Mapping[Unit, Page]) -> dict[Unit, Measurement]:
-        """Amounts are added up, so for them the model is asked even where the page seems clear."""
         found = {unit: chosen(field, page, None) for unit, page in pages.items()}
-        asked = [unit for unit in pages if not _is_settled(field, found[unit]) or has_unread_print(self.lines(unit[0]))]
+        unread_print = {unit for unit in pages if has_unread_print(self.lines(unit[0]))}
+        asked = [unit for unit in pages if unit in unread_print or _is_open(field, pages[unit], found[unit])]
         for unit, reply in zip(asked, self.replies(check, field, asked), strict=True):
             found[unit] = chosen(field, pages[unit], reply)
-            if has_unread_print(self.lines(unit[0])) and (field.kind == "text" or found[unit].value is None):
+            if unit in unread_print and (field.kind == "text" or found[unit].value is None):
                 found[unit] = _in_unread_print(field, reply, found[unit])._replace(page=unit[0])
             if not reply.ended and found[unit].value == reply.text:
                 self.cut_short.add(unit[0])
@@ -177,8 +175,9 @@ def _is_sure(read: Measurement) -> bool:
     return read.value is not None and not read.is_doubtful
 
 
-def _is_settled(field: Field, read: Measurement) -> bool:
-    return field.shape in WITHOUT_MODEL or (field.kind != "number" and read.certainty >= _SETTLED and not read.absent)
+def _is_open(field: Field, page: Page, read: Measurement) -> bool:
+    """Amounts are added up, so for them the model is asked even where the page seems clear."""
+    return (field.kind == "number" or read.certainty < _SETTLED or read.absent) and heeds_a_reply(field, page)
 
 
 def _can_be_judged(field: Field) -> bool:

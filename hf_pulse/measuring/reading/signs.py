@@ -1,22 +1,19 @@
 """What speaks for and against each candidate: its label, its place, the bill's sums, and what the model said."""
 
-import itertools
 import math
 import re
-import statistics
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 from ..engines.protocol import Written
 from ..values.amounts import Quantity, read_quantity
 from ..values.dates import find_dates
 from ..values.units import in_measure, is_currency
-from .candidates import HEAD, LEGAL_FORM, POSTCODE, Candidate, amounts_in, is_address_line, is_prose, pieces_of
-from .fields import Field, is_money, labels_in, named, names_total
+from .candidates import LEGAL_FORM, POSTCODE, is_address_line
+from .fields import Field, labels_in, named
 from .grounding import plain, words_of
-from .passages import Placed
-from .sums import parts_played
+from .page import HEAD, Candidate, Page, is_prose, pieces_of
 
 Signs = dict[str, float]  # most are 1 or missing
 
@@ -32,59 +29,6 @@ _STREET = re.compile(
 )
 _SITE = re.compile(r"(?i)(?:www\.|//|@)([\w.-]+)")
 _BLOCK, _CLOSE_WORDS, _SPARSE = 5, 5, 6  # lines under a heading, words before a value in prose, lines on a page
-
-
-class Page:
-    """The lines that a value is read from, and what is known of them whichever field is asked for."""
-
-    def __init__(self, lines: Sequence[Placed]) -> None:
-        self.lines, self.texts = lines, tuple(placed.line.text for placed in lines)
-
-    @cached_property
-    def amounts(self) -> list[Candidate]:
-        return amounts_in(self.texts)
-
-    @cached_property
-    def parts(self) -> dict[Decimal, set[str]]:
-        return parts_played([one.quantity for one in self.amounts if one.quantity])
-
-    @cached_property
-    def totals(self) -> list[tuple[int, Decimal]]:
-        """Each amount that is called a total, with its line."""
-        return [(one.at, size_of(one)) for one in self.amounts if names_total(self.texts[one.at])]
-
-    @cached_property
-    def subtotals(self) -> list[int]:
-        return [one.at for one in self.amounts if _marks(named("subtotal"), self.texts[one.at], "") == {"label ": 1.0}]
-
-    @cached_property
-    def heights(self) -> list[float]:
-        """Of each line against the usual one, however the page is turned."""
-        heights = [min(right - left, bottom - top) for _, (_, (left, top, right, bottom)) in self.lines]
-        usual = statistics.median(heights) or 1.0
-        return [height / usual for height in heights]
-
-    @cached_property
-    def rows(self) -> dict[int, list[Candidate]]:
-        """The amounts of each line that has any."""
-        return {at: list(own) for at, own in itertools.groupby(self.amounts, lambda one: one.at)}
-
-    @cached_property
-    def has_prices(self) -> bool:
-        return sum(map(_is_price, self.amounts)) > 2
-
-    def row(self, at: int) -> str:
-        return self.texts[at] if 0 <= at < len(self.texts) else ""
-
-    def prices(self, at: int) -> list[Decimal]:
-        """Those on a line, or else one that stands alone below it."""
-        below = [] if re.search(r"[^\W\d]{4}", self.row(at + 1)) else [at + 1]
-        rows = [self.rows.get(row, []) for row in (at, *below)]
-        return next(filter(None, ([size_of(one) for one in row if _is_price(one)] for row in rows)), [])
-
-
-def size_of(one: Candidate) -> Decimal:
-    return abs(one.quantity.amount) if one.quantity else Decimal(0)
 
 
 def signs_of(field: Field, page: Page, found: Sequence[Candidate], reply: Written | None) -> list[Signs]:
@@ -111,7 +55,7 @@ def _on_the_page(field: Field, page: Page, found: tuple[Candidate, ...]) -> list
         signs["no label"] = not any(sign.startswith(("label", "hint")) and "a line" not in sign for sign in own)
         if _is_labelled(own):
             signs["labelled first"], signs["labelled last"] = one == labelled[0], one == labelled[-1]
-            signs["a larger is labelled"] = any(size_of(other) > size_of(one) for other in labelled)
+        signs["a larger is labelled"] = any(other.size > one.size for other in labelled)
         every.append(signs)
     return every
 
@@ -147,7 +91,7 @@ def label_signs(field: Field, page: Page, one: Candidate) -> Signs:
         signs["nothing but the label"] = _share_labelled(label, field) > 0.9
     while one.quantity and row > max(one.at - _BLOCK, 0) and _is_row_of_figures(above) and _is_row_of_figures(text):
         above = page.row(row := row - 1)
-    headings = _cells_over(text, one.start, above)
+    headings = _cells_over(page, one, row, loosely=True)
     for heading in [] if _is_labelled(signs) or "rival before" in signs or "in prose" in signs else headings:
         is_row = len(pieces_of(above)) > 1
         has_own_words = bool(cells) and not is_row
@@ -159,7 +103,7 @@ def label_signs(field: Field, page: Page, one: Candidate) -> Signs:
 
 
 def _is_row_of_figures(text: str) -> bool:
-    return "  " in text and not re.search(r"[^\W\d]{3}", text)
+    return "  " in text and all(map(is_currency, re.findall(r"[^\W\d]{3,}", text)))
 
 
 def _is_labelled(signs: Signs) -> bool:
@@ -185,11 +129,9 @@ def _marks(field: Field, text: str, where: str) -> Signs:
     return {f"{'label' if any(label.fields[field.like] for label in own) else 'hint'} {where}": 1.0}
 
 
-def _cells_over(text: str, start: int, above: str) -> list[str]:
-    """The cell of another row that is in the same column. Rows of unequal length may be flush left or right."""
-    own, cells = pieces_of(text), [above[start:end] for start, end in pieces_of(above)]
-    place = sum(end <= start for _, end in own)
-    return [cells[at] for at in dict.fromkeys([place, place + len(cells) - len(own)]) if 0 <= at < len(cells)]
+def _cells_over(page: Page, one: Candidate, row: int, loosely: bool = False) -> list[str]:
+    place = one.end - 1 if one.quantity else one.start  # a currency may have a cell of its own
+    return [page.texts[row][start:end] for start, end in page.column(one.at, place, row, loosely)]
 
 
 @lru_cache(1024)
@@ -203,7 +145,7 @@ def _said(one: Candidate, reply: Written) -> Signs:
     if one.quantity:
         said = _amount_in(reply.text)
         # The model may lose the decimal mark, or what follows it.
-        is_same, is_near = said == size_of(one), _digits(said) == _digits(size_of(one)) or said == int(size_of(one))
+        is_same, is_near = said == one.size, _digits(said) == _digits(one.size) or said == int(one.size)
     elif one.date:
         is_same, is_near = any(set(day.readings) & set(one.date.readings) for day in find_dates(reply.text)), False
     else:
@@ -226,10 +168,6 @@ def _letters(text: str) -> str:
     return "".join(filter(str.isalnum, "".join(words_of(text))))
 
 
-def _is_price(one: Candidate) -> bool:
-    return one.quantity is not None and is_money(one.quantity)
-
-
 def _of_amount(field: Field, page: Page, one: Candidate) -> Signs:
     amount, unit = one.quantity or Quantity(Decimal(0))
     row = page.rows[one.at]
@@ -237,19 +175,19 @@ def _of_amount(field: Field, page: Page, one: Candidate) -> Signs:
     fits = unit == wanted != "" or bool(wanted and unit and in_measure(amount, unit, wanted) is not None)
     misfits = not fits and unit != "" and (bool(wanted) or (field.shape == "money" and not is_currency(unit)))
     played = page.parts.get(abs(amount), ()) if field.shape == "money" and unit != "%" else ()
+    is_below_subtotal = "label " in _marks(named("subtotal"), page.row(one.at - 1), "")
     return dict.fromkeys(played, 1.0) | {
-        "a price": _is_price(one),
-        "no price, among prices": not _is_price(one) and page.has_prices,
+        "a price": one.is_price,
+        "no price, among prices": not one.is_price and sum(other.is_price for other in page.amounts[:60]) > 2,
         "the unit fits": fits,
         "another unit": misfits,
         "a rate": unit == "%" != wanted,
         "gives the rate": "at the rate" in played and any(other.value.endswith("%") for other in row),
-        "leads to the total": "tax" in played and one.at - 1 in page.subtotals and one.at + 1 in dict(page.totals),
-        "above a subtotal": any(at > one.at for at in page.subtotals[:1]),
+        "leads to the total": "tax" in played and is_below_subtotal and one.at + 1 in dict(page.totals),
         "zero": not amount,
         "negative": amount < 0,
         "last on its line": one == row[-1],
-        "in a row of prices": sum(map(_is_price, row)) > 1,
+        "in a row of prices": sum(other.is_price for other in row) > 1,
         "more than a third of the total": 3 * abs(amount) > max((total for _, total in page.totals), default=math.inf),
     }
 
@@ -259,6 +197,8 @@ def _of_text(field: Field, page: Page, one: Candidate) -> Signs:
     signs: Signs = {"repeated": again, "near the top": one.at < 2 * HEAD, "short": len(one.value) < 3}
     signs |= {"is a label": _share_labelled(one.value, field) > 0.6, "long": len(one.value) > 7}
     signs["far down"] = math.log1p(one.at) / 4
+    signs["has a country's code"] = bool(re.match(r"[A-Z]{2,3}[ -]?\d[\d .]{6}", one.value))
+    signs["words follow"] = bool(re.match(r" [A-Z][a-z]{2}", page.texts[one.at][one.end :])) and one.value.isdecimal()
     signs["in groups"] = len(re.findall(r"\d{2,}", one.value)) > 2
     signs["a date or a price"] = not one.date and bool(re.fullmatch(r"\D{0,3}\d+[.,/-]\d\d\b[\W\d]*", one.value))
     return {**signs, **dict.fromkeys(_blocks(field, page, one) if field.shape == "code" else (), 1.0)}
@@ -269,7 +209,7 @@ def _blocks(field: Field, page: Page, one: Candidate) -> Iterator[str]:
     where = "in"
     for at in range(one.at, max(one.at - _BLOCK, -1), -1):
         text = page.texts[one.at]
-        cells = _cells_over(text, one.start, page.texts[at]) if at < one.at else [text[: one.start].split("  ")[-1]]
+        cells = _cells_over(page, one, at) if at < one.at else [text[: one.start].split("  ")[-1]]
         firsts = (label for cell in cells for label in labels_in(cell.partition(":")[0])[:1])
         if parties := {named(name).party for label in firsts for name in label.fields if label.fields[name]} - {""}:
             yield from (
@@ -286,24 +226,29 @@ def _of_name(field: Field, page: Page, one: Candidate) -> Signs:
     introduction = text[: one.start] or page.row(one.at - 1)
     companies = {at for at, row in enumerate(page.texts[:HEAD]) if LEGAL_FORM.search(plain(row))}
     is_company, has_words = bool(LEGAL_FORM.search(words)), _have_words(page.texts[: one.at], field)
-    return dict.fromkeys(_blocks(field, page, one), 1.0) | {
+    of_issuer: Signs = {
+        "the only company, at the top": is_company and companies <= {last} and one.at <= HEAD // 2,
+        "a company at the foot": is_company and one.at >= max(len(page.texts) - _BLOCK, HEAD),
+        "registered": is_company and any(_REGISTERED.search(plain(row)) for row in page.texts[one.at : one.at + 3]),
+        "return address": not one.start and bool(re.search(r"\s[-–·|•]\s.*\d.*\s[-–·|•]\s.*\d{4}", text)),
+        "has a site": len(bare) > 3 and bare[:8] in sites,
+    }
+    return {
+        **(of_issuer if field.party == "seller" else {}),
+        **dict.fromkeys(_blocks(field, page, one), 1.0),
         "a company": is_company,
         "declared": _is_labelled(label_signs(field, page, one)) and introduction.rstrip().endswith((":", "：")),
-        "the only company, at the top": is_company and companies <= {last} and one.at <= HEAD // 2,
         "starts a company's name": not is_company
         and any(_letters(page.texts[at]).startswith(bare) for at in companies),
         "the first words": not has_words,
         "the second words": has_words == 1,
         "far down": math.log1p(min(has_words, 2 * HEAD)),
-        "a company at the foot": is_company and one.at >= max(len(page.texts) - _BLOCK, HEAD),
-        "registered": is_company and any(_REGISTERED.search(plain(row)) for row in page.texts[one.at : one.at + 3]),
-        "return address": not one.start and bool(re.search(r"\s[-–·|•]\s.*\d.*\s[-–·|•]\s.*\d{4}", text)),
-        "has a site": len(bare) > 3 and bare[:8] in sites,
         "repeated": len(bare) > 3 and sum(bare in _letters(row) for row in page.texts) > 1,
         "above an address": bool(re.search(r"\d", page.row(last + 1))) and is_address_line(page.row(last + 1)),
         "like an address": bool(_STREET.search(words) or POSTCODE.search(one.value)),
         "has digits": bool(re.search(r"\d", words)),
         "is a label": _share_labelled(one.value, field) > 0.45,
+        "names the document": any("invoice number" in label.fields for label in labels_in(one.value)),
         "before a colon": text[one.end :].lstrip()[:1] in (":", "："),
         "lower case": one.value.islower(),
         "shares its line": len(_letters(text)) > len(_letters(one.value)) + 12,
@@ -318,8 +263,8 @@ def _have_words(texts: Iterable[str], field: Field) -> int:
 
 
 def _of_address(field: Field, page: Page, one: Candidate) -> Signs:
-    text, first = page.texts[one.at], plain(page.texts[one.at][one.start : one.end])
-    above, below = ("".join(_cells_over(text, one.start, page.row(at))[:1]) for at in (one.at - 1, one.at + one.lines))
+    first = plain(page.texts[one.at][one.start : one.end])
+    above, below = ("".join(_cells_over(page, one, at)[:1]) for at in (one.at - 1, one.at + one.lines))
     return dict.fromkeys(_blocks(field, page, one), 1.0) | {
         "starts with a street": bool(_STREET.search(first)),
         "starts with a number": bool(re.search(r"\d", first)),
@@ -328,7 +273,7 @@ def _of_address(field: Field, page: Page, one: Candidate) -> Signs:
         "cut at the start": is_address_line(above) and bool(re.search(r"\d", above) or _STREET.search(plain(above))),
         "cut at the end": is_address_line(below),
         "cut before a postcode": is_address_line(below) and bool(POSTCODE.search(below)),
-        "runs past a postcode": bool(re.search(r"\d{5}[^,]*,.*,", one.value)),
+        "runs past a postcode": bool(POSTCODE.search(one.value[6:].rpartition(", ")[0].rpartition(", ")[0])),
         "far down": math.log1p(min(one.at, 2 * HEAD)),
     }
 

@@ -25,6 +25,10 @@ def parts_played(quantities: Sequence[Quantity]) -> dict[Decimal, set[str]]:
         parts[amount].add(part)
     for amount in paid:
         parts[amount] |= {"repeated"} if paid.count(amount) > 1 else set()
+    for part in ("net", "tax", "gross"):  # a bill with two rates has each of these thrice
+        alike = {amount for amount in paid if part in parts[amount]}
+        for first, second in itertools.permutations(alike, 2):
+            parts[first] |= {"one rate's share"} if first + second in alike else set()
     if tendered := [amount for amount in paid if "handed over" not in parts[amount]]:
         parts[max(tendered)].add("largest")
     return parts

@@ -14,7 +14,7 @@ from .run import Run
 
 
 def cell_of(check: Check, value: Measurement, with_confidence: bool) -> Cell:
-    text, box = value.line or ("", None)
+    text, box, *_ = value.line or ("", None)
     unit = value.quantity.unit if value.quantity and check.kind == "number" else ""
     plain, confidence = value.value, None if value.value is None else value.certainty
     if isinstance(plain, float) and check.kind == "yes_no":

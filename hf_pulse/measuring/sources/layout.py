@@ -60,7 +60,8 @@ def lines_of(pieces: Sequence[Piece], size: complex) -> list[Line]:
     rows = [row for level in _by_direction(pieces) for row in _top_down(_in_rows(_in_columns(level)))]
     texts = with_whole_words(with_cents(["  ".join(one.piece.text for one in row) for row in rows]))
     boxes = (around(one.piece.box(size) for one in row) for row in rows)
-    return [Line(text, box) for text, box in zip(texts, boxes, strict=True) if text]
+    cells = (tuple(map(_widths, row)) for row in rows)
+    return [line for line in map(Line, texts, boxes, cells) if line.text]
 
 
 def halves_of(pieces: Sequence[Piece]) -> Iterator[tuple[list[Piece], list[Piece]]]:

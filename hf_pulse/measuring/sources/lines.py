@@ -11,8 +11,11 @@ UNREAD = "\ufffd"  # stands in a line for print in a script that OCR lacks
 
 
 class Line(NamedTuple):
+    """`cells` has where each piece of the text begins and ends along the line, in any unit, if that is known."""
+
     text: str
     box: Box
+    cells: tuple[tuple[float, float], ...] = ()
 
 
 def has_unread_print(lines: Iterable[Line]) -> bool:

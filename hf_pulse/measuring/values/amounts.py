@@ -100,8 +100,8 @@ def decimal_mark(texts: Iterable[str]) -> str:
                 votes[other] += 1
             elif not _could_group(whole, last) or (is_currency(unit) and decimals_of(unit) == 3 and mark == "."):
                 votes[mark] += 1
-            elif last.endswith("00") and (not unit or is_currency(unit)):  # prices are round more often than exact
-                votes[other] += 0.5
+            elif last.endswith("0") and (not unit or is_currency(unit)):  # prices are round more often than exact
+                votes[other] += 0.5 if last.endswith("00") else 0.35
     mark = max(votes, key=votes.__getitem__)
     return mark if votes[mark] >= max(1, 2 * min(votes.values())) else ""
 
@@ -240,6 +240,8 @@ def _currency_before(word: str) -> tuple[str, int] | None:
 
 def _is_priced(name: str, digits: str, before: str, after: str) -> bool:
     """Whether a currency's name stands beside an amount. Its code may be a word: "SDN BHD 1234-X", "RON 95  50.00"."""
+    if name in ("FR", "KR"):  # tax ids and article numbers begin so
+        return bool(re.search(r"[.,]\d\d$", digits) or re.match(r"[.,][-–]", after))
     if not re.fullmatch("[A-Z]{3}", name) or not is_currency(name):
         return True
     places, fraction = decimals_of(name), re.search(r"[.,](\d+)$", digits)

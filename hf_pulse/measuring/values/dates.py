@@ -20,6 +20,9 @@ _YEAR = rf"(?P<year>{_FULL_YEAR}|\d\d){_END}"
 _START = r"(?<!\d)(?<!\d[.,/])"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er|º|°| (?:st|nd|rd|th)\b)?"
 _DAY_OF = r"(?:[\s_]*(?:day\s+of|días? del mes de|jour d[e'’]))?"  # as contracts put it
+_ORDINALS = """first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth fourteenth
+    fifteenth sixteenth seventeenth eighteenth nineteenth twentieth thirtieth""".split()
+_ORDINAL = re.compile(rf"(?i)\b(?:(twenty)[- ]|(thirty)[- ])?({'|'.join(_ORDINALS)})(?= day of)", re.ASCII)
 # The year before each era's first, in Japan, where initials stand for them too, and in Taiwan.
 _ERAS = {"令和": 2018, "平成": 1988, "昭和": 1925, "大正": 1911, "民國": 1911, "民国": 1911}
 _ERAS |= {"R": 2018, "H": 1988, "S": 1925}
@@ -65,6 +68,7 @@ class WrittenDate(NamedTuple):
 def find_dates(line: str) -> list[WrittenDate]:
     """The whole dates, with day, month and year, from left to right."""
     found: list[WrittenDate] = []
+    line = _ORDINAL.sub(_in_digits, line) if "day of" in line.lower() else line
     if re.search(r"\d\D+\d", line):
         line = line.translate(_WIDE)
         # "7 May 30, 2008" is in 2008, so a year that is written in full comes first.
@@ -83,6 +87,12 @@ def settled(written: WrittenDate, votes: Counter[Order], usual: Order = "day") -
     """Its day by the order with the most votes, or else by the usual one, and whether that is a guess."""
     is_month_first = votes["month"] > votes["day"] or (votes["month"] == votes["day"] and usual == "month")
     return written.readings[-is_month_first], len(written.readings) > 1 and len(votes) != 1
+
+
+def _in_digits(ordinal: re.Match[str]) -> str:
+    """At the same length, so that places in the line stay right."""
+    day = _ORDINALS.index(ordinal[3].lower()) + 1
+    return str(30 if day > 20 else day + 20 * bool(ordinal[1]) + 30 * bool(ordinal[2])).ljust(len(ordinal[0]))
 
 
 def _candidates(line: str) -> Iterator[WrittenDate]:

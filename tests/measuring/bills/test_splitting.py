@@ -50,6 +50,11 @@ FILES = {
     "a number on each page": [[f"{INVOICE}Total  500.00", "Invoice A-17\n30/04/2024\nPost  20.00\nTotal  20.00"]],
     "details of a summary": [[f"{INVOICE}Total  500.00", "Print in detail\nInk  60.00\nPaper  40.00\nTotal  100.00"]],
     "a claim with its receipts": [["Expenses\n30/04/2024\nLunch  10.00\nBook  13.00\nTotal  $23.00", NORVIA, QUILL]],
+    "one rent in three months": [
+        [f"Acme Ltd\nInvoice {month}\nDate: 14/0{month}/2024\nRent  400.00\nTotal  $400.00"] for month in (3, 2, 1)
+    ],
+    "items that cost what later bills do": [[NORVIA], [ALTAMAR], [QUILL.replace("13.00", "7.00")]],
+    "a payment with no total": [[NORVIA], ["City Taxi\n26/04/2024\nFare  $18.00\nPaid by card  $18.00"]],
     "a report": [["Annual report", "Contents", "Our year", "Outlook", NORVIA, QUILL]],
 }
 
@@ -65,6 +70,11 @@ TAXED = f"{NORVIA}\n\n\nTax summary\nStandard rate  0.50\nTotal  0.50\n\n\nPrint
 PAGES = {
     "side by side": (rows(NORVIA, tab=90) + rows(ALTAMAR, left=220, tab=90), True),
     "side by side with no dates": (rows(undated(QUILL), tab=90) + rows(undated(NORVIA), 220, 67, tab=90), True),
+    "a large and a small one of one day": (
+        rows(NORVIA.replace("7.00", "37.00").replace("10.00", "40.00"), tab=90)
+        + rows("Altamar Deli\n22/04/2024\nSoup  2.50\nTotal  $2.50", left=220, tab=90),
+        True,
+    ),
     "one above the other": (rows(NORVIA) + rows(QUILL, top=200), True),
     "beside its copy": (rows(NORVIA, tab=90) + rows(NORVIA, left=220, tab=90), False),
     "with a summary of its tax": (rows(TAXED), False),

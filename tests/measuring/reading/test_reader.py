@@ -10,6 +10,8 @@ from hf_pulse.measuring.plans.checks import Check
 from hf_pulse.measuring.reading.locating import entry_for, located
 from hf_pulse.measuring.reading.passages import Placed
 from hf_pulse.measuring.reading.reader import Reader
+from hf_pulse.measuring.sources.texts import Texts
+from paper import rows, typed, write_pdf
 
 BILL = "Norvia Ltd\nDate: 22/04/2024\nTea 3.00\nCake 4.50\nTotal $7.50\nCash 10.00\nChange 2.50"
 TAXED = "Oak Diner\n04/22/2024\nSoup  12.00\nPie  15.00\nSubtotal  27.00\nTax 8.25%  2.23\nTotal  29.23\nPayPal  29.23"
@@ -80,6 +82,13 @@ def placed(text):
         ("Oak Diner\nSoup 30.00\nPie 10.00\nTotal 40.00\nTip 6.00\nTotal 46.00", "40.00", 46),
         ("Norvia Ltd\nCREDIT NOTE\nReturned lamp $12.40\nTotal credit $12.40", "12.40", -12.4),
         ("Norvia GmbH\nGutschrift Nr. 7\nLampe 12,40\nSumme 12,40 €", "12,40", -12.4),
+        ("Norvia SAS\nAVOIR 12\nLampe 20,00\nTotal TTC 20,00 EUR", "20,00", -20),
+        ("Warung\nNasi 32.000\nTeh 8.000\nTotal 40.000", "40.000", 40000),
+        (
+            "Netto  MwSt.  Endbetrag\n40,00  7,60  47,60\n100,00  7,00  107,00\n140,00  14,60  EUR  154,60",
+            "47,60",
+            154.6,
+        ),
         ("Norvia Ltd\nLamp $30.00\nCredit note 7  -$10.00\nTotal $20.00", "20.00", 20),
         ("Norvia Ltd\nNo credit note is given for lamps\nLamp $30.00\nTotal $30.00", "30.00", 30),
     ],
@@ -109,6 +118,11 @@ def test_a_total_stands_on_the_page_whatever_the_model_says(text, said, total):
         (INVOICE, "due date:date", "21/03/2024", "2024-04-20"),
         (INVOICE, "When is it due?:date", "1 May 1999", "2024-04-20"),
         (INVOICE, "currency", "", "£"),
+        ("Norvia GmbH\nBeträge in  EUR\nTee  3,00\nSumme  3,00", "currency", "", "€"),
+        ("Sklep\nChleb  8,00\nDo zapłaty: 8,00 PLN\nSposób płatności: przelew", "payment method", "", "transfer"),
+        (f"{BILL}\nPlease pay the amount to our account by 22/05/2024.", "due date:date", "", "2024-05-22"),
+        (CONTRACT.replace("11th", "twenty-first"), "effective date:date", "", "2012-06-21"),
+        ("Bar Sol\nCafé  9.00\nTOTAL IVA  0.90\nTotal  9.90", "shop", "9.00", "Bar Sol"),
         (INVOICE, "project", "Posters", "Spring catalogue"),
         ("Norvia Ltd\nNo.  Date  Due date\n77  21/03/2024  20/04/2024\nTotal 3.00", "due date:date", "", "2024-04-20"),
         (CONTRACT, "effective date:date", "March 3, 2010", "2012-06-11"),
@@ -132,7 +146,9 @@ def test_any_column_is_chosen_by_its_label_and_place(text, column, said, value):
         (BILL, "due date:date", "22/04/2024"),
         (BILL, "VAT id", "1234567890"),
         (BILL, "supplier address", "1 Main Street"),
-        (BILL, "line items", "22/04/2024"),
+        (BILL, "remarks", "22/04/2024"),
+        ("Norvia SARL\nTVA FR11999999998\nArticle KR3M  3,00\nTotal  3,00", "currency", ""),
+        (f"{BILL}\nGoods may be returned until 22/05/2024", "due date:date", "22/05/2024"),
         (INVOICE, "discount:number", "100.00"),
         (INVOICE, "policy number", "INV-2041"),
         (INVOICE, "delivery date:date", "20/04/2024"),
@@ -161,7 +177,7 @@ def test_agreement_raises_the_confidence():
 
 def test_one_of_two_taxes_is_doubted():
     value = read("tax:number", "Diner\nFood 17.90\nSubtotal 17.90\nState tax 1.07\nCity tax 0.72\nTotal 19.69", "1.07")
-    assert (value.is_doubtful, value.note) == (True, "there are several taxes: 1.07 and 0.72")
+    assert (value.is_doubtful, value.note) == (True, "there are several taxes: 1.07 and 0.72, which come to 1.79")
 
 
 @pytest.mark.parametrize("other", ["Due date", "Fällig am", "Date de commande", "Besteldatum", "Scadenza"])
@@ -180,6 +196,7 @@ def test_a_date_that_is_called_the_bills_own_needs_no_model():
     [
         ("Copy for Ada\nJ.R.R. & Co Ltd\nTotal 3.00", "J.R.R. & Co Ltd"),
         ("Norvia Trading\n(UK) Ltd\nTotal 3.00", "Norvia Trading (UK) Ltd"),
+        ("Lieferant GmbH\nRechnung 7\nSumme 3,00", "Lieferant GmbH"),
         ("Supplier:\nNorvia Trading\nDate: 22/04/2024\nTotal 3.00", "Norvia Trading"),
         ("Invoice 17\nNorvia Ltd\nBill to:\nAltamar Ltd", "Norvia Ltd"),
         (f"Invoice\nNo. 7\nAltamar Ltd\n{ITEMS}\nNorvia GmbH  Geschäftsführer: Ada Lind", "Norvia GmbH"),
@@ -192,6 +209,23 @@ def test_a_date_that_is_called_the_bills_own_needs_no_model():
 )
 def test_the_seller_is_found_wherever_it_is_declared(page, seller):
     assert read("shop", page).value == seller
+
+
+def test_a_value_is_read_down_its_own_column(tmp_path):
+    left = "Greenway Dental\n9 Park Square\nLeeds LS1 2LH"
+    middle = "Date\n14/11/2024\nInvoice number\nHF-20931"
+    right = "Supplier:\nHarrow Ltd\n4 Canal Wharf\nYork YO1 5PS\nVAT no: GB 318 4472 09"
+    pdf = write_pdf(tmp_path / "a.pdf", typed(rows(left) + rows(middle, left=160) + rows(right, left=300)))
+    reader = Reader(Says(""), Texts({1: pdf}, None), 32, "auto")
+    values = [reader.read(check_of(name), [(1,)], None)[0].value for name in ("invoice number", "supplier address")]
+    assert values == ["HF-20931", "4 Canal Wharf, York YO1 5PS"]
+
+
+def test_the_model_is_not_asked_where_it_has_nothing_to_choose():
+    reader = Reader(engine := Says("2.50"), FakePages({1: BILL}), 32, "auto")
+    for column in ("tax:number", "due date:date", "VAT id"):
+        assert reader.read(check_of(column), [(1,)], None)[0].absent
+    assert engine.shown == []
 
 
 def test_a_script_that_ocr_lacks_is_left_to_the_model_with_the_picture():
