@@ -22,7 +22,7 @@ from hf_pulse.measuring.reading.fields import field_for
 from hf_pulse.measuring.reading.reader import Reader
 from labelled import DRAWN, Pages, documents, is_right
 
-PENALTY = {"all": 0.5, "any": 0.8, "field": 2.0}  # on a weight's square, so that fields share what they can
+PENALTY = {"all": 1.0, "any": 1.6, "field": 4.0}  # on a weight's square, so that fields share what they can
 # Where the weights for all fields start. Few documents have each sign, and chance must not turn its direction round.
 PRIOR = {
     3: ["label before", "label above", "in its part", "declared", "the unit fits"],
@@ -36,21 +36,21 @@ PRIOR = {
         "the only company, at the top",
     ],
     -1: ["shared label before", "rival above", "rival over", "no label", "cut at the start", "cut at the end"],
-    -2: ["names the document", "words follow", "a date or a price"],
+    -2: ["names the document", "beside a price", "words follow", "a date or a price"],
     -3: ["rival before", "a rate", "another unit", "no price, among prices", "in another part"],
 }
-DRAWN_COUNTS, DRAWN_ASKED = 0.5, 4  # what a drawn page counts for beside a real one, and how many the model reads
+DRAWN_ASKED = 4  # whole drawn bills that the model reads
 AT_ONCE = 8
 
 
-def reader_for(pages):
+def reader_for(labelled, dtype):
     from hf_pulse.measuring.engines.local.engine import LocalEngine
     from hf_pulse.models.backend import Backend
     from hf_pulse.models.loading import DEFAULT_MODEL, load_for_command
     from hf_pulse.storage.cache import user_cache
 
-    pages = pages(cache := user_cache())
-    engine = LocalEngine(Backend(*load_for_command(DEFAULT_MODEL), cache), pages.sources).cached()
+    pages = Pages(labelled, cache := user_cache())
+    engine = LocalEngine(Backend(*load_for_command(DEFAULT_MODEL, dtype=dtype), cache), pages.sources).cached()
     return Reader(engine, pages, budget=32, detail="auto")
 
 
@@ -93,10 +93,9 @@ def examples(labelled, reader):
 
 def fitted(cells):
     """The weights under which the right options are likeliest."""
-    names, rows, columns, strengths, right, starts, counts = {}, [], [], [], [], [], []
-    for document, field, signs, own in cells:
+    names, rows, columns, strengths, right, starts = {}, [], [], [], [], []
+    for _, field, signs, own in cells:
         starts.append(len(right))
-        counts.append(DRAWN_COUNTS if document.group == "drawn" else 0.5)  # a real cell comes twice
         for row, one in enumerate(signs, len(right)):
             for group, sign, strength in choice.terms(field, one):
                 rows.append(row)
@@ -104,7 +103,7 @@ def fitted(cells):
                 strengths.append(strength)
         right += own
     matrix, right = sparse.csr_matrix((strengths, (rows, columns))), np.array(right)
-    counts, cell = np.array(counts), np.repeat(np.arange(len(starts)), np.diff([*starts, len(right)]))
+    cell = np.repeat(np.arange(len(starts)), np.diff([*starts, len(right)]))
     penalty = np.array([PENALTY.get(group.split()[0], PENALTY["field"]) for group, _ in names])
     priors = {("all", sign): weight for weight, signs in PRIOR.items() for sign in signs}
     prior = np.array([priors.get(name, 0.0) for name in names])
@@ -113,10 +112,10 @@ def fitted(cells):
         scores = matrix @ (prior + shifts)
         odds = np.exp(scores - np.maximum.reduceat(scores, starts)[cell]) + 1e-300
         every, good = np.add.reduceat(odds, starts), np.add.reduceat(odds * right, starts)
-        slope = matrix.T @ (counts[cell] * odds * (1 / every[cell] - right / good[cell]))
-        return counts @ np.log(every / good) + penalty @ shifts**2 / 2, slope + penalty * shifts
+        slope = matrix.T @ (odds * (1 / every[cell] - right / good[cell]))
+        return np.log(every / good).sum() + penalty @ shifts**2 / 2, slope + penalty * shifts
 
-    best = optimize.minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B", options={"ftol": 1e-7}).x
+    best = optimize.minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B", options={"ftol": 1e-8}).x
     weights = defaultdict(dict)
     for (group, sign), weight in sorted(zip(names, prior + best, strict=True)):
         if abs(weight) >= 0.03:
@@ -142,7 +141,9 @@ def report(cells):
         print(f"at 0.9 or more, {sum(sure)} of {len(sure)}")
     real = [(value, right) for document, _, value, right in cells if document.group != "drawn"]
     filled = [(value.certainty, right) for value, right in real if value.value is not None]
+    noted = [right for value, right in real if value.note]
     print(f"real documents: {len(real)} cells, of which {len(filled)} are filled")
+    print(f"  with a note: {len(noted)} cells, of which {sum(noted)} are right")
     for low, high in [(0, 0.5), (0.5, 0.7), (0.7, 0.9), (0.9, 0.97), (0.97, 1.01), (0.9, 1.01)]:
         if own := [(chance, right) for chance, right in filled if low <= chance < high]:
             chance, share = np.mean(own, 0)
@@ -154,14 +155,15 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("--fit", action="store_true")
     parser.add_argument("--without", choices=["receipts", "wildreceipt", "contracts"])
+    parser.add_argument("--dtype", default="bfloat16")
     arguments = parser.parse_args()
     if arguments.fit or arguments.without:
         developed = [one for one in documents(arguments.data, "dev") if one.group != arguments.without]
-        weights = fitted(examples(developed, reader_for(lambda cache: Pages(developed, cache))))
+        weights = fitted(examples(developed, reader_for(developed, arguments.dtype)))
         choice.weights = lambda: weights
     if arguments.fit:
         groups = (f" {json.dumps(group)}: {json.dumps(own)}" for group, own in weights.items())
         Path(choice.__file__).with_name("weights.json").write_text("{\n" + ",\n".join(groups) + "\n}\n")
     else:
         held_out = [one for one in documents(arguments.data, "report") if arguments.without in (None, one.group)]
-        report(list(marked(held_out, reader_for(lambda cache: Pages(held_out, cache)))))
+        report(list(marked(held_out, reader_for(held_out, arguments.dtype))))

@@ -2,7 +2,6 @@
 
 import itertools
 import re
-import statistics
 from collections.abc import Sequence
 from decimal import Decimal
 from functools import cached_property
@@ -64,13 +63,6 @@ class Page:
     def totals(self) -> list[tuple[int, Decimal]]:
         """Each amount that is called a total, with its line."""
         return [(one.at, one.size) for one in self.amounts if names_total(self.texts[one.at])]
-
-    @cached_property
-    def heights(self) -> list[float]:
-        """Of each line against the usual one, however the page is turned."""
-        heights = [min(right - left, bottom - top) for left, top, right, bottom in (one.line.box for one in self.lines)]
-        usual = statistics.median(heights) or 1.0
-        return [height / usual for height in heights]
 
     @cached_property
     def rows(self) -> dict[int, list[Candidate]]:

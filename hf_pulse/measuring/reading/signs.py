@@ -249,12 +249,10 @@ def _of_name(field: Field, page: Page, one: Candidate) -> Signs:
         "has digits": bool(re.search(r"\d", words)),
         "is a label": _share_labelled(one.value, field) > 0.45,
         "names the document": any("invoice number" in label.fields for label in labels_in(one.value)),
+        "beside a price": any(other.is_price for other in page.rows.get(one.at, [])),
         "before a colon": text[one.end :].lstrip()[:1] in (":", "："),
         "lower case": one.value.islower(),
-        "shares its line": len(_letters(text)) > len(_letters(one.value)) + 12,
-        "large print": min(max(page.heights[one.at] - 1, 0), 1),
         "two lines": one.lines > 1,
-        "a site": "." in one.value and bool(re.search(r"(?i)www|\.com|@", one.value)),
     }
 
 
@@ -287,7 +285,6 @@ def _of_method(field: Field, page: Page, one: Candidate) -> Signs:
         "a known way": bool(marked),
         "in a sentence": _share_labelled(cell, field) < 0.6 and len(cell.split()) > 3,
         "change": "change" in marked,
-        "with an amount": bool(prices),
         "zero": bool(prices) and not prices[-1],
         "the amount is the total": bool(prices) and prices[-1] in totals,
         "below the total": bool(totals),
