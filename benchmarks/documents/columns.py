@@ -36,7 +36,7 @@ PRIOR = {
         "the only company, at the top",
     ],
     -1: ["shared label before", "rival above", "rival over", "no label", "cut at the start", "cut at the end"],
-    -2: ["names the document", "beside a price", "words follow", "a date or a price"],
+    -2: ["has a heading's word", "beside a price", "words follow", "a date or a price"],
     -3: ["rival before", "a rate", "another unit", "no price, among prices", "in another part"],
 }
 DRAWN_ASKED = 4  # whole drawn bills that the model reads

@@ -28,6 +28,7 @@ _STREET = re.compile(
     r"avenida|rua|ul|jalan|jln|lot|level|suite|box)\b"
 )
 _SITE = re.compile(r"(?i)(?:www\.|//|@)([\w.-]+)")
+_MOST_COUNTED = 60  # amounts
 _BLOCK, _CLOSE_WORDS, _SPARSE = 5, 5, 6  # lines under a heading, words before a value in prose, lines on a page
 
 
@@ -173,12 +174,13 @@ def _of_amount(field: Field, page: Page, one: Candidate) -> Signs:
     row = page.rows[one.at]
     wanted = "%" if field.shape == "rate" else field.unit
     fits = unit == wanted != "" or bool(wanted and unit and in_measure(amount, unit, wanted) is not None)
-    misfits = not fits and unit != "" and (bool(wanted) or (field.shape == "money" and not is_currency(unit)))
+    prices = sum(other.is_price for other in page.amounts[:_MOST_COUNTED])
+    misfits = not fits and unit != "" and bool(wanted or (field.shape == "money" and prices and not one.is_price))
     played = page.parts.get(abs(amount), ()) if field.shape == "money" and unit != "%" else ()
     is_below_subtotal = "label " in _marks(named("subtotal"), page.row(one.at - 1), "")
     return dict.fromkeys(played, 1.0) | {
         "a price": one.is_price,
-        "no price, among prices": not one.is_price and sum(other.is_price for other in page.amounts[:60]) > 2,
+        "no price, among prices": not one.is_price and prices > 2,
         "the unit fits": fits,
         "another unit": misfits,
         "a rate": unit == "%" != wanted,
@@ -248,7 +250,9 @@ def _of_name(field: Field, page: Page, one: Candidate) -> Signs:
         "like an address": bool(_STREET.search(words) or POSTCODE.search(one.value)),
         "has digits": bool(re.search(r"\d", words)),
         "is a label": _share_labelled(one.value, field) > 0.45,
-        "names the document": any("invoice number" in label.fields for label in labels_in(one.value)),
+        "has a heading's word": any(
+            label.fields.keys() & {"invoice number", "heading"} for label in labels_in(one.value)
+        ),
         "beside a price": any(other.is_price for other in page.rows.get(one.at, [])),
         "before a colon": text[one.end :].lstrip()[:1] in (":", "："),
         "lower case": one.value.islower(),
