@@ -212,7 +212,7 @@ def _wrapped(runs: Sequence[list[_Level]]) -> dict[_Level, bool]:
         is_below = 0.5 * upper.height < lower.middle - upper.middle < 2 * upper.height
         is_next = is_below and upper.left < lower.right and lower.left < upper.right
         blocks[-1].append(run) if is_next else blocks.append([run])
-    wrapped = {}
+    wrapped: dict[_Level, bool] = {}
     for block in blocks:
         lines = [run[-1] for run in block]
         counts = [len(_WORD.findall(one.piece.text)) for one in lines]

@@ -62,8 +62,8 @@ class KeptTable:
             entries[unicodedata.normalize("NFC", entry.row["source"] or "").strip()].append(entry)
         for row in self.rows:
             source = unicodedata.normalize("NFC", self.text(row, "source"))
-            names = [name for name in entries if is_saved_as(name, source)] if "?" in source else [source]
-            found = (entry for name in names for entry in entries[name])
+            alike = [name for name in entries if is_saved_as(name, source)] if "?" in source else [source]
+            found = (entry for name in alike for entry in entries[name])
             best = max(found, key=lambda entry: self._agreement(row, entry), default=None)
             row.entry = best if best and self._agreement(row, best) else None
         self._votes.clear()  # the record shows more of them

@@ -91,6 +91,13 @@ def test_a_server_that_starts_to_fail_stops_the_run_and_the_table_is_kept(start,
     assert table.read_bytes() == good
 
 
+def test_a_server_that_starts_to_refuse_all_but_the_fixed_questions_stops_the_run(served, photos):
+    mock, pulse = served(concurrency=1)
+    mock.fault = lambda body: 400 if mock.bodies[1:] and not is_probe(body) else None
+    with pytest.raises(ServerError, match="refuses every request now"):
+        engine_of(pulse, photos).read("Colour?", [1, 2, 3, 4], 8)
+
+
 @pytest.mark.parametrize("noise", ["", " \n", "!!!!!!!!", " the" * 40])
 @pytest.mark.parametrize("schema", [True, False])
 def test_noise_is_named_and_asked_for_again(served, photos, noise, schema):

@@ -101,19 +101,20 @@ class Server:
             if error.is_about_request and is_bound:  # it may take only simpler schemas
                 return self.complete(chat, budget, None, logprobs, sampling)
             if error.is_about_request:
-                self._asked_again(chat, fields)
+                self._require_answering(chat, fields)
             raise
-        if reply.is_noise and self._asked_again(chat, fields).is_noise:
-            raise self._broken(reply)
-        if not reply.is_noise and not is_bound:  # a schema forces words out of a broken model too
+        if reply.is_noise:
+            self.require_sense(reply)
+        else:
             self._answered[bool(images_in(chat))] = chat
         return reply
 
     def require_sense(self, unusable: Completion) -> None:
-        """Raises if the server now gives this reply to the fixed question too, as one does that always declines."""
+        """Raises if the server now answers a fixed question with noise, or with this same reply."""
         now = self._after_thinking(about_red_square(QUESTION), self._dialect.always, SHORT_BUDGET)
-        if now.text[:_ALIKE] == unusable.text[:_ALIKE] != self._usual_reply[:_ALIKE]:
-            raise self._broken(unusable)
+        is_broken = now.is_noise or now.text[:_ALIKE] == unusable.text[:_ALIKE]
+        if is_broken and now.text[:_ALIKE] != self._usual_reply[:_ALIKE]:
+            raise self._connection.error(f"gives no usable reply to any request now; the latest is {now.text!r:.80}")
 
     def reply(
         self,
@@ -140,11 +141,11 @@ class Server:
         self._usual_reply = replies[0].text
         return list(map(places_of, replies))
 
-    def _asked_again(self, failed: Chat, fields: Fields) -> Completion:
+    def _require_answering(self, failed: Chat, fields: Fields) -> None:
         """Repeats an earlier chat like the one that failed. If that is refused too, the fault is the server's."""
         earlier = self._answered.get(bool(images_in(failed))) or about_red_square(QUESTION)
         try:
-            return self._after_thinking(earlier, fields, SHORT_BUDGET)
+            self._after_thinking(earlier, fields, SHORT_BUDGET)
         except ServerError as error:
             raise self._connection.error(f"refuses every request now: it {error.problem}") from None
 
@@ -202,9 +203,6 @@ class Server:
                 raise
             return None if "max_tokens" in error.problem else error
         return None
-
-    def _broken(self, reply: Completion) -> ServerError:
-        return self._connection.error(f"gives no usable reply to any request now; the latest is {reply.text!r:.80}")
 
     def _blind(self, sign: str) -> ServerError:
         return self._connection.error(f"cannot show pictures to {self.model!r}, which must be a vision model: {sign}")
