@@ -4,6 +4,7 @@ python benchmarks/accuracy/kinds.py COCO --ways direct pulse_measured given
 """
 
 import argparse
+import os
 from dataclasses import replace
 
 import hf_pulse
@@ -96,7 +97,7 @@ def main():
     chosen = {"ten": WITH_CHOICES, "moved": ["which"]}.get(arguments.kinds[0], arguments.kinds)
     samples = questions(arguments.folder, arguments.language, arguments.each, arguments.split, chosen, arguments.worded)
     samples = list(moved(samples)) if arguments.kinds[0] == "moved" else samples
-    backend = Backend(*load_for_command(arguments.model), hf_pulse.ImageCache(2**32))
+    backend = Backend(*load_for_command(arguments.model), hf_pulse.ImageCache(2**30, os.getenv("HF_PULSE_CACHE")))
     protocol = Protocol(reasoning_budget=arguments.reasoning_budget)
     runner = Runner(backend, configure("direct"), arguments.journal, protocol=protocol, started=now())
     report({way: run(way, runner, samples) for way in arguments.ways})

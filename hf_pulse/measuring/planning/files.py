@@ -1,6 +1,7 @@
 """What the rules know of the files that a question is about. They never open one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date
 from typing import Protocol
 
 from ...inputs.files.names import split_source
@@ -14,7 +15,9 @@ class Survey(Protocol):
     def are_print(self, numbers: Sequence[int]) -> bool:
         """Say whether these images are pages of print, and not photographs."""
 
-    def have_capture_dates(self, numbers: Sequence[int]) -> bool: ...
+    def capture_dates(self, numbers: Sequence[int]) -> Iterator[date]: ...
+
+    def printed_dates(self, numbers: Sequence[int]) -> Iterator[date]: ...
 
     def mentions(self, words: str, numbers: Sequence[int]) -> Mapping[int, str]:
         """Give each image on which the words stand: as an "item" with a price, as a "label" such as a table's

@@ -20,7 +20,7 @@ from .rules.places import sentence_of, take_places
 from .rules.sets import about_the_set
 from .rules.statements import about_statement, is_verdict, take_lead_in
 from .rules.tables import about_files
-from .rules.values import MOST_BILL_PAGES, is_about_values, name_the_files, take_values
+from .rules.values import MOST_BILL_PAGES, are_bills, is_about_values, name_the_files, take_values
 from .rules.verbatim import as_written
 from .rules.videos import about_videos, keep_to_period
 from .rules.wording import shows
@@ -33,6 +33,11 @@ _WANTS_SENTENCES = (
     "what be (the|them|image|video|set|place|it)+ so stop? $",  # What is this report about?
 )
 _COMBINES = "spend|total|sum|mean|high|low|difference|per|each|share|bill&plural|howmuch .* me"
+_OF_LOOKS = "^ (?! .* (spend|total|me|bill|money|period|shop)) .* (compare|differ|common|like|difference|which&!what)"
+_LOOKS_UP = (
+    f"^ (?! .* ({_COMBINES}|howmany|howmuch|howoften|early|late|first|last|than|over|under|between|before|after|sort"
+    "|like|computed|period|often|duplicate|them|plural|all)) (so|do|me|comma)* (what|which|open|when|ask)"
+)
 _MOMENTS = ("when", "first", "last", "gone")
 _POINTING = ("best", "list", "largest", "smallest", "like")
 # The operators whose answer can be matched with choices of each form.
@@ -52,12 +57,12 @@ def plan_for(asked: TextQuestion, survey: Survey | None = None) -> Planned:
     draft = _draft_of(asked, survey)
     options = read_options(draft.asked.with_files_numbered().choices, asked.numbers, draft.files.clips)
     draft.form = next(iter(forms_of(options)), "")
-    prose = not asked.choices and draft.sentence.has(*_WANTS_SENTENCES)
+    prose = not asked.choices and draft.sentence.has(*_WANTS_SENTENCES) and not draft.sentence.has("compare .* spend")
     if len(asked.numbers) < 2 and not draft.files.clips:
         return Planned(None, prose, "there are not several images")
     try:
         plan = _fitted(_by_rules(draft.copy()), options, asked)
-        if asked.choices and survey and TAKEN in plan.values and not survey.have_capture_dates(asked.numbers):
+        if asked.choices and survey and TAKEN in plan.values and not any(survey.capture_dates(asked.numbers)):
             raise NoPlanError("the pictures have no capture dates")  # one has to be chosen, so their look must do
         return Planned(plan, prose=prose and plan.operator == "answer")
     except NoPlanError as error:
@@ -143,8 +148,11 @@ def _combines_bills(draft: Draft) -> bool:
     """No one page holds such an answer, so a model or a search would give one bill's figure for that of all."""
     sentence, files = draft.sentence, draft.files.groups
     are_short = len(files) > 1 and all(len(file) <= MOST_BILL_PAGES for file in files)
-    is_seen = sentence.has("^ (?! .* (spend|total|me|bill)) .* (compare|differ|common|like|difference|which&!what)")
-    return are_short and sentence.has(_COMBINES) and not is_seen and is_about_values(draft) and draft.are_print()
+    if not are_short or sentence.has(_OF_LOOKS):
+        return False
+    if sentence.has(_COMBINES) and is_about_values(draft) and draft.are_print():
+        return True
+    return not sentence.has(_LOOKS_UP) and are_bills(draft)
 
 
 def _fitted(plan: Plan, options: Sequence[Option], asked: TextQuestion) -> Plan:

@@ -1,6 +1,5 @@
 """Questions that no checks can answer, about more than a model can take in: they are searched for, or summarised."""
 
-import re
 import unicodedata
 
 from ...inputs.questions.asked import TextQuestion
@@ -12,13 +11,12 @@ from ..plans.checks import Check
 from ..plans.plan import Plan, Planned
 from .files import Files, Survey
 from .planner import files_meant
+from .words.tagging import tagged
 
 _MOST_IN_VIEW, _MOST_COMPARED = 20, 8
 _MOST_WORDS = 25  # a longer question about a picture is a problem to solve, and not a thing to look up
-_TOGETHER = re.compile(r"(?i)\b(?:compar\w+|differ\w*|same|similar\w*|both|common|untersch\w+|vergleich\w*)\b")
-_LOOKS_UP = re.compile(
-    r"(?i)^\W*(?:wh(?:at|o|om|ose|en|ere|ich)|how (?:much|many|long)|wa(?:s|nn)|wer|wie|welche|qu[ié]|cu[aá])"
-)
+_TOGETHER = "compare|differ|difference|like&!fit|both|common"
+_LOOKS_UP = "^ (stop|so)* (which|who|when|howmuch|howmany|howlong)"
 
 
 def with_search(asked: TextQuestion, planned: Planned, survey: Survey) -> Planned:
@@ -28,7 +26,7 @@ def with_search(asked: TextQuestion, planned: Planned, survey: Survey) -> Planne
         return planned
     if planned.plan and not _needs_pages_read(planned.plan, asked, files, survey):
         return planned
-    among, question = files_meant(asked), _without_file_names(asked)
+    among, question = files_meant(asked), _without_file_names(asked, files)
     is_summary = not asked.choices and asks_summary(question)
     if not _is_searched(asked._replace(numbers=among or asked.numbers), files, survey, planned.prose, is_summary):
         return planned
@@ -49,8 +47,8 @@ def _needs_pages_read(plan: Plan, asked: TextQuestion, files: Files, survey: Sur
 
 
 def _is_searched(asked: TextQuestion, files: Files, survey: Survey, is_prose: bool, is_summary: bool) -> bool:
-    count = len(asked.numbers)
-    if count <= _MOST_COMPARED and ((is_prose and not is_summary) or (count > 1 and _TOGETHER.search(asked.question))):
+    count, sentence = len(asked.numbers), tagged(asked.question)
+    if count <= _MOST_COMPARED and ((is_prose and not is_summary) or (count > 1 and sentence.has(_TOGETHER))):
         return False
     if any(number in files.pages for number in asked.numbers):
         return True
@@ -58,13 +56,13 @@ def _is_searched(asked: TextQuestion, files: Files, survey: Survey, is_prose: bo
         return count > MAX_IMAGES
     if count > _MOST_IN_VIEW:
         return True
-    is_lookup = len(asked.question.split()) <= _MOST_WORDS and bool(_LOOKS_UP.match(asked.question))
+    is_lookup = len(asked.question.split()) <= _MOST_WORDS and sentence.has(_LOOKS_UP)
     return (is_lookup or is_summary) and survey.are_print(asked.numbers)
 
 
-def _without_file_names(asked: TextQuestion) -> str:
+def _without_file_names(asked: TextQuestion, files: Files) -> str:
     question = asked.question
     for start, end, numbers in reversed(asked.files_named()):
-        page = re.search(r"(?i)(?:page|p\.|seite|p[aá]gina)[ =]?(\d+)", question[start:end])
-        question = question[:start] + (f"page {page[1]}" if page and not numbers[1:] else "the file") + question[end:]
+        is_page = numbers[0] in files.pages and list(numbers) not in files.groups and not numbers[1:]
+        question = question[:start] + (f"page {files.pages[numbers[0]]}" if is_page else "the file") + question[end:]
     return question

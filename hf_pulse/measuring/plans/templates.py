@@ -41,7 +41,7 @@ _AGGREGATES = {
     "median": "median({0})",
     "difference": "max({0}) - min({0})",
 }
-_PERIODS = {
+PERIOD_LABELS = {
     "year": "strftime({0}, '%Y')",
     "quarter": "year({0}) || '-Q' || quarter({0})",
     "month": "strftime({0}, '%Y-%m')",
@@ -154,7 +154,7 @@ def _without_repeats(rows: str, value: Check, plan: Plan) -> str:
 
 
 def _grouped(plan: Plan, group: Check, values: Sequence[Check], rows: str, cut: str) -> tuple[str, str]:
-    label = _PERIODS[group.unit or "day"].format(_quoted(group)) if group.is_date else _quoted(group)
+    label = PERIOD_LABELS[group.unit or "day"].format(_quoted(group)) if group.is_date else _quoted(group)
     figures = _figures(plan.aggregate, values, is_whole=False) if plan.aggregate and plan.gives != "count" else []
     items = [f"{label} AS {_quoted(group)}", *figures, "list(image ORDER BY image) AS images"]
     order = f"min(isodow({_quoted(group)}))" if group.unit == "weekday" else "1" if group.is_date else "min(image)"

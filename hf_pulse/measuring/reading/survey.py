@@ -1,14 +1,17 @@
 """What the planner is told about the pages. Each is read only when the planner asks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from datetime import date
+from itertools import islice
 
 from ..sources.lines import LEAST_LINES
 from ..sources.texts import Pages
 from ..values.amounts import find_quantities
+from ..values.dates import find_dates
 from .fields import is_money
 from .grounding import line_holding, plain
 
-_MOST_SEARCHED, _MOST_DATED = 200, 20
+_MOST_SEARCHED = 200
 
 
 class PageSurvey:
@@ -21,8 +24,13 @@ class PageSurvey:
         sample = numbers[:: max(1, len(numbers) // 2)][:2]  # it takes seconds to recognise the text in one
         return any(len(self._pages.lines(number)) >= LEAST_LINES for number in sample)
 
-    def have_capture_dates(self, numbers: Sequence[int]) -> bool:
-        return any(map(self._pages.taken, numbers[:_MOST_DATED]))
+    def capture_dates(self, numbers: Sequence[int]) -> Iterator[date]:
+        return filter(None, map(self._pages.taken, numbers[:_MOST_SEARCHED]))
+
+    def printed_dates(self, numbers: Sequence[int]) -> Iterator[date]:
+        for number in numbers[:_MOST_SEARCHED]:
+            found = (one.readings[0] for line in self._pages.lines(number) for one in find_dates(line.text))
+            yield from islice(found, 1)
 
     def mentions(self, words: str, numbers: Sequence[int]) -> dict[int, str]:
         found = {}

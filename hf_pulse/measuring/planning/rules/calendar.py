@@ -7,14 +7,14 @@ from datetime import date, timedelta
 from ....inputs.questions.numerals import read_place
 from ...plans.checks import WEEKDAYS, Check, Clause, Condition
 from ..words.sentence import Word, any_is, fits, one_of
-from .draft import Draft
+from .draft import Draft, UnanswerableError
 from .places import COUNT
 
 DATE = Check("What is the date?", "date")
 TAKEN = Check("When was it taken?", "taken")
 _OTHER_DATES = ("due", "expiry", "delivery")
 _YEAR = "((of|comma|in)? (yearnumber|(this|past) year))"
-_LEAD = "(in|at|from|for|of|date|before|after|since|until|between|to|except|not|and|or|than|comma|the|due|^)"
+_LEAD = "(in|at|from|for|of|date|before|after|since|until|between|to|except|not|and|or|than|comma|the|due|compare|^)"
 # Not the year of "the 2012 Games", the month of "May I see", or the season of "a dress for the summer".
 _PERIODS = (
     f"fulldate | today | yesterday | the? (this|past) (months {_YEAR}? | number? period) | the? months {_YEAR}"
@@ -36,7 +36,7 @@ def date_check(draft: Draft) -> Check:
         return Check(f"What is the {name} date?", "date", name=f"{name} date")
     if sentence.has("bill|spend|total") or draft.is_about_documents:
         return DATE
-    is_taken = sentence.has("photo|taken") or (draft.survey and draft.survey.have_capture_dates(draft.numbers))
+    is_taken = sentence.has("photo|taken") or (draft.survey and any(draft.survey.capture_dates(draft.numbers)))
     return TAKEN if is_taken else DATE
 
 
@@ -51,6 +51,7 @@ def take_dates(draft: Draft) -> None:
     if not sentence.has("days|dayname"):
         return
     check = date_check(draft)
+    sentence.retag("date&!sort (?= (in|before|after|since|until|between|from)? (days|dayname))", "due")
     for found in sentence.find_all("(between days and | days (to|until)) days"):
         (first, _), (_, last) = (word.value for word in found.words if word.is_("days"))
         if first.startswith("--") and not last.startswith("--"):  # from January to March 2024
@@ -60,13 +61,24 @@ def take_dates(draft: Draft) -> None:
         first, last = next(word.value for word in found.words if word.is_("days"))
         sign = next(sign for tag, sign in _SIGNS.items() if any_is(found.words[-2:], tag))
         sign = sign[0] + "=" if found.words[1].is_("or") else sign
-        bound = first if sign in ("<", ">=") else last
+        bound = _with_year(draft, check, first if sign in ("<", ">=") else last)
         sentence.replace(found, "filter", "dated", value=replace(check, compare=sign, bound=bound))
     for found in sentence.find_all("days"):
         sentence.replace(found, "filter", "dated", "listable", value=_within(check, *found.words[0].value))
     for found in sentence.find_all("dayname"):  # a weekend has the tags of two
         days = [_within(check, day, day) for at, day in enumerate(WEEKDAYS) if found.words[0].is_(f"d{at}")]
         sentence.replace(found, "filter", "dated", "listable", value=Clause(tuple(days), True) if days[1:] else days[0])
+
+
+def _with_year(draft: Draft, check: Check, day: str) -> str:
+    """Last December is before March too, so "before March" needs the year in which the files have a March."""
+    if not day.startswith("--") or draft.survey is None:
+        return day
+    dates = list((draft.survey.capture_dates if check == TAKEN else draft.survey.printed_dates)(draft.numbers))
+    years = {one.year for one in dates if one.month == int(day[2:4])} or {one.year for one in dates}
+    if len(years) > 1:
+        raise UnanswerableError("the files are from several years, so the month needs its year")
+    return f"{years.pop()}{day[1:]}" if years else day
 
 
 def _within(check: Check, first: str, last: str) -> Condition:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ..words.sentence import Sentence, Word, any_is, as_word, fits, one_of, text_of
-from .draft import Draft, not_understood
+from .draft import Draft, NoPlanError, not_understood
 
 BOUND = "(over|under|atleast|atmost|exactly)"
 _IMAGES = "(image&!content|video&!content|set|place)"
@@ -12,7 +12,7 @@ _QUANTITY = f"({_SOME}|the|of|number|other|exactly)"
 # These mean something else in questions about bills or clips. Before a thing's name they are part of it: "shop signs".
 _NOUN = "(shop|spend|period|group|date|start|end|middle|half|left|right|thing|unit|total&!sum|noun&!do)"
 _RESUMES = one_of(
-    "stop | colon | joint | also a | (do|have&own) me | one (stop|$) | but | or&not | not&!with&!be&!do&!absent a",
+    "stop|colon|joint|but|or&not | (also|in it and|not&!with&!be&!do&!absent) a | (do|have&own) me | one (stop|$)",
     "(in|of|at|to|for)? (howmany|when|whether|filter|column|always|which&!rel|timed|allbutone|caption quote|long)",
     f"(in|of|from|at|for|to)? {_QUANTITY}* {_IMAGES} | (in|from) a {_IMAGES} | in? which (one|image|of|do)",
     f"(in|from) {_QUANTITY}* {_SOME} (the&so|number)? (stop|comma|with|rel|$)",  # in all
@@ -26,6 +26,7 @@ _DESCRIPTION = (
     f"long | quote (?! content) | {_ARTICLE} {_NOUN}* (?! long|quote (?! content)) content"
     f" (comma (?= trait content)|(?! {_RESUMES}) .)*"
 )
+_VERB = "(have|be|do .)"
 _TRAILING = "(seen|be) (!ask|seen|so)*+|do&!noun|do .|in it|in&!on|me|not|comma|and|or|rel|sum|of|from|to|have"
 SIMPLE = f"{_ARTICLE} (quote | content content&!doing{{0,2}}) thing?"  # a thing's name, and nothing of what it does
 # In these places a known word names a thing.
@@ -36,7 +37,8 @@ _AS_CONTENT = (
 )
 _PURPOSE = "(image|one) (it: rel? me do (?! so* (seen|have|not)) .* content .*?) stop? $"  # photos I could use as
 _CAPTIONS = (
-    "((caption|fit|!oneof following) !colon* (colon|asks) | caption stop | which .* have the? colon)"
+    "((caption|fit|!oneof following) !colon* (colon|asks) | caption stop | which .* have the? colon"
+    " | image for the content colon | ^ content colon (?= .* stop which .* fit))"
     " (it: (?! which|ask|so|do|stop|to|in|caption|quote) . . .+?) (stop+ (to|in|for)? (which|ask|so|do) .*)? stop? $",
     "caption (so|be)? (it: (a|name|number) . .+?) stop? $",
     "^ (it: !stop&!colon&!quote&!which&!caption{3,}) (stop|colon) !content* caption !content* $",
@@ -55,7 +57,7 @@ _JOINT = "((seen|be|in it|comma|stop)* (and|or) !described&!stop* | comma not? |
 _NOT_PICTURED = one_of(
     f"mean | share | computed | difference | sum&!seen | counting&!er | . {BOUND} number&!one | (in|for|of|have) what",
     "reference | equal | me | (other|image&!content) (have|be) | ^ (?! .* one .* the other) .* the other",
-    "(in|for|of|at) which content",
+    "(in|for|of|at) which content | the $",
 )
 
 
@@ -63,7 +65,7 @@ def take_caption(sentence: Sentence) -> None:
     """A caption becomes one quoted word, whatever words it holds."""
     found = next(filter(None, map(sentence.find, _CAPTIONS)), None)
     if found and any_is(found.words, "content") and not sentence.has("quote | group"):
-        sentence.replace(found, "content", "quote", "long", value=text_of(found.words))
+        sentence.replace(found, "content", "quote", "long", "caption", value=text_of(found.words))
     sentence.retag("(caption|fit|long) .*? (it: fit&content)", "fit")  # fits it best
 
 
@@ -88,6 +90,8 @@ def take_descriptions(draft: Draft, trailing: str = "high|low|as|per|both|also|c
             if not draft.form:
                 raise not_understood(found.words)
             sentence.replace(found, "used")  # a choice has to be made, and a reply with no plan is the worse guess
+    if compared := [word.value for word in sentence if word.is_("described") and fits(word.value, "comparative|er")]:
+        raise NoPlanError(f"{not_understood(*compared)}; the images have to be seen together")
     for found in sentence.find_all(f"({_ATTACHES} | wherever (there|image|have|me|seen)*) (it: described)"):
         sentence.replace(found, "attached", *found.words[0].tags, value=found.words[0].value)
 
@@ -96,6 +100,7 @@ def _settle(sentence: Sentence) -> None:
     """Some words play a part that depends on where they stand."""
     sentence.retag("(image|one|them|video|moment) comma? (it: in? which&rel) (?! be it|number|one|image|stop|$)", "rel")
     sentence.retag("(which|any|all|the) (it: one&number)", "one")
+    sentence.retag("counting content+ (it: than&rel) content", "than")
     sentence.retag("over (?= (all|the|so)* (image|them|set))", "in")
     sentence.retag(_PURPOSE, "content", "purpose")
     for found in sentence.find_all("nobody"):
@@ -107,7 +112,8 @@ def _settle(sentence: Sentence) -> None:
 
 def _whole(run: Sequence[Word], before: Sequence[Word], after: Sequence[Word], trailing: str) -> Sequence[Word]:
     """Give the words of a run that are the description."""
-    if fits(before, f"{_ATTACHES} $") and (own := Sentence(run).find("^ (it: !rel*? content !rel*?) (have|be|do .)")):
+    ended = "seen" if fits(before, "rel $") else ""  # "where a man is riding" has a verb of its own
+    if fits(before, f"{_ATTACHES} $") and (own := Sentence(run).find(f"^ (it: !rel*? content !rel*?) {ended} {_VERB}")):
         run = own.words  # "The photo with a dog" ends where the question's own verb comes.
     elif fits(after, "^ image") and (
         fits(run, "a $ | (for|so) a content+ $ | (for|at&!in) the $")  # a man taking a picture

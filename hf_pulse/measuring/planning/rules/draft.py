@@ -85,7 +85,8 @@ class Draft:
         tags = f"{used} {'spend total howmuch went sum' * (self.value is not None)}".split()
 
         def is_left(word: Word) -> bool:
-            if word.is_(*{"not", "high", "low"}.difference(tags)):  # "cheapest" is more than a word about spending
+            # "Cheapest" and "dearer than" are more than words about spending.
+            if word.is_(*{"not", "high", "low"}.difference(tags)) or (word.is_("than") and word.is_("spend")):
                 return True
             return not word.is_(*tags) and (word.is_("content") or not word.is_(*_FILLER.split()))
 

@@ -15,7 +15,7 @@ _SEEN = "(seen|be|in it)*"
 _OR = f"{_SEEN} comma? or (so|seen|any|with|have|be|spend)*"
 _AND = f"{_SEEN} comma? and&!but (so|seen|any)*"
 # A bill has one shop, one date and one payment, so "at Aldi and at Lidl" means either.
-_OF_ONE_KIND = f"(image|one|total|spend)* be? (comma? (and|or|than)|comma|with) (?! rel|image) {_GAP}*"
+_OF_ONE_KIND = f"(image|one|total|spend|me)* be? (comma? (and|or|than)|comma|with) (?! rel|image) ({_GAP}|what)*"
 # Each pattern joins two filters, as alternatives or not. The earlier ones bind more tightly.
 _JOINTS = {
     **{f"{kind}&listable {_OF_ONE_KIND} {kind}&listable": True for kind in ("dated", "named", "paid")},
@@ -27,7 +27,7 @@ _JOINTS = {
 }
 _DENIALS = (
     # "A cat is missing", "Three have a cat. Which doesn't?"
-    f"(own: filter) {_GAP}* ((stop|comma|and|colon)+ {_GAP}* which {_GAP}*)? (it: not) (?! {_GAP}* filter)",
+    f"(own: filter) {_GAP}* ((stop|comma|and|colon)+ ({_GAP}|which)*)? (it: not) (?! {_GAP}* filter)",
     f"(it: not) ({_GAP}|concord)* (own: filter)",
     "^ (?= .*? (own: filter)) .* (it: allbutone)",
 )

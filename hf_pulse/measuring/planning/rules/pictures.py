@@ -4,7 +4,7 @@ from ...plans.checks import OF_PIXELS, Check
 from ..words.sentence import Sentence, Word, any_is, as_word, fits, one_of
 from .calendar import take_dates
 from .descriptions import SIMPLE, take_descriptions
-from .draft import Draft, NoPlanError, not_understood
+from .draft import Draft, NoPlanError
 from .logic import combine
 from .wording import counted, take_checks
 
@@ -15,16 +15,16 @@ COUNTS_IMAGES = one_of(
     "image&plural (with|of|rel) .* howmany (so|seen)* (have|stop|$)",  # Photos with a cat: how many?
 )
 _COUNTED = (
-    "(howmany|counting|sum|mean|equal|column (than|as|comma|and|or)+) (of|the|all|one|with|so|distinct|sum|there)*"
+    "(howmany|counting|sum|mean|equal|column (than|as|comma|and|or)+) (of|the|all|one|with|so|sum|there)*"
     " (it: described&!numbered) (?! image|one&plural)",
-    "(it: described&!attached) (be|the|seen|colon|stop|comma)* (counting|howmany (stop|in|sum|$))",
+    "(it: described&!attached) (be|the|seen|colon|stop|comma)* (counting|howmany (stop|comma|be|high|low|in|sum|$))",
     "^ !column&!described* (it: described) (?! .* (described|column)) .* (counting|howmany (of them|be there|sum))",
 )
 _KIND_OF_IMAGE = (
     "^ (?! .* image&!content) .* (which&!what|all|any&!oneof|howmany) (of|the)* (it: content&!name&!quote{1,2})"
     " ((do? not)? (have&!own|mention) | (be content&doing|have) a (?! .* name))"
 )
-_ASKS_A_NAME = "(what | (^|stop|colon|comma) (in|of|for)? which&!be&!where) (described (?! image|one)|thing)"
+_ASKS_A_NAME = "(what | (^|stop|colon|comma) (in|of|for)? which&!where) (described (?! image|one)|thing)"
 
 
 def take_things(draft: Draft) -> None:
@@ -40,8 +40,9 @@ def take_things(draft: Draft) -> None:
             frame.replace(found, "content", "comparative")
     frame.retag("^ (it: numberword&!not) (content|image)", "howmany")
     take_descriptions(draft)
-    if frame.has(_ASKS_A_NAME):
+    if frame.has(_ASKS_A_NAME, "howmany distinct described"):
         raise NoPlanError("the question cannot be answered by checking each image apart")
+    _require_seen(draft)
     for pattern in () if frame.has(COUNTS_IMAGES) else _COUNTED:
         while thing := frame.find(pattern):
             _require_pictured(draft, thing.words[0], frame.words[thing.end :])
@@ -50,7 +51,6 @@ def take_things(draft: Draft) -> None:
         draft.value = column.words[0].value
         frame.retag("howmany", "howmuch")
         frame.retag("numeric (it: or) numeric", "and")
-    _require_one_image_meant(draft)
     take_checks(draft)
     combine(frame)
 
@@ -67,12 +67,9 @@ def _take_qualities(sentence: Sentence) -> None:
             sentence.put(found, *[end] * is_ranked, *[column] * (not sentence.has("numeric")))
 
 
-def _require_one_image_meant(draft: Draft) -> None:
-    """The best shot is a judgement of several, and a refund for students is what a document says, not how it looks."""
+def _require_seen(draft: Draft) -> None:
+    """A refund for students is what a document says, and not how it looks."""
     frame, described = draft.sentence, [word.value for word in draft.sentence if word.is_("described")]
-    compared = [words for words in described if any_is(words, "comparative", "er")]
-    if compared and (len(draft.files.groups) == 2 or not frame.has("(have|with) described")):
-        raise NoPlanError(f"{not_understood(*compared)}; the images have to be seen together")
     is_visible = all(any_is(words, "visual", "label") for words in described)
     names_pages = frame.has("mention | page | (which&!what|all|any|howmany) .* image")
     if draft.is_about_documents and (frame.has("caption") or not (is_visible or names_pages)):
@@ -82,7 +79,9 @@ def _require_one_image_meant(draft: Draft) -> None:
 def _require_pictured(draft: Draft, thing: Word, after: list[Word]) -> None:
     """The number of users that a service had is written somewhere. Where both are likely, the text decides."""
     words, is_simple, in_documents = thing.value, fits(thing.value, f"^ {SIMPLE} $"), draft.is_about_documents
-    is_fact = fits(words, ". (do .|name|yearnumber|quote|than)") or (words[1:] and words[-1].text.endswith("ed"))
+    is_fact = fits(words, "^ number | . (do .|name|yearnumber|quote|than)") or (
+        words[1:] and words[-1].text.endswith("ed")
+    )
     is_fact = is_fact or fits(after, "^ be? mention") or (in_documents and (not is_simple or fits(after, "dated")))
     if not is_fact and not fits(words, "visual") and (in_documents or (not is_simple and draft.are_print())):
         is_fact = bool(draft.mentions(next(word.text for word in words if word.is_("content"))))

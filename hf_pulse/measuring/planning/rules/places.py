@@ -19,7 +19,7 @@ _NTH = "(nth|left|right)"
 _BY_POSITION = (
     f"the? (end: first|last) (count: {COUNT}) (of the)? (noun: {_NOUN})? (?! unit|period|content|visit|months)",
     f"(both (?= the? {_NTH} and))? the? (nths: {_NTH} ({_JOINT} (in? the)? {_NTH})*) (noun: {_NOUN}) (?! with|rel)",
-    f"the? (noun: {_NOUN}) (in|to|at) the (nths: left|right)",
+    f"the? (noun: {_NOUN}) (in|to|at|of) the (nths: left|right)",
     f"(?! one) (noun: {_NOUN}) (numberword stop?)? (numbers: {COUNT} ({_JOINT} {_NOUN}? {COUNT})*) (?! unit)",
     f"(in|to|like|or|with|from|^) (it: numberword&!not (numbers: {COUNT}))",
     "(like|so|in|to|than|be|of|from|with|and|^) (it: the (nths: nth&!last)) (stop|comma|$|like|than|have|be|do)",
@@ -85,6 +85,10 @@ def take_places(draft: Draft, *more: str) -> None:
     if not among:
         raise NoPlanError("the question leaves out every image")
     draft.among = tuple(among) if len(among) < len(numbers) else ()
+
+
+def within(numbers: Sequence[int]) -> str:
+    return f"image IN ({', '.join(map(str, numbers))})"
 
 
 def _joints(found: Found) -> list[str]:

@@ -7,7 +7,7 @@ from ...plans.plan import Plan
 from ..words.sentence import Sentence, one_of, text_of
 from .draft import Draft
 
-_NOT_LIKE = "^ (be&!which | do (?! me) | whether | open | what (be|do) (?! the? (like|high)))"
+_NOT_LIKE = "^ (be | do (?! me) | whether | open | what (be|do) (?! the? (like|high)))"
 _COPIES = "duplicate | (^ be (any|number)|which .* be) .* common stop? $"  # Are any two the same?
 _ODD = one_of(
     "odd | (not|differ) .* (like|other|set) | fit .* not",  # not like the others
@@ -49,7 +49,7 @@ def about_the_set(draft: Draft) -> Plan | None:
         return _like(draft)
     if not form and sentence.has(_CAPTIONS) and not sentence.has("common|thing|what .* seen"):
         return draft.plan("each", "describe per", value=CAPTION, per="page" if draft.is_about_documents else "")
-    if sentence.has(_COMMON, "in all") if form == "text" else not form and sentence.has(_COMMON):
+    if sentence.has(_COMMON, "in all | thing .* all") if form == "text" else not form and sentence.has(_COMMON):
         return draft.plan("common", "common thing always like duplicate")
     return None
 

@@ -10,10 +10,12 @@ from ...plans.checks import Check, leaves
 from ...plans.plan import Plan
 from ..words.sentence import Sentence, Word, as_word, fits, one_of
 from ..words.tagging import tagged
+from .calendar import date_check
 from .descriptions import BOUND, SIMPLE
 from .draft import Columns, Draft, NoPlanError, not_understood
 from .logic import all_of, negation
-from .places import COUNT, take_places
+from .places import COUNT, take_places, within
+from .ranks import take_rank
 from .tables import aggregate_of
 from .wording import sign_of
 
@@ -29,6 +31,7 @@ _ASKS_OTHERWISE = (
 )
 _ASKS_WHETHER = one_of(
     "whether | ^ (do me (spend|went|ever|taken)|stop? (any|none)|in (all|both|place)) | do me .* in (all|any|both|set)",
+    "^ stop spend .* than",  # Spanish asks with the verb alone
     "(^|stop|comma|colon) (so|and)* (be|do|have&!ask) (?! me+ so* (ask|howmany|so&!seen&!taken|sum|sort|group))",
     "(^|stop|comma) me? do? seen&!ask&!so (me|also|any)* (a|content|in) | ^ a? content+ (seen+|always) stop $",
     "^ (not | !ask&!stop* (place|all|both|none|either|one&!rel)) (of|the|image|them)* (have|be|do not) !stop* stop? $",
@@ -36,21 +39,31 @@ _ASKS_WHETHER = one_of(
     "^ stop? the? image (with|of|rel) .* content .* ((stop|colon) (seen|any|a)* content|have also)",
 )
 _OF_FILES = "image|them|place|set|video|one|any|all|none|both|always|there|seen|mention|taken|it|than|equal|me"
-_SIDES = "(on|to|(not|than|and) in|and|but|while|than|comma|^) (it: the (nths: left|right)) (?! of|content&!doing)"
+_SIDES = (
+    "(in|and|but|while|than|as|comma|stop|do|^) (it: the (nths: left|right)) (?! of|content&!doing)",
+    "(it: the (nths: left|right|nth)) (?= have|be|do|a)",
+    "(^|stop|comma) (it: (nths: left|right)) colon",
+)
 _THEM = "(?= (of|the|so|number|name|months|yearnumber)* content? image&!content | (of|the|so)* (them|one) (?! content))"
 _ALONE = "(?= have|be|do|stop|comma|with|rel|seen|and|$)"
-_ALL = f"always | (all|both) (the&so|number)? ({_THEM}|{_ALONE}) | all (?= a|content&!many)"
+_ALL = f"always | (all|both) (the&so|number)? ({_THEM}|{_ALONE}) | all (?= a)"
 _SCOPES = {
     "notall": f"not&!absent&!have (seen|in)* ({_ALL})",
     "counted": f"({BOUND} (number|oneof) | {COUNT}&!one (ormore|orless)?) (?! content) {_THEM}"
     f" | {BOUND} one (?= have|do)",
-    "none": f"(none|not&!be&!do&!have&!with&!absent) (?! content) {_THEM} | (none|not&either) {_ALONE}",
+    "none": f"(none|not&!be&!do&!have&!with&!absent) (?! content) {_THEM} | (none|not&either) (?! do place) {_ALONE}",
     "all": _ALL,
     "other": "the other (?! content)",
-    "any": f"(any|a (?! image of)|one|either) (?! content&!name) {_THEM} | (any|either|oneof) {_ALONE} | ever",
+    "any": f"(any|a (?! image of)|one|either) (?! content&!name) {_THEM} | (any|either|oneof) {_ALONE} | ever | any&plural",
 }
 _QUANTIFIERS = {"all": "bool_and", "notall": "NOT bool_and", "none": "NOT bool_or", "any": "bool_or"}
 _COMPARES = "than&!rel (?! number|scope&counted) | equal | counting&er"
+_OF_NO_ONE_IMAGE = one_of(
+    "(all&!scope|only) (of|the)* content&!name",  # "All the dogs run" and "only zebras" say what is not there, too.
+    "(common|differ) of? content | distinct image | sum image .* content and | comma and one | have one (stop|$)",
+)
+_ONE_OR_OTHER = "scope&any .* scope&other"
+_EXTREME = "(high|low|early|late) filter? (bill|total|one|numeric|stop|$)"
 _BARE_NUMBER = (
     f"(^|(?! {BOUND}|the|a|content) .) (it: number&!one&!yearnumber&!money (?= content|of the content)"
     f" | (?= {SIMPLE} (stop|and|comma|in (scope|place)|$)) one&number)"
@@ -65,7 +78,7 @@ def take_lead_in(draft: Draft) -> None:
     sentence = draft.sentence
     sentence.retag("^ (it: where) (a|the|there|content) .* comma (be|do)", "whether", "wherever", "image")
     if [found for found in map(sentence.take, _LEAD_INS) if found]:
-        quoted = sentence.find("^ (it: quote) stop? $")
+        quoted = sentence.find("^ (it: quote) (be|truth|stop)* $")
         sentence.words = [*(tagged(quoted.words[0].value) if quoted else sentence)]
         draft.form = draft.form or "verdict"
 
@@ -79,12 +92,14 @@ def about_statement(draft: Draft, take: Take) -> Plan | None:
     sentence, columns = draft.sentence, Columns()
     if sentence.has("^ (be|do)") and not sentence.has(_OF_FILES) and draft.value is None:
         return None  # Is the camera moving?
+    if draft.value and (times := sentence.find(f"repeatedly | {BOUND}? number moment")):  # each visit is a bill
+        sentence.replace(times, "scope", "image", "counted", value=times.words)
     if len(draft.files.groups) == 2:  # the dog on the left
-        take_places(draft, _SIDES)
+        take_places(draft, *_SIDES)
     if not draft.asked.choices or not sentence.has("asks | ^ (be&!there|do|ask|me)"):
         draft.form = ""  # no word is passed over as an aside
     clauses = [_clause(draft.copy(words), take) for words in _cut(sentence)]
-    if not clauses[1:] and (plan := _as_operator(*clauses[0])):
+    if not clauses[1:] and (plan := _of_extreme(*clauses[0]) or _as_operator(*clauses[0])):
         return plan
     if len(joints := {"OR" if clause.sentence.has("joint&or") else "AND" for _, clause in clauses[1:]}) > 1:
         raise NoPlanError('a statement with both "and" and "or" can be read in two ways')
@@ -97,6 +112,8 @@ def about_statement(draft: Draft, take: Take) -> Plan | None:
 
 def _cut(sentence: Sentence) -> Iterator[Sequence[Word]]:
     """Each clause but the first begins with its joint. It has a scope of its own, or is a sentence by itself."""
+    sentence.retag("(place have | (and|but|comma) (?= none in place)) (it: none)", "not")  # the right has none
+    sentence.retag("not .* and (it: not&either) do place", "so")  # and neither does the right
     for kind, pattern in _SCOPES.items():
         for found in sentence.find_all(pattern):
             sentence.replace(found, "scope", "image", kind, value=found.words)
@@ -105,7 +122,7 @@ def _cut(sentence: Sentence) -> Iterator[Sequence[Word]]:
         own, rest = sentence.words[start : found.start], sentence.words[found.end :]
         has_scope = fits(rest, f"^ (not|in|so|there|do)* (scope|place) | ^ {plain}* content {plain}* in (scope|place)")
         is_next = has_scope or (found.words[1:] and fits(rest, f"^ {plain}* (be|have)"))
-        if is_next and fits(own, "scope|place") and fits(own, "content") and fits(rest, "content|not|place"):
+        if is_next and fits(own, "scope|place") and fits(own, "content") and fits(rest, "content|not|place|other"):
             yield own
             start = found.start
             sentence.replace(found, "joint", "used", *found.words[-1].tags & {"or", "not"})
@@ -115,6 +132,10 @@ def _cut(sentence: Sentence) -> Iterator[Sequence[Word]]:
 def _clause(draft: Draft, take: Take) -> Clause:
     """The scope is taken out of a description that it interrupts, as in "The panda in one image is eating"."""
     sentence, scopes = draft.sentence, [word for word in draft.sentence if word.is_("scope", "place")]
+    sentence.retag("howmany .* be (it: common)", "equal")  # The number of dogs is the same.
+    sentence.retag("counting&!er (?= content .* as)", "equal")
+    if found := sentence.find(f"howmany (rest: content+ .*) be (bound: {BOUND}? number) stop? $"):
+        sentence.put(found, as_word((), "have"), *found.groups["bound"], *found.groups["rest"])
     scope = as_word((), "compared") if sentence.has(_COMPARES) else scopes[0] if scopes else as_word((), "open")
     if scopes[1:] and not scope.is_("compared") and not all(one.is_("all") for one in scopes):
         raise NoPlanError("it is said of the images together")
@@ -125,13 +146,27 @@ def _clause(draft: Draft, take: Take) -> Clause:
     inside = "content (it: (in|from) (scope|place) (of|the|so)* (image|them)?) (be|have|content)"
     if not scope.is_("compared") and sentence.take(inside):
         sentence.words.insert(0, as_word((), "have"))
-    # "All the dogs are running" and "only zebras" say what is not there, too.
-    if found := sentence.find("(all&!scope|only) (of|the)* content&!name | (common|differ) content"):
+    if found := sentence.find(_OF_NO_ONE_IMAGE):
         raise not_understood(found.words)
     for found in sentence.find_all(_BARE_NUMBER):  # in a statement, "two dogs" are exactly two
         sentence.put(found, as_word((), "exactly"), *found.words)
     take(draft)
-    return as_word((), "open") if scope.is_("all") and sentence.has("sum") else scope, draft
+    is_added = sentence.has("sum | across .* numbered | numbered .* across")
+    return as_word((), "open") if scope.is_("all") and is_added else scope, draft
+
+
+def _of_extreme(scope: Word, draft: Draft) -> Plan | None:
+    """Plan "Is the oldest Aldi bill over $9?" and "Is b.png the darkest?". What is said last is what is asked."""
+    frame, columns, conditions = draft.sentence, Columns(), draft.conditions
+    if not scope.is_("open", "place") or scope.is_("several") or not frame.has(_EXTREME):
+        return None
+    if (rank := take_rank(frame)) is None or rank[2:] != (0, 1, False) or not (conditions or scope.is_("place")):
+        raise not_understood(word for word in frame if word.is_("ranked"))
+    key = columns.name(date_check(draft) if rank.by_date else draft.take_number(), "value")
+    asked = within(scope.value) if scope.is_("place") else columns.name(conditions.pop(), "fits")
+    rows = "files" + (f" WHERE {columns.name(all_of(conditions), 'fits')}" if conditions else "")
+    end = f"SELECT {'max' if rank.descending else 'min'}({key}) FROM {rows}"
+    return columns.plan(draft, f"SELECT bool_and({asked}) FROM (FROM {rows}) WHERE {key} = ({end})", "ranked", among=())
 
 
 def _as_operator(scope: Word, draft: Draft) -> Plan | None:
@@ -157,7 +192,7 @@ def _is_added(scope: Word, draft: Draft) -> bool:
 
 def _said(scope: Word, draft: Draft, last: Clause | None, columns: Columns) -> str:
     """Give the SQL for one clause. `last` is the clause before it."""
-    conditions, within = draft.conditions, [_within(scope.value)] if scope.is_("place") else []
+    conditions, here = draft.conditions, [within(scope.value)] if scope.is_("place") else []
     if scope.is_("compared"):
         return _compared(draft, columns)
     if _is_added(scope, draft):
@@ -165,7 +200,7 @@ def _said(scope: Word, draft: Draft, last: Clause | None, columns: Columns) -> s
         others = [one for one in conditions if one not in bounds]
         if any(one.is_numeric or not draft.value for one in leaves(others)):
             raise NoPlanError("only a plain bound can be put on a sum")
-        where = [*within, *(columns.name(one, "fits") for one in others)]
+        where = [*here, *(columns.name(one, "fits") for one in others)]
         return " AND ".join(f"{_added(draft, one, where, columns)} {one.compare} {one.bound:.15g}" for one in bounds)
     if not conditions and last and last[1].conditions:  # but the right one does not
         conditions = [negation(all_of(last[1].conditions))] if draft.sentence.take("not") else last[1].conditions
@@ -176,15 +211,15 @@ def _said(scope: Word, draft: Draft, last: Clause | None, columns: Columns) -> s
         if last is None or len(draft.files.groups) != 2 or not last[0].is_("place", "any", "counted"):
             raise NoPlanError("it is not clear which image the other one is")
         if last[0].is_("place"):
-            return f"bool_or({name}) FILTER (NOT {_within(last[0].value)})"
+            return f"bool_or({name}) FILTER (NOT {within(last[0].value)})"
         return f"bool_or({name}) AND bool_and({name} OR {columns.name(all_of(last[1].conditions), 'fits')})"
     if scope.is_("counted"):
         count = next((word.value.amount for word in scope.value if word.is_("number")), 1)
         return f"count(*) FILTER ({name}) {sign_of(scope.value)} {count:.15g}"
     if scope.is_("only"):
-        return f"bool_and({name} = ({within[0]}))"
+        return f"bool_and({name} = ({here[0]}))"
     kind = next((kind for kind in _QUANTIFIERS if scope.is_(kind)), "all" if scope.is_("several") else "any")
-    return f"{_QUANTIFIERS[kind]}({name}){''.join(f' FILTER ({one})' for one in within)}"
+    return f"{_QUANTIFIERS[kind]}({name}){''.join(f' FILTER ({one})' for one in here)}"
 
 
 def _compared(draft: Draft, columns: Columns) -> str:
@@ -193,26 +228,22 @@ def _compared(draft: Draft, columns: Columns) -> str:
     sign, listed = frame.find("(atleast|atmost)? equal|er|over|under"), frame.take("listed&listable")
     places = [word.value for word in frame if word.is_("place") and not word.is_("several")]
     values = [word.value for word in frame if word.is_("numeric")] or [draft.take_number()]
-    if not values[1:] and len(places) < 2 == len(files) and frame.has("equal | ^ !than* place"):
+    if not values[1:] and len(places) < 2 == len(files) and frame.has("equal | ^ !than* place", _ONE_OR_OTHER):
         places = sorted(files, key=lambda file: [file] != places)  # the other image goes unsaid
-    sides = [columns.name(one, "fits") for one in listed.words[0].value.checks] if listed else [*map(_within, places)]
+    sides = [columns.name(one, "fits") for one in listed.words[0].value.checks] if listed else [*map(within, places)]
     if sign is None or max(len(values), len(sides)) != 2 or (frame.has("scope") and values[1:]):
         raise NoPlanError("it is not clear which two things are compared")
     compare = ">" if sign.words[0].is_("high") else "<" if sign.words[0].is_("low") else sign_of(sign.words)
+    compare += " 2 *" * sign.words[-1].is_("double")
     where = [columns.name(one, "fits") for one in draft.conditions]
     frame.retag("(atleast|atmost)? equal|over|under|than|numeric", "used")
     sums = [_added(draft, values[at], [*where, *sides[at:][:1]], columns) for at in (0, -1)]
     frame.retag("er|often|moment", "used")
-    return f" {compare} ".join(sums)
+    orders = (sums, sums[::-1]) if frame.has(_ONE_OR_OTHER) else (sums,)
+    return f"({' OR '.join(f' {compare} '.join(order) for order in orders)})"
 
 
 def _added(draft: Draft, value: Check, where: Sequence[str], columns: Columns) -> str:
     name = columns.name(replace(value, compare="", bound=0.0, unit=""), "value")
     only = f" FILTER ({' AND '.join(where)})" if where else ""
-    end = draft.sentence.take("(it: high&!er|low&!er) .* bounded", "used")  # Was the dearest bill over $9?
-    aggregate = aggregate_of(draft.sentence) if end is None else "max" if end.words[0].is_("high") else "min"
-    return f"coalesce({aggregate}({name}){only}, 0)"
-
-
-def _within(numbers: Sequence[int]) -> str:
-    return f"image IN ({', '.join(map(str, numbers))})"
+    return f"coalesce({aggregate_of(draft.sentence)}({name}){only}, 0)"

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from ...plans.checks import PERIODS, Check, Condition, leaves
+from ...plans.checks import OF_PIXELS, PERIODS, Check, Condition, leaves
 from ...plans.plan import Plan
+from ...plans.templates import PERIOD_LABELS
 from ..words.sentence import Sentence, Word, one_of
 from .calendar import date_check
 from .descriptions import BOUND
 from .draft import Columns, Draft, NoPlanError, not_understood
 from .logic import all_of
 from .pictures import COUNTS_IMAGES
-from .places import COUNT
+from .places import COUNT, within
 from .ranks import OF_RANKS, Rank, take_rank
 from .values import PAYMENT, TOTAL
 from .wording import sign_of, written
@@ -22,12 +23,13 @@ _PAGE = Check("Which page is it?", "page")
 _COLUMN = "(total|date|column|shop)"
 _COUNTS = "howmany|howoften|often|tally | (counting|share of?) (the|filter)* (bill&plural|went|moment)"
 _ADDS = "sum&!total | ^ sum | sum (of|for|in) (all|the|them)* (image&plural|them|all)"
+_LISTS = "^ (so|do|me)* ask&plural&!all | what be the total&plural"
 _OF_EACH = f"per | separately | compare | (in|of|for|from|at|do|^) each | each .* spend | ask me? each .* {_COLUMN}"
 _NAMES_FILES = one_of(
     "which&!what | which image | where | ^ ask&plural .* bounded | ^ column? bounded stop? $",
     "((what|ask) (me|the|all|any|a|of)* | ^ (the|all|any)*) (filter? image|one)",  # Show me the Aldi receipts.
 )
-_NAMES_VALUES = f"howmuch | which shop | (ask|which be) (me|the)* {_COLUMN} | named image total | ^ where do !bounded*$"
+_NAMES_VALUES = f"howmuch|which shop|(ask|which be) (me|the)* {_COLUMN}|named image total|^ where (do|be me) !bounded*$"
 _RANKS_FILES = "which&!what | where | one | ranked (image|went) | what image | image&!plural | when .* howmuch"
 _RANKS_VALUES = "(^|stop) so* howmuch | when .* ranked&!counting | what .* date | ^ what be the ranked? (total|numeric)"
 _ASKS_WHICH = "which&!what | what (image|be) | where | ask | plural | dated | attached | filter (image|one)"
@@ -37,11 +39,14 @@ _IS_OPEN = "what (be|do) (?! me|there|(the|ask)* (howmany|image|one)) | (what|wh
 _WANTS_ONE = one_of(
     "(which|the) (image&!plural|one&!plural) | which (of (the|all|number)* (image|them))? (so|used)* third",
     "oneof (?! following) | one&!plural | stop which be it",  # One of these photos has a cat. Which?
-    "^ (?! .* (plural|all|any)) .* (image|where)",
+    "^ (?! .* (plural|all|any)) .* (image|where|caption)",
 )
 _WANTS_ALL = "(each|all) (image&!plural|one) | ask&plural (?! the howmany) | one&plural | ^ (?! .* pictured)"
-_BY_DATE = "(first|last) (?= (and the? last)? number? filter? (visit|bill|moment|went|spend) | stop? $)"
-_FORMATS = {"year": "%Y", "month": "%Y-%m", "day": "%Y-%m-%d", "weekday": "%A"}
+_BY_DATE = (
+    "(^|!high&!low&!early&!late) (it: first|last)"  # but not "cheapest first"
+    " (?= (and the? last)? number? filter? (visit|bill|moment|went|spend) | stop? $)"
+)
+_END_OF_EACH = "^ (?! .* (spend&!ranked|mean|sum&!total)) (?= .* ranked) .* (per|each) grouped"
 # A small model knows a German or Spanish noun well enough to rank images by it, but says yes less readily.
 _FOREIGN_THRESHOLD = -1.5
 
@@ -52,17 +57,19 @@ def about_files(draft: Draft) -> Plan | None:
         return None
     if frame.has("share"):
         return _share(draft)
-    if side := frame.take("(over|under) the? mean"):  # above average
+    if side := frame.take("(over|under) the? mean (?! filter)"):  # above average
         middle = "median" if side.words[-1].is_("median") else "avg"
         return _where(draft, f"{{value}} {sign_of(side.words)} (SELECT {middle}({{value}}) FROM {{rows}})")
     if sides := frame.take("counting numeric than numeric"):  # more cats than dogs
         sign, one, _, other = sides.words
         return _where(draft, f"{{one}} {'>' if sign.is_('high') else '<'} {{other}}", one=one.value, other=other.value)
+    if side := frame.take("((over|under) the?|(before|after) (?= place|the named (image|one)) the?) (place|named)"):
+        return _beyond(draft, side.words[0], side.words[-1])
     if end := frame.take("(it: first|last) page"):
         return draft.plan("smallest" if end.words[0].is_("first") else "largest", value=_PAGE)
     for found in frame.find_all(_BY_DATE) if frame.has("taken|due|bill|went|spend") else ():  # my first purchase
         frame.replace(found, "early" if found.words[0].is_("first") else "late")
-    if count := frame.take(f"which (it: {COUNT}) image .* (high|low)"):  # Which two were the largest?
+    if count := frame.take(f"which (it: {COUNT}) (image|shop|period) .* (high|low)"):  # Which two were the largest?
         frame.words.insert(next(at for at, word in enumerate(frame) if word.is_("high", "low")), *count.words)
     frame.take("howmuch .*? (it: er|over) .* (than|high|low)", "difference")  # How much more was one than the other?
     rank = take_rank(frame)
@@ -74,7 +81,7 @@ def about_files(draft: Draft) -> Plan | None:
 
 
 def aggregate_of(frame: Sentence) -> str:
-    if frame.has(_COUNTS) or (frame.has("went .* (ranked|er)") and not frame.has("spend|total|howmuch")):
+    if frame.has(_COUNTS) or (frame.has("(went|use) .* (ranked|er)") and not frame.has("spend|total|howmuch")):
         return "count"
     return "median" if frame.has("median") else "mean" if frame.has("mean") else "sum"
 
@@ -91,7 +98,7 @@ def _query(draft: Draft, sql: str, used: str, but: Sequence[Condition] = (), **c
 def _columns(draft: Draft, words: Sequence[Word]) -> list[Check]:
     """Give the values that these words ask for, in their order. "The total tax" names one."""
     sentence, date = Sentence(words), date_check(draft)
-    sentence.retag("sort | (at|from) (all|the|any)* shop | date (?= filter) | when (?= .* ranked .? numeric)", "used")
+    sentence.retag("sort | (at|from) (all|the|any)* shop | when (?= .* ranked .? numeric)", "used")
     if sentence.has("numeric") and not sentence.has("total (comma|and) | (comma|and) the? total"):
         sentence.retag("total|howmuch", "used")
     known = {"date": date, "when": date, "shop": SHOP, "total": TOTAL, "howmuch": TOTAL}
@@ -115,8 +122,17 @@ def _where(draft: Draft, condition: str, **checks: Check) -> Plan | None:
     """List or count the files that meet a condition in SQL."""
     rows = f"FROM (FROM {{rows}}) WHERE {condition}"
     if draft.sentence.has("howmany|howmuch (of|the)* (image|them)"):
-        return _query(draft, f"SELECT count(*) {rows}", "howmany", (), **checks)
-    return _query(draft, f"SELECT image {rows}", "", (), **checks) if _names_files(draft.sentence) else None
+        return _query(draft, f"SELECT count(*) {rows}", "howmany enter", (), **checks)
+    return _query(draft, f"SELECT image {rows}", "enter", (), **checks) if _names_files(draft.sentence) else None
+
+
+def _beyond(draft: Draft, side: Word, other: Word) -> Plan | None:
+    """Plan "Which are cheaper than b.png?" and "How many came after the Aldi bill?"."""
+    sign, edge = (">", "max") if side.is_("over", "after") else ("<", "min")
+    checks = {"key": date_check(draft) if side.is_("before", "after") else draft.take_number()}
+    checks |= {} if other.is_("place") else {"other": other.value}
+    edge = f"(SELECT {edge}({{key}}) FROM files WHERE {within(other.value) if other.is_('place') else '{other}'})"
+    return _where(replace(draft, among=()), f"{{key}} {sign} {edge}", **checks)
 
 
 def _take_group(draft: Draft, rank: Rank | None) -> Check | None:
@@ -163,11 +179,20 @@ def _grouped(draft: Draft, group: Check, rank: Rank | None) -> Plan:
         return _having(draft, group, replace(TOTAL, compare=sign_of(tally.words), bound=float(amount)))
     if bounded := frame.find("^ (?! .* bill) .* (it: bounded)"):
         return _having(draft, group, bounded.words[0].value)
+    if rank and rank[2:] == (0, 1, False) and frame.has(_END_OF_EACH):
+        end = f"{'max' if rank.descending else 'min'}({{end}})"
+        sql = f"SELECT {_label(group)}, {end} FROM {{rows}} GROUP BY 1 ORDER BY 1"
+        value = date_check(draft) if rank.by_date else draft.take_number()
+        return _query(draft, sql, f"{used} ranked date when", key=replace(group, unit=""), end=value)
+    if rank and (rank.by_date or frame.has(_END_OF_EACH)):
+        raise not_understood(word for word in frame if word.is_("ranked"))
     if frame.has("howmany distinct? grouped"):
         return draft.plan("table", used, group_by=group, aggregate="count", gives="count")
     if not frame.has("spend|total|howmuch|sum|mean|column|howmany|howoften|often|per|listed|ranked"):
         return draft.plan("table", f"{used} sort", group_by=group)
     aggregate, rank = aggregate_of(frame), rank or (Rank(descending=True) if frame.has("often") else None)
+    if draft.value and draft.value.kind in OF_PIXELS:  # the lightest month
+        raise NoPlanError(f"{draft.value.name} cannot be added up")
     fields: dict[str, Any] = {"group_by": group, "value": None if aggregate == "count" else draft.take_number()}
     if frame.has("difference"):
         used += " ranked difference between than"
@@ -186,16 +211,21 @@ def _grouped(draft: Draft, group: Check, rank: Rank | None) -> Plan:
 
 def _having(draft: Draft, group: Check, bound: Condition) -> Plan:
     """Plan "At which shops did I spend over $30?"."""
-    if not isinstance(bound, Check) or bound.negated or group.unit not in ("", *_FORMATS):
+    if not isinstance(bound, Check) or bound.negated:
         raise NoPlanError("only a plain bound can be put on a sum")
-    key = f"strftime({{key}}, '{_FORMATS[group.unit]}')" if group.unit else "{key}"
+    counts_groups = draft.sentence.take("howmany distinct? grouped", "grouped")
     having = f"{aggregate_of(draft.sentence)}({{value}}) {bound.compare} {bound.bound:.15g}"
-    sql = f"SELECT {key} FROM {{rows}} GROUP BY 1 HAVING {having} ORDER BY 1"
+    sql = f"SELECT {_label(group)} FROM {{rows}} GROUP BY 1 HAVING {having} ORDER BY 1"
+    sql = f"SELECT count(*) FROM ({sql})" if counts_groups else sql
     return _query(draft, sql, "grouped tally mean moment", [bound], key=replace(group, unit=""))
 
 
+def _label(group: Check) -> str:
+    return PERIOD_LABELS[group.unit].format("{key}") if group.unit else "{key}"
+
+
 def _ranked(draft: Draft, rank: Rank) -> Plan:
-    frame, used = draft.sentence, f"{OF_RANKS} column date when shop than other or"
+    frame, used = draft.sentence, f"{OF_RANKS} column date when shop than other or enter compare"
     found = frame.find("(by|ranked) (it: column|date)") or frame.find("(it: numeric) be the? ranked")
     key = _columns(draft, found.words)[0] if found else date_check(draft) if rank.by_date else draft.value
     if key is None or frame.has("than (column|filter)"):
@@ -204,6 +234,9 @@ def _ranked(draft: Draft, rank: Rank) -> Plan:
         if frame.has("difference|between|differ") and key.is_date == frame.has("day|howlong") and rank.limit in (0, 2):
             used += " difference differ between day howmany howlong"
             return draft.plan("difference", used, value=key, **rank.cut if rank.limit else {})
+        if frame.has("^ what be the? ranked (total|numeric|date)? and the? ranked (total|numeric|date)"):
+            ends = ", ".join(["min({key}) AS lowest", "max({key}) AS highest"][:: -1 if rank.descending else 1])
+            return _query(draft, f"SELECT {ends} FROM {{rows}}", used, key=key)
         raise not_understood(word for word in frame if word.is_("ranked", "difference"))
     is_cut = rank.limit > 1 or (rank.offset and not rank.limit)
     if is_cut and frame.has(_ADDS, "mean | sum (of|for) the? ranked | ^ what do .* spend | ^ howmuch"):
@@ -240,7 +273,9 @@ def _values(draft: Draft) -> Plan | None:
         return draft.plan("list", "date numeric") if has_checks and not frame.has("^ what (?! image)") else None
     first, *others = [SHOP, *(one for one in columns if one != TOTAL)] if frame.has("^ where") else columns or [TOTAL]
     fields, used = {"value": first, "columns": tuple(others)}, "column date when shop numberword"
-    is_listed = frame.has("^ (so|do|me)* ask&plural | what be the total&plural") and not frame.has(_ADDS, "howmuch")
+    is_listed = frame.has("^ (so|do|me)* ask&plural&!all | what be the total&plural") and not frame.has(
+        _ADDS, "howmuch"
+    )
     if is_listed or (frame.has(_OF_EACH) and not frame.has("sum&!total | across")):
         return draft.plan("each", f"{used} per separately compare than", **fields)
     if len(draft.among) == 1 and not others and not has_checks and first.kind != "count":
@@ -252,13 +287,16 @@ def _values(draft: Draft) -> Plan | None:
 
 def _matches(draft: Draft) -> Plan | None:
     """Plan which pictures pass the filters, or how many do."""
-    frame, used = draft.sentence, "caption fit like other following wherever" + " odd" * draft.sentence.has("negated")
+    frame, used = (
+        draft.sentence,
+        "caption fit like other following wherever thing" + " odd" * draft.sentence.has("negated"),
+    )
     if frame.has(COUNTS_IMAGES) and not frame.has("howmany the image&!plural"):  # the number of the photo with
         return draft.plan("count", f"{used} howmany sum", **{} if frame.has("filter|page|frame") else {"per": "file"})
     is_asked = draft.form == "images" or frame.has(_ASKS_WHICH)
     if not is_asked or not draft.conditions or len(draft.among) == 1 or frame.has(_IS_OPEN):
         return None
-    frame.take("^ (it: number) of (them|the image) .* negated .* which")  # Three of these have a cat. Which does not?
+    frame.take("^ (it: number|high) of (them|the image) .* negated")  # Three of these have a cat. Which does not?
     if not frame.has(_WANTS_ONE) or frame.has(_WANTS_ALL) or any(check.words for check in leaves(draft.conditions)):
         return draft.plan("list", used)
     is_foreign = frame.language != "en" and not frame.has("negated|caption") and '"' not in str(draft.conditions[0])

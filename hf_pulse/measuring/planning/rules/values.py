@@ -26,6 +26,7 @@ _SIGNS = one_of(
     "(when|howoften) (be|do) me .* (at|went) | (where|do) do? me so? (shop|went)",  # When was I at
     "^ (?! .* (content&!name|howmany)) .* (sum&!seen|mean) | payment",  # Add these up.
 )
+_HINTS = f"^ (?! .* {_OWN}) .* (shop|went|period|dayname|card|cash|high|low|than|{BOUND} number|money)"
 _ALONE = "(?! content|image|shop|spend|total)"  # and so no name, as it is in "the highest electricity bill"
 _QUANTITY = f"(mean|high|low|sum&total|sum of|a (?= content+ {BOUND} number)) the? (it: {_OWN}{{1,2}}) {_ALONE}"
 _FIELDS = {
@@ -44,13 +45,14 @@ _BOUNDED = (
 )
 # "The bills with a tip" have one, but "the total without tax" is another amount.
 _STATED = "(^ me (?= . stop? $)|(image|it|which|howmany|be|do) .* (have|with&!except|with a|spend (?= not&!with|a)))"
-_BEFORE_FILES = "(which|each|per|all|howmany|any|(in|(^|!sum&!mean) of|for|sort|ask) (all|the)+) (of|the)*"
+_BEFORE_FILES = "(which|per|all|howmany|any|high field|(in|do|(^|!sum&!mean) of|for|sort|ask) (all|the)+) (of|the)*"
 _PICTURED = one_of(
     "(indefinite|photo (have|with|of|rel)) content&!field (?! bill|over|under) !stop&!comma*",  # a man paying
     "image&!bill (do not)? (have|with) not? a bill (?! from|with|rel|of|over|under)",  # Which photo shows a receipt?
 )
+_TWO_SIDES = "named&!negated .* (and|comma|than|what) .* named&!negated | dated&listable .* and .* dated&listable"
 _DESCRIBES_FILES = "(image|one|them|which&!what|rel) filter? (do? not)? (have|with|be) not? $ | be .* (image|them) $"
-_NAME = "(^|!content) (it: quote | content (content|number&!money|(of|amp) name)* shop&!plural?)"
+_NAME = "(^|!content) (it: quote | content (content|number&!money&!one|(of|amp) name)* shop&!plural?)"
 _BEFORE_A_NAME = "(^|at|from|to|for|in|of|by|spend|went|not|than|between|and|or|comma|be|do|have|with|total|compare)"
 
 
@@ -58,26 +60,33 @@ def is_about_values(draft: Draft) -> bool:
     sentence = Sentence(draft.sentence)
     sentence.retag(_PICTURED, "used")
     quantity = sentence.find(_QUANTITY)  # "the highest wattage" is read, and "the highest tower" is seen
-    return sentence.has(_SIGNS) or bool(quantity and draft.mentions(_singular(text_of(quantity.words)), _SAMPLE))
+    if sentence.has(_SIGNS) or (quantity and draft.mentions(_singular(text_of(quantity.words)), _SAMPLE)):
+        return True
+    return sentence.has(_HINTS) and are_bills(draft)
+
+
+def are_bills(draft: Draft) -> bool:
+    draft = replace(draft, among=())
+    return draft.are_print() and len(draft.mentions("total", _SAMPLE)) > 1
 
 
 def name_the_files(draft: Draft) -> None:
     """Any noun can stand for the pictures, as "crates" does, unless it is printed on only some of them."""
     frame, draft.value = draft.sentence, TOTAL
     for found in frame.find_all(f"{_BEFORE_FILES} (it: {_OWN}&!field) (?! content&!field|image)"):
-        are_bills = frame.has("bill|spend|went") or draft.mentions("total", _SAMPLE)  # then it is what was bought
-        if not are_bills and len(draft.mentions(_singular(found.words[0].text))) in (0, len(draft.numbers)):
+        is_bought = frame.has("bill|spend|went") or draft.mentions("total", _SAMPLE)
+        if not is_bought and len(draft.mentions(_singular(found.words[0].text))) in (0, len(draft.numbers)):
             frame.replace(found, "image", *["plural"] * any_is(found.words, "many"))
     frame.retag("open (?= .* (compare|than))", "so")
     frame.retag("in all&!each (?= stop|$)", "sum")
     frame.retag("me (first|last|so)? (it: shop&went)", "went")
-    for found in frame.find_all("who (?= spend|went|do me spend|.* shop) | where (?= .* (often|counting of))"):
+    for found in frame.find_all("who (?= spend|went|have|do me spend|.* shop) | where (?= .* (often|counting of))"):
         frame.put(found, found.words[0].tagged("which"), *[as_word((), "shop")] * (not frame.has("shop")))
 
 
 def take_values(draft: Draft) -> None:
     frame = draft.sentence
-    are_bills = frame.has("me | my | bill | ofbill | (per|each) (shop|period)")
+    are_own = frame.has("me | my | bill | ofbill | (per|each) (shop|period)")
     take_dates(draft)
     _take_fields(draft)
     _take_bounds(frame)
@@ -89,13 +98,13 @@ def take_values(draft: Draft) -> None:
     for found in frame.find_all("pictured"):
         frame.put(found, found.words[0]._replace(value=replace(found.words[0].value, with_text=True)))
     combine(frame)
-    if found := frame.find("named&!negated .* (and|comma) .* named&!negated | dated&listable .* and .* dated&listable"):
+    if found := frame.find(_TWO_SIDES):
         raise not_understood(found.words)  # Aldi in March and Lidl in April
     # What Acme spent on research is a fact of a report, unlike "Acme total?".
     is_long = any(len(file) > MOST_BILL_PAGES and file[0] in draft.files.pages for file in draft.files.groups)
     is_fact = frame.has("^ (?= .* (column|shop|dated)) .* (^|!at&!from&!the|!at&!from the) named&!listed&!negated")
     is_lone = draft.files.is_one_document(draft.numbers) and not frame.has("(each|per|which) page")
-    if not are_bills and (is_lone or is_fact or (is_long and frame.has("named|column|dated"))):
+    if not are_own and (is_lone or is_fact or (is_long and frame.has("named|column|dated"))):
         raise NoPlanError("it asks what a document says")
 
 

@@ -13,7 +13,8 @@ from .wording import written
 _MOST_IN_VIEW = 8
 _THIS = Word("this image", frozenset(["image"]))
 _IS_OPEN = "what|open|where|when|howmuch|howmany|which (content|thing|of)|ask|have&third what"
-_COMPUTES = "mean|sum&!total|share|difference|than&!rel|duplicate|howmany .* (high|low)|which (image|one|of)"
+_COMPUTES = "mean|sum&!total|share|difference|than&!rel|duplicate|high|low|sort|which (image|one|of)"
+_OF_OTHERS = "other | reference | high&!er | low&!er | which (image|one|of) | ^ which&!what"
 _EACH = "(per|each) (of|the)* (image|one|them|(?= stop|$)) (?! with|rel)"
 _THE_ONE_WITH = "(in|of|for|from) (it: the (image&!plural|one) (with|of|rel) .* content .*?) (comma|stop|$)"
 _TAGS = Check("List a few tags for this image, separated by commas.", "text", name="tags")
@@ -25,7 +26,7 @@ def as_written(draft: Draft) -> Plan | None:
     if draft.form == "verdict" and not sentence.has("byname|timed"):
         return None
     if sentence.has("place|timed"):
-        return _of_named(draft, is_open or not sentence.has("^ (be&!which|do|whether)"))
+        return _of_named(draft, is_open or not sentence.has("^ (be|do|whether)"))
     if sentence.has("tags") and not sentence.has("content|which"):
         return draft.plan("each", "tags per", value=_TAGS)
     if sentence.has(_COMPUTES) or (not is_open and not sentence.has("describe")):
@@ -33,7 +34,7 @@ def as_written(draft: Draft) -> Plan | None:
     if not draft.form and (found := sentence.find(_EACH)):
         sentence.put(found, _THIS._replace(text="for this image") if found.words[0].is_("per") else _THIS)
         return draft.copy(found.words).plan("each", "per", value=Check(text_of(sentence), "text"))
-    if draft.files.is_one_document(draft.numbers) or sentence.has("howmuch .* me | spend"):
+    if draft.files.is_one_document(draft.numbers) or sentence.has("(howmuch|howmany) .* me | spend"):
         return None
     if found := sentence.find(_THE_ONE_WITH):
         take_things(scope := draft.copy(found.words))
@@ -52,11 +53,11 @@ def _of_named(draft: Draft, is_open: bool) -> Plan | None:
     if draft.is_about_documents:  # the answer is searched for
         return None
     if numbers[1:] or sentence.has("other|reference" if draft.form else "prose|other|reference") or not is_open:
-        names_others = sentence.has("other|reference|which (image|one|of)|^ which") and not sentence.has("timed")
+        names_others = sentence.has(_OF_OTHERS) and not sentence.has("timed")
         if not draft.among or names_others or not sentence.has("timed|byname|ofvideo"):
             return None
         return Plan("answer", among=_spread(numbers) if sentence.has("timed|ofvideo") else draft.among)
-    is_compared = sentence.has("absent | image&!content | fit .* place | like .* place | place .* like | than&!rel")
+    is_compared = sentence.has("absent | differ | odd | image&!content (?! of) | like | than&!rel")
     if draft.form == "images" or is_compared or (sentence.has("which&!what content") and draft.form != "text"):
         return None
     for found in sentence.find_all("place|timed"):

@@ -47,10 +47,10 @@ def take_checks(draft: Draft) -> None:
 def _check_for(draft: Draft, words: Sequence[Word], before: Sequence[Word], after: Sequence[Word]) -> Check:
     text, lead = text_of(words), before[-1:]
     if fits(words, "^ quote $"):
-        is_text = draft.is_about_documents or (draft.sentence.has("mention") and not draft.sentence.has("caption"))
+        is_text = draft.is_about_documents or fits([*draft.sentence, *words], "^ (?! .* caption) .* mention")
         return written(words[0].value) if is_text else shows(f'"{words[0].value}"')
     if fits(words, f"^ {BOUND} number"):
-        return replace(counted(words[2:]), compare=sign_of(words), bound=float(words[1].value.amount))
+        return replace(counted(words[2:]), compare=sign_of(words[:1]), bound=float(words[1].value.amount))
     is_label = fits(words, "^ label stop? (number|content) $") and not text[-1].islower()  # Figure 2
     if is_label or fits(before, "mention (so|the|of|not|colon|filter|and|or|comma)* $") or fits(after, "^ be? mention"):
         if fits(_bare(words), ". . . . | be|have|rel|to|with") and not fits(words, "^ (the|name|number|of|and)+ $"):

@@ -20,13 +20,13 @@ _PATTERNS = {
     "stop": r"<-+|-+>|\s[-–—]+\s|\n",
 }
 _MARKS = {**dict.fromkeys(",()", "comma"), **dict.fromkeys(".!;¿¡…", "stop"), "?": "stop asks", ":": "colon", "-": "to"}
-_ENDINGS = {"many": r"(?i)[^su'’]s$", "doing": r"\w{3}ing$"}
+_ENDINGS = {"many": r"(?i)[^su'’]s$", "doing": r"\w{3}ing$", "done": r"\w{2}[^e]ed$"}
 _ABBREVIATION = re.compile(r"(?:Mrs?|Ms|Dr|St|Co|Inc|Ltd|Bros|[A-Z])\.(?= \w|[A-Z]\.)")
 # After "a", any other known word is an ordinary noun: "a can", "a shop", "a match".
 _NOUN = (
     "indefinite (it: (?! image|video|number|nth|total|sum|mean|high|low|over|under|describe|prose|difference|of|one"
     "|mention|caption|duplicate|in|the|a|differ|odd|common|per|place|content|stop|comma|colon|or|and|period|months"
-    "|dayname|equal|share|howmany|thing (rel|common)) .)"
+    "|moment (with|rel)|dayname|equal|share|howmany|thing (rel|common)) .)"
 )
 
 Span = tuple[int, int, tuple[str, ...], object]  # the start and end of what is one word, and its tags and value
@@ -39,8 +39,6 @@ def tagged(text: str, files: Sequence[Span] = ()) -> Sentence:
     words = _with_phrases(_with_names(list(_tokens(text, files, lexicon)), language), lexicon)
     sentence = Sentence(_with_numbers(words), language)
     sentence.retag(_NOUN, "content")
-    for found in sentence.find_all("what&be"):
-        sentence.put(found, *found.words, as_word((), "be"))
     return sentence
 
 
@@ -123,7 +121,9 @@ def _with_phrases(tokens: Sequence[Word], lexicon: Lexicon) -> Iterator[Word]:
             tags = lexicon.get(tuple(plain(one.text) for one in run), frozenset())
             goes_on = any_is(tokens[at + len(run) :][:1], "number") and tags & {"ormore", "orless"}  # 5 or over 9
             if tags and not (goes_on and run[1:]):
-                yield as_word(run, *tags)
+                second = [tag[1:] for tag in tags if tag[0] == "+"]
+                yield as_word(run, *(tag for tag in tags if tag[0] != "+"))
+                yield from [as_word((), *second)] if second else []
                 at += len(run)
                 break
         else:

@@ -1,0 +1,71 @@
+"""True and false statements about two labelled photographs, in the forms of NLVR2.
+
+python benchmarks/accuracy/statements.py COCO --each 6 [--method direct] [--split dev]
+
+The wordings are model-written. Each form is true as often as it is false, by COCO's labels.
+"""
+
+import argparse
+import random
+from collections import Counter
+
+import hf_pulse
+from lmms_tasks.kinds.coco import SMALLEST, Photographs
+from lmms_tasks.kinds.drawing import with_article
+
+# `x` and `y` hold the number of each thing in the left and the right photograph. `n` is a number in the statement.
+FORMS = {
+    "The left image contains {x}.": lambda x, y, n: x[0],
+    "There is {x} in the image on the right.": lambda x, y, n: x[1],
+    "Both images show {x}.": lambda x, y, n: all(x),
+    "At least one of the images features {x}.": lambda x, y, n: any(x),
+    "Neither picture includes {x}.": lambda x, y, n: not any(x),
+    "Exactly one image has {x} in it.": lambda x, y, n: bool(x[0]) != bool(x[1]),
+    "The left image shows {x}, and the right image shows {y}.": lambda x, y, n: x[0] and y[1],
+    "One image contains {x} and the other contains {y}.": lambda x, y, n: (x[0] and y[1]) or (x[1] and y[0]),
+    "There is {x} in the left image but none in the right.": lambda x, y, n: x[0] and not x[1],
+    "An image shows {x} and {y}.": lambda x, y, n: (x[0] and y[0]) or (x[1] and y[1]),
+    "The right image contains more {xs} than the left image.": lambda x, y, n: x[1] > x[0],
+    "There are at least {n} {xs} in total.": lambda x, y, n: sum(x) >= n,
+    "The left image contains no more than {n} {xs}.": lambda x, y, n: x[0] <= n,
+    "There are exactly {n} {xs} in the right image.": lambda x, y, n: x[1] == n,
+}
+NUMBERS = {2: "two", 3: "three"}
+
+
+def plural(name):
+    return {"person": "people", "sheep": "sheep"}.get(name, name + ("es" if name.endswith(("s", "ch")) else "s"))
+
+
+def draw(photographs, form, truth, chance):
+    """Give two photographs and a statement. Its things are all large enough to be counted, or are absent."""
+    names = sorted({name for key in photographs.chosen for name in photographs.showing(key)})
+    while True:
+        keys, bound = chance.sample(photographs.chosen, 2), chance.choice(list(NUMBERS))
+        pool = [name for key in keys for name in photographs.showing(key)] + chance.sample(names, 1)
+        first, second = chance.choice(pool), chance.choice(pool)
+        sizes = [[photographs.sizes[key].get(name, []) for key in keys] for name in (first, second)]
+        is_clear = all(area >= SMALLEST for thing in sizes for areas in thing for area in areas)
+        if first != second and is_clear and bool(FORMS[form](*([*map(len, one)] for one in sizes), bound)) == truth:
+            words = {"x": with_article(first), "y": with_article(second), "xs": plural(first), "n": NUMBERS[bound]}
+            return [photographs.paths[key] for key in keys], form.format(**words)
+
+
+def main(arguments):
+    photographs, pulse, right = Photographs(arguments.folder, arguments.split), hf_pulse.load(), Counter()
+    for at, form in enumerate(FORMS):
+        for turn in range(arguments.each):
+            paths, statement = draw(photographs, form, turn % 2 == 0, random.Random(f"{at} {turn}"))
+            result = pulse.ask(paths, statement, method=arguments.method, choices=["True", "False"])
+            right[form] += result.answer == "AB"[turn % 2]
+        print(f"{right[form]}/{arguments.each} {form}", flush=True)
+    print(f"{right.total()} of {len(FORMS) * arguments.each} are right")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder")
+    parser.add_argument("--each", type=int, default=6, help="statements of each form")
+    parser.add_argument("--method", default="pulse_measured")
+    parser.add_argument("--split", choices=["dev", "report"], default="report")
+    main(parser.parse_args())
