@@ -183,6 +183,19 @@ def cases(table):
         Was b.png more expensive than a.png? => yes
         Were all of the 2018 receipts under $801? => yes
         How much VAT did I pay in 2018? => $6.00
+        What did I spend before March? => none
+        How much did I spend since January? => $104.00
+        Which bills are cheaper than b.png? => Image 1, Image 4
+        How many bills came after the Best Buy one? => 3
+        Is the most expensive bill from 2018? => yes
+        Was the newest Maple Market bill paid in cash? => no
+        Is rent.png the largest? => yes
+        Is anything over $900? => no
+        Did I go to Maple Market more than once? => yes
+        How many shops did I spend over $50 at? => 3
+        Do I use card or cash more? => card
+        Show me every receipt from 2018, cheapest first => Image 1, Image 2, Image 3
+        Wie viel habe ich bar bezahlt? => $11.00
         Wie viel habe ich bei Maple Market ausgegeben? => $36.00
         ¿Cuánto gasté en abril de 2018? => $860.00
         """
@@ -209,6 +222,7 @@ def test_answers(question, answer):
         What are my top two shops by spending? => Oak Lettings Ltd: $800.00 | Blue Heron Diner Inc: $79.00
         What is the total on each receipt from 2018? => Image 1: $11.00 | Image 2: $60.00 | Image 3: $800.00
         What is the date on each Maple Market receipt? => Image 1: 2018-03-22 | Image 4: 2019-01-15
+        What is the largest bill in each year? => 2018: $800.00 | 2019: $25.00 | 2021: $79.00
         Give the tax and the total of each bill from 2019 => Image 4: $2.00; $25.00
         """
     ),
@@ -233,7 +247,12 @@ def test_tables(question, answer):
         How much did I spend on soup and bread? => one item
         What do I still have to pay? => still
         How much did I spend in euros? => euros
-        What is the highest and the lowest total? => highest
+        Which bills cost more than the average Best Buy bill? => more than
+        How much did I spend before April? => several years
+        Compare what I paid Best Buy in 2018 with what I paid Maple Market => Best Buy
+        Are there two bills from the same shop? => two
+        How many items did I buy at Best Buy? => items
+        What is the running total? => running total
         What is the total on the ninth receipt? => not one of the 5
         How much would I have saved with a 10% discount? => 10%
         """

@@ -48,7 +48,7 @@ def test_the_words_go_to_the_model_whole(question, check):
         ("Which drum has the lowest viscosity?", "smallest", "What is the viscosity? (yes)"),
         ("Which crates hold more than 20 litres?", "list", "What is the volume? (> 20 l)"),
         ("Is any parcel heavier than 5 kg?", "any", "What is the weight? (> 5 kg)"),
-        ("Which photo shows the highest tower?", "best", "Does this image show the highest tower? (yes)"),
+        ("Which is the heaviest crate?", "largest", "What is the weight? (yes)"),
     ],
 )
 def test_any_noun_stands_for_the_pictures_and_any_quantity_is_read(question, operator, asked):
@@ -62,13 +62,16 @@ def test_any_noun_stands_for_the_pictures_and_any_quantity_is_read(question, ope
         "Which photo shows the average dog?",
         "Which show a table with more than two chairs?",
         "Which show a dog bigger than a cat?",
+        "Which photo shows the highest tower?",
+        "How many different animals are there?",
+        "Is every dog on a leash?",
         "Pick the best shot",
         "Delete the blurry ones",
     ],
 )
 def test_no_comparison_aggregate_or_order_ends_up_in_a_description(question):
     plan = planned(question).plan
-    assert plan is None or not any(check.kind == "yes_no" for check in (*plan.conditions, *plan.values))
+    assert plan is None or not any(check.kind in ("yes_no", "count") for check in (*plan.conditions, *plan.values))
 
 
 def test_an_aside_is_passed_over_only_where_a_choice_has_to_be_made():

@@ -1,4 +1,4 @@
-"""No plan runs that leaves a word of its question unused, whoever wrote the plan."""
+"""No plan runs that leaves a word of its question unused."""
 
 import json
 import random
@@ -70,8 +70,3 @@ def test_any_string_of_known_words_gets_a_plan_that_is_data_or_a_reason(language
             words[at : at + chance.randint(0, 2)] = [chance.choice(known)]
         found = planned(" ".join(words), chance.choice([PHOTOS, CLIP]))
         assert as_plan(json.loads(json.dumps(plan_as_dict(found.plan)))) == found.plan if found.plan else found.reason
-
-
-TOTAL = {"question": "What is the total?", "kind": "number"}
-HEMA = {"question": "Is it from Hema?", "words": "Hema"}
-APRIL = {"question": "What is the date?", "kind": "date", "compare": "=", "bound": "2018-04"}

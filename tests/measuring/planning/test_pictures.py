@@ -69,6 +69,8 @@ def in_short(plan):
         ("Just checking if a kite shows up in these", "any: a kite"),
         ("Which image has more cats than all the others?", "largest: How many cats"),
         ("Name all the images with one of the following: a kite, a dog.", "list: a kite or a dog"),
+        ("Find the images where someone is riding a horse", 'list: "someone is riding a horse"'),
+        ("Which fits this caption? A cat on a mat", 'best: "A cat on a mat"'),
         ("Which photos from 2019 show a beach?", "list: When was it taken (= 2019) and a beach"),
     ],
 )

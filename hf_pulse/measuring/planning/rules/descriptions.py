@@ -40,7 +40,7 @@ _CAPTIONS = (
     "((caption|fit|!oneof following) !colon* (colon|asks) | caption stop | which .* have the? colon"
     " | image for the content colon | ^ content colon (?= .* stop which .* fit))"
     " (it: (?! which|ask|so|do|stop|to|in|caption|quote) . . .+?) (stop+ (to|in|for)? (which|ask|so|do) .*)? stop? $",
-    "caption (so|be)? (it: (a|name|number) . .+?) stop? $",
+    "caption (so|be)? (it: (a|name|number) . .+?) (comma ask .*)? stop? $",
     "^ (it: !stop&!colon&!quote&!which&!caption{3,}) (stop|colon) !content* caption !content* $",
 )
 _ATTACHES = "(image|one|them|video|any|all) comma? (not? (with|of) | rel (seen|do? not? (have|be)? not?)) (any|both)?"
@@ -57,7 +57,7 @@ _JOINT = "((seen|be|in it|comma|stop)* (and|or) !described&!stop* | comma not? |
 _NOT_PICTURED = one_of(
     f"mean | share | computed | difference | sum&!seen | counting&!er | . {BOUND} number&!one | (in|for|of|have) what",
     "reference | equal | me | (other|image&!content) (have|be) | ^ (?! .* one .* the other) .* the other",
-    "(in|for|of|at) which content | the $",
+    "(in|for|of|at) which content | in all | the $",
 )
 
 

@@ -11,6 +11,7 @@ _GAP = (
     "(be|do|have|with|at|from|to|for|in|of|by|the|a|any|all|both|either|image|one|them|it|rel|so|seen|me|ask|taken"
     "|date|spend|mention|due|used)"
 )
+_ASKING = f"(?= .* (which|ask)) ({_GAP}|which)*"
 _SEEN = "(seen|be|in it)*"
 _OR = f"{_SEEN} comma? or (so|seen|any|with|have|be|spend)*"
 _AND = f"{_SEEN} comma? and&!but (so|seen|any)*"
@@ -27,7 +28,7 @@ _JOINTS = {
 }
 _DENIALS = (
     # "A cat is missing", "Three have a cat. Which doesn't?"
-    f"(own: filter) {_GAP}* ((stop|comma|and|colon)+ ({_GAP}|which)*)? (it: not) (?! {_GAP}* filter)",
+    f"(own: filter) {_GAP}* ((stop|comma|and|colon)+ {_ASKING})? (it: not) (?! {_GAP}* filter)",
     f"(it: not) ({_GAP}|concord)* (own: filter)",
     "^ (?= .*? (own: filter)) .* (it: allbutone)",
 )

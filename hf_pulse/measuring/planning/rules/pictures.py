@@ -42,7 +42,6 @@ def take_things(draft: Draft) -> None:
     take_descriptions(draft)
     if frame.has(_ASKS_A_NAME, "howmany distinct described"):
         raise NoPlanError("the question cannot be answered by checking each image apart")
-    _require_seen(draft)
     for pattern in () if frame.has(COUNTS_IMAGES) else _COUNTED:
         while thing := frame.find(pattern):
             _require_pictured(draft, thing.words[0], frame.words[thing.end :])
@@ -51,6 +50,7 @@ def take_things(draft: Draft) -> None:
         draft.value = column.words[0].value
         frame.retag("howmany", "howmuch")
         frame.retag("numeric (it: or) numeric", "and")
+    _require_seen(draft)
     take_checks(draft)
     combine(frame)
 
@@ -79,9 +79,7 @@ def _require_seen(draft: Draft) -> None:
 def _require_pictured(draft: Draft, thing: Word, after: list[Word]) -> None:
     """The number of users that a service had is written somewhere. Where both are likely, the text decides."""
     words, is_simple, in_documents = thing.value, fits(thing.value, f"^ {SIMPLE} $"), draft.is_about_documents
-    is_fact = fits(words, "^ number | . (do .|name|yearnumber|quote|than)") or (
-        words[1:] and words[-1].text.endswith("ed")
-    )
+    is_fact = fits(words, "^ number | . (do .|name|yearnumber|quote|than|done $)")
     is_fact = is_fact or fits(after, "^ be? mention") or (in_documents and (not is_simple or fits(after, "dated")))
     if not is_fact and not fits(words, "visual") and (in_documents or (not is_simple and draft.are_print())):
         is_fact = bool(draft.mentions(next(word.text for word in words if word.is_("content"))))

@@ -10,13 +10,12 @@ from ...plans.checks import Check, leaves
 from ...plans.plan import Plan
 from ..words.sentence import Sentence, Word, as_word, fits, one_of
 from ..words.tagging import tagged
-from .calendar import date_check
 from .descriptions import BOUND, SIMPLE
 from .draft import Columns, Draft, NoPlanError, not_understood
 from .logic import all_of, negation
 from .places import COUNT, take_places, within
 from .ranks import take_rank
-from .tables import aggregate_of
+from .tables import aggregate_of, extreme_of
 from .wording import sign_of
 
 _PLAIN = "(truth|!content&!not&!place&!which)"
@@ -54,7 +53,7 @@ _SCOPES = {
     "none": f"(none|not&!be&!do&!have&!with&!absent) (?! content) {_THEM} | (none|not&either) (?! do place) {_ALONE}",
     "all": _ALL,
     "other": "the other (?! content)",
-    "any": f"(any|a (?! image of)|one|either) (?! content&!name) {_THEM} | (any|either|oneof) {_ALONE} | ever | any&plural",
+    "any": f"(any|a (?! image of)|one|either) (?! content&!name) {_THEM} | (any|either) {_ALONE} | ever | any&plural",
 }
 _QUANTIFIERS = {"all": "bool_and", "notall": "NOT bool_and", "none": "NOT bool_or", "any": "bool_or"}
 _COMPARES = "than&!rel (?! number|scope&counted) | equal | counting&er"
@@ -137,7 +136,7 @@ def _clause(draft: Draft, take: Take) -> Clause:
     if found := sentence.find(f"howmany (rest: content+ .*) be (bound: {BOUND}? number) stop? $"):
         sentence.put(found, as_word((), "have"), *found.groups["bound"], *found.groups["rest"])
     scope = as_word((), "compared") if sentence.has(_COMPARES) else scopes[0] if scopes else as_word((), "open")
-    if scopes[1:] and not scope.is_("compared") and not all(one.is_("all") for one in scopes):
+    if scopes[1:] and not scope.is_("compared") and not all(one.is_("all", "both") for one in scopes):
         raise NoPlanError("it is said of the images together")
     if scope.is_("any") and sentence.has("not&!absent&!with .* scope"):  # A cat is not in any of them.
         scope = scope.tagged("all")
@@ -158,15 +157,14 @@ def _clause(draft: Draft, take: Take) -> Clause:
 def _of_extreme(scope: Word, draft: Draft) -> Plan | None:
     """Plan "Is the oldest Aldi bill over $9?" and "Is b.png the darkest?". What is said last is what is asked."""
     frame, columns, conditions = draft.sentence, Columns(), draft.conditions
-    if not scope.is_("open", "place") or scope.is_("several") or not frame.has(_EXTREME):
+    if not fits([scope], "open | place&!several") or not frame.has(_EXTREME) or not (rank := take_rank(frame)):
         return None
-    if (rank := take_rank(frame)) is None or rank[2:] != (0, 1, False) or not (conditions or scope.is_("place")):
-        raise not_understood(word for word in frame if word.is_("ranked"))
-    key = columns.name(date_check(draft) if rank.by_date else draft.take_number(), "value")
+    end, value = extreme_of(draft, rank, "^ !filter&!place* $")
+    key = columns.name(value, "value")
     asked = within(scope.value) if scope.is_("place") else columns.name(conditions.pop(), "fits")
     rows = "files" + (f" WHERE {columns.name(all_of(conditions), 'fits')}" if conditions else "")
-    end = f"SELECT {'max' if rank.descending else 'min'}({key}) FROM {rows}"
-    return columns.plan(draft, f"SELECT bool_and({asked}) FROM (FROM {rows}) WHERE {key} = ({end})", "ranked", among=())
+    sql = f"SELECT bool_and({asked}) FROM (FROM {rows}) WHERE {key} = (SELECT {end}({key}) FROM {rows})"
+    return columns.plan(draft, sql, "ranked", among=())
 
 
 def _as_operator(scope: Word, draft: Draft) -> Plan | None:

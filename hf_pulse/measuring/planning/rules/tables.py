@@ -46,7 +46,6 @@ _BY_DATE = (
     "(^|!high&!low&!early&!late) (it: first|last)"  # but not "cheapest first"
     " (?= (and the? last)? number? filter? (visit|bill|moment|went|spend) | stop? $)"
 )
-_END_OF_EACH = "^ (?! .* (spend&!ranked|mean|sum&!total)) (?= .* ranked) .* (per|each) grouped"
 # A small model knows a German or Spanish noun well enough to rank images by it, but says yes less readily.
 _FOREIGN_THRESHOLD = -1.5
 
@@ -84,6 +83,13 @@ def aggregate_of(frame: Sentence) -> str:
     if frame.has(_COUNTS) or (frame.has("(went|use) .* (ranked|er)") and not frame.has("spend|total|howmuch")):
         return "count"
     return "median" if frame.has("median") else "mean" if frame.has("mean") else "sum"
+
+
+def extreme_of(draft: Draft, rank: Rank, unless: str) -> tuple[str, Check]:
+    """Give SQL's `max` or `min`, and its column. Another rank is declined, as is a question that has `unless`."""
+    if rank.offset or rank.limit != 1 or draft.sentence.has(unless):
+        raise not_understood(word for word in draft.sentence if word.is_("ranked"))
+    return "max" if rank.descending else "min", date_check(draft) if rank.by_date else draft.take_number()
 
 
 def _query(draft: Draft, sql: str, used: str, but: Sequence[Condition] = (), **checks: Condition) -> Plan:
@@ -179,13 +185,10 @@ def _grouped(draft: Draft, group: Check, rank: Rank | None) -> Plan:
         return _having(draft, group, replace(TOTAL, compare=sign_of(tally.words), bound=float(amount)))
     if bounded := frame.find("^ (?! .* bill) .* (it: bounded)"):
         return _having(draft, group, bounded.words[0].value)
-    if rank and rank[2:] == (0, 1, False) and frame.has(_END_OF_EACH):
-        end = f"{'max' if rank.descending else 'min'}({{end}})"
-        sql = f"SELECT {_label(group)}, {end} FROM {{rows}} GROUP BY 1 ORDER BY 1"
-        value = date_check(draft) if rank.by_date else draft.take_number()
-        return _query(draft, sql, f"{used} ranked date when", key=replace(group, unit=""), end=value)
-    if rank and (rank.by_date or frame.has(_END_OF_EACH)):
-        raise not_understood(word for word in frame if word.is_("ranked"))
+    if rank and (rank.by_date or (rank.limit and frame.has("(per|each) grouped"))):  # the dearest bill of each shop
+        end, key = extreme_of(draft, rank, "spend&!ranked | mean | sum&!total")
+        sql = f"SELECT {_label(group)}, {end}({{end}}) FROM {{rows}} GROUP BY 1 ORDER BY 1"
+        return _query(draft, sql, f"{used} ranked date when", key=replace(group, unit=""), end=key)
     if frame.has("howmany distinct? grouped"):
         return draft.plan("table", used, group_by=group, aggregate="count", gives="count")
     if not frame.has("spend|total|howmuch|sum|mean|column|howmany|howoften|often|per|listed|ranked"):
@@ -228,7 +231,7 @@ def _ranked(draft: Draft, rank: Rank) -> Plan:
     frame, used = draft.sentence, f"{OF_RANKS} column date when shop than other or enter compare"
     found = frame.find("(by|ranked) (it: column|date)") or frame.find("(it: numeric) be the? ranked")
     key = _columns(draft, found.words)[0] if found else date_check(draft) if rank.by_date else draft.value
-    if key is None or frame.has("than (column|filter)"):
+    if key is None or frame.has("than (column|filter) | shop .* went ranked"):
         raise not_understood(word for word in frame if word.is_("ranked"))
     if rank.is_span or frame.has("difference"):
         if frame.has("difference|between|differ") and key.is_date == frame.has("day|howlong") and rank.limit in (0, 2):
@@ -273,9 +276,7 @@ def _values(draft: Draft) -> Plan | None:
         return draft.plan("list", "date numeric") if has_checks and not frame.has("^ what (?! image)") else None
     first, *others = [SHOP, *(one for one in columns if one != TOTAL)] if frame.has("^ where") else columns or [TOTAL]
     fields, used = {"value": first, "columns": tuple(others)}, "column date when shop numberword"
-    is_listed = frame.has("^ (so|do|me)* ask&plural&!all | what be the total&plural") and not frame.has(
-        _ADDS, "howmuch"
-    )
+    is_listed = frame.has(_LISTS) and not frame.has(_ADDS, "howmuch")
     if is_listed or (frame.has(_OF_EACH) and not frame.has("sum&!total | across")):
         return draft.plan("each", f"{used} per separately compare than", **fields)
     if len(draft.among) == 1 and not others and not has_checks and first.kind != "count":
@@ -287,10 +288,8 @@ def _values(draft: Draft) -> Plan | None:
 
 def _matches(draft: Draft) -> Plan | None:
     """Plan which pictures pass the filters, or how many do."""
-    frame, used = (
-        draft.sentence,
-        "caption fit like other following wherever thing" + " odd" * draft.sentence.has("negated"),
-    )
+    frame = draft.sentence
+    used = "caption fit like other following wherever thing" + " odd" * frame.has("negated")
     if frame.has(COUNTS_IMAGES) and not frame.has("howmany the image&!plural"):  # the number of the photo with
         return draft.plan("count", f"{used} howmany sum", **{} if frame.has("filter|page|frame") else {"per": "file"})
     is_asked = draft.form == "images" or frame.has(_ASKS_WHICH)

@@ -18,7 +18,7 @@ _SAMPLE = 3  # images that are read to tell a quantity from a thing
 _OWN = "content&!name&!quote&!card&!cash&!category"  # an ordinary word
 _SIGNS = one_of(
     f"bill&!content&!sort | ofbill | spend&!content | howmuch | {BOUND} (money|measure) | money (ormore|orless)",
-    "total&!content&!sum | (^|!many) total (?! (of|the)* (content* many&!field|howmany|number))",  # not "total cats"
+    "total&!content&!sum | my total | (^|!many) total (?! (of|the)* (content* many&!field|howmany|number))",  # not "total cats"
     f"(mean|high|low|sum|per|each|by|howmany) (of|the|all)* {_OWN}? field | field .* (high|low|sum|per|{BOUND})",
     f"(high|low|mean) {_OWN}? numberword&!not (?! of) | the numberword in .* sum | field (in|of|for) (each|all)",
     "^ (what be)? the? field (in|of|for) | mean the? content (?! content* many) | difference sum&seen between",

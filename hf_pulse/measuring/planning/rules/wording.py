@@ -47,7 +47,7 @@ def take_checks(draft: Draft) -> None:
 def _check_for(draft: Draft, words: Sequence[Word], before: Sequence[Word], after: Sequence[Word]) -> Check:
     text, lead = text_of(words), before[-1:]
     if fits(words, "^ quote $"):
-        is_text = draft.is_about_documents or fits([*draft.sentence, *words], "^ (?! .* caption) .* mention")
+        is_text = draft.is_about_documents or fits([*draft.sentence, *words], "^ (?! .* (caption|fit)) .* mention")
         return written(words[0].value) if is_text else shows(f'"{words[0].value}"')
     if fits(words, f"^ {BOUND} number"):
         return replace(counted(words[2:]), compare=sign_of(words[:1]), bound=float(words[1].value.amount))
