@@ -79,6 +79,10 @@ def report(by_way):
         print(f"{sum(sure)} of {len(sure)} right with a confidence over 0.9")
 
 
+def wordings(name):
+    return os.path.abspath(name.removesuffix(".json")) if name.endswith(".json") else name
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder")
@@ -88,7 +92,7 @@ def main():
     parser.add_argument("--kinds", nargs="+", choices=[*KINDS, "ten", "moved"], default=KINDS)
     parser.add_argument("--each", type=int, default=EACH, help="questions of each kind")
     parser.add_argument("--split", choices=["dev", "report"], default="report")
-    parser.add_argument("--worded", choices=["unseen"], default="", help="other phrasings than the split's own")
+    parser.add_argument("--worded", type=wordings, default="", help="unseen, or a JSON file of other phrasings")
     parser.add_argument("--language", choices=["en", "de", "es"], default="en")
     parser.add_argument("--model", default=DEFAULT_MODEL)
     parser.add_argument("--reasoning-budget", type=int, default=Protocol().reasoning_budget)

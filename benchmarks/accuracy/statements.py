@@ -2,7 +2,7 @@
 
 python benchmarks/accuracy/statements.py COCO --each 6 [--method direct] [--split dev]
 
-The wordings are model-written. Each form is true as often as it is false, by COCO's labels.
+The wordings are model-written, and the rules were not developed on them. Each form is true as often as it is false, by COCO's labels.
 """
 
 import argparse
@@ -15,20 +15,20 @@ from lmms_tasks.kinds.drawing import with_article
 
 # `x` and `y` hold the number of each thing in the left and the right photograph. `n` is a number in the statement.
 FORMS = {
-    "The left image contains {x}.": lambda x, y, n: x[0],
-    "There is {x} in the image on the right.": lambda x, y, n: x[1],
-    "Both images show {x}.": lambda x, y, n: all(x),
-    "At least one of the images features {x}.": lambda x, y, n: any(x),
-    "Neither picture includes {x}.": lambda x, y, n: not any(x),
-    "Exactly one image has {x} in it.": lambda x, y, n: bool(x[0]) != bool(x[1]),
-    "The left image shows {x}, and the right image shows {y}.": lambda x, y, n: x[0] and y[1],
-    "One image contains {x} and the other contains {y}.": lambda x, y, n: (x[0] and y[1]) or (x[1] and y[0]),
-    "There is {x} in the left image but none in the right.": lambda x, y, n: x[0] and not x[1],
-    "An image shows {x} and {y}.": lambda x, y, n: (x[0] and y[0]) or (x[1] and y[1]),
-    "The right image contains more {xs} than the left image.": lambda x, y, n: x[1] > x[0],
-    "There are at least {n} {xs} in total.": lambda x, y, n: sum(x) >= n,
-    "The left image contains no more than {n} {xs}.": lambda x, y, n: x[0] <= n,
-    "There are exactly {n} {xs} in the right image.": lambda x, y, n: x[1] == n,
+    "The picture on the left has {x} in it.": lambda x, y, n: x[0],
+    "You can see {x} in the right image.": lambda x, y, n: x[1],
+    "There is {x} in both of the photos.": lambda x, y, n: all(x),
+    "In at least one image there is {x}.": lambda x, y, n: any(x),
+    "Neither of the images depicts {x}.": lambda x, y, n: not any(x),
+    "Just one of the two images includes {x}.": lambda x, y, n: bool(x[0]) != bool(x[1]),
+    "The left image features {x}, while the image on the right features {y}.": lambda x, y, n: x[0] and y[1],
+    "One of the images shows {x}, and the other image shows {y}.": lambda x, y, n: (x[0] and y[1]) or (x[1] and y[0]),
+    "The left image includes {x}, but the right image doesn't have one.": lambda x, y, n: x[0] and not x[1],
+    "In one of the images there is {x} and {y}.": lambda x, y, n: (x[0] and y[0]) or (x[1] and y[1]),
+    "There are more {xs} in the right image than there are in the left.": lambda x, y, n: x[1] > x[0],
+    "The left and right image contains a total of at least {n} {xs}.": lambda x, y, n: sum(x) >= n,
+    "No more than {n} {xs} are in the left image.": lambda x, y, n: x[0] <= n,
+    "The image on the right contains exactly {n} {xs}.": lambda x, y, n: x[1] == n,
 }
 NUMBERS = {2: "two", 3: "three"}
 

@@ -1,6 +1,6 @@
-"""Everyday questions about eight drawn bills, with a real model: python benchmarks/planner/bills.py [--show]
+"""Questions about eight drawn bills, with a real model: python benchmarks/planner/bills.py report|hard [--show]
 
-A line of bills/report.txt is a question, `=>` and its answer. `|` parts answers that are each right, and `&` the pieces
+A line of bills/*.txt is a question, `=>` and its answer. `|` parts answers that are each right, and `&` the pieces
 that one answer must hold. A question with no answer is neither right nor wrong.
 """
 
@@ -44,14 +44,14 @@ def is_right(answer, gold):
     return any(re.sub(r"\.?0+$", "", plain) == re.sub(r"\.?0+$", "", one.lower()) for one in gold.split(" | "))
 
 
-def main(show):
-    lines = Path(__file__).with_name("bills").joinpath("report.txt").read_text(encoding="utf-8").splitlines()
+def main(name, show):
+    lines = Path(__file__).with_name("bills").joinpath(f"{name}.txt").read_text(encoding="utf-8").splitlines()
     pulse, counts = hf_pulse.load(), Counter()
     with tempfile.TemporaryDirectory() as folder:
-        for name, text in BILLS.items():
-            draw(text).save(Path(folder, name))
+        for file, text in BILLS.items():
+            draw(text).save(Path(folder, file))
         for question, gold in (line.split(" => ") for line in lines if not line.startswith("#")):
-            result = pulse.ask([Path(folder, name) for name in BILLS], question)
+            result = pulse.ask([Path(folder, file) for file in BILLS], question)
             outcome = "unanswered" if result.answer is None else "right" if is_right(result.answer, gold) else "wrong"
             counts[outcome] += 1
             if show and outcome != "right":
@@ -60,4 +60,4 @@ def main(show):
 
 
 if __name__ == "__main__":
-    main("--show" in sys.argv)
+    main(sys.argv[1], "--show" in sys.argv)

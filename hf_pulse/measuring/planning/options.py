@@ -9,7 +9,6 @@ from ...inputs.questions.numerals import images_named, read_place
 from ..values.amounts import read_quantity
 from .rules.places import clips_named
 from .rules.videos import take_period
-from .words.lexicon import tags_in_any_language
 from .words.sentence import text_of
 from .words.tagging import tagged
 
@@ -31,8 +30,8 @@ def forms_of(options: Sequence[Option]) -> list[str]:
 
 
 def _option(letter: str, text: str, numbers: Sequence[int]) -> Option:
-    if verdicts := tags_in_any_language(text.partition(",")[0]) & {"yes", "nay"}:
-        return Option(letter, text, verdict="yes" in verdicts)
+    if (verdict := tagged(text.partition(",")[0])).has("^ (yes|nay) $"):
+        return Option(letter, text, verdict=verdict.has("yes"))
     images, quantity = images_named(text, numbers), read_quantity(text)
     if not images and tagged(text.lower()).has(_NOTHING):
         return Option(letter, text, nothing=True)
@@ -42,15 +41,15 @@ def _option(letter: str, text: str, numbers: Sequence[int]) -> Option:
 
 def _of_clips(option: Option, clips: Sequence[Clip]) -> Option:
     """Where there are clips, a choice may name one, a time in one, or a number of times."""
-    bare, tags = Option(option.letter, option.text), tags_in_any_language(option.text)
-    if times := next((count for count in (1, 2, 3) if f"times{count}" in tags), 0):
+    bare, sentence = Option(option.letter, option.text), tagged(option.text)
+    if times := next((count for count in (1, 2) if sentence.has(f"^ times{count} $")), 0):
         return bare._replace(number=Decimal(times))
     if option.images and option.number is None:
         return option
     if is_only_times(option.text):
         seconds = tuple(sorted(read_times(option.text)))
         return option._replace(period=Period("between" if seconds[1:] else "at", seconds), nothing=False)
-    named, sentence = [clip for _, clip in clips_named(option.text, clips)], tagged(option.text)
+    named = [clip for _, clip in clips_named(option.text, clips)]
     if found := sentence.take("video numberword? number | nth video"):
         place = read_place(text_of(found.words), range(1, len(clips) + 1)) or 0
         named += clips[place - 1 : place] if place else []

@@ -9,18 +9,17 @@ from ...inputs.questions.asked import TextQuestion
 from ...inputs.questions.choices import Option
 from ..plans.checks import Check, Clause, leaves
 from ..plans.plan import IN_SEQUENCE, Plan, Planned
-from .files import Files, Survey
 from .follow_ups import with_earlier_turns
 from .options import forms_of, read_options
 from .rules.calendar import TAKEN
 from .rules.descriptions import take_caption
-from .rules.draft import Draft, NoPlanError, UnanswerableError
+from .rules.draft import Draft, Files, NoPlanError, Survey, UnanswerableError
 from .rules.pictures import take_things
 from .rules.places import sentence_of, take_places
 from .rules.sets import about_the_set
 from .rules.statements import about_statement, is_verdict, take_lead_in
 from .rules.tables import about_files
-from .rules.values import MOST_BILL_PAGES, are_bills, is_about_values, name_the_files, take_values
+from .rules.values import are_bills, is_about_values, name_the_files, take_values
 from .rules.verbatim import as_written
 from .rules.videos import about_videos, keep_to_period
 from .rules.wording import shows
@@ -54,7 +53,7 @@ def plan_for(asked: TextQuestion, survey: Survey | None = None) -> Planned:
     """`asked` has its choices apart, and still holds any file names. Without `survey`, the wording alone decides."""
     if len(asked.question.split()) > _MOST_WORDS:
         return Planned(None, reason="the question is too long to plan")
-    draft = _draft_of(asked, survey)
+    draft = draft_of(asked, survey)
     options = read_options(draft.asked.with_files_numbered().choices, asked.numbers, draft.files.clips)
     draft.form = next(iter(forms_of(options)), "")
     prose = not asked.choices and draft.sentence.has(*_WANTS_SENTENCES) and not draft.sentence.has("compare .* spend")
@@ -75,7 +74,7 @@ def plan_for(asked: TextQuestion, survey: Survey | None = None) -> Planned:
 def condition_for(asked: TextQuestion, survey: Survey | None) -> Clause | None:
     """Give the condition that a yes-or-no question about each bill comes to, if code can decide all of it."""
     with suppress(NoPlanError, ValueError):
-        if len(asked.question.split()) <= _MOST_WORDS and (draft := _draft_of(asked, survey)).are_print():
+        if len(asked.question.split()) <= _MOST_WORDS and (draft := draft_of(asked, survey)).are_print():
             draft.sentence.words.insert(0, as_word((), "me"))  # so the files are taken for bills
             name_the_files(draft)
             take_values(draft)
@@ -87,19 +86,8 @@ def condition_for(asked: TextQuestion, survey: Survey | None) -> Clause | None:
 
 def subjects_of(asked: TextQuestion) -> tuple[Check, ...]:
     """Give a check for each thing that a question speaks of. They rank the images where no plan fits."""
-    things = things_in(_draft_of(asked).sentence)
+    things = things_in(draft_of(asked).sentence)
     return tuple(shows(thing.text) for thing in things if thing.is_("a", "the", "name", "quote"))
-
-
-def files_meant(asked: TextQuestion) -> tuple[int, ...]:
-    """Give the images of the files that a question names, or none if it means all. A page stands for its file."""
-    draft = _draft_of(asked)
-    named = {number for word in draft.sentence if word.is_("byname") for number in word.value}
-    with suppress(NoPlanError):
-        take_places(draft)
-        named = set(draft.among)
-    files = [file for file in draft.files.groups if named.intersection(file)]
-    return tuple(number for file in files for number in file) if files != draft.files.groups else ()
 
 
 def _is_exact(draft: Draft, check: Check) -> bool:
@@ -108,7 +96,7 @@ def _is_exact(draft: Draft, check: Check) -> bool:
     return bool(check.kind != "yes_no" or check.nonzero or is_name or (check.words and draft.sentence.has("mention")))
 
 
-def _draft_of(asked: TextQuestion, survey: Survey | None = None) -> Draft:
+def draft_of(asked: TextQuestion, survey: Survey | None = None) -> Draft:
     asked, files = asked._replace(question=unicodedata.normalize("NFC", asked.question)), Files(asked)
     return Draft(sentence_of(asked.question, asked, files.clips), asked, files, survey)
 
@@ -146,13 +134,10 @@ def _about_each(draft: Draft) -> Plan | None:
 
 def _combines_bills(draft: Draft) -> bool:
     """No one page holds such an answer, so a model or a search would give one bill's figure for that of all."""
-    sentence, files = draft.sentence, draft.files.groups
-    are_short = len(files) > 1 and all(len(file) <= MOST_BILL_PAGES for file in files)
-    if not are_short or sentence.has(_OF_LOOKS):
+    sentence, files = draft.sentence, draft.files
+    if len(files.groups) < 2 or files.has_long_document or files.clips or sentence.has(_OF_LOOKS, _LOOKS_UP):
         return False
-    if sentence.has(_COMBINES) and is_about_values(draft) and draft.are_print():
-        return True
-    return not sentence.has(_LOOKS_UP) and are_bills(draft)
+    return are_bills(draft) or (sentence.has(_COMBINES) and is_about_values(draft) and draft.are_print())
 
 
 def _fitted(plan: Plan, options: Sequence[Option], asked: TextQuestion) -> Plan:

@@ -252,6 +252,7 @@ def test_tables(question, answer):
         Compare what I paid Best Buy in 2018 with what I paid Maple Market => Best Buy
         Are there two bills from the same shop? => two
         How many items did I buy at Best Buy? => items
+        What is the highest and the lowest total? => highest
         What is the running total? => running total
         What is the total on the ninth receipt? => not one of the 5
         How much would I have saved with a 10% discount? => 10%

@@ -7,10 +7,9 @@ import pytest
 
 from fakes import FakePages
 from hf_pulse.inputs.questions.asked import TextQuestion
-from hf_pulse.measuring.planning.files import Files
 from hf_pulse.measuring.planning.planner import plan_for
 from hf_pulse.measuring.planning.rules.calendar import take_dates
-from hf_pulse.measuring.planning.rules.draft import Draft
+from hf_pulse.measuring.planning.rules.draft import Draft, Files
 from hf_pulse.measuring.planning.words.tagging import tagged
 from hf_pulse.measuring.reading.survey import PageSurvey
 
@@ -98,6 +97,7 @@ def test_the_part_that_is_left_over_is_named(question, part):
         ("Which page has Figure 2?", 'list: "Figure 2"'),
         ("Does it mention ChatGPT?", 'any: "ChatGPT"'),
         ("Does the report mention machine learning?", 'any: "machine learning"'),
+        ("Is Acme Corp mentioned in the report?", 'any: "Acme Corp"'),
         ("How many pages have a chart?", "count: a chart"),
         ("What is the first page with a map?", "smallest: a map | Which page is it"),
         ("How many cats are there?", "sum: How many cats"),
@@ -112,6 +112,8 @@ def test_a_documents_pages_are_searched(question, plan):
     [
         "How many users did the service have in 2002?",
         "How many users are there?",
+        "How many blogs mentioned Acme?",
+        "How many articles mention Acme?",
         "What was the budget?",
         "How much did the company spend on research in 2015?",
         "What is the average age of the participants?",

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 
 from ....inputs.questions.numerals import read_place
 from ...plans.checks import WEEKDAYS, Check, Clause, Condition
-from ..words.sentence import Word, any_is, fits, one_of
+from ..words.sentence import Word, fits, one_of
 from .draft import Draft, UnanswerableError
 from .places import COUNT
 
@@ -51,7 +51,7 @@ def take_dates(draft: Draft) -> None:
     if not sentence.has("days|dayname"):
         return
     check = date_check(draft)
-    sentence.retag("date&!sort (?= (in|before|after|since|until|between|from)? (days|dayname))", "due")
+    sentence.retag("date&!sort (?= (in|before|after|since|until|between|from)? (days|dayname))", "used")
     for found in sentence.find_all("(between days and | days (to|until)) days"):
         (first, _), (_, last) = (word.value for word in found.words if word.is_("days"))
         if first.startswith("--") and not last.startswith("--"):  # from January to March 2024
@@ -59,7 +59,7 @@ def take_dates(draft: Draft) -> None:
         sentence.replace(found, "filter", "dated", value=_within(check, first, last))
     for found in sentence.find_all(one_of("(in or)? (before|after|since|until) days", "days onwards")):
         first, last = next(word.value for word in found.words if word.is_("days"))
-        sign = next(sign for tag, sign in _SIGNS.items() if any_is(found.words[-2:], tag))
+        sign = next(sign for tag, sign in _SIGNS.items() if fits(found.words[-2:], tag))
         sign = sign[0] + "=" if found.words[1].is_("or") else sign
         bound = _with_year(draft, check, first if sign in ("<", ">=") else last)
         sentence.replace(found, "filter", "dated", value=replace(check, compare=sign, bound=bound))

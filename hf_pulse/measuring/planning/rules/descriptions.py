@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..words.sentence import Sentence, Word, any_is, as_word, fits, one_of, text_of
+from ..words.sentence import Sentence, Word, as_word, fits, one_of, text_of
 from .draft import Draft, NoPlanError, not_understood
 
 BOUND = "(over|under|atleast|atmost|exactly)"
@@ -33,7 +33,7 @@ SIMPLE = f"{_ARTICLE} (quote | content content&!doing{{0,2}}) thing?"  # a thing
 _AS_CONTENT = (
     f"(have|with|howmany|counting|content (and|or)|{BOUND} number) the? (it: {_NOUN}) (stop|$)",
     "(image|which) .* (have&!ask|with|content (and|or)) not? a (it: image) (?! of|with|rel)",  # Which shows a receipt?
-    "a (it: image&!plural|video) content&!name",  # a video camera
+    "a (it: image&!plural) content&!name",  # a photo album
 )
 _PURPOSE = "(image|one) (it: rel? me do (?! so* (seen|have|not)) .* content .*?) stop? $"  # photos I could use as
 _CAPTIONS = (
@@ -48,7 +48,7 @@ _ATTACHES = "(image|one|them|video|any|all) comma? (not? (with|of) | rel (seen|d
 _LEADS_IN = one_of(
     f"(^|!me) (have|with|there|mention|counting|howmany|than|equal|{BOUND}) (not|so|both|either|any|seen|of|all|the)*",
     "(do me|me do|stop|comma|^|which|to|and) so* seen | (to|and) ask | seen me | scope image? be? | joint",
-    f"{_ATTACHES} | also | any | wherever | (sum|mean) (of|the|all)* | search .* for | howmany each of?",
+    f"{_ATTACHES} | also | any | (sum|mean) (of|the|all)* | howmany each of?",
     "described (stop|colon|comma? (and|rel|so)*) (be|do) (not|seen|so|it|them)*",  # Which photos with a dog are
 )
 _FOLLOWS = "(be|do|me|not|so|enter)* (seen|absent|always|counting|image|one|in (all|any|one|a|none|both|which|place))"
@@ -64,12 +64,12 @@ _NOT_PICTURED = one_of(
 def take_caption(sentence: Sentence) -> None:
     """A caption becomes one quoted word, whatever words it holds."""
     found = next(filter(None, map(sentence.find, _CAPTIONS)), None)
-    if found and any_is(found.words, "content") and not sentence.has("quote | group"):
+    if found and fits(found.words, "content") and not sentence.has("quote | group"):
         sentence.replace(found, "content", "quote", "long", "caption", value=text_of(found.words))
     sentence.retag("(caption|fit|long) .*? (it: fit&content)", "fit")  # fits it best
 
 
-def take_descriptions(draft: Draft, trailing: str = "high|low|as|per|both|also|common") -> None:
+def take_descriptions(draft: Draft, trailing: str = "high|low|as|per|both|also|common|mention") -> None:
     """Each becomes one word, `described`, whose value is its words. `trailing` matches words that cannot end one."""
     sentence = draft.sentence
     _settle(sentence)
@@ -80,19 +80,19 @@ def take_descriptions(draft: Draft, trailing: str = "high|low|as|per|both|also|c
         before, after = sentence.words[: found.start], sentence.words[found.end :]
         if fits(words := _whole(found.words, before, after, trailing), _NOT_PICTURED):
             raise not_understood(words)
-        sentence.words[found.start : found.start + len(words)] = _parts(words, any_is(sentence, "orboth"))
+        sentence.words[found.start : found.start + len(words)] = _parts(words)
     lists = list(sentence.find_all(f"described ({_JOINT} described)*"))
     for found in reversed(lists):
         before, after = sentence.words[: found.start], sentence.words[found.end :]
         is_loose = fits(before, "((^|!ask) me|to|image for|(^|!in) which&!where (image|one|of|the|them)* do) $")
-        is_firm = fits(before, f"{_LEADS_IN} $") or fits(after, f"^ {_FOLLOWS}") or any_is(found.words, "quoted")
+        is_firm = fits(before, f"{_LEADS_IN} $") or fits(after, f"^ {_FOLLOWS}") or fits(found.words, "quoted")
         if not is_firm and (lists[1:] or is_loose):
             if not draft.form:
                 raise not_understood(found.words)
             sentence.replace(found, "used")  # a choice has to be made, and a reply with no plan is the worse guess
     if compared := [word.value for word in sentence if word.is_("described") and fits(word.value, "comparative|er")]:
         raise NoPlanError(f"{not_understood(*compared)}; the images have to be seen together")
-    for found in sentence.find_all(f"({_ATTACHES} | wherever (there|image|have|me|seen)*) (it: described)"):
+    for found in sentence.find_all(f"{_ATTACHES} (it: described)"):
         sentence.replace(found, "attached", *found.words[0].tags, value=found.words[0].value)
 
 
@@ -101,6 +101,7 @@ def _settle(sentence: Sentence) -> None:
     sentence.retag("(image|one|them|video|moment) comma? (it: in? which&rel) (?! be it|number|one|image|stop|$)", "rel")
     sentence.retag("(which|any|all|the) (it: one&number)", "one")
     sentence.retag("counting content+ (it: than&rel) content", "than")
+    sentence.retag("or .* (it: or both) (stop|$)", "stop")
     sentence.retag("over (?= (all|the|so)* (image|them|set))", "in")
     sentence.retag(_PURPOSE, "content", "purpose")
     for found in sentence.find_all("nobody"):
@@ -122,20 +123,19 @@ def _whole(run: Sequence[Word], before: Sequence[Word], after: Sequence[Word], t
         return [*run, after[0].tagged("content", "itself")]
     start = max(at for at, word in enumerate(run) if word.is_("content") or (word.lead == "-" and word.is_("in"))) + 1
     tail = Sentence(run).find(f"({_TRAILING}|{trailing})* $", start)
-    if tail is None or (fits(tail.words, "^ in it $") and any_is(run, "with")):  # a table with a cake on it
+    if tail is None or (fits(tail.words, "^ in it $") and fits(run, "with")):  # a table with a cake on it
         return run
     return run[: tail.start]
 
 
-def _parts(words: Sequence[Word], ends_in_or: bool) -> list[Word]:
+def _parts(words: Sequence[Word]) -> list[Word]:
     """A cat and a dog are two things. A black and white cat is one, and so is a cat and a dog on a sofa."""
     for thing, joint in ((SIMPLE, "and|or"), ("a !and&!or&!comma+", "or")):
         listed = Sentence(words)
         listed.retag("trait and trait", "content", "trait")
         for found in listed.find_all(thing):
             listed.put(found, _described(found.words))
-        is_list = listed.has(f"^ described (seen* ({joint}|comma)+ (so|seen|any|both)* described)+ $")
-        if is_list and (listed.has(joint) or ends_in_or):
+        if listed.has(f"^ (?= .* ({joint})) described (seen* ({joint}|comma)+ (so|seen|any|both)* described)+ $"):
             return listed.words
     return [_described(words)]
 

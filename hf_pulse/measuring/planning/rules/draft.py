@@ -5,18 +5,20 @@ value is a check. The words around those then say which operator is meant.
 """
 
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
-from typing import Any
+from typing import Any, Protocol
 
+from ....inputs.files.names import split_source
 from ....inputs.questions.asked import TextQuestion
+from ....inputs.questions.clips import clips_of
 from ...plans.checks import Check, Condition
 from ...plans.plan import Plan
-from ..files import Files, Survey
 from ..words.sentence import Sentence, Word, text_of
 from .logic import as_fields
 
+_MOST_BILL_PAGES = 4
 # Words with these tags add nothing to any question. "used" is how a rule marks a word that it has taken.
 _FILLER = """a the in at of to for from by with have be do me it them rel ask so seen set image one which stop comma
 colon and any all both either also whether place excluded timed video taken mention due filter used"""
@@ -32,6 +34,46 @@ class UnanswerableError(NoPlanError):
 
 def not_understood(*parts: Iterable[Word]) -> NoPlanError:
     return NoPlanError(f"this was not understood: {', '.join(repr(text_of(part)) for part in parts)}")
+
+
+class Survey(Protocol):
+    """The caller's knowledge of what the images hold. It is asked only where a question can be read in two ways."""
+
+    def are_print(self, numbers: Sequence[int]) -> bool:
+        """Say whether these images are pages of print, and not photographs."""
+
+    def capture_dates(self, numbers: Sequence[int]) -> Iterator[date]: ...
+
+    def printed_dates(self, numbers: Sequence[int]) -> Iterator[date]: ...
+
+    def mentions(self, words: str, numbers: Sequence[int]) -> Mapping[int, str]:
+        """Give each image on which the words stand: as an "item" with a price, as a "label" such as a table's
+        category, or in other "text"."""
+
+
+class Files:
+    """The files behind a question's images. `groups` holds each file's images, and `pages` their page numbers."""
+
+    def __init__(self, asked: TextQuestion) -> None:
+        self.clips = clips_of(asked.numbers, asked.sources)
+        self.paths: dict[int, str] = {}
+        self.pages: dict[int, int] = {}
+        self.frames = {number for clip in self.clips for number in clip.times}
+        groups: dict[object, list[int]] = {}
+        for number, source in zip(asked.numbers, asked.sources or [None] * len(asked.numbers), strict=False):
+            path, page, _ = split_source(source or "")
+            self.paths[number] = path
+            if page is not None or path.lower().endswith(".pdf"):
+                self.pages[number] = page or 1
+            groups.setdefault(path if page is not None or number in self.frames else number, []).append(number)
+        self.groups = list(groups.values())
+        self.has_long_document = any(page > _MOST_BILL_PAGES for page in self.pages.values())
+
+    def are_documents(self, numbers: Sequence[int]) -> bool:
+        return all(number in self.pages for number in numbers)
+
+    def is_one_document(self, numbers: Sequence[int]) -> bool:
+        return self.are_documents(numbers) and len({self.paths[number] for number in numbers}) == 1
 
 
 @dataclass
@@ -66,6 +108,9 @@ class Draft:
     def conditions(self) -> list[Condition]:
         return [word.value for word in self.sentence if word.is_("filter")]
 
+    def images_of(self, tag: str) -> list[int]:
+        return [number for word in self.sentence if word.is_(tag) for number in word.value]
+
     def are_print(self) -> bool:
         return self.survey is not None and self.survey.are_print(self.numbers)
 
@@ -99,7 +144,7 @@ class Draft:
         own: dict[str, Any] = {"among": self.among, **as_fields(fields.pop("checks", self.conditions))}
         is_by_file = self.sentence.has("file") and not self.files.is_one_document(self.numbers)
         own["per"] = "page" if self.sentence.has("page|frame") else "file" * is_by_file
-        own["without"] = tuple(number for word in self.sentence if word.is_("excluded") for number in word.value)
+        own["without"] = tuple(self.images_of("excluded"))
         if own["without"] and not self.sentence.has("place|timed"):
             own["among"] = ()  # a saved plan then takes in the files that are added later
         return Plan(operator, **own | fields)

@@ -38,7 +38,6 @@ def combine(sentence: Sentence) -> None:
     """Join the filters that "or" or a list joins, and negate those that are denied."""
     for joint in ("and", "or"):  # a list's commas mean what its last joint does
         sentence.retag(f"filter (it: comma) (?= filter (comma filter)* comma? {joint})", joint)
-    sentence.retag("orboth", "used")
     sentence.retag(f"^ !filter* (it: but) {_GAP}* named", "not")  # everywhere but Aldi
     for pattern, either in _JOINTS.items():
         while found := sentence.find(pattern):

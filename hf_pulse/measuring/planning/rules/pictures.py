@@ -1,7 +1,7 @@
 """What a question says of pictures: things to look for become filters, and counts and qualities become columns."""
 
 from ...plans.checks import OF_PIXELS, Check
-from ..words.sentence import Sentence, Word, any_is, as_word, fits, one_of
+from ..words.sentence import Sentence, Word, as_word, fits, one_of
 from .calendar import take_dates
 from .descriptions import SIMPLE, take_descriptions
 from .draft import Draft, NoPlanError
@@ -31,14 +31,15 @@ def take_things(draft: Draft) -> None:
     frame = draft.sentence
     take_dates(draft)
     _take_qualities(frame)
-    if found := frame.find(_KIND_OF_IMAGE):  # In "Which tickets mention a refund?", the tickets are the images.
-        images = as_word((), "image", "have", *["plural"] * any_is(found.words, "many"))
+    # In "Which tickets mention a refund?", the tickets are the images. In a report they are things that it counts.
+    is_report = draft.files.has_long_document or draft.files.is_one_document(draft.numbers)
+    if not is_report and (found := frame.find(_KIND_OF_IMAGE)):
+        images = as_word((), "image", "have", *["plural"] * fits(found.words, "many"))
         frame.put(found, *[images, *found.words] if frame.has("be content") else [*found.words, images])
     # In "the most cats" they are counted, and "the largest cat" describes one.
     for found in frame.find_all("(it: high|low) content (?! content* howmany (stop|$))"):
         if not (found.words[0].is_("counting") and (frame.language != "en" or frame.has("counting content* many"))):
             frame.replace(found, "content", "comparative")
-    frame.retag("^ (it: numberword&!not) (content|image)", "howmany")
     take_descriptions(draft)
     if frame.has(_ASKS_A_NAME, "howmany distinct described"):
         raise NoPlanError("the question cannot be answered by checking each image apart")
@@ -62,15 +63,17 @@ def _take_qualities(sentence: Sentence) -> None:
         kind = next(one for one in OF_PIXELS if word.is_(one))
         is_ranked = bool(degree) or word.is_("high", "low") or sentence.has("(from|to) quality")
         if is_ranked or sentence.has("sort|by quality"):
-            end = as_word((), "high" if (not word.is_("low", "inverse")) != any_is(degree, "low") else "low", "er")
-            column = as_word([word], "column", "numeric", value=Check(f"What is its {kind}?", kind, name=kind))
+            end = as_word((), "high" if (not word.is_("low", "inverse")) != fits(degree, "low") else "low", "er")
+            column = as_word(
+                [word], "column", "numeric", "pixels", value=Check(f"What is its {kind}?", kind, name=kind)
+            )
             sentence.put(found, *[end] * is_ranked, *[column] * (not sentence.has("numeric")))
 
 
 def _require_seen(draft: Draft) -> None:
     """A refund for students is what a document says, and not how it looks."""
     frame, described = draft.sentence, [word.value for word in draft.sentence if word.is_("described")]
-    is_visible = all(any_is(words, "visual", "label") for words in described)
+    is_visible = all(fits(words, "visual|label") for words in described)
     names_pages = frame.has("mention | page | (which&!what|all|any|howmany) .* image")
     if draft.is_about_documents and (frame.has("caption") or not (is_visible or names_pages)):
         raise NoPlanError("it asks what the document says")

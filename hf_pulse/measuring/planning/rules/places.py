@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from ....inputs.questions.asked import TextQuestion
 from ....inputs.questions.clips import Clip, tails
 from ....inputs.questions.numerals import read_place
-from ..words.sentence import Found, Sentence, Word, any_is, text_of
+from ..words.sentence import Found, Sentence, Word, fits, text_of
 from ..words.tagging import tagged
 from .draft import Draft, NoPlanError, UnanswerableError
 
@@ -23,7 +23,6 @@ _BY_POSITION = (
     f"(?! one) (noun: {_NOUN}) (numberword stop?)? (numbers: {COUNT} ({_JOINT} {_NOUN}? {COUNT})*) (?! unit)",
     f"(in|to|like|or|with|from|^) (it: numberword&!not (numbers: {COUNT}))",
     "(like|so|in|to|than|be|of|from|with|and|^) (it: the (nths: nth&!last)) (stop|comma|$|like|than|have|be|do)",
-    "like (it: the (nths: nth)) the? high",
 )
 # "All 4 pictures", "which of the two"
 _HOW_MANY = f"(all|the|other) (it: {COUNT}&!one) (so* (named: content*) image&plural|like|colon|stop|comma|be|have|$)"
@@ -64,8 +63,8 @@ def take_places(draft: Draft, *more: str) -> None:
             sentence.replace(found, "the", "so")
     for pattern in (*_BY_POSITION, *more):
         for found in sentence.find_all(pattern):
-            if not (found.words[0].is_("my") and any_is(found.words, "bill")):
-                tags = [f"of{tag}" for tag in ("bill", "video") if any_is(found.words, tag)]
+            if not (found.words[0].is_("my") and fits(found.words, "bill")):
+                tags = [f"of{tag}" for tag in ("bill", "video") if fits(found.words, tag)]
                 sentence.replace(found, "place", *tags, *_joints(found), value=_positions(draft, found))
     for found in sentence.find_all("place (to|until) place"):
         ends = [*found.words[0].value, *found.words[-1].value]
@@ -74,11 +73,9 @@ def take_places(draft: Draft, *more: str) -> None:
     while two := sentence.find(f"^ !content* (it: {_TWO})") or sentence.find(f"{_TWO} (?! have|be|do)"):
         first, last = two.words[0], two.words[-1]
         sentence.replace(two, "several", *first.tags, *last.tags, *_joints(two), value=[*first.value, *last.value])
-    left_out: set[int] = set()
     for found in sentence.find_all("^ !place* (it: comma? (except|but) (in|for|from|the|image)* (own: place) comma?)"):
-        left_out.update(found.groups["own"][0].value)
         sentence.replace(found, "excluded", value=found.groups["own"][0].value)
-    named = [number for word in sentence if word.is_("place") for number in word.value]
+    named, left_out = draft.images_of("place"), draft.images_of("excluded")
     among = [number for number in dict.fromkeys(named or numbers) if number not in left_out]
     if sentence.has("photo&!content") and not named:
         among = [number for number in among if number not in files.frames] or among
@@ -92,7 +89,7 @@ def within(numbers: Sequence[int]) -> str:
 
 
 def _joints(found: Found) -> list[str]:
-    return ["several", "both"] * any_is(found.words, "and") + ["several", "any"] * any_is(found.words, "or")
+    return ["several", "both"] * fits(found.words, "and") + ["several", "any"] * fits(found.words, "or")
 
 
 def _positions(draft: Draft, found: Found) -> list[int]:
@@ -111,14 +108,14 @@ def _positions(draft: Draft, found: Found) -> list[int]:
 def _counted_in(draft: Draft, noun: Sequence[Word]) -> tuple[dict[int, list[int]], str]:
     """Give what "the second ..." counts. A receipt may have several pages, and "Image 2" is always that image."""
     files = draft.files
-    if any_is(noun, "video"):
+    if fits(noun, "video"):
         return dict(enumerate((list(clip.times) for clip in files.clips), 1)), "videos"
-    if any_is(noun, "page") and files.pages:
+    if fits(noun, "page") and files.pages:
         pages: dict[int, list[int]] = {}
         for number, page in files.pages.items():
             pages.setdefault(page, []).append(number)
         return pages, "pages"
-    if (any_is(noun, "bill", "file") or not noun) and files.groups[1:]:
+    if (fits(noun, "bill|file") or not noun) and files.groups[1:]:
         return dict(enumerate(files.groups, 1)), "files"
     return {number: [number] for number in draft.asked.numbers}, "images"
 
@@ -130,6 +127,6 @@ def _listed(words: Sequence[Word], count: int) -> list[int]:
             places.append(0 if count != 2 else 1 if word.is_("left") else 2)
         elif word.is_("number", "nth"):
             place = read_place(word.text, range(1, count + 1)) or 0
-            is_range = any_is(words[:at][-2:], "to", "until")
+            is_range = fits(words[:at][-2:], "to|until")
             places += range(places[-1] + 1, min(place, count + 1) + 1) if is_range else [place]
     return places

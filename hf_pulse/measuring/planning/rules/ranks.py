@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from ....inputs.questions.numerals import read_place
-from ..words.sentence import Found, Sentence, any_is, one_of
+from ..words.sentence import Found, Sentence, fits, one_of
 from .draft import not_understood
 from .places import COUNT
 
@@ -60,7 +60,7 @@ def take_rank(sentence: Sentence) -> Rank | None:
 
 def _rank(found: Found) -> Rank:
     end, nth, count = found.groups["end"], found.groups["nth"], [*found.groups["count"], *found.groups["more"]]
-    rank = Rank(any_is(end, "high", "late"), any_is(end, "early", "late"))
+    rank = Rank(fits(end, "high|late"), fits(end, "early|late"))
     size = int(count[0].value.amount) if count else 1
     if size < 1 or (nth and (size > 1 or found.groups["but"])):
         raise not_understood(found.words)

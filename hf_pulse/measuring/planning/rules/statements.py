@@ -15,7 +15,7 @@ from .draft import Columns, Draft, NoPlanError, not_understood
 from .logic import all_of, negation
 from .places import COUNT, take_places, within
 from .ranks import take_rank
-from .tables import aggregate_of, extreme_of
+from .tables import aggregate_of, extreme_of, query_plan
 from .wording import sign_of
 
 _PLAIN = "(truth|!content&!not&!place&!which)"
@@ -75,7 +75,6 @@ Clause = tuple[Word, Draft]  # its scope, and the rest of it
 def take_lead_in(draft: Draft) -> None:
     """A statement loses words such as "Is this true?"."""
     sentence = draft.sentence
-    sentence.retag("^ (it: where) (a|the|there|content) .* comma (be|do)", "whether", "wherever", "image")
     if [found for found in map(sentence.take, _LEAD_INS) if found]:
         quoted = sentence.find("^ (it: quote) (be|truth|stop)* $")
         sentence.words = [*(tagged(quoted.words[0].value) if quoted else sentence)]
@@ -156,15 +155,13 @@ def _clause(draft: Draft, take: Take) -> Clause:
 
 def _of_extreme(scope: Word, draft: Draft) -> Plan | None:
     """Plan "Is the oldest Aldi bill over $9?" and "Is b.png the darkest?". What is said last is what is asked."""
-    frame, columns, conditions = draft.sentence, Columns(), draft.conditions
-    if not fits([scope], "open | place&!several") or not frame.has(_EXTREME) or not (rank := take_rank(frame)):
+    if not fits([scope], "open | place&!several") or not draft.sentence.has(_EXTREME):
         return None
-    end, value = extreme_of(draft, rank, "^ !filter&!place* $")
-    key = columns.name(value, "value")
-    asked = within(scope.value) if scope.is_("place") else columns.name(conditions.pop(), "fits")
-    rows = "files" + (f" WHERE {columns.name(all_of(conditions), 'fits')}" if conditions else "")
-    sql = f"SELECT bool_and({asked}) FROM (FROM {rows}) WHERE {key} = (SELECT {end}({key}) FROM {rows})"
-    return columns.plan(draft, sql, "ranked", among=())
+    end, key = extreme_of(draft, take_rank(draft.sentence), "^ !filter&!place* $")
+    asked = {} if scope.is_("place") else {"asked": draft.conditions[-1]}
+    sql = f"SELECT bool_and({'{asked}' if asked else within(scope.value)}) FROM (FROM {{rows}})"
+    sql += f" WHERE {{key}} = (SELECT {end}({{key}}) FROM {{rows}})"
+    return query_plan(replace(draft, among=()), sql, "ranked", [*asked.values()], key=key, **asked)
 
 
 def _as_operator(scope: Word, draft: Draft) -> Plan | None:
@@ -177,9 +174,9 @@ def _as_operator(scope: Word, draft: Draft) -> Plan | None:
     asked = asked[-1:] if draft.value and scope.is_("all") and not frame.has("filter and") else asked
     checks, narrowing = [word.value for word in asked], tuple(word.value for word in filters if word not in asked)
     is_denial = scope.is_("open") and frame.has("negated") and not filters[1:] and not frame.has("absent|attached")
-    is_all = is_denial or scope.is_("all", "none") or frame.has("wherever&!whether") or fits([scope], "several&!any")
+    is_all = is_denial or scope.is_("all", "none") or fits([scope], "several&!any")
     checks = [negation(all_of(checks))] if scope.is_("none") else checks
-    return draft.plan("all" if is_all else "any", "wherever thing" + " common" * is_all, checks=checks, scope=narrowing)
+    return draft.plan("all" if is_all else "any", "thing" + " common" * is_all, checks=checks, scope=narrowing)
 
 
 def _is_added(scope: Word, draft: Draft) -> bool:

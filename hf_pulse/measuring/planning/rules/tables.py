@@ -19,6 +19,7 @@ from .values import PAYMENT, TOTAL
 from .wording import sign_of, written
 
 SHOP = Check("What is the shop?", "text")
+_LABELS = {"": "{key}", **{period: label.format("{key}") for period, label in PERIOD_LABELS.items()}}
 _PAGE = Check("Which page is it?", "page")
 _COLUMN = "(total|date|column|shop)"
 _COUNTS = "howmany|howoften|often|tally | (counting|share of?) (the|filter)* (bill&plural|went|moment)"
@@ -42,10 +43,8 @@ _WANTS_ONE = one_of(
     "^ (?! .* (plural|all|any)) .* (image|where|caption)",
 )
 _WANTS_ALL = "(each|all) (image&!plural|one) | ask&plural (?! the howmany) | one&plural | ^ (?! .* pictured)"
-_BY_DATE = (
-    "(^|!high&!low&!early&!late) (it: first|last)"  # but not "cheapest first"
-    " (?= (and the? last)? number? filter? (visit|bill|moment|went|spend) | stop? $)"
-)
+_IS_DATED = "^ (?! .* (high|low|early|late) first) .* (taken|due|bill|went|spend)"
+_BY_DATE = "(first|last) (?= (and the? last)? number? filter? (visit|bill|moment|went|spend) | stop? $)"
 # A small model knows a German or Spanish noun well enough to rank images by it, but says yes less readily.
 _FOREIGN_THRESHOLD = -1.5
 
@@ -66,7 +65,7 @@ def about_files(draft: Draft) -> Plan | None:
         return _beyond(draft, side.words[0], side.words[-1])
     if end := frame.take("(it: first|last) page"):
         return draft.plan("smallest" if end.words[0].is_("first") else "largest", value=_PAGE)
-    for found in frame.find_all(_BY_DATE) if frame.has("taken|due|bill|went|spend") else ():  # my first purchase
+    for found in frame.find_all(_BY_DATE) if frame.has(_IS_DATED) else ():  # my first purchase
         frame.replace(found, "early" if found.words[0].is_("first") else "late")
     if count := frame.take(f"which (it: {COUNT}) (image|shop|period) .* (high|low)"):  # Which two were the largest?
         frame.words.insert(next(at for at, word in enumerate(frame) if word.is_("high", "low")), *count.words)
@@ -85,14 +84,14 @@ def aggregate_of(frame: Sentence) -> str:
     return "median" if frame.has("median") else "mean" if frame.has("mean") else "sum"
 
 
-def extreme_of(draft: Draft, rank: Rank, unless: str) -> tuple[str, Check]:
+def extreme_of(draft: Draft, rank: Rank | None, unless: str) -> tuple[str, Check]:
     """Give SQL's `max` or `min`, and its column. Another rank is declined, as is a question that has `unless`."""
-    if rank.offset or rank.limit != 1 or draft.sentence.has(unless):
+    if not rank or rank.offset or rank.limit != 1 or draft.sentence.has(unless):
         raise not_understood(word for word in draft.sentence if word.is_("ranked"))
     return "max" if rank.descending else "min", date_check(draft) if rank.by_date else draft.take_number()
 
 
-def _query(draft: Draft, sql: str, used: str, but: Sequence[Condition] = (), **checks: Condition) -> Plan:
+def query_plan(draft: Draft, sql: str, used: str, but: Sequence[Condition] = (), **checks: Condition) -> Plan:
     """In `sql`, {rows} stands for the files that pass every filter `but` those given, and {value} for the number."""
     columns, kept = Columns(), [one for one in draft.conditions if one not in but]
     rows = f"files WHERE {columns.name(all_of(kept), 'fits')}" if kept else "files"
@@ -116,20 +115,20 @@ def _share(draft: Draft) -> Plan:
     """Plan "What share of my spending in 2024 went to Aldi?", in which the part follows the verb."""
     frame, percent = draft.sentence, "SELECT printf('%.1f%%', 100 * coalesce({}, 0) / {}) FROM {{rows}}"
     if draft.value == TOTAL and frame.has("numeric"):  # the tax, or one item
-        return _query(draft, percent.format("sum({value})", "sum({whole})"), "share enter", whole=TOTAL)
+        return query_plan(draft, percent.format("sum({value})", "sum({whole})"), "share enter", whole=TOTAL)
     found = frame.find("share .* (be|went|spend|do|have|enter) (it: .*)") if draft.conditions[1:] else None
     if len(parts := [word.value for word in (found.words if found else frame) if word.is_("filter")]) != 1:
         raise NoPlanError("it is not clear which part of which whole is meant")
     whole = f"{aggregate_of(frame)}({{value}})" if draft.value else "count(*)"
-    return _query(draft, percent.format(f"{whole} FILTER ({{part}})", whole), "share enter", parts, part=parts[0])
+    return query_plan(draft, percent.format(f"{whole} FILTER ({{part}})", whole), "share enter", parts, part=parts[0])
 
 
 def _where(draft: Draft, condition: str, **checks: Check) -> Plan | None:
     """List or count the files that meet a condition in SQL."""
     rows = f"FROM (FROM {{rows}}) WHERE {condition}"
     if draft.sentence.has("howmany|howmuch (of|the)* (image|them)"):
-        return _query(draft, f"SELECT count(*) {rows}", "howmany enter", (), **checks)
-    return _query(draft, f"SELECT image {rows}", "enter", (), **checks) if _names_files(draft.sentence) else None
+        return query_plan(draft, f"SELECT count(*) {rows}", "howmany enter", (), **checks)
+    return query_plan(draft, f"SELECT image {rows}", "enter", (), **checks) if _names_files(draft.sentence) else None
 
 
 def _beyond(draft: Draft, side: Word, other: Word) -> Plan | None:
@@ -148,7 +147,6 @@ def _take_group(draft: Draft, rank: Rank | None) -> Check | None:
         return _sides(listed.words[0])
     by = "by" if rank is None or rank.limit or frame.has("group|per") else "per"  # "Sort by date" makes no groups
     patterns = [f"(per|each|{by}) each? (it: shop|period|column&!numeric|date&!sort)", "period&per"]
-    patterns.append("(it: shop&plural) .* each (stop|$)")
     patterns += ["howmany distinct? (it: shop|period)"] * (rank is None or not rank.is_span)
     # "Which shop has the oldest bill?" picks one bill, and "Which shop got the most?" adds them up.
     is_of_one = frame.has("ranked so? (bill&!plural|total)") and not frame.has("sum&!total|mean|spend&!ranked")
@@ -160,7 +158,7 @@ def _take_group(draft: Draft, rank: Rank | None) -> Check | None:
     frame.replace(found, "grouped", *found.words[0].tags & {"per"})
     if (word := found.words[0]).is_("shop", "column"):
         return word.value or SHOP
-    if not word.is_("date", *PERIODS):
+    if not word.is_("date", *PERIODS) or frame.has(*OF_PIXELS):  # brightness is not added up by the month
         raise not_understood([word])
     return replace(date_check(draft), unit=next((period for period in PERIODS if word.is_(period)), "day"))
 
@@ -187,15 +185,13 @@ def _grouped(draft: Draft, group: Check, rank: Rank | None) -> Plan:
         return _having(draft, group, bounded.words[0].value)
     if rank and (rank.by_date or (rank.limit and frame.has("(per|each) grouped"))):  # the dearest bill of each shop
         end, key = extreme_of(draft, rank, "spend&!ranked | mean | sum&!total")
-        sql = f"SELECT {_label(group)}, {end}({{end}}) FROM {{rows}} GROUP BY 1 ORDER BY 1"
-        return _query(draft, sql, f"{used} ranked date when", key=replace(group, unit=""), end=key)
+        sql = f"SELECT {_LABELS[group.unit]}, {end}({{end}}) FROM {{rows}} GROUP BY 1 ORDER BY 1"
+        return query_plan(draft, sql, f"{used} ranked date when", key=replace(group, unit=""), end=key)
     if frame.has("howmany distinct? grouped"):
         return draft.plan("table", used, group_by=group, aggregate="count", gives="count")
     if not frame.has("spend|total|howmuch|sum|mean|column|howmany|howoften|often|per|listed|ranked"):
         return draft.plan("table", f"{used} sort", group_by=group)
     aggregate, rank = aggregate_of(frame), rank or (Rank(descending=True) if frame.has("often") else None)
-    if draft.value and draft.value.kind in OF_PIXELS:  # the lightest month
-        raise NoPlanError(f"{draft.value.name} cannot be added up")
     fields: dict[str, Any] = {"group_by": group, "value": None if aggregate == "count" else draft.take_number()}
     if frame.has("difference"):
         used += " ranked difference between than"
@@ -218,13 +214,9 @@ def _having(draft: Draft, group: Check, bound: Condition) -> Plan:
         raise NoPlanError("only a plain bound can be put on a sum")
     counts_groups = draft.sentence.take("howmany distinct? grouped", "grouped")
     having = f"{aggregate_of(draft.sentence)}({{value}}) {bound.compare} {bound.bound:.15g}"
-    sql = f"SELECT {_label(group)} FROM {{rows}} GROUP BY 1 HAVING {having} ORDER BY 1"
+    sql = f"SELECT {_LABELS[group.unit]} FROM {{rows}} GROUP BY 1 HAVING {having} ORDER BY 1"
     sql = f"SELECT count(*) FROM ({sql})" if counts_groups else sql
-    return _query(draft, sql, "grouped tally mean moment", [bound], key=replace(group, unit=""))
-
-
-def _label(group: Check) -> str:
-    return PERIOD_LABELS[group.unit].format("{key}") if group.unit else "{key}"
+    return query_plan(draft, sql, "grouped tally mean moment", [bound], key=replace(group, unit=""))
 
 
 def _ranked(draft: Draft, rank: Rank) -> Plan:
@@ -237,9 +229,6 @@ def _ranked(draft: Draft, rank: Rank) -> Plan:
         if frame.has("difference|between|differ") and key.is_date == frame.has("day|howlong") and rank.limit in (0, 2):
             used += " difference differ between day howmany howlong"
             return draft.plan("difference", used, value=key, **rank.cut if rank.limit else {})
-        if frame.has("^ what be the? ranked (total|numeric|date)? and the? ranked (total|numeric|date)"):
-            ends = ", ".join(["min({key}) AS lowest", "max({key}) AS highest"][:: -1 if rank.descending else 1])
-            return _query(draft, f"SELECT {ends} FROM {{rows}}", used, key=key)
         raise not_understood(word for word in frame if word.is_("ranked", "difference"))
     is_cut = rank.limit > 1 or (rank.offset and not rank.limit)
     if is_cut and frame.has(_ADDS, "mean | sum (of|for) the? ranked | ^ what do .* spend | ^ howmuch"):
@@ -289,7 +278,7 @@ def _values(draft: Draft) -> Plan | None:
 def _matches(draft: Draft) -> Plan | None:
     """Plan which pictures pass the filters, or how many do."""
     frame = draft.sentence
-    used = "caption fit like other following wherever thing" + " odd" * frame.has("negated")
+    used = "caption fit like other following thing" + " odd" * frame.has("negated")
     if frame.has(COUNTS_IMAGES) and not frame.has("howmany the image&!plural"):  # the number of the photo with
         return draft.plan("count", f"{used} howmany sum", **{} if frame.has("filter|page|frame") else {"per": "file"})
     is_asked = draft.form == "images" or frame.has(_ASKS_WHICH)

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from ...plans.checks import Check
-from ..words.sentence import Found, Sentence, any_is, as_word, fits, one_of, text_of
+from ..words.sentence import Found, Sentence, as_word, fits, one_of, text_of
 from .calendar import take_dates
 from .descriptions import BOUND, take_descriptions
 from .draft import Draft, NoPlanError, not_understood
@@ -13,14 +13,13 @@ from .wording import sign_of, take_checks, written
 
 TOTAL = Check("What is the total?", "number", requires="Is a total amount written in this image?")
 PAYMENT = Check("How was it paid?", "text", name="payment")
-MOST_BILL_PAGES = 4
 _SAMPLE = 3  # images that are read to tell a quantity from a thing
 _OWN = "content&!name&!quote&!card&!cash&!category"  # an ordinary word
 _SIGNS = one_of(
     f"bill&!content&!sort | ofbill | spend&!content | howmuch | {BOUND} (money|measure) | money (ormore|orless)",
-    "total&!content&!sum | my total | (^|!many) total (?! (of|the)* (content* many&!field|howmany|number))",  # not "total cats"
-    f"(mean|high|low|sum|per|each|by|howmany) (of|the|all)* {_OWN}? field | field .* (high|low|sum|per|{BOUND})",
-    f"(high|low|mean) {_OWN}? numberword&!not (?! of) | the numberword in .* sum | field (in|of|for) (each|all)",
+    "(^|!many) total (?! (of|the)* (content* many&!field|howmany|number))",  # not "total cats"
+    f"(mean|high|low|sum|per|each|by|howmany) (of|the|all)* {_OWN}? field | field .* (high|low|sum|per|all|{BOUND})",
+    f"(high|low|mean) {_OWN}? numberword&!not (?! of) | the numberword in .* sum | total&!content&!sum | my total",
     "^ (what be)? the? field (in|of|for) | mean the? content (?! content* many) | difference sum&seen between",
     "(per|each|which|by|howmany distinct?) shop&!content | (ask|sort) (me|all|the)* shop&plural",
     "(when|howoften) (be|do) me .* (at|went) | (where|do) do? me so? (shop|went)",  # When was I at
@@ -76,8 +75,7 @@ def name_the_files(draft: Draft) -> None:
     for found in frame.find_all(f"{_BEFORE_FILES} (it: {_OWN}&!field) (?! content&!field|image)"):
         is_bought = frame.has("bill|spend|went") or draft.mentions("total", _SAMPLE)
         if not is_bought and len(draft.mentions(_singular(found.words[0].text))) in (0, len(draft.numbers)):
-            frame.replace(found, "image", *["plural"] * any_is(found.words, "many"))
-    frame.retag("open (?= .* (compare|than))", "so")
+            frame.replace(found, "image", *["plural"] * fits(found.words, "many"))
     frame.retag("in all&!each (?= stop|$)", "sum")
     frame.retag("me (first|last|so)? (it: shop&went)", "went")
     for found in frame.find_all("who (?= spend|went|have|do me spend|.* shop) | where (?= .* (often|counting of))"):
@@ -101,10 +99,9 @@ def take_values(draft: Draft) -> None:
     if found := frame.find(_TWO_SIDES):
         raise not_understood(found.words)  # Aldi in March and Lidl in April
     # What Acme spent on research is a fact of a report, unlike "Acme total?".
-    is_long = any(len(file) > MOST_BILL_PAGES and file[0] in draft.files.pages for file in draft.files.groups)
     is_fact = frame.has("^ (?= .* (column|shop|dated)) .* (^|!at&!from&!the|!at&!from the) named&!listed&!negated")
     is_lone = draft.files.is_one_document(draft.numbers) and not frame.has("(each|per|which) page")
-    if not are_own and (is_lone or is_fact or (is_long and frame.has("named|column|dated"))):
+    if not are_own and (is_lone or is_fact or (draft.files.has_long_document and frame.has("named|column|dated"))):
         raise NoPlanError("it asks what a document says")
 
 
@@ -112,9 +109,9 @@ def _singular(noun: str) -> str:
     return re.sub(r"(?<=x)es$|(?<![su])s$", "", re.sub(r"(?<=[rt])ies$", "y", noun))
 
 
-def _number_field(name: str) -> Check:
-    article = "an" if name[0] in "aeiouAEIOU" else "a"
-    return Check(f"What is the {name}?", "number", requires=f"Is {article} {name} written in this image?", name=name)
+def _field(name: str, kind: str = "number") -> Check:
+    is_written = f"Is {'an' if name[0] in 'aeiouAEIOU' else 'a'} {name} written in this image?"
+    return Check(f"What is the {name}?", kind, requires=is_written if kind == "number" else "", name=name)
 
 
 def _take_fields(draft: Draft) -> None:
@@ -124,9 +121,7 @@ def _take_fields(draft: Draft) -> None:
     for pattern, kind in _FIELDS.items():
         for found in frame.find_all(pattern):
             name = next((name for name in _ALIASED if fits(found.words, f"^ {name} $")), text_of(found.words))
-            check = (
-                _number_field(_singular(name)) if kind == "number" else Check(f"What is the {name}?", kind, name=name)
-            )
+            check = _field(_singular(name) if kind == "number" else name, kind)
             frame.replace(found, "column", *["numeric"] * check.is_numeric, value=check)
     frame.retag("numeric (it: total&!sum)", "used")  # the tax amount
     frame.retag("(it: howmany) numeric", "howmuch")
@@ -139,8 +134,8 @@ def _take_bounds(frame: Sentence) -> None:
         amounts = sorted((word.value for word in words if word.is_("number")), key=lambda one: one.amount)
         unit = next((one.unit for one in amounts if one.unit), "")
         named = [word for word in (*found.groups["after"], *found.groups["field"]) if word.is_("column")]
-        measure = next((name for name in _ALIASED if any_is(words, name)), f"amount in {unit}")
-        field = named[0].value if named else _number_field(measure) if any_is(words, "measure") else TOTAL
+        measure = next((name for name in _ALIASED if fits(words, name)), f"amount in {unit}")
+        field = named[0].value if named else _field(measure) if fits(words, "measure") else TOTAL
         signs = zip((">=", "<=") if amounts[1:] else [sign_of(words)], amounts, strict=True)
         condition = all_of([replace(field, compare=sign, bound=float(one.amount), unit=unit) for sign, one in signs])
         # In "the sum of the tips over $5" the field is also what is asked for.
@@ -161,12 +156,12 @@ def _take_names(draft: Draft) -> None:
     for found in frame.find_all(_NAME):
         text = found.words[0].value if found.words[0].is_("quote") else re.sub(r"['’]s$", "", text_of(found.words))
         is_bought = fits(frame.words[: found.start], "(spend (in|for)|howmuch (be|do)|(sum|total) (of|for|in)) the? $")
-        is_category = any_is(found.words, "category")  # a bill for food need not say "food"
+        is_category = fits(found.words, "category")  # a bill for food need not say "food"
         places = set(draft.mentions(text).values()) if is_bought or is_category else set()
         if is_category and places == {"label"}:
             frame.replace(found, "filter", "named", "listable", value=written(text))
         elif places == {"item"} and not is_category:  # the coffee's own price is meant, and not its bill's total
-            frame.replace(found, "column", "numeric", "item", value=_number_field(text))
+            frame.replace(found, "column", "numeric", "item", value=_field(text))
         elif fits(frame.words[: found.start], "item (and|or|comma|than) (in|for)? $"):
             raise NoPlanError("only one item of a bill can be added up at a time")
         elif (check := _named(draft, found, text)) is not None:
@@ -176,15 +171,15 @@ def _take_names(draft: Draft) -> None:
 def _named(draft: Draft, found: Found, text: str) -> Check | None:
     """A name is looked for in each file's text. An ordinary word is taken for one only if some file holds it."""
     words, before, after = found.words, draft.sentence.words[: found.start], draft.sentence.words[found.end :]
-    is_name, is_compound = any_is(words, "name", "quote"), fits(after, "^ (image|total|spend|went|one)")
+    is_name, is_compound = fits(words, "name|quote"), fits(after, "^ (image|total|spend|went|one)")
     if fits(before, "mention (the|a)? $") or fits(words, "quote"):
         return written(text)
     if not is_name and (kind := Sentence(before).find("(image|one|them|which) be not? (it: for|from a) $")):
         return Check(f"Is this a bill {text_of(kind.words)} {text}?", with_text=True)
     is_described = fits(before, "(have|with) not? a !bill&!total&!spend* $ | (image|one|them|which) be not? $")
-    if not is_name and (any_is(words, "visual", "trait", "comparative", "category") or is_described > is_compound):
+    if not is_name and (fits(words, "visual|trait|comparative|category") or is_described > is_compound):
         return None
-    if not is_name and not any_is(words, "service") and fits(before, "spend (in|for) $"):
+    if not is_name and not fits(words, "service") and fits(before, "spend (in|for) $"):
         return None  # a bill for rent says so, but one for toys need not
     shorter = [text_of(words[:-1])] * words[-1].is_("shop") + [text.removesuffix("s")] * (len(text) > 4)
     is_placed = is_name or is_compound or fits(before, f"{_BEFORE_A_NAME} (the|a|me|all)* $")

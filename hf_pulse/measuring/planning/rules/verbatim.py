@@ -8,7 +8,6 @@ from ..words.sentence import Word, fits, text_of
 from .descriptions import SIMPLE
 from .draft import Draft
 from .pictures import take_things
-from .wording import written
 
 _MOST_IN_VIEW = 8
 _THIS = Word("this image", frozenset(["image"]))
@@ -42,9 +41,6 @@ def as_written(draft: Draft) -> Plan | None:
         if fits(found.words, f"(with|of|have) {SIMPLE} $") or sentence.words[found.end :][1:]:
             sentence.put(found, _THIS)
         return scope.plan("lookup", value=Check(text_of(sentence), "text"))
-    if found := sentence.find("((do|be) me .{0,4} (at|from) | in the (?= name+ bill)) (it: name+) (stop|$|bill)"):
-        check = written(text_of(found.words).removesuffix("'s"))
-        return Plan("lookup", value=Check(text_of(sentence), "text"), checks=(check,), among=draft.among)
     return None
 
 

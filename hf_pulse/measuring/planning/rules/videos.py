@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ....inputs.questions.clips import Period, clock, read_times
 from ...plans.plan import Plan
-from ..words.sentence import Sentence, any_is, as_word, fits, text_of
+from ..words.sentence import Sentence, as_word, fits, text_of
 from .descriptions import take_descriptions
 from .draft import Draft, NoPlanError, UnanswerableError
 from .logic import combine
@@ -27,7 +27,7 @@ _PERIODS = {
 _TRAILING = "any|at|enter|leave|first|last|start|moment|before|after|early|late|happens|for|the|in"
 _NAMES_CLIPS = "(which|ask|^) (of|the|all|one|any|me)* video (?! colon) | which be a video"
 _IS_OPEN = "what (be|do) (?! the? (first|last|moment|early|late|howlong)) | (what|where) .* timed | counting"
-_WHEN = "^ (?= .* (when|lastseen|moment|where|unit))"
+_WHEN = "^ (?= .* (when|moment|where|unit))"
 # The first that is found gives the operator, and the tags of the words for which that stands.
 _OPERATORS = {
     "howlong": ("duration", "howlong sum"),
@@ -40,8 +40,8 @@ _OPERATORS = {
     "^ (?! .* (all|none|image|timed|negated)) .* (video|ofvideo) .* whether $": ("any_clip", ""),
     "^ (?! .* (all|none|image)) .* whether $": ("any", ""),
     f"{_WHEN} (?! .* and (last|end)) .* (first|early|filter start)": ("first", "first early start"),
-    f"{_WHEN} .* (last|late|lastseen)": ("last", "last late lastseen"),
-    _WHEN: ("when", "wherever"),
+    f"{_WHEN} .* (last|late)": ("last", "last late"),
+    _WHEN: ("when", ""),
 }
 
 
@@ -49,7 +49,7 @@ def take_period(sentence: Sentence) -> Period | None:
     """Its words become one, `timed`."""
     for kind, pattern in _PERIODS.items():
         if found := sentence.take(pattern, "timed"):
-            is_half = any_is(found.words, "half") and not fits(found.words, "half a")
+            is_half = fits(found.words, "half") and not fits(found.words, "half a")
             times = () if is_half or kind in ("start", "middle", "end") else sorted(read_times(text_of(found.words)))
             return Period(kind, tuple(times))
     return None
@@ -84,8 +84,7 @@ def about_videos(draft: Draft) -> Plan | None:
     for found in frame.find_all("content (it: always|ever) (content|in|at|have)"):  # Is the cat always on the table?
         frame.replace(found)
         frame.words.append(found.words[0])
-    for found in frame.find_all("(it: the (first|last)) content"):  # When is the first car?
-        frame.put(found, *found.words[::-1])
+    frame.retag("(it: the) (first|last) content", "so")  # When is the first car?
     if frame.has(_IS_OPEN) or draft.form == "text":
         return None
     asks = [as_word((), "whether")] if is_verdict(draft) else [as_word((), "when")] * (draft.form == "period")

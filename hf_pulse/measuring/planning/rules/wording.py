@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...plans.checks import Check
-from ..words.sentence import Sentence, Word, any_is, fits, text_of
+from ..words.sentence import Sentence, Word, fits, text_of
 from .descriptions import BOUND
 from .draft import Draft, NoPlanError
 
@@ -25,7 +25,7 @@ def written(words: str) -> Check:
 def counted(words: Sequence[Word]) -> Check:
     """The words may be a clause already, as "people are wearing hats" is."""
     words = _bare(words)
-    is_clause = any_is(words, "be", "have") and not any_is(words, "rel")
+    is_clause = fits(words, "be|have") and not fits(words, "rel")
     things = text_of(word for word in words if not (is_clause and word.is_("be")))
     question = f"How many {text_of(words)}{' are' * (not is_clause)} in this image?"
     return Check(question, "count", requires=shows(things).question)
@@ -71,7 +71,7 @@ def _check_for(draft: Draft, words: Sequence[Word], before: Sequence[Word], afte
         return Check(f"Is this image {text_of([*lead, *words])}?")
     is_trait = fits(words, "^ (trait|quality|and|the|so)+ $") and not fits(lead, "have|with")
     is_noun = fits(words, "^ (a|the|number|many) !itself*$") or fits(after, "^ (image|one | .? (seen|absent|in))")
-    if is_trait or (not is_noun and fits(before, f"{_PREDICATE} $") and not any_is(before, "there")):
+    if is_trait or (not is_noun and fits(before, f"{_PREDICATE} $") and not fits(before, "there")):
         return Check(f"Is this image {text}?")
     return shows(f'"{text}"' if fits(words, "^ !rel* (be|have&!ask|do) .") else text)
 

@@ -44,11 +44,6 @@ def lexicon_of(language: str) -> Lexicon:
     return {phrase: frozenset(own) for phrase, own in tags.items()}
 
 
-def tags_in_any_language(phrase: str) -> frozenset[str]:
-    words = tuple(map(plain, TOKEN.findall(phrase)))
-    return frozenset(tag for language in LANGUAGES for tag in lexicon_of(language).get(words, ()))
-
-
 def _spellings(phrase: str) -> Iterator[str]:
     if word := phrase.removeprefix("~") * phrase.startswith("~"):
         yield word

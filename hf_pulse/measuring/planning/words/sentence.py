@@ -27,10 +27,6 @@ def text_of(words: Iterable[Word]) -> str:
     return "".join(word.lead + word.text for word in words).strip(" -")
 
 
-def any_is(words: Iterable[Word], *tags: str) -> bool:
-    return any(word.is_(*tags) for word in words)
-
-
 class Found(NamedTuple):
     """`words` are `sentence[start:end]`. A group that took no part has no words."""
 

@@ -9,7 +9,7 @@ from ...values.amounts import Quantity, find_quantities, read_quantity
 from ...values.dates import find_dates
 from ...values.units import is_currency
 from .lexicon import LANGUAGES, TOKEN, Lexicon, lexicon_of, plain
-from .sentence import Sentence, Word, any_is, as_word
+from .sentence import Sentence, Word, as_word, fits, text_of
 
 _LONGEST_PHRASE = 6
 _QUOTE = re.compile(r'"([^"]+)"|[“„]([^“”]+)[”“]|«([^»]+)»|(?<!\w)[\'‘]([^\'‘’]+)[\'’](?!\w)')
@@ -36,8 +36,10 @@ def tagged(text: str, files: Sequence[Span] = ()) -> Sentence:
     """`files` are the places at which the text names a file."""
     language = _language_of(text)
     lexicon = lexicon_of(language)
-    words = _with_phrases(_with_names(list(_tokens(text, files, lexicon)), language), lexicon)
-    sentence = Sentence(_with_numbers(words), language)
+    sentence = Sentence(_with_phrases(_with_names(list(_tokens(text, files, lexicon)), language), lexicon), language)
+    for found in sentence.find_all("spelt+"):  # two hundred
+        tags = found.words[-1].tags if (number := in_words(text_of(found.words))) else ["content"]
+        sentence.replace(found, *tags, value=number and Quantity(Decimal(number.value)))
     sentence.retag(_NOUN, "content")
     return sentence
 
@@ -119,7 +121,7 @@ def _with_phrases(tokens: Sequence[Word], lexicon: Lexicon) -> Iterator[Word]:
         runs = (tokens[at : at + length] for length in range(_LONGEST_PHRASE, 0, -1))
         for run in (run for run in runs if not any(one.tags - {"number", "nth"} for one in run)):
             tags = lexicon.get(tuple(plain(one.text) for one in run), frozenset())
-            goes_on = any_is(tokens[at + len(run) :][:1], "number") and tags & {"ormore", "orless"}  # 5 or over 9
+            goes_on = fits(tokens[at + len(run) :][:1], "number") and tags & {"ormore", "orless"}  # 5 or over 9
             if tags and not (goes_on and run[1:]):
                 second = [tag[1:] for tag in tags if tag[0] == "+"]
                 yield as_word(run, *(tag for tag in tags if tag[0] != "+"))
@@ -130,16 +132,3 @@ def _with_phrases(tokens: Sequence[Word], lexicon: Lexicon) -> Iterator[Word]:
             endings = [tag for tag, ending in _ENDINGS.items() if re.search(ending, word.text)]
             yield word.tagged(*word.tags or (["content", *endings] if re.match(r"[\w$%]", word.text) else ["so"]))
             at += 1
-
-
-def _with_numbers(words: Iterator[Word]) -> list[Word]:
-    """Numbers that are spelt out get their values, and "two hundred" is one word."""
-    joined: list[Word] = []
-    for word in words:
-        if word.is_("number") and word.value is None:
-            if joined and joined[-1].is_("number") and joined[-1].text[0].isalpha():
-                word = as_word([joined.pop(), word], "number")
-            spelt = in_words(word.text)
-            word = word._replace(value=Quantity(Decimal(spelt.value))) if spelt else word.tagged("content")
-        joined.append(word)
-    return joined
