@@ -31,12 +31,9 @@ _WANTS_SENTENCES = (
     "(^|stop) (so|do|me|to)* (prose | ask (me|a|so|content)* prose)",  # Tell me a story
     "what be (the|them|image|video|set|place|it)+ so stop? $",  # What is this report about?
 )
-_COMBINES = "spend|total|sum|mean|high|low|difference|per|each|share|bill&plural|howmuch .* me"
+_COMBINES = "spend|total|sum|mean|high|low|difference|per|each|share|bill&plural|shop&plural|howmuch .* me"
 _OF_LOOKS = "^ (?! .* (spend|total|me|bill|money|period|shop)) .* (compare|differ|common|like|difference|which&!what)"
-_LOOKS_UP = (
-    f"^ (?! .* ({_COMBINES}|howmany|howmuch|howoften|early|late|first|last|than|over|under|between|before|after|sort"
-    "|like|computed|period|often|duplicate|them|plural|all)) (so|do|me|comma)* (what|which|open|when|ask)"
-)
+_ORDERS = "^ do me|howmany|howmuch|howoften|early|late|first|last|than|over|under|between|before|after|money|period"
 _MOMENTS = ("when", "first", "last", "gone")
 _POINTING = ("best", "list", "largest", "smallest", "like")
 # The operators whose answer can be matched with choices of each form.
@@ -135,9 +132,10 @@ def _about_each(draft: Draft) -> Plan | None:
 def _combines_bills(draft: Draft) -> bool:
     """No one page holds such an answer, so a model or a search would give one bill's figure for that of all."""
     sentence, files = draft.sentence, draft.files
-    if len(files.groups) < 2 or files.has_long_document or files.clips or sentence.has(_OF_LOOKS, _LOOKS_UP):
+    if len(files.groups) < 2 or files.has_report or files.clips or sentence.has(_OF_LOOKS):
         return False
-    return are_bills(draft) or (sentence.has(_COMBINES) and is_about_values(draft) and draft.are_print())
+    is_sure = sentence.has(_COMBINES) and is_about_values(draft)
+    return draft.are_print() if is_sure else sentence.has(_COMBINES, _ORDERS) and are_bills(draft)
 
 
 def _fitted(plan: Plan, options: Sequence[Option], asked: TextQuestion) -> Plan:

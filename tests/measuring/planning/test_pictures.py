@@ -10,6 +10,7 @@ from hf_pulse.inputs.questions.asked import TextQuestion
 from hf_pulse.measuring.planning.planner import plan_for
 from hf_pulse.measuring.planning.rules.calendar import take_dates
 from hf_pulse.measuring.planning.rules.draft import Draft, Files
+from hf_pulse.measuring.planning.searches import with_search
 from hf_pulse.measuring.planning.words.tagging import tagged
 from hf_pulse.measuring.reading.survey import PageSurvey
 
@@ -125,7 +126,8 @@ def test_a_documents_pages_are_searched(question, plan):
     ],
 )
 def test_what_a_document_says_is_left_to_be_found(question):
-    assert planned(question, REPORT).plan is None
+    asked, survey = TextQuestion([1, 2, 3], question=question, sources=REPORT), PageSurvey(FakePages(TEXTS))
+    assert with_search(asked, plan_for(asked, survey), survey).plan.operator == "find"
 
 
 def test_a_summary_wants_sentences():

@@ -12,7 +12,6 @@ from .places import COUNT
 
 DATE = Check("What is the date?", "date")
 TAKEN = Check("When was it taken?", "taken")
-_OTHER_DATES = ("due", "expiry", "delivery")
 _YEAR = "((of|comma|in)? (yearnumber|(this|past) year))"
 _LEAD = "(in|at|from|for|of|date|before|after|since|until|between|to|except|not|and|or|than|comma|the|due|compare|^)"
 # Not the year of "the 2012 Games", the month of "May I see", or the season of "a dress for the summer".
@@ -26,14 +25,12 @@ _PERIODS = (
 _SIGNS = {"before": "<", "after": ">", "since": ">=", "onwards": ">=", "until": "<="}
 _DAYS = {"day": 1, "week": 7, "month": 30, "quarter": 91, "year": 365}
 
-Days = tuple[str, str]  # the first and the last, as a `Check` takes them: "2018-04", or "--04" where no year is said
-
 
 def date_check(draft: Draft) -> Check:
     """A bill has its dates written on it, and a photograph has one in its file."""
     sentence = draft.sentence
-    if name := next((name for name in _OTHER_DATES if sentence.has(name)), None):
-        return Check(f"What is the {name} date?", "date", name=f"{name} date")
+    if sentence.has("due"):
+        return Check("What is the due date?", "date", name="due date")
     if sentence.has("bill|spend|total") or draft.is_about_documents:
         return DATE
     is_taken = sentence.has("photo|taken") or (draft.survey and any(draft.survey.capture_dates(draft.numbers)))
@@ -88,7 +85,8 @@ def _within(check: Check, first: str, last: str) -> Condition:
     return Clause(edges, either=first > last)  # November to February, of any year
 
 
-def _days(words: Sequence[Word], today: date) -> Days:
+def _days(words: Sequence[Word], today: date) -> tuple[str, str]:
+    """Give the first and the last, as a `Check` takes them: "2018-04", or "--04" where no year is said."""
     if words[0].is_("fulldate", "today", "yesterday"):
         return (day := words[0].value or str(today - timedelta(words[0].is_("yesterday"))), day)
     year = next((int(word.text) for word in words if word.is_("yearnumber")), None)
@@ -108,7 +106,7 @@ def _days(words: Sequence[Word], today: date) -> Days:
     return (f"{year or '-'}-{first:02}{day}", f"{year + later if year else '-'}-{last + 1:02}{day}")
 
 
-def _recent(words: Sequence[Word], count: int | None, today: date) -> Days:
+def _recent(words: Sequence[Word], count: int | None, today: date) -> tuple[str, str]:
     """The month before this one is "last month", and "the last month" ends today."""
     unit = next(unit for unit in _DAYS if words[-1].is_(unit))
     if count or fits(words, "^ the past"):

@@ -33,7 +33,6 @@ SIMPLE = f"{_ARTICLE} (quote | content content&!doing{{0,2}}) thing?"  # a thing
 _AS_CONTENT = (
     f"(have|with|howmany|counting|content (and|or)|{BOUND} number) the? (it: {_NOUN}) (stop|$)",
     "(image|which) .* (have&!ask|with|content (and|or)) not? a (it: image) (?! of|with|rel)",  # Which shows a receipt?
-    "a (it: image&!plural) content&!name",  # a photo album
 )
 _PURPOSE = "(image|one) (it: rel? me do (?! so* (seen|have|not)) .* content .*?) stop? $"  # photos I could use as
 _CAPTIONS = (

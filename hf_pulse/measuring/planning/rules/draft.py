@@ -67,7 +67,7 @@ class Files:
                 self.pages[number] = page or 1
             groups.setdefault(path if page is not None or number in self.frames else number, []).append(number)
         self.groups = list(groups.values())
-        self.has_long_document = any(page > _MOST_BILL_PAGES for page in self.pages.values())
+        self.has_report = max(self.pages.values(), default=0) > (_MOST_BILL_PAGES if self.groups[1:] else 1)
 
     def are_documents(self, numbers: Sequence[int]) -> bool:
         return all(number in self.pages for number in numbers)

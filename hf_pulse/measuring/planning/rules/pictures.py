@@ -32,8 +32,7 @@ def take_things(draft: Draft) -> None:
     take_dates(draft)
     _take_qualities(frame)
     # In "Which tickets mention a refund?", the tickets are the images. In a report they are things that it counts.
-    is_report = draft.files.has_long_document or draft.files.is_one_document(draft.numbers)
-    if not is_report and (found := frame.find(_KIND_OF_IMAGE)):
+    if not draft.files.has_report and (found := frame.find(_KIND_OF_IMAGE)):
         images = as_word((), "image", "have", *["plural"] * fits(found.words, "many"))
         frame.put(found, *[images, *found.words] if frame.has("be content") else [*found.words, images])
     # In "the most cats" they are counted, and "the largest cat" describes one.
@@ -64,9 +63,7 @@ def _take_qualities(sentence: Sentence) -> None:
         is_ranked = bool(degree) or word.is_("high", "low") or sentence.has("(from|to) quality")
         if is_ranked or sentence.has("sort|by quality"):
             end = as_word((), "high" if (not word.is_("low", "inverse")) != fits(degree, "low") else "low", "er")
-            column = as_word(
-                [word], "column", "numeric", "pixels", value=Check(f"What is its {kind}?", kind, name=kind)
-            )
+            column = as_word([word], "column", "numeric", kind, value=Check(f"What is its {kind}?", kind, name=kind))
             sentence.put(found, *[end] * is_ranked, *[column] * (not sentence.has("numeric")))
 
 

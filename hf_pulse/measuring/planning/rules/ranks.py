@@ -32,13 +32,6 @@ class Rank(NamedTuple):
     def cut(self) -> dict[str, Any]:
         return {"order": "descending" if self.descending else "ascending", "offset": self.offset, "limit": self.limit}
 
-    def as_fields(self, wants_value: bool) -> dict[str, Any]:
-        """Give a plan's operator, and those of its fields that the operator does not imply."""
-        if not self.limit:
-            return {"operator": "sort", "offset": self.offset, "order": "descending" * self.descending}
-        operator = (("smallest", "largest"), ("minimum", "maximum"))[wants_value][self.descending]
-        return {"operator": operator, "offset": self.offset, "limit": self.limit * (self.limit > 1)}
-
 
 def take_rank(sentence: Sentence) -> Rank | None:
     """Each such phrase becomes one word, `ranked`."""

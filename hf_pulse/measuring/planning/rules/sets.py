@@ -31,7 +31,6 @@ def about_the_set(draft: Draft) -> Plan | None:
         parts = Sentence(found.words).find_all("!and&!or&!comma&!stop+")  # by animals, people and places
         group = Check("Does this image show {}?", "choice", options=tuple(text_of(one.words) for one in parts))
         return Plan("table", group_by=replace(group, name="group"), among=draft.among)
-    sentence.retag("(like|place) .* (it: fit&content)", "fit", "like")
     # A choice has to be made, so an unknown word is passed over, as are all in a question of plain likeness.
     if form == "images" and sentence.has("like .* place | place .* like") and not sentence.has("common content|quote"):
         sentence.retag("content&!fit", "used")

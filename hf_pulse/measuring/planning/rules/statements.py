@@ -30,10 +30,10 @@ _ASKS_OTHERWISE = (
 )
 _ASKS_WHETHER = one_of(
     "whether | ^ (do me (spend|went|ever|taken)|stop? (any|none)|in (all|both|place)) | do me .* in (all|any|both|set)",
-    "^ stop spend .* than",  # Spanish asks with the verb alone
+    "^ stop spend .* than | ^ sum of content .* be .? number stop? $",  # Spanish asks with the verb alone
     "(^|stop|comma|colon) (so|and)* (be|do|have&!ask) (?! me+ so* (ask|howmany|so&!seen&!taken|sum|sort|group))",
     "(^|stop|comma) me? do? seen&!ask&!so (me|also|any)* (a|content|in) | ^ a? content+ (seen+|always) stop $",
-    "^ (not | !ask&!stop* (place|all|both|none|either|one&!rel)) (of|the|image|them)* (have|be|do not) !stop* stop? $",
+    "^ (not | !ask&!stop* (place|all|both|none|either|one&!rel)) (of|the|image|them)* (have|be|do) !stop* stop? $",
     "^ (seen|not|a|the|number)* content !ask* (in|from) (all|any|both|always|place|exactly|one|the other) !ask* $",
     "^ stop? the? image (with|of|rel) .* content .* ((stop|colon) (seen|any|a)* content|have also)",
 )
@@ -68,7 +68,6 @@ _BARE_NUMBER = (
     f" | (?= {SIMPLE} (stop|and|comma|in (scope|place)|$)) one&number)"
 )
 
-Take = Callable[[Draft], None]  # makes the filters and columns of a clause
 Clause = tuple[Word, Draft]  # its scope, and the rest of it
 
 
@@ -86,7 +85,7 @@ def is_verdict(draft: Draft) -> bool:
     return draft.form == "verdict" if draft.form else is_asked
 
 
-def about_statement(draft: Draft, take: Take) -> Plan | None:
+def about_statement(draft: Draft, take: Callable[[Draft], None]) -> Plan | None:
     sentence, columns = draft.sentence, Columns()
     if sentence.has("^ (be|do)") and not sentence.has(_OF_FILES) and draft.value is None:
         return None  # Is the camera moving?
@@ -127,12 +126,12 @@ def _cut(sentence: Sentence) -> Iterator[Sequence[Word]]:
     yield sentence.words[start:]
 
 
-def _clause(draft: Draft, take: Take) -> Clause:
+def _clause(draft: Draft, take: Callable[[Draft], None]) -> Clause:
     """The scope is taken out of a description that it interrupts, as in "The panda in one image is eating"."""
     sentence, scopes = draft.sentence, [word for word in draft.sentence if word.is_("scope", "place")]
     sentence.retag("howmany .* be (it: common)", "equal")  # The number of dogs is the same.
     sentence.retag("counting&!er (?= content .* as)", "equal")
-    if found := sentence.find(f"howmany (rest: content+ .*) be (bound: {BOUND}? number) stop? $"):
+    if found := sentence.find(f"(howmany|sum of) (rest: content+ .*) be (bound: {BOUND}? number) stop? $"):
         sentence.put(found, as_word((), "have"), *found.groups["bound"], *found.groups["rest"])
     scope = as_word((), "compared") if sentence.has(_COMPARES) else scopes[0] if scopes else as_word((), "open")
     if scopes[1:] and not scope.is_("compared") and not all(one.is_("all", "both") for one in scopes):

@@ -20,6 +20,7 @@ from .wording import sign_of, written
 
 SHOP = Check("What is the shop?", "text")
 _LABELS = {"": "{key}", **{period: label.format("{key}") for period, label in PERIOD_LABELS.items()}}
+_ENDS = (("smallest", "largest"), ("minimum", "maximum"))  # that give the file, or its value
 _PAGE = Check("Which page is it?", "page")
 _COLUMN = "(total|date|column|shop)"
 _COUNTS = "howmany|howoften|often|tally | (counting|share of?) (the|filter)* (bill&plural|went|moment)"
@@ -242,7 +243,10 @@ def _ranked(draft: Draft, rank: Rank) -> Plan:
         fields = {"order_by": None if first == key else key, "gives": "values" if rank.limit == 1 else "rows"}
         return draft.plan("table", used, value=first, columns=tuple(rest), **fields, **rank.cut)
     asks_value = frame.has(_RANKS_VALUES) or (frame.has("what|total|date|howmuch") and not frame.has(_RANKS_FILES))
-    return draft.plan(used=used, value=key, **rank.as_fields(draft.form == "number" if draft.form else asks_value))
+    if not rank.limit:
+        return draft.plan("sort", used, value=key, offset=rank.offset, order="descending" * rank.descending)
+    operator = _ENDS[draft.form == "number" if draft.form else asks_value][rank.descending]
+    return draft.plan(operator, used, value=key, offset=rank.offset, limit=rank.limit * (rank.limit > 1))
 
 
 def _names_files(frame: Sentence) -> bool:

@@ -25,7 +25,7 @@ _SIGNS = one_of(
     "(when|howoften) (be|do) me .* (at|went) | (where|do) do? me so? (shop|went)",  # When was I at
     "^ (?! .* (content&!name|howmany)) .* (sum&!seen|mean) | payment",  # Add these up.
 )
-_HINTS = f"^ (?! .* {_OWN}) .* (shop|went|period|dayname|card|cash|high|low|than|{BOUND} number|money)"
+_HINTS = f"^ (?! .* {_OWN}) .* (shop|went|period|dayname|card|cash|high|low|than|computed|{BOUND} number|money)"
 _ALONE = "(?! content|image|shop|spend|total)"  # and so no name, as it is in "the highest electricity bill"
 _QUANTITY = f"(mean|high|low|sum&total|sum of|a (?= content+ {BOUND} number)) the? (it: {_OWN}{{1,2}}) {_ALONE}"
 _FIELDS = {
@@ -101,7 +101,7 @@ def take_values(draft: Draft) -> None:
     # What Acme spent on research is a fact of a report, unlike "Acme total?".
     is_fact = frame.has("^ (?= .* (column|shop|dated)) .* (^|!at&!from&!the|!at&!from the) named&!listed&!negated")
     is_lone = draft.files.is_one_document(draft.numbers) and not frame.has("(each|per|which) page")
-    if not are_own and (is_lone or is_fact or (draft.files.has_long_document and frame.has("named|column|dated"))):
+    if not are_own and (is_lone or is_fact or (draft.files.has_report and frame.has("named|column|dated"))):
         raise NoPlanError("it asks what a document says")
 
 

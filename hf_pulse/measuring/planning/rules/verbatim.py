@@ -1,7 +1,5 @@
 """Questions that go to the model as they were written, once the plan has found the images that they are about."""
 
-from collections.abc import Sequence
-
 from ...plans.checks import Check
 from ...plans.plan import Plan
 from ..words.sentence import Word, fits, text_of
@@ -46,22 +44,15 @@ def as_written(draft: Draft) -> Plan | None:
 
 def _of_named(draft: Draft, is_open: bool) -> Plan | None:
     sentence, numbers = draft.sentence, draft.numbers
-    if draft.is_about_documents:  # the answer is searched for
-        return None
     if numbers[1:] or sentence.has("other|reference" if draft.form else "prose|other|reference") or not is_open:
         names_others = sentence.has(_OF_OTHERS) and not sentence.has("timed")
         if not draft.among or names_others or not sentence.has("timed|byname|ofvideo"):
             return None
-        return Plan("answer", among=_spread(numbers) if sentence.has("timed|ofvideo") else draft.among)
+        spread = (numbers[round(at * (len(numbers) - 1) / (_MOST_IN_VIEW - 1))] for at in range(_MOST_IN_VIEW))
+        return Plan("answer", among=tuple(spread) if sentence.has("timed|ofvideo") else draft.among)
     is_compared = sentence.has("absent | differ | odd | image&!content (?! of) | like | than&!rel")
     if draft.form == "images" or is_compared or (sentence.has("which&!what content") and draft.form != "text"):
         return None
     for found in sentence.find_all("place|timed"):
         sentence.put(found, _THIS._replace(text="in this image") if found.words[0].is_("timed") else _THIS)
     return Plan("lookup", value=Check(text_of(sentence), "text"), among=draft.among)
-
-
-def _spread(frames: Sequence[int]) -> tuple[int, ...]:
-    """Choose as many frames as a model is shown at once, from the first to the last."""
-    last = len(frames) - 1
-    return tuple(dict.fromkeys(frames[round(at * last / (_MOST_IN_VIEW - 1))] for at in range(_MOST_IN_VIEW)))
