@@ -29,6 +29,8 @@ OF_OPERATORS = {
     "times": "how many times",
     "sum": "how many number total",
     "each": "each",
+    "query": """left right hand both each every all one other pair only exactly least most more less fewer than
+        same equal number total combined no not neither while or two three four five six seven eight nine ten""",
 }
 OF_PLACES = "left right hand first last second beginning start middle end near towards part"
 NEGATIONS, BOUNDS = "no not without", "exactly only least most more less fewer than no or"

@@ -168,6 +168,7 @@ def cases(table):
         What is the median total? => $60.00
         What percentage of my spending was rent? => 82.1%
         What share of my 2018 spending went to Best Buy? => 6.9%
+        What share went to Best Buy? => 6.2%
         What percentage of the receipts were paid by card? => 60.0%
         How much did I spend on Tuesdays? => $25.00
         Which bills are above average? => Image 3

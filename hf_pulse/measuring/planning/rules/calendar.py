@@ -29,8 +29,8 @@ _DAYS = {"day": 1, "week": 7, "month": 30, "quarter": 91, "year": 365}
 def date_check(draft: Draft) -> Check:
     """A bill has its dates written on it, and a photograph has one in its file."""
     sentence = draft.sentence
-    if sentence.has("due"):
-        return Check("What is the due date?", "date", name="due date")
+    if name := next((name for name in ("due", "expiry", "delivery") if sentence.has(name)), None):
+        return Check(f"What is the {name} date?", "date", name=f"{name} date")
     if sentence.has("bill|spend|total") or draft.is_about_documents:
         return DATE
     is_taken = sentence.has("photo|taken") or (draft.survey and any(draft.survey.capture_dates(draft.numbers)))

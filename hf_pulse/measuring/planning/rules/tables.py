@@ -23,7 +23,7 @@ _LABELS = {"": "{key}", **{period: label.format("{key}") for period, label in PE
 _ENDS = (("smallest", "largest"), ("minimum", "maximum"))  # that give the file, or its value
 _PAGE = Check("Which page is it?", "page")
 _COLUMN = "(total|date|column|shop)"
-_COUNTS = "howmany|howoften|often|tally | (counting|share of?) (the|filter)* (bill&plural|went|moment)"
+_COUNTS = "howmany|howoften|often|tally | (counting|share of?) (the|filter)* (bill&plural|went (?! to)|moment)"
 _ADDS = "sum&!total | ^ sum | sum (of|for|in) (all|the|them)* (image&plural|them|all)"
 _LISTS = "^ (so|do|me)* ask&plural&!all | what be the total&plural"
 _OF_EACH = f"per | separately | compare | (in|of|for|from|at|do|^) each | each .* spend | ask me? each .* {_COLUMN}"
@@ -33,7 +33,9 @@ _NAMES_FILES = one_of(
 )
 _NAMES_VALUES = f"howmuch|which shop|(ask|which be) (me|the)* {_COLUMN}|named image total|^ where (do|be me) !bounded*$"
 _RANKS_FILES = "which&!what | where | one | ranked (image|went) | what image | image&!plural | when .* howmuch"
-_RANKS_VALUES = "(^|stop) so* howmuch | when .* ranked&!counting | what .* date | ^ what be the ranked? (total|numeric)"
+_RANKS_VALUES = (
+    "(^|stop) so* howmuch|when .* ranked&!counting (?! howmuch)|what (.* date|be the ranked? (total|numeric))"
+)
 _ASKS_WHICH = "which&!what | what (image|be) | where | ask | plural | dated | attached | filter (image|one)"
 _ASKS_A_FACT = "(date|when) (do|be) pictured | which period (?! .* (high|low)) | share (?! of? (the|all)* (image|them))"
 _IS_OPEN = "what (be|do) (?! me|there|(the|ask)* (howmany|image|one)) | (what|where) (.* timed|content|stop $)"
@@ -286,7 +288,7 @@ def _matches(draft: Draft) -> Plan | None:
     if frame.has(COUNTS_IMAGES) and not frame.has("howmany the image&!plural"):  # the number of the photo with
         return draft.plan("count", f"{used} howmany sum", **{} if frame.has("filter|page|frame") else {"per": "file"})
     is_asked = draft.form == "images" or frame.has(_ASKS_WHICH)
-    if not is_asked or not draft.conditions or len(draft.among) == 1 or frame.has(_IS_OPEN):
+    if not is_asked or not draft.conditions or len(draft.among) == 1 or frame.has(_IS_OPEN, "^ where .* comma be"):
         return None
     frame.take("^ (it: number|high) of (them|the image) .* negated")  # Three of these have a cat. Which does not?
     if not frame.has(_WANTS_ONE) or frame.has(_WANTS_ALL) or any(check.words for check in leaves(draft.conditions)):
