@@ -33,9 +33,7 @@ _NAMES_FILES = one_of(
 )
 _NAMES_VALUES = f"howmuch|which shop|(ask|which be) (me|the)* {_COLUMN}|named image total|^ where (do|be me) !bounded*$"
 _RANKS_FILES = "which&!what | where | one | ranked (image|went) | what image | image&!plural | when .* howmuch"
-_RANKS_VALUES = (
-    "(^|stop) so* howmuch|when .* ranked&!counting (?! howmuch)|what (.* date|be the ranked? (total|numeric))"
-)
+_RANKS_VALUES = "(^|stop) howmuch|when .* ranked&!counting !howmuch|what .* date|^ what be the ranked? (total|numeric)"
 _ASKS_WHICH = "which&!what | what (image|be) | where | ask | plural | dated | attached | filter (image|one)"
 _ASKS_A_FACT = "(date|when) (do|be) pictured | which period (?! .* (high|low)) | share (?! of? (the|all)* (image|them))"
 _IS_OPEN = "what (be|do) (?! me|there|(the|ask)* (howmany|image|one)) | (what|where) (.* timed|content|stop $)"
