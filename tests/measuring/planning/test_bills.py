@@ -254,7 +254,7 @@ def test_tables(question, answer):
         Are there two bills from the same shop? => two
         How many items did I buy at Best Buy? => items
         What is the highest and the lowest total? => highest
-        What is the running total? => running total
+        What is the running total by date? => running total
         What is the total on the ninth receipt? => not one of the 5
         How much would I have saved with a 10% discount? => 10%
         """
