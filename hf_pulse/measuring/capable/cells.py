@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from ..plans.checks import Check
-from ..reading.grounding import source_of
+from ..reading.locating import located
 from ..reading.measurement import Measurement, unread
 from ..reading.passages import Placed
 from ..sources.lines import LEAST_LINES, has_unread_print
@@ -68,11 +68,6 @@ def measurement_of(check: Check, given: object, certainty: float, lines: Sequenc
     # The model may have hesitated over a value's form, so one that stands on the page is at least even.
     said = said._replace(certainty=there.certainty * (1 + certainty) / 2, page=there.page, line=there.line)
     return _held_against(said._replace(note=there.note), there)
-
-
-def located(check: Check, written: str, lines: Sequence[Placed]) -> Measurement | None:
-    at = source_of(written, [placed.line for placed in lines])
-    return None if at is None else Measurement(written, written, page=lines[at].page, line=lines[at].line)
 
 
 def _parsed(check: Check, text: str) -> Measurement:

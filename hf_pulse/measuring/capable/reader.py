@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from ..engines.json_requests import object_schema
@@ -82,6 +83,8 @@ class CapableReader(Reader):
         groups = [(unit, group) for unit in units for group in self._groups(unit, self.room(task, budget))]
         replies = self.send([(group, task) for _, group in groups], schema, budget)
         found: dict[Unit, list[list[Measurement]]] = {unit: [] for unit in units if not unit[self.page_budget :]}
+        # An item's price is not the bill's total, so it is not held against the sums as one.
+        named = {name: replace(check, question="entry") for name, check in named.items()}
         for (unit, _), reply in zip(groups, replies, strict=True):
             items, lines = (reply.value or {}).get("items"), self._placed(unit)
             if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):

@@ -14,6 +14,7 @@ from mock_server import MODEL, Mock, parts_of
 
 PROBE = {"2015": None, "Brant Foods named": 2, "lease end": 2034, "magasin": "C", "fruit sold": "Plums"}
 SEARCH = {"way": "search", "images": [], "columns": [], "per": "file", "sql": "", "reason": ""}
+BILL = "Norvia Ltd\nInvoice 17 of 22 April 2024\nDiesel 1,799 € a litre\nNet 60,00 €\nVAT 11,40 €\nTotal 71,40 €"
 
 
 @pytest.fixture(scope="module")
@@ -90,6 +91,17 @@ def test_none_takes_every_page_and_each_request_fits_a_small_context(serve, file
     assert (result.answer, result.pages_read) == (answer, read)
     assert len({page for body in mock.bodies for page in shown("".join(parts_of(body, "text")))}) == read
     assert len(mock.written) == len(mock.bodies) + len(mock.probes)  # none was refused
+
+
+def test_one_request_fills_a_row_and_no_value_is_replaced(serve, tmp_path):
+    given = {"shop": "Norvia", "date": "2024-04-22", "litre": "1.799", "total": "60.00", "tax": "11.04", "iban": None}
+    mock, path = serve(lambda _: given), write_text_pages(tmp_path / "bill.pdf", [BILL])
+    columns = ["shop", "date:date", "litre:number", "total:number", "tax:number", "iban"]
+    (row,) = hf_pulse.load(MODEL, server=mock.url, capable=True).table(path, columns).rows
+    assert [str(row[name]) for name in given] == ["Norvia", "2024-04-22", "1.799", "60.0", "11.04", "None"]
+    assert [name for name in given if (row[f"{name}_confidence"] or 1) < 0.5] == ["total", "tax"]
+    assert (row["litre_unit"], len(mock.bodies), len(parts_of(mock.bodies[0], "image_url"))) == ("€", 1, 1)
+    assert "sums give 71.40" in row["note"]
 
 
 def test_a_local_model_is_held_to_the_schemas_and_reads_every_page(vlm, files):
