@@ -88,12 +88,17 @@ def _matches(field: Field, page: Page, at: int) -> Iterator[Candidate]:
 
 
 def _after_label(field: Field, page: Page, at: int) -> Iterator[Candidate]:
-    """What follows the field's label in its cell, or else the next cell, or the one below."""
+    """What follows the field's label in its cell, or else the next cell, or the one below.
+
+    The same word within a sentence or a name is no label, unless a colon follows.
+    """
     text, pieces = page.texts[at], pieces_of(page.texts[at])
+    is_running_text = any(is_prose(page.row(row)) for row in ([at] if field.name else [at - 1, at, at + 1]))
     for place, (start, end) in enumerate(pieces):
         for label in labels_in(text[start:end], field.words):
             colon = re.match(r"(?i)[^:：\d]{0,12}[:：]| name\b", text[start + label.end : end])
-            if field.like not in label.fields or (is_prose(text) and not (colon and ":" in colon[0])):
+            is_named = (colon and ":" in colon[0]) or not (is_running_text or (label.start and not field.name))
+            if field.like not in label.fields or not is_named:
                 continue
             rest = _span(text, at, start + label.end + (colon.end() if colon else 0), end)
             beside = [one for piece in pieces[place + 1 :] if (one := _span(text, at, *piece)).value]

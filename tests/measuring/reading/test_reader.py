@@ -83,6 +83,7 @@ def placed(text):
         ("Norvia Ltd\nCREDIT NOTE\nReturned lamp $12.40\nTotal credit $12.40", "12.40", -12.4),
         ("Norvia GmbH\nGutschrift Nr. 7\nLampe 12,40\nSumme 12,40 €", "12,40", -12.4),
         ("Norvia SAS\nAVOIR 12\nLampe 20,00\nTotal TTC 20,00 EUR", "20,00", -20),
+        ("City Taxi\n16/03/2024\nFare $18.00\nPaid by card $18.00", "", 18),
         ("Warung\nNasi 32.000\nTeh 8.000\nTotal 40.000", "40.000", 40000),
         (
             "Netto  MwSt.  Endbetrag\n40,00  7,60  47,60\n100,00  7,00  107,00\n140,00  14,60  EUR  154,60",
@@ -146,6 +147,9 @@ def test_any_column_is_chosen_by_its_label_and_place(text, column, said, value):
         (BILL, "due date:date", "22/04/2024"),
         (BILL, "VAT id", "1234567890"),
         (BILL, "supplier address", "1 Main Street"),
+        (f"First City Parking\n{BILL}", "city", ""),
+        (f"{CONTRACT}\nparty that receives it.\nTerm\n{CONTRACT}", "party", ""),
+        (f"{CONTRACT}\nTerm\n{CONTRACT}", "term", ""),
         (BILL, "remarks", "22/04/2024"),
         ("Norvia SARL\nTVA FR11999999998\nArticle KR3M  3,00\nTotal  3,00", "currency", ""),
         (f"{BILL}\nGoods may be returned until 22/05/2024", "due date:date", "22/05/2024"),
