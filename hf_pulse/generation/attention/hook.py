@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import Any
 
 import torch
-from transformers import PreTrainedModel
+from transformers import Cache, PreTrainedModel
 
 from ...models.passes.kv import known_length
 from ...models.passes.steering import KEYWORD, Steering
-from ...models.versions import cache_in
+from ...models.versions import CACHE, cache_in
 
 _handles: dict[int, int] = {}  # the id of each hook's model
 
@@ -21,7 +21,7 @@ class ForwardPass:
     def __init__(self, kwargs: dict[str, Any]) -> None:
         self._kwargs = kwargs
         self.tokens: torch.Tensor = kwargs["input_ids"]
-        self.cache = cache_in(kwargs)
+        self.cache: Cache = kwargs[CACHE]
 
     @cached_property
     def past(self) -> int:

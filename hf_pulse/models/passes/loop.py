@@ -1,7 +1,7 @@
 """The part of a decoding loop that every `custom_generate` strategy shares with stock `generate`."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
 from transformers import Cache, GenerationConfig, LogitsProcessorList, PreTrainedModel, StoppingCriteriaList
@@ -11,7 +11,7 @@ from transformers.generation.streamers import BaseStreamer
 from ..devices.transfers import fetch, send
 from ..versions import CACHE, cache_in
 
-Output = torch.Tensor | GenerateDecoderOnlyOutput  # what `generate` returns
+Output: TypeAlias = torch.Tensor | GenerateDecoderOnlyOutput  # what `generate` returns
 _UNSUPPORTED = ("output_attentions", "output_hidden_states", "prompt_lookup_num_tokens", "penalty_alpha", "dola_layers")
 
 

@@ -55,7 +55,7 @@ def gaps_in(prompts: Prompts, ids: Sequence[int], runs: Sequence[tuple[int, int]
 
 def layout_of(prompts: Prompts, visual: frozenset[int]) -> Layout:
     processor = prompts.processor
-    key = (Layout, type(processor), repr(processor.image_processor), str(processor.chat_template), visual)
+    key = ("layout", type(processor).__name__, repr(processor.image_processor), str(processor.chat_template), visual)
     return prompts.vocabulary.remember(key, lambda: _learn(prompts, visual))
 
 

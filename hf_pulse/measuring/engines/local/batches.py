@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import torch
+from transformers.generation import GenerateDecoderOnlyOutput
 
 from ....models.backend import Backend
 from ....models.devices.transfers import moved, send
@@ -102,7 +103,7 @@ class GeneratedBatch:
             "output_logits": True,
         }
         while True:
-            output = generate(self.backend, inputs, **GREEDY | options)
+            output: GenerateDecoderOnlyOutput = generate(self.backend, inputs, **GREEDY | options)
             for logits, likeliest in zip(output.logits, output.sequences[0, -len(output.logits) :], strict=True):
                 inputs = continued(inputs, [token := (yield logits)])
                 if token != likeliest:
