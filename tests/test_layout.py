@@ -131,5 +131,5 @@ def test_only_models_knows_families_and_versions():
 
 def test_a_result_and_a_trace_are_each_built_in_one_place():
     assert holding(r"\bResult\(") == {"hf_pulse.inputs.answers.result"}
-    assert holding(r"\bTrace\(") == {"hf_pulse.generation.tracing.recorder"}
+    assert holding(r"(?<!class )\bTrace\(") == {"hf_pulse.generation.tracing.recorder"}
     assert not holding(r"\b(?:result|trace)\.\w+ = ")

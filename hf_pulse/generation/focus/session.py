@@ -144,7 +144,7 @@ class Session:
     def _notes(self) -> list[str]:
         """Returns what the gate could not do on this model."""
         if self.config.measures and self.backend.ungateable:
-            return [f"each image was checked alone, and the gate was not used: {self.backend.ungateable}"]
+            return ungated_notes(self.backend)
         if not (self.config.steers and (note := self.backend.ungated_layers)):
             return []
         return [f"{note}, so each blind block was written from its image alone" if self.drafts_alone else note]
@@ -164,6 +164,12 @@ class Session:
                 "use the default method, pulse_measured, or teach it the format with `hf-pulse teach`"
             )
         return replace(reply, answer=answer, notes=notes).after(truncated=script.truncated or not is_whole)
+
+
+def ungated_notes(backend: Backend) -> list[str]:
+    """Returns the note that a measured answer gets on a model without the gate."""
+    reason = backend.ungateable
+    return [f"each image was checked alone, and the gate was not used: {reason}"] if reason else []
 
 
 def runnable_config(backend: Backend, config: PulseFocusConfig) -> PulseFocusConfig:

@@ -6,16 +6,12 @@ from collections.abc import Sequence
 from html import escape
 from importlib.resources import files
 from pathlib import PurePath
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .measures import shares
 from .palette import colour, line_style
+from .record import TraceRecord, shares
 from .timeline import timelines
-
-if TYPE_CHECKING:
-    from .trace import Trace
 
 _DIFFUSE_BELOW = 0.15  # of the way from an even spread to all attention on one image
 _ROW, _LEFT, _WIDTH = 26, 30, 520
@@ -31,7 +27,7 @@ _REPLAY = (
 _DIGEST = re.compile(rb'<meta name="digest" content="(\w*)">')
 
 
-def page(traces: Sequence["Trace"]) -> str:
+def page(traces: Sequence[TraceRecord]) -> str:
     return document(fragment(traces))
 
 
@@ -62,9 +58,9 @@ def styled(body: str) -> str:
     return f'<style>{style}</style><div class="pulse">{body}</div>'
 
 
-def fragment(traces: Sequence["Trace"]) -> str:
+def fragment(traces: Sequence[TraceRecord]) -> str:
     """Traces of the same question stand side by side."""
-    questions: list[list[Trace]] = []
+    questions: list[list[TraceRecord]] = []
     for trace in traces:
         if (same := next((group for group in questions if _same_question(group[0], trace)), None)) is None:
             questions.append(same := [])
@@ -72,19 +68,19 @@ def fragment(traces: Sequence["Trace"]) -> str:
     return styled(f'{"".join(map(_question, questions))}<p class="note">{_KEY}</p>')
 
 
-def attention(trace: "Trace") -> str:
+def attention(trace: TraceRecord) -> str:
     """Returns the figures alone, for a page that has already given the answer and its evidence."""
     numbers, title = sorted(trace.numbers), "Attention in a replay" if _is_replay(trace) else "Attention"
     figures = _attention(trace, list(map(numbers.index, trace.numbers)), _top([trace]))
     return f'<section><h3>{title}</h3>{_images([trace], numbers)}{figures}<p class="note">{_KEY}</p></section>'
 
 
-def _is_replay(trace: "Trace") -> bool:
+def _is_replay(trace: TraceRecord) -> bool:
     """A measured method writes a plan block only when code, not the model, decides the text."""
     return (any(trace.evidence) or trace.method.startswith("pulse_measured")) and "<plan>" in trace.text
 
 
-def _same_question(first: "Trace", second: "Trace") -> bool:
+def _same_question(first: TraceRecord, second: TraceRecord) -> bool:
     pictures = dict(zip(first.numbers, first.thumbnails, strict=False))
     others = zip(second.numbers, second.thumbnails, strict=False)
     return first.question == second.question and all(
@@ -92,7 +88,7 @@ def _same_question(first: "Trace", second: "Trace") -> bool:
     )
 
 
-def _question(traces: list["Trace"]) -> str:
+def _question(traces: list[TraceRecord]) -> str:
     numbers = sorted({int(number) for trace in traces for number in trace.numbers})
     methods = "".join(_method(trace, list(map(numbers.index, trace.numbers)), _top(traces)) for trace in traces)
     question, _, choices = traces[0].question.partition("\nChoices:\n")
@@ -104,11 +100,11 @@ def heading(question: str, choices: Sequence[str]) -> str:
     return f'<h2>{escape(question)}</h2><ul class="choices">{options}</ul>'
 
 
-def _top(traces: Sequence["Trace"]) -> float:
+def _top(traces: Sequence[TraceRecord]) -> float:
     return max((float(trace.mass.max(initial=0)) for trace in traces), default=0) or 1
 
 
-def _images(traces: Sequence["Trace"], numbers: Sequence[int]) -> str:
+def _images(traces: Sequence[TraceRecord], numbers: Sequence[int]) -> str:
     thumbnails = {
         number: data for trace in traces for number, data in zip(trace.numbers, trace.thumbnails, strict=False)
     }
@@ -130,7 +126,7 @@ def _file_name(source: str | None) -> str:
     return f'<span class="file" title="{escape(source)}">{escape(PurePath(source).name)}</span>' if source else ""
 
 
-def _measurements(trace: "Trace") -> str:
+def _measurements(trace: TraceRecord) -> str:
     checks = list(dict.fromkeys(question for values in trace.evidence for question in values))
     if not checks:
         return ""
@@ -150,7 +146,7 @@ def _style(slot: int) -> str:
     return f"--colour:{colour(slot)};--line:{line_style(slot)}"
 
 
-def _method(trace: "Trace", slots: list[int], top: float) -> str:
+def _method(trace: TraceRecord, slots: list[int], top: float) -> str:
     answer = "" if trace.answer is None else f'<p class="answer">Answer: {escape(trace.answer)}</p>'
     return (
         f"<section><h3>{escape(trace.method or 'generate')}</h3>{answer}"
@@ -158,7 +154,7 @@ def _method(trace: "Trace", slots: list[int], top: float) -> str:
     )
 
 
-def _attention(trace: "Trace", slots: list[int], top: float) -> str:
+def _attention(trace: TraceRecord, slots: list[int], top: float) -> str:
     facts = [f"tokens: {len(trace.tokens)}"]
     if trace.numbers:
         facts += [
@@ -175,7 +171,7 @@ def _attention(trace: "Trace", slots: list[int], top: float) -> str:
     )
 
 
-def _reply(trace: "Trace", slots: list[int]) -> str:
+def _reply(trace: TraceRecord, slots: list[int]) -> str:
     count = len(slots)
     if not count:
         return escape(trace.text)
@@ -196,7 +192,7 @@ def _reply(trace: "Trace", slots: list[int]) -> str:
     return "".join(spans)
 
 
-def _plot(trace: "Trace", slots: list[int], top: float) -> str:
+def _plot(trace: TraceRecord, slots: list[int], top: float) -> str:
     """Each image has a row of its own, so that twenty are as legible as two."""
     row = _ROW if len(slots) <= 10 else _ROW * 0.6
     height, step = row * len(slots), (_WIDTH - _LEFT) / max(len(trace.tokens), 1)

@@ -7,6 +7,7 @@ import torch
 
 from ...baselines.stock import direct, in_sentences
 from ...generation.decoding.replies import Reply
+from ...generation.focus.session import ungated_notes
 from ...generation.jobs.focusing import decode
 from ...generation.jobs.job import Job
 from ...generation.jobs.request import Entry
@@ -49,7 +50,8 @@ class LocalHost:
         if job.trace is not None:
             return _replayed(job, entry, outcome, measured)
         layout = SpeltLayout(job.backend.vocabulary, outcome, measured, job.config.max_cycles, self._room)
-        reply = Reply(layout.tokens, layout.text, outcome.answer, layout.notes).after(outcome.notes, **outcome.found)
+        notes = [*ungated_notes(job.backend), *layout.notes]
+        reply = Reply(layout.tokens, layout.text, outcome.answer, notes).after(outcome.notes, **outcome.found)
         if job.streamer is not None:
             job.streamer.put(torch.empty(1, 0, dtype=torch.long))  # a streamer takes what comes first for the prompt
             job.streamer.put(torch.tensor(reply.tokens))
