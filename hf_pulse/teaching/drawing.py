@@ -269,7 +269,7 @@ class _Drawing:
         things = list(dict.fromkeys([right, *wrong, *(self._held_by(0) for _ in range(count))]))[:count]
         offered = list(map(one, self._chance.sample(things, len(things))))
         reply = self._striking_out(goal, offered, order)
-        return self._worked(reply, dict(zip(offered, offered, strict=True)), **words)
+        return self._worked(reply, dict(zip(offered, offered, strict=True)), "", **words)
 
     def _striking_out(self, goal: str, offered: Sequence[str], order: Sequence[int]) -> Reply:
         steps = struck_out(offered, order, self._teacher.shows)

@@ -122,7 +122,7 @@ class PulseGRPOTrainer(GRPOTrainer):
             with self.accelerator.autocast():
                 rollouts, strength = [images[row] for row in rows], self.pulse_config.gate_strength
                 values = torch.stack(scored(self._backend, model, rollouts, strength, self.temperature))
-            found[:, *zip(*chosen, strict=True)] = values.to(found.device)
+            found[:, [row for row, _ in chosen], [step for _, step in chosen]] = values.to(found.device)
         return found[0, :, :logits_to_keep], found[1, :, :logits_to_keep], None
 
     def _send_telemetry(self) -> None:
