@@ -1,6 +1,6 @@
-"""Questions about eight drawn bills, with a real model: python benchmarks/planner/bills.py report|hard [--show]
+"""Questions about eight drawn bills, with a real model: python benchmarks/planner/bills.py NAME [--show]
 
-A line of bills/*.txt is a question, `=>` and its answer. `|` parts answers that are each right, and `&` the pieces
+A line of bills/NAME.txt is a question, `=>` and its answer. `|` parts answers that are each right, and `&` the pieces
 that one answer must hold. A question with no answer is neither right nor wrong.
 """
 

@@ -32,7 +32,7 @@ _WANTS_SENTENCES = (
     "what be (the|them|image|video|set|place|it)+ so stop? $",  # What is this report about?
 )
 _COMBINES = "spend|total|sum|mean|high|low|difference|per|each|share|bill&plural|shop&plural|howmuch .* me"
-_OF_LOOKS = "^ (?! .* (spend|total|me|bill|money|period|shop)) .* (compare|differ|common|like|difference|which&!what)"
+_OF_LOOKS = "^ (?! .* (spend|sum|total|mean|me|bill|money|period|shop)) .* (differ|common|like|difference|which&!what)"
 _ORDERS = "^ do me|howmany|howmuch|howoften|early|late|first|last|than|over|under|between|before|after|money|period"
 _MOMENTS = ("when", "first", "last", "gone")
 _POINTING = ("best", "list", "largest", "smallest", "like")

@@ -190,6 +190,7 @@ def cases(table):
         How many bills came after the Best Buy one? => 3
         Is the most expensive bill from 2018? => yes
         Was the newest Maple Market bill paid in cash? => no
+        Who was my first payment of 2019 to? => Maple Market Ltd
         Is rent.png the largest? => yes
         Is anything over $900? => no
         Did I go to Maple Market more than once? => yes
@@ -254,6 +255,8 @@ def test_tables(question, answer):
         Are there two bills from the same shop? => two
         How many items did I buy at Best Buy? => items
         What is the highest and the lowest total? => highest
+        Did my Maple Market bill get cheaper? => cheaper
+        Wie viel habe ich im März mehr ausgegeben als im April? => März
         What is the running total by date? => running total
         What is the total on the ninth receipt? => not one of the 5
         How much would I have saved with a 10% discount? => 10%

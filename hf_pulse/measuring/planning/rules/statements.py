@@ -62,7 +62,7 @@ _OF_NO_ONE_IMAGE = one_of(
     "(common|differ) of? content | distinct image | sum image .* content and | comma and one | have one (stop|$)",
 )
 _ONE_OR_OTHER = "scope&any .* scope&other"
-_EXTREME = "(high|low|early|late) filter? (bill|total|one|numeric|stop|$)"
+_EXTREME = "(?! er) (high|low|early|late) filter? (bill|total|one|numeric|stop|$)"
 _BARE_NUMBER = (
     f"(^|(?! {BOUND}|the|a|content) .) (it: number&!one&!yearnumber&!money (?= content|of the content)"
     f" | (?= {SIMPLE} (stop|and|comma|in (scope|place)|$)) one&number)"
