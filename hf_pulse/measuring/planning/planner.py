@@ -31,7 +31,7 @@ _WANTS_SENTENCES = (
     "(^|stop) (so|do|me|to)* (prose | ask (me|a|so|content)* prose)",  # Tell me a story
     "what be (the|them|image|video|set|place|it)+ so stop? $",  # What is this report about?
 )
-_COMBINES = "spend|total|sum|mean|high|low|difference|per|each|share|bill&plural|shop&plural|howmuch .* me"
+_COMBINES = "spend|total|sum|mean|high|low|difference|per|each|share|computed|bill&plural|shop&plural|howmuch .* me"
 _OF_LOOKS = "^ (?! .* (spend|sum|total|mean|me|bill|money|period|shop)) .* (differ|common|like|difference|which&!what)"
 _ORDERS = "^ do me|howmany|howmuch|howoften|early|late|first|last|than|over|under|between|before|after|money|period"
 _MOMENTS = ("when", "first", "last", "gone")

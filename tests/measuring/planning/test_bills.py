@@ -191,6 +191,10 @@ def cases(table):
         Is the most expensive bill from 2018? => yes
         Was the newest Maple Market bill paid in cash? => no
         Who was my first payment of 2019 to? => Maple Market Ltd
+        What do my two most recent purchases total? => $104.00
+        How many days separate the Maple Market bills? => 299 days
+        On average, how much do I spend each year? => $325.00
+        What did the cable cost? => $55.00
         Is rent.png the largest? => yes
         Is anything over $900? => no
         Did I go to Maple Market more than once? => yes

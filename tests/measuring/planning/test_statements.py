@@ -44,6 +44,7 @@ STATEMENTS = {
     "The total number of cats is three.": lambda a, b: a.cat + b.cat == 3,
     "Across both images there are exactly three cats.": lambda a, b: a.cat + b.cat == 3,
     "There are two cats with more than one toy.": lambda a, b: a.cat + b.cat == 2,
+    "The left image has a cat, but the right image doesn't have one.": lambda a, b: a.cat and not b.cat,
     "The left image has a cat but the right has none.": lambda a, b: a.cat and not b.cat,
     "The left image doesn't have a cat and neither does the right.": lambda a, b: not a.cat and not b.cat,
     "The left image has more cats than dogs.": lambda a, b: a.cat > a.dog,

@@ -148,7 +148,7 @@ def _take_group(draft: Draft, rank: Rank | None) -> Check | None:
         return _sides(listed.words[0])
     by = "by" if rank is None or rank.limit or frame.has("group|per") else "per"  # "Sort by date" makes no groups
     patterns = [f"(per|each|{by}) each? (it: shop|period|column&!numeric|date&!sort)", "period&per"]
-    patterns += ["howmany distinct? (it: shop|period)"] * (rank is None or not rank.is_span)
+    patterns += ["howmany distinct? (it: shop|period) (?! group)"] * (rank is None or not rank.is_span)
     # "Which shop has the oldest bill?" picks one bill, and "Which shop got the most?" adds them up.
     is_of_one = frame.has("ranked so? (bill&!plural|total)") and not frame.has("sum&!total|mean|spend&!ranked")
     if not frame.has("each|and") if rank is None else not (rank.by_date or is_of_one):
@@ -202,7 +202,7 @@ def _grouped(draft: Draft, group: Check, rank: Rank | None) -> Plan:
         fields |= {"gives": "images" if names_one else "rows", "aggregate": aggregate, **rank.cut}
         return draft.plan("table", f"{used} {OF_RANKS}", **fields)
     # What one spends per month on average is one figure. The average bill per month is a row for each.
-    if frame.has("mean&!median") and group.is_date and not frame.has("mean (bill|total) | listed | each grouped"):
+    if frame.has("mean&!median") and group.is_date and not frame.has("mean (bill|total) | listed | (in|for) each"):
         if group.unit in ("day", "weekday"):
             raise NoPlanError("the days without a bill would be left out of the average")
         return draft.plan("table", used, gives="mean", aggregate=aggregate.replace("mean", "sum"), **fields)
@@ -232,7 +232,7 @@ def _ranked(draft: Draft, rank: Rank) -> Plan:
             return draft.plan("difference", used, value=key, **rank.cut if rank.limit else {})
         raise not_understood(word for word in frame if word.is_("ranked", "difference"))
     is_cut = rank.limit > 1 or (rank.offset and not rank.limit)
-    if is_cut and frame.has(_ADDS, "mean | sum (of|for) the? ranked | ^ what do .* spend | ^ howmuch"):
+    if is_cut and frame.has(_ADDS, "mean | sum (of|for) the? ranked | ^ what do .* (spend|sum) | ^ howmuch"):
         value = draft.take_number()
         order_by = None if value == key else key
         return draft.plan(aggregate_of(frame), f"{used} mean", value=value, order_by=order_by, **rank.cut)
@@ -255,7 +255,7 @@ def _names_files(frame: Sentence) -> bool:
 
 def _values(draft: Draft) -> Plan | None:
     frame, columns, has_checks = draft.sentence, _columns(draft, draft.sentence.words), bool(draft.conditions)
-    if frame.has("(howmany day|howlong) .* between"):
+    if frame.has("(howmany day|howlong) .* (between|group)"):
         return draft.plan("difference", "howmany day howlong between enter", value=date_check(draft))
     if frame.has("howmany|howoften") and not frame.has("howmuch | and .* (total|sum)"):
         # A bill is known by its total, since a small model often denies that a receipt is one.

@@ -49,9 +49,8 @@ _PICTURED = one_of(
     "(indefinite|photo (have|with|of|rel)) content&!field (?! bill|over|under) !stop&!comma*",  # a man paying
     "image&!bill (do not)? (have|with) not? a bill (?! from|with|rel|of|over|under)",  # Which photo shows a receipt?
 )
-_TWO_SIDES = (
-    "named&!negated .* (and|comma|than|what) .* named&!negated | dated&listable .* (and|than) .* dated&listable"
-)
+_BOUGHT = "(spend (in|for) | howmuch (be|do) | what do | (sum|total) (of|for|in)) the? $"
+_TWO_SIDES = "named&!negated .* (and|comma|than|what) .* named&!negated|dated&listable .* (and|than) .* dated&listable"
 _DESCRIBES_FILES = "(image|one|them|which&!what|rel) filter? (do? not)? (have|with|be) not? $ | be .* (image|them) $"
 _NAME = "(^|!content) (it: quote | content (content|number&!money&!one|(of|amp) name)* shop&!plural?)"
 _BEFORE_A_NAME = "(^|at|from|to|for|in|of|by|spend|went|not|than|between|and|or|comma|be|do|have|with|total|compare)"
@@ -80,9 +79,7 @@ def name_the_files(draft: Draft) -> None:
             frame.replace(found, "image", *["plural"] * fits(found.words, "many"))
     frame.retag("in all&!each (?= stop|$)", "sum")
     frame.retag("me (first|last|so)? (it: shop&went)", "went")
-    for found in frame.find_all(
-        "^ who | who (?= spend|went|have|do me spend|.* shop) | where (?= .* (often|counting of))"
-    ):
+    for found in frame.find_all("^ who|who (?= spend|went|have|do me spend|.* shop)|where (?= .* (often|counting of))"):
         frame.put(found, found.words[0].tagged("which"), *[as_word((), "shop")] * (not frame.has("shop")))
 
 
@@ -159,7 +156,7 @@ def _take_names(draft: Draft) -> None:
         frame.replace(found, "filter", "paid", "listable", value=replace(PAYMENT, compare="=", bound=bound))
     for found in frame.find_all(_NAME):
         text = found.words[0].value if found.words[0].is_("quote") else re.sub(r"['’]s$", "", text_of(found.words))
-        is_bought = fits(frame.words[: found.start], "(spend (in|for)|howmuch (be|do)|(sum|total) (of|for|in)) the? $")
+        is_bought = fits(frame.words[: found.start], _BOUGHT)
         is_category = fits(found.words, "category")  # a bill for food need not say "food"
         places = set(draft.mentions(text).values()) if is_bought or is_category else set()
         if is_category and places == {"label"}:

@@ -10,7 +10,7 @@ from .pictures import take_things
 _MOST_IN_VIEW = 8
 _THIS = Word("this image", frozenset(["image"]))
 _IS_OPEN = "what|open|where|when|howmuch|howmany|which (content|thing|of)|ask|have&third what"
-_COMPUTES = "mean|sum&!total|share|difference|than&!rel|duplicate|high|low|sort|which (image|one|of)"
+_COMPUTES = "mean|sum&!total|share|difference|than&!rel|duplicate|high|low|sort|me spend|which (image|one|of)"
 _OF_OTHERS = "other | reference | high&!er | low&!er | which (image|one|of) | ^ which&!what"
 _EACH = "(per|each) (of|the)* (image|one|them|(?= stop|$)) (?! with|rel)"
 _THE_ONE_WITH = "(in|of|for|from) (it: the (image&!plural|one) (with|of|rel) .* content .*?) (comma|stop|$)"
