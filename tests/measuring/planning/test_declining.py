@@ -81,6 +81,13 @@ def test_an_aside_is_passed_over_only_where_a_choice_has_to_be_made():
     assert planned("Pick the best shot", choices=IMAGES).plan is None
 
 
+@pytest.mark.parametrize(("text", "is_refused"), [("Milk 2.00\nTotal $9.00\n", True), ("Exports\n10 20 30\n", False)])
+def test_only_bills_are_kept_from_the_models_own_reply(text, is_refused):
+    survey = PageSurvey(FakePages(dict.fromkeys((1, 2, 3), text * 8)))
+    found = planned("What is the variance of the largest values?", survey)
+    assert (found.plan, found.is_refused) == (None, is_refused)
+
+
 def test_a_motion_is_not_a_disappearance():
     frames = [f"a.mp4#t={second}" for second in range(3)]
     found = planned("When does the car stop?", sources=frames)
