@@ -2,7 +2,7 @@
 
 python benchmarks/accuracy/statements.py COCO --each 6 [--method direct] [--split dev]
 
-The wordings are model-written, and the rules were not developed on them.
+The wordings are model-written.
 Each form is true as often as it is false, by COCO's labels.
 """
 
