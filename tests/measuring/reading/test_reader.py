@@ -201,6 +201,7 @@ def test_a_date_that_is_called_the_bills_own_needs_no_model():
         ("Copy for Ada\nJ.R.R. & Co Ltd\nTotal 3.00", "J.R.R. & Co Ltd"),
         ("Norvia Trading\n(UK) Ltd\nTotal 3.00", "Norvia Trading (UK) Ltd"),
         ("Lieferant GmbH\nRechnung 7\nSumme 3,00", "Lieferant GmbH"),
+        ("Norvia (M) Sdn Bhd (Co. Reg 860671-D)\nLot 7\nTotal 3.00", "Norvia (M) Sdn Bhd"),
         ("Supplier:\nNorvia Trading\nDate: 22/04/2024\nTotal 3.00", "Norvia Trading"),
         ("Invoice 17\nNorvia Ltd\nBill to:\nAltamar Ltd", "Norvia Ltd"),
         (f"Invoice\nNo. 7\nAltamar Ltd\n{ITEMS}\nNorvia GmbH  Geschäftsführer: Ada Lind", "Norvia GmbH"),
