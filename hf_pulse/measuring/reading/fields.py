@@ -65,7 +65,7 @@ def field_for(question: str, kind: str) -> Field:
     own = [word for word in words if word not in _CODES | _AMOUNT | {"date", "receipt", "invoice", "bill"}] or words
     last = words[-1] if words else ""
     shape = "code" if last in _CODES else last if last in ("date", "address") else "text"
-    units = (_MEASURED_IN.get(word) or (len(word) > 1 and read_measure(word)) for word in words)
+    units = (_MEASURED_IN.get(word) or (read_measure(word) if word[1:] else "") for word in words)
     unit = "%" if last == "percentage" else next(filter(None, units), "")
     return Field("", shape if kind == "text" else kind, unlabelled=_WITHOUT_LABEL, words=tuple(own), unit=unit)
 

@@ -176,8 +176,8 @@ def _is_sure(read: Measurement) -> bool:
 
 
 def _is_open(field: Field, page: Page, read: Measurement) -> bool:
-    """Amounts are added up, so for them the model is asked even where the page seems clear."""
-    return (field.kind == "number" or read.certainty < _SETTLED or read.absent) and heeds_a_reply(field, page)
+    """Whether the page leaves the model anything to choose."""
+    return (read.certainty < _SETTLED or read.absent) and heeds_a_reply(field, page)
 
 
 def _can_be_judged(field: Field) -> bool:

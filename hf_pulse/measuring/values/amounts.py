@@ -27,6 +27,7 @@ _NUMBER = re.compile(
     r"|(?:(?<=[$€£])|(?<=[$€£] ))\d+ \. ?\d\d(?![\d.,])|\d+ , ?\d\d(?= ?€)"  # or before it
     r"|(?:(?<![\w.,])\.)?\d+(?:[.,]\d+)*"
 )
+_IN_HEADING = re.compile(r"[(\[](?:in )?([$€£¥₹]|[A-Z][A-Za-z]|[A-Z]{3})[)\]]")
 _WELL_FORMED = re.compile(r"\d*(?:[.,]\d+)?|\d{1,3}(?:(?:,\d\d)*(?:,\d{3})+(?:\.\d+)?|(?:\.\d{3})+(?:,\d+|\.\d\d)?)")
 _MOST_DIGITS = 21  # a longer number is a code, and too long to calculate with
 _TIME = re.compile(r"\d\d?(?::\d\d){1,2}(?!\d|[.,]\d\d\b)|\b\d\d?(?:\.\d\d)? ?(?:[ap]\.?m|uhr)\b", re.IGNORECASE)
@@ -107,9 +108,12 @@ def decimal_mark(texts: Iterable[str]) -> str:
 
 
 def currency_of(texts: Iterable[str]) -> str:
-    """The currency that stands beside most of a page's amounts, or ""."""
-    units = Counter(one.quantity.unit for text in texts for one in find_quantities(text))
-    return next((unit for unit, _ in units.most_common() if is_currency(unit)), "")
+    """The currency that stands beside most of a page's amounts, or else in a heading such as "Amount (RM)", or ""."""
+    lines = list(texts)
+    beside = [one.quantity.unit for text in lines for one in find_quantities(text)]
+    headings = [read_currency(name) for text in lines for name in _IN_HEADING.findall(text) if name not in WORD_CODES]
+    units = Counter(filter(is_currency, beside)) or Counter(filter(None, headings))
+    return max(units, key=units.__getitem__, default="")
 
 
 def read_quantity(text: str, mark: str = "") -> Quantity | None:

@@ -39,7 +39,7 @@ def unified(names: Sequence[str]) -> list[str]:
             for at, gap in gaps.items()
             if gap in changed and not {key[at], changed[gap][at]} <= _VOWELS
         )
-        own = next(filter(None, [key in whole and key, *longer, *filter(whole.get, shorter), *alike]), key)
+        own = next(filter(None, [key if key in whole else "", *longer, *filter(whole.get, shorter), *alike]), key)
         spellings[name] = whole.setdefault(own, name)
         if own == key:  # only a group's own spelling attracts others, so that slips never add up
             changed |= dict.fromkeys(gaps.values(), key)

@@ -10,6 +10,7 @@ from num2words import num2words
 from hf_pulse.measuring.values.amounts import (
     Quantity,
     converted,
+    currency_of,
     decimal_mark,
     find_quantities,
     is_currency,
@@ -198,3 +199,16 @@ def test_no_text_is_an_error():
             assert abs(amount * 100 % 1) < 1, line  # too many digits raise here
         places = [place for _, *span in find_quantities(line) for place in span]
         assert places == sorted(places), line
+
+
+@pytest.mark.parametrize(
+    ("lines", "currency"),
+    [
+        (["Item  Amount (RM)", "Tea  2.00"], "MYR"),
+        (["Posten  Betrag [EUR]", "Tee  2,00"], "€"),
+        (["Price (CHF)", "Tea  £2.00"], "£"),
+        (["Hardware (M) SDN BHD", "Acme (R)", "Marker (PEN)  2.00"], ""),
+    ],
+)
+def test_a_heading_names_the_currency_where_no_amount_does(lines, currency):
+    assert currency_of(lines) == currency
