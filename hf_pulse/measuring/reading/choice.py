@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from ..engines.protocol import Written
 from ..values.amounts import currency_of
-from .candidates import candidates
+from .candidates import candidates, copied
 from .fields import Field, is_money, labels_in, named
 from .grounding import plain
 from .measurement import DOUBTFUL_BELOW, Measurement, unread
@@ -92,6 +92,14 @@ def chosen(field: Field, page: Page, reply: Written | None) -> Measurement:
     if others and others[0][0] > not_stated:
         return value._replace(note=f"it may be {found[others[0][1]].value!r} instead")
     return value._replace(note="nothing on the page clearly marks it")
+
+
+def pointed_out(field: Field, page: Page, reply: Written) -> Measurement | None:
+    """The page's words that the model copied. Only its word speaks for them, so they get even odds at most."""
+    for one in copied(reply.text, page):
+        value = measurement_of(field, page, one, min(reply.certainty, DOUBTFUL_BELOW))
+        return value._replace(note="nothing on the page clearly marks it") if value.is_doubtful else value
+    return None
 
 
 def measurement_of(field: Field, page: Page, one: Candidate, certainty: float) -> Measurement:

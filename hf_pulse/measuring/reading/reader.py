@@ -11,7 +11,7 @@ from ..sources.lines import LEAST_LINES, Line, around, has_unread_print, widened
 from ..sources.texts import Pages
 from ..values.amounts import read_quantity
 from ..values.dates import find_dates
-from .choice import chosen, heeds_a_reply
+from .choice import chosen, heeds_a_reply, pointed_out
 from .fields import Field, field_for, search_words
 from .grounding import holds_words
 from .measurement import Measurement, Unit, unread
@@ -145,6 +145,8 @@ class Reader:
         asked = [unit for unit in pages if unit in unread_print or _is_open(field, pages[unit], found[unit])]
         for unit, reply in zip(asked, self.replies(check, field, asked), strict=True):
             found[unit] = chosen(field, pages[unit], reply)
+            if found[unit].value is None and _has_no_label(check, field):
+                found[unit] = pointed_out(field, pages[unit], reply) or found[unit]
             if unit in unread_print and (field.kind == "text" or found[unit].value is None):
                 found[unit] = _in_unread_print(field, reply, found[unit])._replace(page=unit[0])
             if not reply.ended and found[unit].value == reply.text:
@@ -178,6 +180,11 @@ def _is_sure(read: Measurement) -> bool:
 def _is_open(field: Field, page: Page, read: Measurement) -> bool:
     """Whether the page leaves the model anything to choose."""
     return (read.certainty < _SETTLED or read.absent) and heeds_a_reply(field, page)
+
+
+def _has_no_label(check: Check, field: Field) -> bool:
+    """A page would label its "project", but not the answer to "What was bought?", so a missing label says nothing."""
+    return not field.name and field.shape == "text" and not check.question.lower().startswith("what is the ")
 
 
 def _can_be_judged(field: Field) -> bool:

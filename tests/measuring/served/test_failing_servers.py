@@ -123,10 +123,10 @@ def test_a_text_that_a_filter_refuses_costs_only_its_page(served, photos, fault)
 def test_a_bill_that_a_filter_refuses_has_a_note_on_its_row(served, tmp_path):
     for name in ("bread", "poison"):
         write_text_pages(tmp_path / f"{name}.pdf", [f"Corner Shop\nItem {name}  3.00\nTotal  3.00\nThank you"])
-    _, pulse = served(fault=lambda body: 400 if "poison" in str(parts_of(body, "text")) else "3.00")
+    _, pulse = served(fault=lambda body: 400 if "poison" in str(parts_of(body, "text")) else "bread")
     pulse.detail = "text"
-    bread, poison = pulse.table(tmp_path, ["total:number"]).rows
-    assert (bread["total"], bread["note"] or None) == (3, None)
+    bread, poison = pulse.table(tmp_path, ["What was bought?"]).rows
+    assert (bread["What was bought?"], poison["What was bought?"]) == ("bread", None)
     assert "answered 400" in poison["note"]
 
 
