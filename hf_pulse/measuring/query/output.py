@@ -1,5 +1,6 @@
 """A query's result as an answer: one value, or a line for each row."""
 
+import re
 from collections.abc import Callable, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
@@ -26,7 +27,7 @@ class QueryResult:
         self._table, self._gives, self._named = table, gives, named
         self._is_grouped = table.statement.has_groups_as_rows
         (headings, parts), _ = table.run()
-        self._names = names = _distinct([heading.replace("count_star()", "count(*)") for heading in headings])
+        self._names = names = _distinct(list(map(_as_typed, headings)))
         lines = [(part, dict(zip(names, row, strict=True))) for part, rows in enumerate(parts) for row in rows]
 
         def has(name: str, kind: type) -> bool:
@@ -170,6 +171,11 @@ class QueryResult:
             if self._gives and name in self._amounts:
                 found[f"{name}_unit"] = self._unit(part, row, name)
         return {"unit": self._table.units[part] or None, **found} if self.units[1:] and not self._gives else found
+
+
+def _as_typed(heading: str) -> str:
+    """DuckDB spells `count(*)` as count_star(), and quotes a function whose name is a keyword, such as year."""
+    return re.sub(r'"(\w+)"(?=\()', r"\1", heading.replace("count_star()", "count(*)"))
 
 
 def _distinct(names: Sequence[str]) -> list[str]:

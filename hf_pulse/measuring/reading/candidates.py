@@ -118,7 +118,9 @@ def _names(field: Field, page: Page, at: int) -> Iterator[Candidate]:
         found.append(_span(text, at, 0, len(text)))
     if at + 1 < HEAD and "  " not in text and _ends_a_name(_BREAK.split(page.row(at + 1))[0]):
         found = []
-    if at < HEAD and len(pieces) <= 2 and pieces[0].value and _is_name(above) and not labels_in(above):
+    # A piece that ends inside a bracket, as in "(Reg: 7)", starts a remark.
+    goes_on = len(pieces) <= 2 and pieces[0].value and not re.search(r"\([^)]*$", pieces[0].value)
+    if at < HEAD and goes_on and _is_name(above) and not labels_in(above):
         found.append(Candidate(f"{above} {pieces[0].value}", at - 1, 0, len(above), 2))
     found += _after_label(field, page, at)
     return (one for one in found if _is_name(one.value) and not _ends_a_name(one.value))

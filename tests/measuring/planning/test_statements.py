@@ -19,6 +19,8 @@ PAIRS = list(itertools.product(itertools.starmap(Picture, itertools.product(rang
 STATEMENTS = {
     "The left image shows a cat and the right image shows a dog": lambda a, b: a.cat and b.dog,
     "Is this statement true? Exactly one of the two images contains a cat": lambda a, b: bool(a.cat) != bool(b.cat),
+    "Exactly one of the images has a cat.": lambda a, b: bool(a.cat) != bool(b.cat),
+    "Is it true that just one of the pair has a cat in it?": lambda a, b: bool(a.cat) != bool(b.cat),
     "True or false: both images contain a dog.": lambda a, b: a.dog and b.dog,
     "Neither image shows a cat. Is that correct?": lambda a, b: not a.cat and not b.cat,
     'Is this claim true? "There is a cat in the left image but not in the right."': lambda a, b: a.cat and not b.cat,

@@ -288,3 +288,8 @@ def test_no_text_makes_the_reader_raise_or_invent_a_number():
             assert value.value is None or value.line or not column.endswith(("number", "date"))
             located(check_of(column), reply, placed(text))
         entry_for(reply or "tax", FakePages({1: text}).lines(1))
+
+
+def test_a_remark_below_a_name_is_no_part_of_it():
+    page = "NORVIA (M) SDN BHD\n(CO.REG : 86Q671-D)\nLot 18, Jalan Dua\nTea 2.00\nTotal 2.00"
+    assert read("shop", page, "NORVIA (M) SDN BHD (CO.REG").value == "NORVIA (M) SDN BHD"

@@ -35,6 +35,7 @@ _ASKS_WHETHER = one_of(
     "(^|stop|comma) me? do? seen&!ask&!so (me|also|any)* (a|content|in) | ^ a? content+ (seen+|always) stop $",
     "^ (not | !ask&!stop* (place|all|both|none|either|one&!rel)) (of|the|image|them)* (have|be|do) !stop* stop? $",
     "^ (seen|not|a|the|number)* content !ask* (in|from) (all|any|both|always|place|exactly|one|the other) !ask* $",
+    "^ exactly oneof (the|number|image|them)+ (have|be|do) !stop* stop? $",
     "^ stop? the? image (with|of|rel) .* content .* ((stop|colon) (seen|any|a)* content|have also)",
 )
 _OF_FILES = "image|them|place|set|video|one|any|all|none|both|always|there|seen|mention|taken|it|than|equal|me"
