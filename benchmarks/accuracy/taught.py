@@ -2,7 +2,7 @@
 
 python benchmarks/accuracy/taught.py compare COCO --ways direct pulse_measured taught=ADAPTER
 python benchmarks/accuracy/taught.py control PHOTOS --output runs/control    # then add the way control=runs/control
-python benchmarks/accuracy/taught.py attention COCO --adapter ADAPTER --output docs/taught_attention.png
+python benchmarks/accuracy/taught.py attention COCO --adapter ADAPTER --output attention.png
 """
 
 import argparse
