@@ -17,7 +17,7 @@ from hf_pulse.methods.table import METHODS
 from hf_pulse.models.loading import image_settings, load_for_command, load_model, set_images
 from running import QUICK, SHORT, UNEVEN, by_processor, by_strategy, prepared
 
-EXAMPLE = Path(__file__).parents[2] / "examples/adapter"
+RELEASED = Path(__file__).parents[1] / "formats/adapter-1"
 
 
 def without_cache(model):
@@ -123,12 +123,12 @@ def test_weights_that_find_no_place_are_named(saved, tmp_path, changed, cause):
 
 @pytest.fixture
 def taught(saved, tmp_path):
-    """An adapter for the tiny Idefics3 in the form of the example one, which saved no image settings."""
-    example = json.loads((EXAMPLE / "adapter_config.json").read_text())
+    """An adapter for the tiny Idefics3 in the form of release 0.3, which saved no image settings."""
+    example = json.loads((RELEASED / "adapter_config.json").read_text())
     layers = example["target_modules"].replace("(10|", "(1|")
     config = peft.LoraConfig(target_modules=layers, r=example["r"], lora_alpha=example["lora_alpha"])
     adapted = adapter_in(tmp_path, saved("idefics3"), config)
-    shutil.copy(EXAMPLE / "pulse_config.json", tmp_path)
+    shutil.copy(RELEASED / "pulse_config.json", tmp_path)
     return tmp_path, adapted
 
 
