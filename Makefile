@@ -6,7 +6,7 @@ OLDER := 4.57.6 5.17.0
 # The newest Python for which every dependency has a build.
 NEWEST_PYTHON ?= 3.14
 # These tests import packages that need the newest transformers.
-NEED_LMMS_EVAL := documents harness published tasks video_tasks
+NEED_LMMS_EVAL := documents harness paper_tables published tasks video_tasks
 # With EVERY=13, the older releases get every thirteenth test.
 EVERY ?= 1
 # What `make llama-server` and `make transformers-serve` serve, on which port, and where they keep their files.

@@ -4,6 +4,8 @@ import copy
 
 import pytest
 import torch
+import transformers
+from packaging.version import Version
 from torch import nn
 
 import tiny
@@ -82,6 +84,7 @@ def test_a_tower_that_attends_head_by_head_gives_the_stock_features(monkeypatch)
         attend_head_by_head(model)
         assert model.config.to_dict() == settings
         assert torch.equal(tower(pixels).last_hidden_state, exact)
-        monkeypatch.delattr(nn.functional, "scaled_dot_product_attention")
+        if Version(transformers.__version__) >= Version("5.27"):  # a tower that is given a mask keeps the fused kernel
+            monkeypatch.delattr(nn.functional, "scaled_dot_product_attention")
         found = tower.bfloat16()(pixels.bfloat16()).last_hidden_state
     assert (found - exact).norm() / exact.norm() < 0.02

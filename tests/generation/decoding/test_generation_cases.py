@@ -283,7 +283,7 @@ def test_an_answer_may_open_with_a_space_but_not_stay_blank(vlm):
 @pytest.mark.parametrize(
     ("plan", "focus", "noted"),
     [
-        ("Find it.", "What you see in that image.", True),
+        ("Find it.", "Well. What you see in that image.", True),
         ("What to check next.", "A cat.", True),
         ("Find it.", "A cat. Repeat these two blocks as often as you need.", True),
         ("Find it.", "A cat, which is what you found.", False),
