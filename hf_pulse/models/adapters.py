@@ -76,7 +76,8 @@ def attached(model: "PreTrainedModel", adapter: str | os.PathLike[str], trainabl
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="peft")  # of lost keys, which are dealt with here
         try:
-            adapted, renamed = peft.PeftModel(model, config), getattr(model, "_checkpoint_conversion_mapping", None)
+            adapted = peft.PeftModel(model, config)
+            renamed = None if config.is_prompt_learning else getattr(model, "_checkpoint_conversion_mapping", None)
             keys = adapted.load_adapter(os.fspath(adapter), "default", is_trainable=trainable, key_mapping=renamed)
             if not config.is_prompt_learning:
                 _require_all_placed(keys.missing_keys, keys.unexpected_keys)
