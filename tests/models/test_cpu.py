@@ -81,10 +81,11 @@ def test_a_tower_that_attends_head_by_head_gives_the_stock_features(monkeypatch)
     tower, settings = model.model.vision_model, model.config.to_dict()
     with torch.no_grad():
         exact = tower(pixels).last_hidden_state
+        stock = copy.deepcopy(tower).bfloat16()(pixels.bfloat16()).last_hidden_state.float()
         attend_head_by_head(model)
         assert model.config.to_dict() == settings
         assert torch.equal(tower(pixels).last_hidden_state, exact)
         if Version(transformers.__version__) >= Version("5.27"):  # a tower that is given a mask keeps the fused kernel
             monkeypatch.delattr(nn.functional, "scaled_dot_product_attention")
         found = tower.bfloat16()(pixels.bfloat16()).last_hidden_state
-    assert (found - exact).norm() / exact.norm() < 0.02
+    assert (found - stock).norm() / stock.norm() < 0.02

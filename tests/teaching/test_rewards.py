@@ -101,7 +101,7 @@ def test_the_reward_rises_on_a_toy_task(tmp_path):
         return [float(result.answer == gold) for result, gold in zip(pulse_results, answer, strict=True)]
 
     rows = [row("Which?", [tiny.picture(seed)], answer=gold) for seed, gold in [(1, "A"), (5, "B")]]
-    options = {"num_generations": 8, "per_device_train_batch_size": 16, "activation_checkpointing": False}
+    options = {"num_generations": 8, "per_device_train_batch_size": 16}
     options |= {"learning_rate": 2e-3, "lr_scheduler_type": "constant"}
     trainer = trainer_for(tmp_path, rows=rows, config=BRIEF, rewards=correct, max_steps=12, **options)
     trainer.train()
