@@ -9,6 +9,7 @@ from transformers.utils import import_utils
 
 import hf_pulse  # noqa: F401
 import tiny
+from hf_pulse.cli.main import build_parser
 
 os.environ["HF_PULSE_ENCODER"] = "none"  # or else a large folder would download the real one
 os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX512_CORE_VNNI"  # the commands then choose float32 on every CPU
@@ -27,6 +28,7 @@ def pytest_addoption(parser):
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
+    build_parser()  # imports every command now; one first imported during a test would keep that test's stand-ins
     step = config.getoption("every")
     config.hook.pytest_deselected(items=[item for place, item in enumerate(items) if place % step])
     items[:] = items[::step]
