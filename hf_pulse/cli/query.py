@@ -7,11 +7,11 @@ from ..api.kept import table_among
 from ..api.pulse import query_plan
 from ..inputs.files.listing import list_images
 from ..inputs.files.names import require_present
-from ..measuring.plans.columns import KINDS
 from ..measuring.plans.saved import plan_file
 from .common.answers import add_output_arguments, deliver, require_outputs, show_notes
 from .common.arguments import (
     add_cache_argument,
+    add_column_argument,
     add_model_arguments,
     add_reading_arguments,
     add_server_arguments,
@@ -23,14 +23,7 @@ from .table import table_from
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("sources", nargs="+", metavar="SOURCE", help="a file, a folder, a URL, or a saved table")
-    parser.add_argument(
-        "-c",
-        "--column",
-        action="append",
-        default=[],
-        metavar="[NAME=]QUESTION[:TYPE]",
-        help=f"a name or a question; repeat it for each. The types are {', '.join(KINDS)} (default: text)",
-    )
+    add_column_argument(parser)
     parser.add_argument(
         "--sql",
         required=True,

@@ -18,7 +18,7 @@ from ..api.kept import TableSource
 from ..inputs.answers.cells import Cell
 from ..inputs.files.listing import Listing, list_with_unreadable
 from ..inputs.files.names import require_present
-from ..measuring.plans.columns import KINDS, Column, parse_columns
+from ..measuring.plans.columns import Column, parse_columns
 from ..measuring.reporting.terminal import on_one_line, safely
 from ..measuring.tables.kept import KeptTable
 from ..measuring.tables.record import Record
@@ -27,6 +27,7 @@ from ..measuring.tables.table import Row, header, row_of
 from ..measuring.tables.updating import Update
 from .common.arguments import (
     add_cache_argument,
+    add_column_argument,
     add_model_arguments,
     add_reading_arguments,
     add_server_arguments,
@@ -39,15 +40,7 @@ from .common.outputs import is_stream, naming_a_full_disk, replacing, require_wr
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("sources", nargs="+", metavar="SOURCE", help="a file, a folder or a URL")
-    parser.add_argument(
-        "-c",
-        "--column",
-        action="append",
-        default=[],
-        metavar="[NAME=]QUESTION[:TYPE]",
-        help=f"a name or a question; repeat it for each. The types are {', '.join(KINDS)} (default: text), "
-        "or choices as in food|travel",
-    )
+    add_column_argument(parser)
     parser.add_argument(
         "--per", choices=("file", "page", "item"), help="a row for each file (default), page and frame, or line item"
     )

@@ -11,6 +11,7 @@ from ...api.pulse import Pulse, require_one_place, require_reading
 from ...api.pulse import load as load_pulse
 from ...generation.focus.config import DETAILS
 from ...measuring.engines.served.server import CONCURRENCY
+from ...measuring.plans.columns import KINDS
 from ...measuring.reporting.terminal import safely
 from ...models import DEFAULT_MODEL
 from ...models.adapters import model_for
@@ -64,6 +65,18 @@ def add_batch_argument(parser: argparse.ArgumentParser) -> None:
 
 def add_cache_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--no-cache", action="store_true", help="neither read nor write the cache on disk")
+
+
+def add_column_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-c",
+        "--column",
+        action="append",
+        default=[],
+        metavar="[NAME=]QUESTION[:TYPE]",
+        help=f"a name or a question; repeat it for each. The types are {', '.join(KINDS)} (default: text), "
+        "or choices as in food|travel",
+    )
 
 
 def add_reading_arguments(parser: argparse.ArgumentParser) -> None:

@@ -213,6 +213,11 @@ class Plan:
         return (*self.values, *filter(None, [self.group_by, self.order_by]))
 
     @property
+    def all_checks(self) -> list[Check]:
+        """Every check in the conditions, the columns and the values, however deep."""
+        return list(leaves([*self.scope, *self.checks, *self.columns, *self.measured]))
+
+    @property
     def is_table(self) -> bool:
         return self.operator in TABLES or (self.operator == "count" and self.group_by is not None)
 

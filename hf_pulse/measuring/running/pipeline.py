@@ -13,7 +13,6 @@ from ...inputs.files.names import ImageError
 from ...inputs.questions.asked import TextQuestion
 from ..capable.reader import CapableReader
 from ..engines.protocol import Engine, Index, Progress
-from ..plans.checks import leaves
 from ..reading.reader import Reader
 from ..sources.texts import Pages, Texts
 from .answer import MeasuredAnswer, Task
@@ -104,8 +103,7 @@ def start_run(
     asked, plan = task.asked, task.planned.plan
     assert plan is not None
     settings = engine, pages, config.focus_budget or _LONGEST_VALUE, config.detail, progress, index
-    checks = list(leaves([*plan.scope, *plan.checks, *plan.columns, *plan.measured]))
-    reader = CapableReader(*settings, checks, config.page_budget) if config.capable else Reader(*settings)
+    reader = CapableReader(*settings, plan.all_checks, config.page_budget) if config.capable else Reader(*settings)
     run = Run(plan, task.options, Evidence(reader, config.threshold + plan.threshold, sources_of(asked)))
     if isinstance(reader, CapableReader):
         reader.units = {number: unit for unit in run.units.values() for number in unit}

@@ -13,7 +13,7 @@ from ...inputs.questions.asked import TextQuestion
 from ...measuring.capable.probe import is_capable
 from ...measuring.engines.protocol import Engine, Index
 from ...measuring.planning.columns import measure_for
-from ...measuring.plans.checks import Condition, leaves
+from ...measuring.plans.checks import Condition
 from ...measuring.plans.columns import Column
 from ...measuring.plans.plan import Plan
 from ...measuring.reading.measurement import Unit
@@ -113,8 +113,7 @@ class Workspace:
 
 def _reads(plan: Plan) -> bool:
     """Whether a capable model would do anything in the plan otherwise than a small one."""
-    checks = leaves([*plan.scope, *plan.checks, *plan.columns, *plan.measured])
-    return plan.operator == "summary" or any(is_read(check) or check.with_text for check in checks)
+    return plan.operator == "summary" or any(is_read(check) or check.with_text for check in plan.all_checks)
 
 
 class _LateIndex:
