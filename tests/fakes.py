@@ -12,7 +12,7 @@ class FakeEngine:
     """A subclass adds `check`, `count`, `read` and `compare`, as far as its test needs them."""
 
     gives_probabilities = True
-    read_at_once = 4
+    read_at_once, is_on_cpu = 4, False
 
     def chunks(self, numbers, questions, done):
         return (list(numbers[start : start + 3]) for start in range(0, len(numbers), 3))

@@ -72,8 +72,6 @@ def _print(result: Result, question: str | None, images: Listing, arguments: arg
             progress(f"note: {on_one_line(note)}")
     if result.confidence is not None:
         progress(f"Confidence: {result.confidence:.2f}")
-    if result.tokens_used:
-        progress(f"Pages read: {result.pages_read:,}; tokens: {result.tokens_used:,}")
     if result.plan and result.plan.operator == "query" and result.rows and len(result.rows[0]) > 1:
         progress(on_one_line(f"Columns: {'; '.join(result.rows[0])}"))
     for number in result.shortlist or ():

@@ -26,6 +26,10 @@ class Cached:
         return self.engine.gives_probabilities
 
     @property
+    def is_on_cpu(self) -> bool:
+        return self.engine.is_on_cpu
+
+    @property
     def read_at_once(self) -> int:
         return self.engine.read_at_once
 

@@ -53,6 +53,10 @@ class Engine(Protocol):
         """Tells whether its values are probabilities. If not, they only decide, and give no confidence."""
 
     @property
+    def is_on_cpu(self) -> bool:
+        """Tells whether the model computes on this process's cores."""
+
+    @property
     def read_at_once(self) -> int:
         """Returns how many pages are best read together, where no picture has to be shown."""
 

@@ -21,7 +21,7 @@ from .passages import Placed, in_reading_order, ranked_passages, taken_within, t
 _ROOM, _SEARCHED = 2400, 12_000  # characters that the model reads at once, and that hold the candidates
 _LEAST_READ = 3  # lines; with fewer, the model is shown the picture
 _MOST_LOOKED_AT = 3  # pages of one document
-_SETTLED, _SETTLED_AMOUNT = 0.95, 0.99  # the certainty that leaves the model nothing to choose
+_SETTLED = 0.9  # from this certainty on, the weight of a reply is too small to change the value
 _ISSUER = "What is the name of the company?"
 _BRIEFLY = "Give a very brief answer."
 
@@ -178,9 +178,7 @@ def _is_sure(read: Measurement) -> bool:
 
 
 def _is_open(field: Field, page: Page, read: Measurement) -> bool:
-    """Amounts are added up, so they have to be surer before the model goes unasked."""
-    settled = _SETTLED_AMOUNT if field.kind == "number" else _SETTLED
-    return (read.certainty < settled or read.absent) and heeds_a_reply(field, page)
+    return (read.certainty < _SETTLED or read.absent) and heeds_a_reply(field, page)
 
 
 def _has_no_label(check: Check, field: Field) -> bool:

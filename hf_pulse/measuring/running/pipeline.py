@@ -1,8 +1,9 @@
 """Plans, run on an engine in one pass over the pictures."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from concurrent.futures import wait
+from contextlib import closing
 from dataclasses import replace
 from itertools import zip_longest
 from typing import Any, Protocol
@@ -71,9 +72,11 @@ def measure(
     read = {number for run in runs.values() if not run.questions and not run.is_whole for number in run.wanted} - seen
     questions = [question for run in runs.values() for question in run.questions]
     is_ranked = any(len(searches[at].always) < len(run.wanted) for at, run in runs.items())
-    ahead = reading_ahead(pages, config, (run for at, run in runs.items() if searches[at].always))
-    with progress_bar(None if is_ranked else len(seen) + len(read), progress) as bar, ahead:
-        for chunk in in_chunks(engine, sorted(seen), sorted(read), questions, bar.update):
+    thorough = [run for at, run in runs.items() if searches[at].always]
+    bar = progress_bar(None if is_ranked else len(seen) + len(read), progress)
+    chunks = in_chunks(engine, sorted(seen), sorted(read), questions, bar.update)
+    with bar, closing(with_text_read(chunks, engine, pages, config, thorough)) as ready:
+        for chunk in ready:
             for at, run in runs.items():
                 run.take([number for number in chunk if number in searches[at].always])
         for search in searches.values():
@@ -110,10 +113,24 @@ def start_run(
     return run
 
 
-def reading_ahead(pages: Pages, config: Options, runs: Iterable[Run]) -> AbstractContextManager[None]:
-    """While this is open, the text that these runs are sure to need is recognised beside the model's work."""
-    numbers = sorted({number for run in runs if run.reads_text for number in run.wanted})
-    return pages.prefetching(numbers) if config.detail != "low" and isinstance(pages, Texts) else nullcontext()
+def with_text_read(
+    chunks: Iterator[Sequence[int]], engine: Engine, pages: Pages, config: Options, runs: Iterable[Run]
+) -> Generator[Sequence[int], None, None]:
+    """Yields the chunks, while several threads recognise the text that these runs are sure to need.
+
+    That happens beside the model's work, unless both need the CPU. There they take turns, which is faster.
+    """
+    numbers = {number for run in runs if run.reads_text and config.detail != "low" for number in run.wanted}
+    if not isinstance(pages, Texts):
+        yield from chunks
+    elif engine.is_on_cpu:
+        for chunk in chunks:
+            with pages.prefetching(number for number in chunk if number in numbers) as reading:
+                wait(reading)
+            yield chunk
+    else:
+        with pages.prefetching(sorted(numbers)):
+            yield from chunks
 
 
 def in_chunks(

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
 
 from ...inputs.answers.cells import Cell
@@ -15,7 +16,7 @@ from ..tables.item_rows import field_of, read_items
 from .answer import Task
 from .conditions import verdict_on
 from .doubts import cell_of
-from .pipeline import Options, announce, in_chunks, progress_bar, reading_ahead, start_run
+from .pipeline import Options, announce, in_chunks, progress_bar, start_run, with_text_read
 
 
 def table_rows(
@@ -70,8 +71,10 @@ def table_rows(
         return all(run.evidence.is_settled(column, run.readable(unit)) for column in dates)
 
     seen, read = (numbers, []) if run.questions else ([], numbers)
-    with progress_bar(len(numbers), progress) as bar, reading_ahead(pages, config, [run]):
-        for chunk in in_chunks(engine, seen, read, run.questions, bar.update):
+    bar = progress_bar(len(numbers), progress)
+    chunks = with_text_read(in_chunks(engine, seen, read, run.questions, bar.update), engine, pages, config, [run])
+    with bar, closing(chunks):
+        for chunk in chunks:
             run.take(chunk)
             ready = []
             while waiting and run.is_finished(waiting[0]) and is_settled(waiting[0]):

@@ -3,15 +3,16 @@
 import functools
 import importlib.metadata
 import importlib.util
-import os
 import re
 import threading
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from PIL import Image
 
+from ...inputs.files.images import usable_cores
 from .spelling import RAISED, raised
 
 if TYPE_CHECKING:
@@ -85,7 +86,9 @@ def _engine(step: str) -> "RapidOCR":
             **{f"Global.use_{one}": one == step for one in ("det", "cls", "rec", "preprocess_img")},
             "Det.limit_type": "min",
             "Det.limit_side_len": 32,
-            "EngineConfig.onnxruntime.intra_op_num_threads": int(os.environ.get("OMP_NUM_THREADS") or -1),
+            # Pages and lines are shared out instead. The runtime's own threads would spin while the model works.
+            "EngineConfig.onnxruntime.intra_op_num_threads": 1,
+            "EngineConfig.onnxruntime.enable_cpu_mem_arena": True,  # fresh memory costs nearly as much as finding lines
         }
     )
 
@@ -109,12 +112,15 @@ def _find(image: Image.Image, pixels: int = _FOUND_AT) -> np.ndarray:
 def _read(image: Image.Image, corners: np.ndarray) -> list[Recognised]:
     from rapidocr.utils.process_img import get_rotate_crop_image
 
-    pixels, found = np.asarray(small := _within(image, _READ_AT)), []
-    for own in corners:
+    pixels = np.asarray(small := _within(image, _READ_AT))
+
+    def piece(own: np.ndarray) -> Recognised:
         line = get_rotate_crop_image(pixels, (own * small.size / image.size).astype(np.float32))
         text, score = read_line(Image.fromarray(line))
-        found.append(Recognised(_with_raised_end(text, line), score, own.round(1).tolist()))
-    return found
+        return Recognised(_with_raised_end(text, line), score, own.round(1).tolist())
+
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        return list(pool.map(piece, corners))
 
 
 def _with_raised_end(text: str, line: np.ndarray) -> str:

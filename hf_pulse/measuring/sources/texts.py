@@ -3,7 +3,7 @@
 import contextlib
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import datetime
 from typing import Protocol
 
@@ -69,16 +69,14 @@ class Texts:
         return ((lines_of(first, size), lines_of(second, size)) for first, second in halves_of(pieces))
 
     @contextlib.contextmanager
-    def prefetching(self, numbers: Iterable[int], threads: int | None = None) -> Iterator[None]:
+    def prefetching(self, numbers: Iterable[int], threads: int | None = None) -> Iterator[list[Future[None]]]:
         """While this is open, other threads read these pages in order, and `lines` finds them in the cache.
 
         A page that cannot be read is skipped only when `lines` is asked for it.
         """
         pool = ThreadPoolExecutor(threads or min(usable_cores(), 4))
         try:
-            for number in numbers:
-                pool.submit(self._pieces, number)
-            yield
+            yield [pool.submit(self._cache_pieces, number) for number in numbers]
         finally:
             pool.shutdown(cancel_futures=True)
 
@@ -104,6 +102,10 @@ class Texts:
         except ImageError as error:
             self._pictures.skip(number, str(error))
         return [], 0j
+
+    def _cache_pieces(self, number: int) -> None:
+        """Returns nothing, so that the futures of a large folder do not hold its text."""
+        self._pieces(number)
 
     def _pieces(self, number: int) -> tuple[list[Piece], complex]:
         """A file that has not changed is not opened again."""

@@ -44,6 +44,10 @@ class LocalEngine:
         return Cached(self, self.pictures, scoped_cache(self.backend), frame)
 
     @property
+    def is_on_cpu(self) -> bool:
+        return self.backend.device.type == "cpu"
+
+    @property
     def read_at_once(self) -> int:
         return self._size.rows
 

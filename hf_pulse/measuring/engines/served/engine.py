@@ -54,6 +54,7 @@ class ServedEngine:
         self._all_had_odds, self._written = True, list[int]()
         # Enough to keep the server busy, and few enough that it still holds a picture when its next check comes.
         self.chunk_size = self.read_at_once = 2 * server.concurrency
+        self.is_on_cpu = False
         self._recall = server.recall(cache)
         self.pictures = Pictures(sources, self._recall, lambda: GLANCE)
         self._urls: dict[int, str] = {}
