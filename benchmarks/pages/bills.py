@@ -53,6 +53,10 @@ def main():
     pairs = list(zip(pages, pages[1:] + pages[:1], strict=True))
     outcomes = {
         "two receipts on two pages are split": (len(split_bills(Pages(*pair), (0, 1))) == 2 for pair in pairs),
+        "they are split or doubted": (
+            len(split_bills(Pages(*pair), (0, 1))) == 2 or holds_several_bills(Pages(*pair), 0, (0, 1))
+            for pair in pairs
+        ),
         "a receipt and its copy count once": (len(split_bills(Pages(one, one), (0, 1))) == 1 for one in pages),
         "two side by side are doubted": (holds_several_bills(on_one_page(*pair, True), 0) for pair in pairs),
         "one above another is doubted": (holds_several_bills(on_one_page(*pair, False), 0) for pair in pairs),

@@ -76,17 +76,17 @@ class TextQuestion(NamedTuple):
             choices={letter: files.numbered(text) for letter, text in self.choices.items()},
         )
 
-    def files_named(self) -> list[tuple[int, int, list[int]]]:
+    def files_named(self, with_videos: bool = False) -> list[tuple[int, int, list[int]]]:
         """Returns the start, the end and the images of each file name in the question, which must be in NFC."""
-        files = _Files(self.numbers, self.sources, _folded(self.question))
+        files = _Files(self.numbers, self.sources, _folded(self.question), with_videos)
         return [(*match.span(), numbers) for match, numbers in files.found_in(self.question)]
 
 
 class _Files:
-    """Finds the files that some words name."""
+    """Finds the files that some words name. With `videos`, a video's bare name stands for all its frames."""
 
-    def __init__(self, numbers: Sequence[int], sources: Sequence[str | None], words: str) -> None:
-        self._count = len(numbers)
+    def __init__(self, numbers: Sequence[int], sources: Sequence[str | None], words: str, videos: bool = False) -> None:
+        self._count, self._videos = len(numbers), videos
         self._paths: dict[str, list[str]] = {}
         self._parts: dict[str, list[tuple[int, int | None, float | None]]] = {}
         for number, source in zip(numbers, sources, strict=False):
@@ -115,7 +115,8 @@ class _Files:
         page = next((int(digits) for digits in match.group("before", "after", "page") if digits), None)
         time = float(match["time"]) if match["time"] else None
         paths = self._paths.get(_folded(match["name"]), [])
-        by_file = [[part for part in self._parts[path] if part[2] == time] for path in paths]
+        is_whole = self._videos and time is None
+        by_file = [[part for part in self._parts[path] if is_whole or part[2] == time] for path in paths]
         parts, *others = list(filter(None, by_file)) or [[]]
         if others or len({part[1:] for part in parts}) < len(parts):
             first, second = (parts[0], others[0][0]) if others else (parts[0], parts[-1])

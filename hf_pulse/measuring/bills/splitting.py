@@ -1,5 +1,6 @@
 """The bills in a file or on a page, told apart by what each states for itself: its issuer, date, number and total."""
 
+import itertools
 import re
 from collections.abc import Sequence
 from datetime import date
@@ -14,7 +15,7 @@ from ..sources.texts import Pages
 from ..values.amounts import decimal_mark, find_quantities
 from ..values.dates import find_dates
 
-SEVERAL_BILLS = "the page seems to hold several bills, and only one was read"
+SEVERAL_BILLS = "there seem to be several bills here, and only one was read"
 _NUMBER = re.compile(
     r"(?i)\b(?:invoice|inv|receipt|bill|credit note|ticket|rechnung|beleg|bon|fa[ct]tuu?r[ae]?)"
     r"(?:s?[ .-]*(?:n[or°º]?|num\w*|id))?[ .:#]*((?=[a-z/-]{0,6}\d)[\w/-]+)(?![.,]\d)"
@@ -23,6 +24,7 @@ _PAGE = re.compile(r"(?i)\b(?:page|seite|blatt|p[aá]gina|side|strona)\W{0,3}(\d
 _CARRIED = re.compile(r"(?i)forward|carried|\b[bc]/f\b|übertrag|\breport\b|riporto|suma anterior")
 _TIME = re.compile(r"\d:[0-5]\d")
 _MOST_TIMES = 3  # a list of calls has more
+_LEAST_LINES = 3  # of a letterhead, and of prices
 _MOST_TAX = Decimal("0.2")  # of a total
 _MOST_WORDS = 400  # on the page with a bill's total; a page of a report has more
 
@@ -37,6 +39,7 @@ class _Bill(NamedTuple):
     days: frozenset[date]
     amounts: tuple[Decimal, ...]
     totals: tuple[Decimal, ...]
+    letterhead: int  # its lines before any amount
     is_whole: bool  # it has a total, or else amounts with their payment or the time of day, as a till prints
 
     def joined(self, later: "_Bill") -> "_Bill":
@@ -72,29 +75,44 @@ def split_bills(pages: Pages, document: Unit) -> list[Unit]:
     return [document] if is_summed_up else [bill.pages for bill in whole]
 
 
-def holds_several_bills(pages: Pages, number: int) -> bool:
-    """Whether one page shows two bills or more, beside or above each other."""
-    pieces = [piece for line in pages.lines(number) for piece in line.text.split("  ")]
-    if sum(map(names_total, pieces)) < 2 and sum(bool(find_dates(piece)) for piece in pieces) < 2:
+def holds_several_bills(pages: Pages, number: int, unit: Unit = ()) -> bool:
+    """Whether that page shows two bills or more, or the unit's pages seem to, though they could not be split."""
+    stated = [_stated(pages.lines(page)) for page in unit] if 1 < len(unit) <= MOST_BILL_PAGES else []
+    if any(itertools.starmap(_look_apart, itertools.pairwise(stated))):
+        return True
+    if not (page := _stated(pages.lines(number))).amounts and not page.totals:
         return False
     for halves in pages.halves(number):
         first, second = map(_stated, halves)
+        if _look_apart(first, second):
+            return True
         if not (first.head and first.is_whole and second.head and second.is_whole and _begins_another(first, second)):
             continue
         # One bill may have a second total too, as of its tax. That is small or was listed, and has no day of its own.
         total = max(second.totals, default=0)
-        is_own = _adds_up(second) and not any("tax" in label.fields for label in labels_in(halves[1][0].text))
-        is_listed = total in first.amounts or (total < _MOST_TAX * max(first.totals, default=0) and not is_own)
-        is_dated = bool(first.days and second.days) and (first.days.isdisjoint(second.days) or not is_listed)
+        is_of_tax = any("tax" in label.fields for label in labels_in(halves[1][0].text))
+        is_small = total < _MOST_TAX * max(first.totals, default=0) and (is_of_tax or not _adds_up(second))
+        has_own_day = first.days.isdisjoint(second.days) and not is_of_tax
+        is_dated = bool(first.days and second.days) and (has_own_day or not (total in first.amounts or is_small))
         if is_dated or (_adds_up(first) and _adds_up(second, least=2)):
             return True
     return False
+
+
+def _look_apart(first: _Bill, second: _Bill) -> bool:
+    """Whether each has a letterhead and prices of its own. That holds even where a date or a total is unread."""
+    are_bills = all(min(one.letterhead, len(one.amounts)) >= _LEAST_LINES for one in (first, second))
+    has_ended = first.is_whole or (second.is_whole and len(first.amounts) > 2 * _LEAST_LINES)
+    goes_on = second.place > 1 or second.head == first.head or bool(first.number and first.number == second.number)
+    largest = {max(one.totals or one.amounts, default=0) for one in (first, second)}
+    return are_bills and has_ended and not goes_on and not largest.intersection(first.amounts, second.amounts)
 
 
 def _stated(lines: Sequence[Line], number: int = 0) -> _Bill:
     texts = [line.text for line in lines]
     head, amounts, totals, mark = "", list[Decimal](), list[Decimal](), decimal_mark(texts)
     is_below_label = is_carried = is_paid = False
+    letterhead = 0
     for text in texts:
         figures = [one.quantity for one in find_quantities(text, mark) if one.quantity.unit != "%"]
         money, is_total = [abs(one.amount) for one in figures if is_money(one)], names_total(text)
@@ -103,6 +121,7 @@ def _stated(lines: Sequence[Line], number: int = 0) -> _Bill:
         is_carried |= bool(money and not amounts and _CARRIED.search(text))
         is_paid |= bool(money and amounts) and any(label.fields.keys() & {"card", "cash"} for label in labels_in(text))
         amounts += money
+        letterhead += not amounts
         if not head and not amounts and not _PAGE.search(text) and not _NUMBER.match(text):
             head = words if len(words := re.sub(r"[\d .,]", "", plain(text))) > 1 else ""
         is_below_label = is_total and not figures
@@ -112,7 +131,7 @@ def _stated(lines: Sequence[Line], number: int = 0) -> _Bill:
     totals = totals if own or sum(len(text.split()) for text in texts) <= _MOST_WORDS else []
     is_whole = bool(totals or is_paid or (amounts and 0 < len(set(_TIME.findall("\n".join(texts)))) <= _MOST_TIMES))
     place = 2 if is_carried else next(places, 0)
-    return _Bill((number,), head, place, plain(own), days, tuple(amounts), tuple(totals), is_whole)
+    return _Bill((number,), head, place, plain(own), days, tuple(amounts), tuple(totals), letterhead, is_whole)
 
 
 def _begins_another(bill: _Bill, later: _Bill) -> bool:

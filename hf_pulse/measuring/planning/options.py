@@ -1,13 +1,13 @@
 """What each choice of a question stands for."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
 
+from ...inputs.questions.asked import TextQuestion
 from ...inputs.questions.choices import Option
 from ...inputs.questions.clips import Clip, Period, is_only_times, read_times
 from ...inputs.questions.numerals import images_named, read_place
 from ..values.amounts import read_quantity
-from .rules.places import clips_named
 from .rules.videos import take_period
 from .words.sentence import text_of
 from .words.tagging import tagged
@@ -17,9 +17,9 @@ _FORMS = ("verdict", "number", "images", "period", "clips")
 _NOTHING = "^ (it|them|me|there|be|so)* (nothing|none|not be? (image|video|seen|fit|ask|so))"
 
 
-def read_options(choices: Mapping[str, str], numbers: Sequence[int], clips: Sequence[Clip] = ()) -> list[Option]:
-    options = [_option(letter, text.strip().rstrip(".:").strip(), numbers) for letter, text in choices.items()]
-    return [_of_clips(option, clips) if clips and option.verdict is None else option for option in options]
+def read_options(asked: TextQuestion, clips: Sequence[Clip] = ()) -> list[Option]:
+    options = [_option(key, text.strip().rstrip(".:").strip(), asked.numbers) for key, text in asked.choices.items()]
+    return [_of_clips(option, asked, clips) if clips and option.verdict is None else option for option in options]
 
 
 def forms_of(options: Sequence[Option]) -> list[str]:
@@ -39,7 +39,7 @@ def _option(letter: str, text: str, numbers: Sequence[int]) -> Option:
     return Option(letter, text, images, quantity.amount if quantity and is_number else None)
 
 
-def _of_clips(option: Option, clips: Sequence[Clip]) -> Option:
+def _of_clips(option: Option, asked: TextQuestion, clips: Sequence[Clip]) -> Option:
     """Where there are clips, a choice may name one, a time in one, or a number of times."""
     bare, sentence = Option(option.letter, option.text), tagged(option.text)
     if times := next((count for count in (1, 2) if sentence.has(f"^ times{count} $")), 0):
@@ -49,7 +49,8 @@ def _of_clips(option: Option, clips: Sequence[Clip]) -> Option:
     if is_only_times(option.text):
         seconds = tuple(sorted(read_times(option.text)))
         return option._replace(period=Period("between" if seconds[1:] else "at", seconds), nothing=False)
-    named = [clip for _, clip in clips_named(option.text, clips)]
+    files = asked._replace(question=option.text).files_named(with_videos=True)
+    named = [clip for *_, own in files for clip in clips if own == list(clip.times)]
     if found := sentence.take("video numberword? number | nth video"):
         place = read_place(text_of(found.words), range(1, len(clips) + 1)) or 0
         named += clips[place - 1 : place] if place else []

@@ -51,7 +51,7 @@ def plan_for(asked: TextQuestion, survey: Survey | None = None) -> Planned:
     if len(asked.question.split()) > _MOST_WORDS:
         return Planned(None, reason="the question is too long to plan")
     draft = draft_of(asked, survey)
-    options = read_options(draft.asked.with_files_numbered().choices, asked.numbers, draft.files.clips)
+    options = read_options(draft.asked.with_files_numbered(), draft.files.clips)
     draft.form = next(iter(forms_of(options)), "")
     prose = not asked.choices and draft.sentence.has(*_WANTS_SENTENCES) and not draft.sentence.has("compare .* spend")
     if len(asked.numbers) < 2 and not draft.files.clips:
@@ -135,7 +135,7 @@ def _combines_bills(draft: Draft) -> bool:
     if len(files.groups) < 2 or files.has_report or files.clips or sentence.has(_OF_LOOKS):
         return False
     is_sure = sentence.has(_COMBINES) and sentence.has("me spend|my|shop|bill&plural&!visit") and is_about_values(draft)
-    return draft.are_print() if is_sure else sentence.has(_COMBINES, _ORDERS) and are_bills(draft)
+    return draft.are_print() if is_sure else sentence.has(_COMBINES, _ORDERS, "them|except") and are_bills(draft)
 
 
 def _fitted(plan: Plan, options: Sequence[Option], asked: TextQuestion) -> Plan:

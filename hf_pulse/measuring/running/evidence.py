@@ -7,6 +7,7 @@ import traceback
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from decimal import Decimal
+from functools import lru_cache, partial
 
 from ...inputs.files.names import ImageError, split_source
 from ..bills.splitting import SEVERAL_BILLS, holds_several_bills
@@ -42,6 +43,7 @@ class Evidence:
         self.taken: dict[int, dict[str, Measurement]] = defaultdict(dict)
         self._values: dict[tuple[Hashable, Unit], Measurement] = {}
         self._labels: dict[Hashable, str] = {}
+        self._holds_several = lru_cache(64)(partial(holds_several_bills, reader.pages))
         self._logits: dict[tuple[Hashable, int], float] = {}
         # A bill's style is its currency and the mark in its dates. A foreign bill says nothing about the others.
         self._styles: dict[tuple[int, str], tuple[str, Counter[Order]]] = {}  # by page and mark
@@ -50,7 +52,7 @@ class Evidence:
     def measure(self, check: Check, units: Iterable[Unit]) -> None:
         if is_read(check):
             new = [unit for unit in units if (key_of(check), unit) not in self._values]
-            found = _guarded(lambda some: list(map(self._of_one_bill, self._read(check, some))), new)
+            found = _guarded(lambda some: list(map(self._of_one_bill, self._read(check, some), some)), new)
             for unit, measurement in zip(new, found, strict=True):
                 self._keep(check, unit, measurement)
             return
@@ -107,11 +109,11 @@ class Evidence:
             self._styles[page, written.mark] = (currency := currency_of(texts)), own
             self._votes[currency, written.mark].update(own.keys())
 
-    def _of_one_bill(self, measured: Measurement) -> Measurement:
-        """A value from a page that could not be split may be only one of several."""
+    def _of_one_bill(self, measured: Measurement, unit: Unit) -> Measurement:
+        """A value from a page or a file that could not be split may be only one of several."""
         if measured.value is None or not measured.page or self.reader.detail == "low":
             return measured
-        if not holds_several_bills(self.reader.pages, measured.page):
+        if not self._holds_several(measured.page, unit):
             return measured
         return measured._replace(certainty=min(measured.certainty, 0.45), is_estimate=False, note=SEVERAL_BILLS)
 

@@ -34,4 +34,4 @@ def task_for(
     if planned.plan is None:
         return Task(asked, planned)
     clips = clips_of(asked.numbers, asked.sources)
-    return Task(asked, planned, read_options(asked.with_files_numbered().choices, asked.numbers, clips))
+    return Task(asked, planned, read_options(asked.with_files_numbered(), clips))

@@ -67,7 +67,11 @@ def test_a_file_is_split_into_its_bills(bills):
 
 
 TAXED = f"{NORVIA}\n\n\nTax summary\nStandard rate  0.50\nTotal  0.50\n\n\nPrinted on 22/04/2024"
+HEADED = "Fern Grocers\n12 Mill Road\nTel 555 0123\nMilk  1.20\nEggs  2.10\nTax  0.30\nTotal  $3.60"
+UNREAD = "Oak Tools\n7 Quay Street\nTel 555 0188\nNails  4.15\nGlue  3.05\nTape  2.25\nTo be p  9.45"
 PAGES = {
+    "one with no date, and one with no total": (rows(HEADED) + rows(UNREAD, top=200), True),
+    "a summary of its tax, stamped later": (rows(TAXED.replace("Printed on 22", "Paid 24")), False),
     "side by side": (rows(NORVIA, tab=90) + rows(ALTAMAR, left=220, tab=90), True),
     "side by side with no dates": (rows(undated(QUILL), tab=90) + rows(undated(NORVIA), 220, 67, tab=90), True),
     "a large and a small one of one day": (
@@ -84,6 +88,12 @@ PAGES = {
 @pytest.mark.parametrize(("pieces", "is_several"), PAGES.values(), ids=PAGES)
 def test_a_page_with_several_bills_is_noticed(tmp_path, pieces, is_several):
     assert holds_several_bills(Texts({1: write_pdf(tmp_path / "a.pdf", typed(pieces))}, None), 1) == is_several
+
+
+def test_pages_that_cannot_be_split_are_doubted_if_each_has_its_own_letterhead_and_prices():
+    pages = FakePages({1: HEADED, 2: UNREAD, 3: f"{UNREAD}\nPage 2 of 2", 4: f"{UNREAD}\nBalance  3.60"})
+    assert split_bills(pages, (1, 2)) == [(1, 2)]
+    assert [holds_several_bills(pages, 1, (1, later)) for later in (2, 3, 4)] == [True, False, False]
 
 
 def test_two_receipts_on_a_skewed_scan_are_noticed():

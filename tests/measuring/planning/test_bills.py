@@ -59,6 +59,14 @@ def cases(table):
         How much have I paid to Oak Lettings? => $800.00
         How much was the rent? => $800.00
         How much did I spend on coffee? => $9.00
+        Did I use my card at all in 2019? => yes
+        Apart from rent, is everything under $90? => yes
+        Where did I make my biggest card payment? => Blue Heron Diner Inc
+        2018 cost more than 2019, but by how much? => $846.00
+        Maple Market accounts for what percentage of all the tax I paid? => 37.5%
+        tax on Maple Market purchases, total => $3.00
+        Are any of these dated on a Saturday or Sunday? => no
+        List the two biggest bills, largest first => Image 3, Image 5
         What did I pay at Walmart? => none
         What did I spend at Best Buy and at Maple Market? => $96.00
         How much did I spend, excluding rent.png? => $175.00
@@ -248,6 +256,10 @@ def test_tables(question, answer):
         How much did I spend on food? => food
         How much did I spend at Best Buy in 2018 and at Maple Market in 2019? => Best Buy
         Has my rent gone up? => gone up
+        Best Buy total minus Maple Market total? => minus
+        What would the Blue Heron Diner bill have been without the tip? => without
+        Which shop did I pay once by card and once in cash? => once by card
+        Reconciling my card statement: which of these should be on it? => Reconciling
         What is the ratio of card to cash spending? => ratio
         How much did I spend on 03/04/2018? => 03/04/2018
         How much did I spend on soup and bread? => one item

@@ -78,6 +78,23 @@ def test_a_description_is_checked_whole(question, plan):
     assert in_short(planned(question).plan) == plan
 
 
+IMAGES, THINGS = [f"Image {number}" for number in range(1, 5)], ["a cat", "a dog"]
+
+
+@pytest.mark.parametrize(
+    ("question", "choices", "plan"),
+    [
+        ("These were all meant to include a cat, but one doesn't. Which?", IMAGES, "best: a cat (no)"),
+        ('My friend described one as "A cat on a mat". Which did she mean?', IMAGES, 'best: "A cat on a mat"'),
+        ("Compare the first image with the others. Which resembles it most?", IMAGES[1:], "like: "),
+        ("Name something visible in shot 2.", THINGS, "lookup: Name something visible in this image."),
+        ("I need one tag that applies to every shot. Which?", THINGS, "common: "),
+    ],
+)
+def test_choices_show_what_is_asked(question, choices, plan):
+    assert in_short(planned(question, choices=choices).plan) == plan
+
+
 @pytest.mark.parametrize(
     ("question", "part"),
     [

@@ -49,6 +49,10 @@ STATEMENTS = {
     "The left image has a cat, but the right image doesn't have one.": lambda a, b: a.cat and not b.cat,
     "The left image has a cat but the right has none.": lambda a, b: a.cat and not b.cat,
     "The left image doesn't have a cat and neither does the right.": lambda a, b: not a.cat and not b.cat,
+    "The left image has two cats but the right has none.": lambda a, b: a.cat == 2 and not b.cat,
+    "One image contains two cats and the other contains none.": lambda a, b: {a.cat, b.cat} == {0, 2},
+    "Counting both images, there are less than two cats.": lambda a, b: a.cat + b.cat < 2,
+    "One or both of the photos include a cat.": lambda a, b: a.cat or b.cat,
     "The left image has more cats than dogs.": lambda a, b: a.cat > a.dog,
     "The left and right image contain the same number of cats.": lambda a, b: a.cat == b.cat,
 }
@@ -88,6 +92,7 @@ def test_a_statement_is_true_exactly_where_it_holds(statement):
         "A cat and a dog appear in different images.",
         "If the left image has a cat then the right has a dog.",
         "One image has two dogs and the other has one.",
+        "Between them, the two images show a cat and a dog.",
         "The two dogs are the same breed.",
         "One sled team is moving and one is not.",
         "Is this statement false? Both images contain a dog.",

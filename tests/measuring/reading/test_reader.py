@@ -175,8 +175,10 @@ def test_the_model_decides_where_the_page_does_not():
 
 
 def test_agreement_raises_the_confidence():
-    page = "Aldi\nMilk 2.10\nBread 1.30\nTotal 31.05"
-    assert read("total:number", page, "31.05", 0.9).certainty > read("total:number", page, "2.10", 0.9).certainty
+    page = "Aldi\nMilk 2.10\nBread 1.30\nAmount 31.05\nAmount 12.40"
+    agreed, alone = (read("total:number", page, said, 0.9) for said in ("31.05", ""))
+    assert agreed.value == alone.value == 31.05
+    assert agreed.certainty > alone.certainty
 
 
 def test_one_of_two_taxes_is_doubted():

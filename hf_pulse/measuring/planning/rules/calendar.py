@@ -48,7 +48,7 @@ def take_dates(draft: Draft) -> None:
     if not sentence.has("days|dayname"):
         return
     check = date_check(draft)
-    sentence.retag("date&!sort (?= (in|before|after|since|until|between|from)? (days|dayname))", "used")
+    sentence.retag("date&!sort (?= (in|before|after|since|until|between|from)? a? (days|dayname))", "used")
     for found in sentence.find_all("(between days and | days (to|until)) days"):
         (first, _), (_, last) = (word.value for word in found.words if word.is_("days"))
         if first.startswith("--") and not last.startswith("--"):  # from January to March 2024

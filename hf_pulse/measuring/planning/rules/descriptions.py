@@ -15,7 +15,7 @@ _RESUMES = one_of(
     "stop|colon|joint|but|or&not | (also|in it and|not&!with&!be&!do&!absent) a | (do|have&own) me | one (stop|$)",
     "(in|of|at|to|for)? (howmany|when|whether|filter|column|always|which&!rel|timed|allbutone|caption quote|long)",
     f"(in|of|from|at|for|to)? {_QUANTITY}* {_IMAGES} | (in|from) a {_IMAGES} | in? which (one|image|of|do)",
-    f"(in|from) {_QUANTITY}* {_SOME} (the&so|number)? (stop|comma|with|rel|$)",  # in all
+    f"(in|from) {_QUANTITY}* {_SOME} (the&so|number)? (stop|comma|with|rel|and ask|$)",  # in all
     f"(in|of|from) {_QUANTITY}* them (?! content) | than&!rel (?! number) | to (seen|ask) a",
     "(in|of|from) (all|the|any|of)+ content{1,2} (image&!content|one&plural)",  # in the outdoor shots
     "(and|or) (so|seen)* (not|have|with|be|do|one|rel|(so|do|me)* ask)",  # and has no
@@ -38,7 +38,8 @@ _PURPOSE = "(image|one) (it: rel? me do (?! so* (seen|have|not)) .* content .*?)
 _CAPTIONS = (
     "((caption|fit|!oneof following) !colon* (colon|asks) | caption stop | which .* have the? colon"
     " | image for the content colon | ^ content colon (?= .* stop which .* fit))"
-    " (it: (?! which|ask|so|do|stop|to|in|caption|quote) . . .+?) (stop+ (to|in|for)? (which|ask|so|do) .*)? stop? $",
+    " (it: (?! which|ask|so|do|stop|to|in|caption|quote) . . .+?)"
+    " (stop+ (to|in|for)? (which|ask|so|do|image asks) .*)? stop? $",
     "caption (so|be)? (it: (a|name|number) . .+?) (comma ask .*)? stop? $",
     "^ (it: !stop&!colon&!quote&!which&!caption{3,}) (stop|colon) !content* caption !content* $",
 )
@@ -56,7 +57,7 @@ _JOINT = "((seen|be|in it|comma|stop)* (and|or) !described&!stop* | comma not? |
 _NOT_PICTURED = one_of(
     f"mean | share | computed | difference | sum&!seen | counting&!er | . {BOUND} number&!one | (in|for|of|have) what",
     "reference | equal | me | (other|image&!content) (have|be) | ^ (?! .* one .* the other) .* the other",
-    "(in|for|of|at) which content | in all | the $",
+    "(in|for|of|at) which content | in all | the $ | ^ the .* (before|after) the",
 )
 
 
@@ -75,6 +76,8 @@ def take_descriptions(draft: Draft, trailing: str = "high|low|as|per|both|also|c
     sentence.retag("^ so* (it: content&!quote&!many) (the|all|me|them)", "used" if draft.form else "verb")  # Rotate all
     for pattern in () if draft.value else _AS_CONTENT:
         sentence.retag(pattern, "content")
+    if draft.form == "images" and sentence.has("^ !quote* quote !quote* $") and not sentence.has("not|and|or|but"):
+        sentence.retag("content&!quote&!comparative|tags|over|first", "used")  # what is sought was put in quotes
     while found := sentence.find(_DESCRIPTION):
         before, after = sentence.words[: found.start], sentence.words[found.end :]
         if fits(words := _whole(found.words, before, after, trailing), _NOT_PICTURED):
@@ -100,7 +103,7 @@ def _settle(sentence: Sentence) -> None:
     sentence.retag("(image|one|them|video|moment) comma? (it: in? which&rel) (?! be it|number|one|image|stop|$)", "rel")
     sentence.retag("(which|any|all|the) (it: one&number)", "one")
     sentence.retag("counting content+ (it: than&rel) content", "than")
-    sentence.retag("or .* (it: or both) (stop|$)", "stop")
+    sentence.retag("or .* (it: comma? or (both|scope)) (stop|$)", "stop")
     sentence.retag("over (?= (all|the|so)* (image|them|set))", "in")
     sentence.retag(_PURPOSE, "content", "purpose")
     for found in sentence.find_all("nobody"):

@@ -13,7 +13,7 @@ _GAP = (
 )
 _ASKING = f"(?= .* (which|ask)) ({_GAP}|which)*"
 _SEEN = "(seen|be|in it)*"
-_OR = f"{_SEEN} comma? or (so|seen|any|with|have|be|spend)*"
+_OR = f"{_SEEN} comma? or (so|seen|any|with|have|be|spend|in|by)*"
 _AND = f"{_SEEN} comma? and&!but (so|seen|any)*"
 # A bill has one shop, one date and one payment, so "at Aldi and at Lidl" means either.
 _OF_ONE_KIND = f"(image|one|total|spend|me)* be? (comma? (and|or|than)|comma|with) (?! rel|image) ({_GAP}|what)*"
@@ -28,7 +28,7 @@ _JOINTS = {
 }
 _DENIALS = (
     # "A cat is missing", "Three have a cat. Which doesn't?"
-    f"(own: filter) {_GAP}* ((stop|comma|and|colon)+ {_ASKING})? (it: not) (?! {_GAP}* filter)",
+    f"(own: filter) {_GAP}* ((stop|comma|and|colon)+ {_ASKING})? (it: not) (?! {_GAP}* (filter|column))",
     f"(it: not) ({_GAP}|concord)* (own: filter)",
     "^ (?= .*? (own: filter)) .* (it: allbutone)",
 )
@@ -38,6 +38,7 @@ def combine(sentence: Sentence) -> None:
     """Join the filters that "or" or a list joins, and negate those that are denied."""
     for joint in ("and", "or"):  # a list's commas mean what its last joint does
         sentence.retag(f"filter (it: comma) (?= filter (comma filter)* comma? {joint})", joint)
+    sentence.retag("allbutone (?= not)", "stop")  # All should have a cat, but one does not.
     sentence.retag(f"^ !filter* (it: but) {_GAP}* named", "not")  # everywhere but Aldi
     for pattern, either in _JOINTS.items():
         while found := sentence.find(pattern):

@@ -1,10 +1,9 @@
 """The files that a question names, by name or by position, and those that it leaves out."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from ....inputs.questions.asked import TextQuestion
-from ....inputs.questions.clips import Clip, tails
+from ....inputs.questions.clips import Clip
 from ....inputs.questions.numerals import read_place
 from ..words.sentence import Found, Sentence, Word, fits, text_of
 from ..words.tagging import tagged
@@ -14,14 +13,14 @@ COUNT = "number&!money&!measure&!yearnumber"
 _NOUN = "(image&!content&!visit|video&!content|one)"
 _JOINT = "(comma? (and|or)|comma|to|until)"
 _TWO = "place (comma? (and|or) | comma) place"
-_NTH = "(nth|left|right)"
+_NTH, _FURTHER = "(nth|left|right)", "with (?! the? other)|rel"
 # "The first page with a table" is yet to be found, and "my last bill" goes by its date.
 _BY_POSITION = (
     f"the? (end: first|last) (count: {COUNT}) (of the)? (noun: {_NOUN})? (?! unit|period|content|visit|months)",
-    f"(both (?= the? {_NTH} and))? the? (nths: {_NTH} ({_JOINT} (in? the)? {_NTH})*) (noun: {_NOUN}) (?! with|rel)",
+    f"(both (?= the? {_NTH} and))? the? (nths: {_NTH} ({_JOINT} (in? the)? {_NTH})*) (noun: {_NOUN}) (?! {_FURTHER})",
     f"the? (noun: {_NOUN}) (in|to|at|of) the (nths: left|right)",
     f"(?! one) (noun: {_NOUN}) (numberword stop?)? (numbers: {COUNT} ({_JOINT} {_NOUN}? {COUNT})*) (?! unit)",
-    f"(in|to|like|or|with|from|^) (it: numberword&!not (numbers: {COUNT}))",
+    f"(in|to|like of?|or|with|from|^) (it: numberword&!not (numbers: {COUNT}))",
     "(like|so|in|to|than|be|of|from|with|and|^) (it: the (nths: nth&!last)) (stop|comma|$|like|than|have|be|do)",
 )
 # "All 4 pictures", "which of the two"
@@ -30,25 +29,14 @@ _HOW_MANY = f"(all|the|other) (it: {COUNT}&!one) (so* (named: content*) image&pl
 
 def sentence_of(text: str, asked: TextQuestion, clips: Sequence[Clip]) -> Sentence:
     """Tag a text, with each file's name as one word."""
-    videos = ((*at, ("place", "byname", "ofvideo"), list(clip.times)) for at, clip in clips_named(text, clips))
-    others = ((start, end, ("place", "byname"), own) for start, end, own in asked._replace(question=text).files_named())
-    sentence = tagged(text, [*videos, *others])
+    spans = [
+        (start, end, ("place", "byname", *("ofvideo" for clip in clips if own == list(clip.times))), own)
+        for start, end, own in asked._replace(question=text).files_named(with_videos=True)
+    ]
+    sentence = tagged(text, spans)
     if not clips:  # a film is then something to see or read about
         sentence.retag("video", "content")
     return sentence
-
-
-def clips_named(text: str, clips: Sequence[Clip]) -> Iterator[tuple[tuple[int, int], Clip]]:
-    owners: dict[str, list[Clip]] = {}
-    for clip in clips:
-        for tail in filter(None, tails(clip.path)):
-            owners.setdefault(tail.lower(), []).append(clip)
-    names = "|".join(map(re.escape, sorted(owners, key=len, reverse=True)))
-    for match in re.finditer(rf"(?<![\w/-])(?:{names})(?![\w#-]|\.\w)", text, re.IGNORECASE) if owners else ():
-        first, *others = owners[match[0].lower()]
-        if others:
-            raise ValueError(f"{match[0]!r} could be {first.path} or {others[0].path}: give its folder too")
-        yield match.span(), first
 
 
 def take_places(draft: Draft, *more: str) -> None:

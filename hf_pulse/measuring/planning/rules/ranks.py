@@ -39,6 +39,8 @@ def take_rank(sentence: Sentence) -> Rank | None:
     for found in sentence.find_all(_RANK):
         ranks.append(_rank(found))
         sentence.replace(found, "ranked", *found.groups["end"][0].tags & {"spend", "counting", "er"})
+    if ranks[1:] and ranks[0].limit > 1 and ranks[1:] == [ranks[0]._replace(limit=1)]:  # the top three, highest first
+        return ranks[0]
     if sentence.has(_SORTED) and not any(rank.limit > 1 for rank in ranks):
         first = ranks[0] if ranks else Rank(sentence.has("down") and not sentence.has("up"), sentence.has("date"))
         return first._replace(limit=0, by_date=first.by_date or sentence.has("by date | sort&date"))

@@ -25,13 +25,13 @@ _LEAD_INS = (
     f"(stop|comma) {_PLAIN}* (truth|whether|right asks) {_PLAIN}* $",
 )
 _ASKS_OTHERWISE = (
-    "which&!rel | (^|!the) howmany&!of | howmuch | when | open | prose | er (?! .* than) .* or"
+    "which&!rel | (^|!the) howmany&!of | howmuch | when | open | prose | er (?! .* than) .* or | or .* er stop"
     " | (^|stop|comma|me|so) which | which&!the (image|one|of|them)"
 )
 _ASKS_WHETHER = one_of(
     "whether | ^ (do me (spend|went|ever|taken)|stop? (any|none)|in (all|both|place)) | do me .* in (all|any|both|set)",
     "^ stop spend .* than | ^ sum of content .* be .? number stop? $",  # Spanish asks with the verb alone
-    "(^|stop|comma|colon) (so|and)* (be|do|have&!ask) (?! me+ so* (ask|howmany|so&!seen&!taken|sum|sort|group))",
+    "(^|stop|comma|colon) (so|and)* (be|do|have&!ask) (?! me+ so* (ask&!use|howmany|so&!seen&!taken|sum|sort|group))",
     "(^|stop|comma) me? do? seen&!ask&!so (me|also|any)* (a|content|in) | ^ a? content+ (seen+|always) stop $",
     "^ (not | !ask&!stop* (place|all|both|none|either|one&!rel)) (of|the|image|them)* (have|be|do) !stop* stop? $",
     "^ (seen|not|a|the|number)* content !ask* (in|from) (all|any|both|always|place|exactly|one|the other) !ask* $",
@@ -46,7 +46,7 @@ _SIDES = (
 )
 _THEM = "(?= (of|the|so|number|name|months|yearnumber)* content? image&!content | (of|the|so)* (them|one) (?! content))"
 _ALONE = "(?= have|be|do|stop|comma|with|rel|seen|and|$)"
-_ALL = f"always | (all|both) (the&so|number)? ({_THEM}|{_ALONE}) | all (?= a)"
+_ALL = f"always | (all|both) (the&so|number)? ({_THEM}|{_ALONE}) | all (?= a|{BOUND} money)"
 _SCOPES = {
     "notall": f"not&!absent&!have (seen|in)* ({_ALL})",
     "counted": f"({BOUND} (number|oneof) | {COUNT}&!one (ormore|orless)?) (?! content) {_THEM}"
@@ -60,7 +60,7 @@ _QUANTIFIERS = {"all": "bool_and", "notall": "NOT bool_and", "none": "NOT bool_o
 _COMPARES = "than&!rel (?! number|scope&counted) | equal | counting&er"
 _OF_NO_ONE_IMAGE = one_of(
     "(all&!scope|only) (of|the)* content&!name",  # "All the dogs run" and "only zebras" say what is not there, too.
-    "(common|differ) of? content | distinct image | sum image .* content and | comma and one | !not have one (stop|$)",
+    "(common|differ) of? content | distinct image | sum .* content and | comma and one | !not have one (stop|$)",
 )
 _ONE_OR_OTHER = "scope&any .* scope&other"
 _EXTREME = "(the (high|low) | (?! er) (high|low|early|late)) filter? (bill|total|one|numeric|stop|$)"
@@ -110,7 +110,7 @@ def about_statement(draft: Draft, take: Callable[[Draft], None]) -> Plan | None:
 
 def _cut(sentence: Sentence) -> Iterator[Sequence[Word]]:
     """Each clause but the first begins with its joint. It has a scope of its own, or is a sentence by itself."""
-    sentence.retag("(place have | (and|but|comma) (?= none in place)) (it: none)", "not")  # the right has none
+    sentence.retag("((place|other) have | (and|but|comma) (?= none in place)) (it: none)", "not", "zero")
     sentence.retag("not .* and (it: not&either) do place", "so")  # and neither does the right
     for kind, pattern in _SCOPES.items():
         for found in sentence.find_all(pattern):
@@ -198,7 +198,9 @@ def _said(scope: Word, draft: Draft, last: Clause | None, columns: Columns) -> s
         where = [*here, *(columns.name(one, "fits") for one in others)]
         return " AND ".join(f"{_added(draft, one, where, columns)} {one.compare} {one.bound:.15g}" for one in bounds)
     if not conditions and last and last[1].conditions:  # but the right one does not
-        conditions = [negation(all_of(last[1].conditions))] if draft.sentence.take("not") else last[1].conditions
+        said = all_of(last[1].conditions)
+        any_at_all = draft.sentence.has("zero") and isinstance(said, Check) and said.requires  # "has none"
+        conditions = [negation(Check(any_at_all) if any_at_all else said) if draft.sentence.take("not") else said]
     if not conditions or (draft.sentence.has("attached") and conditions[1:]):
         raise NoPlanError("the statement cannot be checked on each image apart")
     name = columns.name(all_of(conditions), "fits")

@@ -25,6 +25,7 @@ _PAGE = Check("Which page is it?", "page")
 _COLUMN = "(total|date|column|shop)"
 _COUNTS = "howmany|howoften|often|tally | (counting|share of?) (the|filter)* (bill&plural|went (?! to)|moment)"
 _ADDS = "sum&!total | ^ sum | sum (of|for|in) (all|the|them)* (image&plural|them|all)"
+_OF_A_FIELD = "share of? (all|the)+ numeric (?! (in|for) the? filter bill? stop)"  # and so not of the total
 _LISTS = "^ (so|do|me)* ask&plural&!all | what be the total&plural"
 _OF_EACH = f"per | separately | compare | (in|of|for|from|at|do|^) each | each .* spend | ask me? each .* {_COLUMN}"
 _NAMES_FILES = one_of(
@@ -70,7 +71,7 @@ def about_files(draft: Draft) -> Plan | None:
         frame.replace(found, "early" if found.words[0].is_("first") else "late")
     if count := frame.take(f"which (it: {COUNT}) (image|shop|period) .* (high|low)"):  # Which two were the largest?
         frame.words.insert(next(at for at, word in enumerate(frame) if word.is_("high", "low")), *count.words)
-    frame.take("howmuch .*? (it: er|over) .* (than|high|low)", "difference")  # How much more was one than the other?
+    frame.take("(howmuch|^ (?= .* by howmuch)) .*? (it: er|over) .* (than|high|low|by)", "difference")
     rank = take_rank(frame)
     if (group := _take_group(draft, rank)) is not None:
         return _grouped(draft, group, rank)
@@ -105,7 +106,7 @@ def _columns(draft: Draft, words: Sequence[Word]) -> list[Check]:
     """Give the values that these words ask for, in their order. "The total tax" names one."""
     sentence, date = Sentence(words), date_check(draft)
     sentence.retag("sort | (at|from) (all|the|any)* shop | when (?= .* ranked .? numeric)", "used")
-    if sentence.has("numeric") and not sentence.has("total (comma|and) | (comma|and) the? total"):
+    if sentence.has("numeric") and not sentence.has("total (comma|and) | (numeric comma|comma the|and the?) total"):
         sentence.retag("total|howmuch", "used")
     known = {"date": date, "when": date, "shop": SHOP, "total": TOTAL, "howmuch": TOTAL}
     asked = (word.value if word.is_("column") else known.get(tag) for word in sentence for tag in word.tags)
@@ -115,7 +116,7 @@ def _columns(draft: Draft, words: Sequence[Word]) -> list[Check]:
 def _share(draft: Draft) -> Plan:
     """Plan "What share of my spending in 2024 went to Aldi?", in which the part follows the verb."""
     frame, percent = draft.sentence, "SELECT printf('%.1f%%', 100 * coalesce({}, 0) / {}) FROM {{rows}}"
-    if draft.value == TOTAL and frame.has("numeric"):  # the tax, or one item
+    if draft.value == TOTAL and frame.has("numeric") and not (draft.conditions and frame.has(_OF_A_FIELD)):
         return query_plan(draft, percent.format("sum({value})", "sum({whole})"), "share enter", whole=TOTAL)
     found = frame.find("share .* (be|went|spend|do|have|enter) (it: .*)") if draft.conditions[1:] else None
     if len(parts := [word.value for word in (found.words if found else frame) if word.is_("filter")]) != 1:
@@ -236,8 +237,8 @@ def _ranked(draft: Draft, rank: Rank) -> Plan:
         value = draft.take_number()
         order_by = None if value == key else key
         return draft.plan(aggregate_of(frame), f"{used} mean", value=value, order_by=order_by, **rank.cut)
-    unsaid = [SHOP] if frame.has("^ where") and rank.by_date else [TOTAL] * frame.has("^ what do .* spend")
-    columns = _columns(draft, frame.words) or unsaid
+    asks_shop = frame.has("^ where do me") or (frame.has("^ where") and rank.by_date)
+    columns = _columns(draft, frame.words) or ([SHOP] if asks_shop else [TOTAL] * frame.has("^ what do .* spend"))
     if others := [column for column in columns if column != key]:  # When was the dearest purchase?
         first, *rest = columns if frame.has("and") else others
         fields = {"order_by": None if first == key else key, "gives": "values" if rank.limit == 1 else "rows"}

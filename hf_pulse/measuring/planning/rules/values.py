@@ -21,7 +21,7 @@ _SIGNS = one_of(
     f"(mean|high|low|sum|per|each|by|howmany) (of|the|all)* {_OWN}? field | field .* (high|low|sum|per|all|{BOUND})",
     f"(high|low|mean) {_OWN}? numberword&!not (?! of) | the numberword in .* sum | total&!content&!sum | my total",
     "^ (what be)? the? field (in|of|for) | mean the? content (?! content* many) | difference sum&seen between",
-    "(per|each|which|by|howmany distinct?) shop&!content | (ask|sort) (me|all|the)* shop&plural",
+    "(per|each|which|by|howmany distinct?) shop&!content | (ask|sort) (me|all|the)* shop&plural | difference in field",
     "(when|howoften) (be|do) me .* (at|went) | (where|do) do? me so? (shop|went)",  # When was I at
     "^ (?! .* (content&!name|howmany)) .* (sum&!seen|mean) | payment",  # Add these up.
 )
@@ -96,8 +96,9 @@ def take_values(draft: Draft) -> None:
     take_checks(draft)
     for found in frame.find_all("pictured"):
         frame.put(found, found.words[0]._replace(value=replace(found.words[0].value, with_text=True)))
+    of_one_shop = frame.find("which shop .* (both|times1) .* listable .* and .* listable")  # two bills have to fit
     combine(frame)
-    if found := frame.find(_TWO_SIDES):
+    if found := of_one_shop or frame.find(_TWO_SIDES):
         raise not_understood(found.words)  # Aldi in March and Lidl in April
     # What Acme spent on research is a fact of a report, unlike "Acme total?".
     is_fact = frame.has("^ (?= .* (column|shop|dated)) .* (^|!at&!from&!the|!at&!from the) named&!listed&!negated")

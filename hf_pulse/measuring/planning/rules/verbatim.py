@@ -28,7 +28,7 @@ def as_written(draft: Draft) -> Plan | None:
         return draft.plan("each", "tags per", value=_TAGS)
     if sentence.has(_COMPUTES) or (not is_open and not sentence.has("describe")):
         return None
-    if not draft.form and (found := sentence.find(_EACH)):
+    if not draft.form and not sentence.has("howmuch .* me") and (found := sentence.find(_EACH)):
         sentence.put(found, _THIS._replace(text="for this image") if found.words[0].is_("per") else _THIS)
         return draft.copy(found.words).plan("each", "per", value=Check(text_of(sentence), "text"))
     if draft.files.is_one_document(draft.numbers) or sentence.has("(howmuch|howmany) .* me | spend"):
@@ -44,13 +44,13 @@ def as_written(draft: Draft) -> Plan | None:
 
 def _of_named(draft: Draft, is_open: bool) -> Plan | None:
     sentence, numbers = draft.sentence, draft.numbers
-    if numbers[1:] or sentence.has("other|reference" if draft.form else "prose|other|reference") or not is_open:
+    if numbers[1:] or sentence.has("^ (?! except) .* other", "reference" + "|prose" * (not draft.form)) or not is_open:
         names_others = sentence.has(_OF_OTHERS) and not sentence.has("timed")
         if not draft.among or names_others or not sentence.has("timed|byname|ofvideo"):
             return None
         spread = (numbers[round(at * (len(numbers) - 1) / (_MOST_IN_VIEW - 1))] for at in range(_MOST_IN_VIEW))
         return Plan("answer", among=tuple(spread) if sentence.has("timed|ofvideo") else draft.among)
-    is_compared = sentence.has("absent | differ | odd | image&!content (?! of) | like | than&!rel")
+    is_compared = sentence.has("absent | differ | odd | image&!content (?! of|place) | like&!fit | than&!rel")
     if draft.form == "images" or is_compared or (sentence.has("which&!what content") and draft.form != "text"):
         return None
     for found in sentence.find_all("place|timed"):

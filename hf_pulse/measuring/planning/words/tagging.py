@@ -121,7 +121,7 @@ def _with_phrases(tokens: Sequence[Word], lexicon: Lexicon) -> Iterator[Word]:
         runs = (tokens[at : at + length] for length in range(_LONGEST_PHRASE, 0, -1))
         for run in (run for run in runs if not any(one.tags - {"number", "nth"} for one in run)):
             tags = lexicon.get(tuple(plain(one.text) for one in run), frozenset())
-            goes_on = fits(tokens[at + len(run) :][:1], "number") and tags & {"ormore", "orless"}  # 5 or over 9
+            goes_on = fits(tokens[at + len(run) :][:1], "number") and tags & {"ormore", "orless", "seen"}  # in shot 2
             if tags and not (goes_on and run[1:]):
                 second = [tag[1:] for tag in tags if tag[0] == "+"]
                 yield as_word(run, *(tag for tag in tags if tag[0] != "+"))
