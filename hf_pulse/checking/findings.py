@@ -19,7 +19,7 @@ from .reference import attending
 OK, SKIPPED, LIMITED, MISMATCH, FAILED = "ok", "skipped", "limited", "MISMATCH", "FAILED"
 
 
-class Conclusion(NamedTuple):
+class Finding(NamedTuple):
     check: str
     status: str
     detail: str
@@ -40,7 +40,7 @@ def surroundings(backend: Backend) -> list[str]:
     ]
 
 
-def examine(backend: Backend, side: int = 224) -> Iterator[Conclusion]:
+def examine(backend: Backend, side: int = 224) -> Iterator[Finding]:
     """Raises ValueError for a model that no method can use."""
     backend.prompts.around()
     bench = Bench(backend.with_cache(ImageCache()), side)
@@ -52,24 +52,24 @@ def examine(backend: Backend, side: int = 224) -> Iterator[Conclusion]:
         yield finding
 
 
-def _run(check: Check, bench: Bench) -> Conclusion:
+def _run(check: Check, bench: Bench) -> Finding:
     if check.needs_gate and bench.backend.ungateable:
-        return Conclusion(check.name, SKIPPED, "it needs the gate")
+        return Finding(check.name, SKIPPED, "it needs the gate")
     try:
         error = check.run(bench)
         status = OK if error <= bench.tolerance else MISMATCH
     except Skipped as reason:
-        return Conclusion(check.name, LIMITED if isinstance(reason, Limited) else SKIPPED, str(reason))
+        return Finding(check.name, LIMITED if isinstance(reason, Limited) else SKIPPED, str(reason))
     except Exception as failure:  # the other checks may tell why
-        return Conclusion(check.name, FAILED, textwrap.shorten(f"{type(failure).__name__}: {failure}", 300))
-    return Conclusion(check.name, status, f"error {error:.1e}, allowed {bench.tolerance:.1e}")
+        return Finding(check.name, FAILED, textwrap.shorten(f"{type(failure).__name__}: {failure}", 300))
+    return Finding(check.name, status, f"error {error:.1e}, allowed {bench.tolerance:.1e}")
 
 
-def faults(findings: Iterable[Conclusion]) -> list[Conclusion]:
+def faults(findings: Iterable[Finding]) -> list[Finding]:
     return [finding for finding in findings if finding.status in (MISMATCH, FAILED)]
 
 
-def verdict(backend: Backend, findings: Iterable[Conclusion]) -> tuple[str, str]:
+def verdict(backend: Backend, findings: Iterable[Finding]) -> tuple[str, str]:
     """Where no check finds a fault, returns the level of support, and what a user of the model has to know."""
     if backend.ungateable:
         return "works without the gate", backend.ungateable

@@ -91,6 +91,15 @@ def test_a_server_that_starts_to_fail_stops_the_run_and_the_table_is_kept(start,
     assert table.read_bytes() == good
 
 
+def test_a_sentence_is_a_value_unless_the_server_gives_it_to_every_request(served, photos):
+    mock, pulse = served(schema=False)
+    mock.fault = lambda body: None if is_probe(body) else "A blue square on nothing"
+    assert engine_of(pulse, photos).read("What?", [1], 16)[0].text == "A blue square on nothing"
+    mock.fault = lambda body: "The service is down for now"
+    with pytest.raises(ServerError, match="any request now"):
+        engine_of(pulse, photos).read("What?", [2], 16)
+
+
 def test_a_server_that_starts_to_refuse_all_but_the_fixed_questions_stops_the_run(served, photos):
     mock, pulse = served(concurrency=1)
     mock.fault = lambda body: 400 if mock.bodies[1:] and not is_probe(body) else None

@@ -22,6 +22,7 @@ from .messages import CLOSE, GLANCE, data_url
 from .server import REPLIES, Server
 
 _WORD, _SENTENCE, _JSON = 8, 96, 24  # tokens
+_MOST_WORDS = 4  # in a value that is taken without a look at the server
 _USUAL_CONTEXT = 32_768  # tokens, where the server does not say
 # A schema can push a small model off its answer. Where it is less sure than this, it is asked again without.
 _SURE_IN_JSON = 0.8
@@ -168,10 +169,12 @@ class ServedEngine:
                 is_forced = schema and reply.is_json and (budget, schema) != form.attempts[-1]
                 if is_forced and written_in(value)[0].certainty < _SURE_IN_JSON:
                     continue
-                if (found := form.read(value)) is not None:
+                found = form.read(value)
+                # Any sentence passes for a value, even the one that a failing server gives to every request.
+                if (found is None and not schema) or (form.read is written_in and value.text.count(" ") >= _MOST_WORDS):
+                    self.server.require_sense(value)
+                if found is not None:
                     return found
-                if not schema:
-                    self.server.require_sense(reply)
         except ImageError as error:
             return str(error)
         except ServerError as error:
