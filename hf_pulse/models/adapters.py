@@ -1,6 +1,7 @@
 """Adapters in PEFT's format, such as `hf-pulse teach` writes. Only loading one needs torch."""
 
 import copy
+import json
 import os
 import re
 import warnings
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 PULSE_CONFIG, IMAGE_FILE, _PEFT_CONFIG = "pulse_config.json", "image_settings.json", "adapter_config.json"
 Adapter = str | os.PathLike[str] | None
-_WHOLE_IMAGES = {"do_image_splitting": False}
+_OUR_KEY, _WHOLE_IMAGES = "hf_pulse", {"do_image_splitting": False}
 _TAUGHT_LAYERS = re.compile(r"\.\*\w+\\\.layers\\\.\([\d|]+\)\\\.\([\w.|]+\)")  # how `teach` names its target modules
 
 
@@ -57,13 +58,24 @@ def taught_images(adapter: Adapter) -> dict[str, Any]:
 
 
 def taught_with(model: "PreTrainedModel") -> Taught | None:
-    """Returns how a model was taught, if it was. PEFT keeps no path, so its adapters are known by their shape."""
-    has_shape = any(
-        _TAUGHT_LAYERS.fullmatch(str(getattr(config, "target_modules", ""))) and config.lora_alpha == 4 * config.r
-        for config in getattr(model, "peft_config", {}).values()
-        if config.peft_type == "LORA"
-    )
-    return TAUGHT_MODELS.get(model, Taught({"taught": True, "max_cycles": None}, _WHOLE_IMAGES) if has_shape else None)
+    """Returns how a model was taught, if it was. An adapter from release 0.3 that PEFT loaded is known by its shape."""
+    if model in TAUGHT_MODELS:
+        return TAUGHT_MODELS[model]
+    for config in getattr(model, "peft_config", {}).values():
+        if fields := (getattr(config, "auto_mapping", None) or {}).get(_OUR_KEY):
+            return Taught(**fields)
+        has_shape = config.peft_type == "LORA" and config.lora_alpha == 4 * config.r
+        if has_shape and _TAUGHT_LAYERS.fullmatch(str(config.target_modules)):
+            return Taught({"taught": True, "max_cycles": None}, _WHOLE_IMAGES)
+    return None
+
+
+def save_taught(folder: Path, taught: Taught) -> None:
+    """PEFT forgets where it loaded an adapter from, so a copy goes into the one free field of its own config."""
+    peft_config = read_json(folder / _PEFT_CONFIG)
+    peft_config["auto_mapping"] = (peft_config.get("auto_mapping") or {}) | {_OUR_KEY: taught._asdict()}
+    for name, fields in {PULSE_CONFIG: taught.config, IMAGE_FILE: taught.images, _PEFT_CONFIG: peft_config}.items():
+        (folder / name).write_text(json.dumps(fields, indent=2) + "\n", encoding="utf-8")
 
 
 def attached(model: "PreTrainedModel", adapter: str | os.PathLike[str], trainable: bool = False) -> "PeftModel":

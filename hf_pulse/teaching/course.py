@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import json
 import math
 import os
 import shutil
@@ -22,7 +21,7 @@ from ..generation.focus.prompt import instruction
 from ..inputs.files.names import ImageSource
 from ..inputs.questions.chat import image_part
 from ..measuring.engines.local.engine import LocalEngine
-from ..models.adapters import IMAGE_FILE, PULSE_CONFIG, Adapter, attached, taught_config, taught_images
+from ..models.adapters import Adapter, Taught, attached, save_taught, taught_config, taught_images
 from ..models.backend import Backend
 from ..models.description import describe, fingerprint
 from ..models.prompting.image_settings import image_settings, set_images
@@ -163,6 +162,5 @@ def _save(adapted: PeftModel, backend: Backend, config: TeachingConfig, pulse: P
     weights = {name: value.half() for name, value in adapted.state_dict().items() if "default" in name.split(".")}
     adapted.save_pretrained(str(folder), state_dict=weights, save_embedding_layers=False)
     (folder / "README.md").unlink(missing_ok=True)  # an empty model card
-    pulse.save(folder / PULSE_CONFIG)
+    save_taught(folder, Taught(pulse.to_dict(), image_settings(backend.processor)))
     config.save(folder / "teaching.json")
-    (folder / IMAGE_FILE).write_text(json.dumps(image_settings(backend.processor), indent=2) + "\n", encoding="utf-8")

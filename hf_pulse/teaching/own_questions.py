@@ -17,7 +17,7 @@ from ..methods.measured.tasks import task_for
 from ..models.backend import Backend
 from . import replies
 from .replies import Reply, Sight, Tally, extreme, steps_of, struck_out
-from .teacher import HIGHEST, LOWEST, graded, together
+from .teacher import LOWEST, graded, negated, together
 from .things import showing
 
 _OF_FITS: dict[str, Tally] = {"best": replies.listed, "list": replies.listed, "count": replies.counted}
@@ -45,9 +45,11 @@ def measured_reply(backend: Backend, question: Question, threshold: float) -> Re
         return Reply(replies.IN_ALL if order[1:] else replies.IN_ONE, steps, summary, outcome.answer)
     goal, tally = _goal(plan), _OF_FITS.get(plan.operator) or _OF_VALUES[plan.operator]
     sights = {number: _joined(lines[number], outcome.chances[number] > 0.5) for number in order}
-    if plan.operator == "best" and (ranking := _ranking(plan)):
-        sights, tally = {number: together(list(lines[number].values())) for number in order}, ranking
-        goal = goal.replace("Find not ", "Find ")
+    if plan.value is None and (is_negated := _plain_checks(plan)):
+        tally = extreme(True, LOWEST - 1) if plan.operator == "best" else tally
+        for number in order:
+            each = [negated(line) if is_negated[asked] else line for asked, line in lines[number].items()]
+            sights[number] = together(each, plan.either)
     return Reply(f"{goal}. {tally({}).states}", steps_of(sights, tally), summary, outcome.answer)
 
 
@@ -85,11 +87,7 @@ def _goal(plan: Plan) -> str:
     return ". ".join(parts) or "Look at each"
 
 
-def _ranking(plan: Plan) -> Tally | None:
-    """Grades can rank the images by things that they should show, or by one that they should not."""
+def _plain_checks(plan: Plan) -> dict[str, bool]:
+    """Returns whether each check is negated, or nothing unless all are such as the drawn lessons grade."""
     plain = [one for one in plan.checks if isinstance(one, Check) and one.kind == "yes_no" and not one.requires]
-    if len(plain) != len(plan.checks) or plan.either or plan.scope or not plain:
-        return None
-    if any(check.negated for check in plain):
-        return None if plain[1:] else extreme(False, HIGHEST + 1)
-    return extreme(True, LOWEST - 1)
+    return {check.question: check.negated for check in plain if len(plain) == len(plan.checks) and not plan.scope}

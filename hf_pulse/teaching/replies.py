@@ -108,7 +108,7 @@ def judged(heading: str, is_true: Callable[[list[bool]], bool]) -> Tally:
     return tally
 
 
-ALL, SOME = judged("All", all), judged("Some", any)
+ALL, SOME, HOLDS = judged("All", all), judged("Some", any), judged("Holds", all)
 NEITHER, ONE = judged("Neither", lambda holds: not any(holds)), judged("One", lambda holds: sum(holds) == 1)
 
 

@@ -13,16 +13,24 @@ _GRADE = 1.25  # in logits
 
 def graded(question: str, logit: float, threshold: float) -> Sight:
     """The grade lets a model pick the likeliest image where it would say no to all, or yes to several."""
-    grade = min(max(LEAST_YES + math.floor((logit - threshold) / _GRADE), LOWEST), HIGHEST)
-    return Sight(f"{question} {'yes' if grade >= LEAST_YES else 'no'} {grade}", grade >= LEAST_YES, grade)
+    return _verdict(question, min(max(LEAST_YES + math.floor((logit - threshold) / _GRADE), LOWEST), HIGHEST))
 
 
-def together(sights: Sequence[Sight]) -> Sight:
-    """An image has several things as surely as it has the faintest."""
+def negated(sight: Sight) -> Sight:
+    return _verdict(f"{sight.text}\nNot:", LOWEST + HIGHEST - sight.value)
+
+
+def together(sights: Sequence[Sight], either: bool = False) -> Sight:
+    """An image has all of several things as surely as it has the faintest, and any of them as the clearest."""
     if len(sights) == 1:
         return sights[0]
-    faintest = min(sights, key=lambda sight: sight.value)
-    return faintest._replace(text="\n".join([*(sight.text for sight in sights), f"Both: {faintest.value}"]))
+    lines = [*(sight.text for sight in sights), "Either:" if either else "Both:"]
+    return _verdict("\n".join(lines), (max if either else min)(sight.value for sight in sights))
+
+
+def _verdict(lead: str, grade: int) -> Sight:
+    """Every block ends alike, so a tally that was learnt with one condition also works with another."""
+    return Sight(f"{lead} {'yes' if grade >= LEAST_YES else 'no'} {grade}", grade >= LEAST_YES, grade)
 
 
 class Teacher:

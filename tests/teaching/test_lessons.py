@@ -18,7 +18,7 @@ from hf_pulse.teaching.course import example_of, worked_sets
 from hf_pulse.teaching.drawing import KINDS, STATEMENTS
 from hf_pulse.teaching.own_questions import measured_reply
 from hf_pulse.teaching.replies import extreme, steps_of
-from hf_pulse.teaching.teacher import graded
+from hf_pulse.teaching.teacher import graded, negated, together
 from hf_pulse.teaching.training import Labelled
 from hf_pulse.teaching.wordings import worded
 
@@ -55,7 +55,12 @@ def true_answer(kind, question):
     """From the question's words and the labels alone."""
     counts, words = {n: pupils.counts_in(path) for n, path in question.images.items()}, question.text.lower()
     named = things_in(words)
-    having = [number for number in counts if all(thing in counts[number] for thing in named)]
+    is_either = re.search(rf"({'|'.join(pupils.THINGS)}|people)\w* or ", words)
+    having = [n for n in counts if (any if is_either else all)(thing in counts[n] for thing in named)]
+    if kind in ("lacks", "count_without", "every_without"):
+        having, kind = [number for number in counts if number not in having], kind.removesuffix("_without")
+    if kind == "shown":
+        return place_in(words) in having
     if kind in ("place", "common"):
         among = counts if kind == "common" else [place_in(words)]
         (answer,) = [text for text in question.choices.values() if all(text.split()[1] in counts[n] for n in among)]
@@ -71,8 +76,6 @@ def true_answer(kind, question):
     if kind == "most":
         most = max(counts[number][named[0]] for number in having)
         having = [number for number in having if counts[number][named[0]] == most]
-    elif kind == "lacks":
-        having = [number for number in counts if number not in having]
     elif kind == "caption":
         having = [n for n, path in question.images.items() if re.search(rf"Picture {Path(path).stem}\b", question.text)]
     elif kind == "reference":
@@ -84,7 +87,7 @@ def true_answer(kind, question):
 def meant(kind, said):
     if said.lower() in ("yes", "true", "no", "false"):
         return said.lower() in ("yes", "true")
-    if kind in ("place", "common", "total", "count"):
+    if kind in ("place", "common", "total", "count", "count_without"):
         return said
     return [] if re.match("(?i)none|no image", said) else list(map(place_in, said.split(",")))
 
@@ -93,6 +96,7 @@ def test_every_kind_is_drawn_and_each_reply_is_true(backend, album):
     worked = [one for one in drawn(backend, album, 80) if one.reply.answer]
     assert min(Counter(one.kind for one in worked)[kind] for kind in KINDS) >= 3
     assert {len(one.question.images) for one in worked} >= {2, 3, 4, 8}
+    assert set("FGH") <= {one.reply.answer for one in worked}
     for kind, question, reply in worked:
         said = question.choices.get(reply.answer, reply.answer)
         assert meant(kind, said) == true_answer(kind, question), (question.text, reply.text)
@@ -131,6 +135,13 @@ def test_grades_find_the_likeliest_image_where_every_verdict_is_no():
     assert (extreme(True, 4)(sights).answer, extreme(False, 5)(sights).answer) == ("none", "Image 3")
 
 
+def test_every_condition_ends_in_a_verdict_and_a_grade():
+    clear, faint = graded("Cat?", 9, 0), graded("Dog?", -2, 0)
+    assert negated(faint) == ("Dog? no 3\nNot: yes 6", True, 6)
+    assert together([clear, faint]) == ("Cat? yes 8\nDog? no 3\nBoth: no 3", False, 3)
+    assert together([clear, faint], either=True) == ("Cat? yes 8\nDog? no 3\nEither: yes 8", True, 8)
+
+
 def test_a_block_names_the_choices_that_it_sees_until_one_is_left(backend, album):
     worked = [one for one in drawn(backend, album, 30) if one.kind in ("place", "common") and one.reply.answer]
     assert {len(reply.steps) > 1 for _, _, reply in worked} == {True, False}
@@ -167,7 +178,7 @@ def test_own_questions_join_only_where_the_teacher_reaches_their_answers(backend
     ("text", "opening", "ending"),
     [
         ("Which image shows a bus?", "Find a bus. Most: 0 in none", "Most: 8 in I{bus}"),
-        ("Which image does not show a bus?", "Find a bus. Least: 9 in none", "Least: 1 in I{other}"),
+        ("Which image does not show a bus?", "Find not a bus. Most: 0 in none", "Most: 8 in I{other}"),
         ("Which images do not show a bus?", "Find not a bus. Found: none", "Found: I{other}"),
         ("Does every image show a bus?", "Find a bus. All: yes", "All: no"),
         ("Which image has the most buses?", "Count buses. Most: none", "Most: {count} in I{bus}"),

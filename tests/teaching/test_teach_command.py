@@ -23,6 +23,7 @@ import tiny
 from forcing import REPLIES, lesson_for
 from hf_pulse.cli.main import main
 from hf_pulse.evaluation.runner import Protocol
+from hf_pulse.generation.focus.taught import config_for, mismatches
 from hf_pulse.harness.arguments import ModelArguments
 from hf_pulse.models.backend import Backend
 from hf_pulse.models.published import INTERNVL
@@ -66,6 +67,13 @@ def test_the_output_is_a_plain_peft_folder_with_its_config(adapter):
         before, after = model(**inputs).logits, PeftModel.from_pretrained(model, adapter)(**inputs).logits
         torch.testing.assert_close(hf_pulse.load(adapter=adapter).model(**inputs).logits, after, atol=1e-4, rtol=1e-4)
     assert (before - after).abs().max() > 0.01
+
+
+def test_an_adapter_that_peft_loads_brings_its_config_too(adapter):
+    model, processor = tiny.build("idefics3")
+    backend = Backend(PeftModel.from_pretrained(model, adapter), processor)
+    assert config_for(backend, hf_pulse.PulseFocusConfig()) == TeachingConfig(gate_strength=3).pulse
+    assert "gate_strength=3" in mismatches(backend, TeachingConfig(gate_strength=2).pulse)[0]
 
 
 def test_an_adapter_brings_its_model_method_and_config(adapter, capsys):
