@@ -1,14 +1,13 @@
 """True and false statements about two labelled photographs, in the forms of NLVR2.
 
-python benchmarks/accuracy/statements.py COCO --each 6 [--method direct] [--split dev]
+python benchmarks/accuracy/statements.py COCO --each 4 [--method direct] [--split dev]
 
-The wordings are model-written.
+The wordings were written by a model that had not seen the rules.
 Each form is true as often as it is false, by COCO's labels.
 """
 
 import argparse
 import random
-from collections import Counter
 
 import hf_pulse
 from lmms_tasks.kinds.coco import SMALLEST, Photographs
@@ -16,20 +15,32 @@ from lmms_tasks.kinds.drawing import with_article
 
 # `x` and `y` hold the number of each thing in the left and the right photograph. `n` is a number in the statement.
 FORMS = {
-    "The picture on the left has {x} in it.": lambda x, y, n: x[0],
-    "You can see {x} in the right image.": lambda x, y, n: x[1],
-    "There is {x} in both of the photos.": lambda x, y, n: all(x),
-    "In at least one image there is {x}.": lambda x, y, n: any(x),
-    "Neither of the images depicts {x}.": lambda x, y, n: not any(x),
-    "Just one of the two images includes {x}.": lambda x, y, n: bool(x[0]) != bool(x[1]),
-    "The left image features {x}, while the image on the right features {y}.": lambda x, y, n: x[0] and y[1],
-    "One of the images shows {x}, and the other image shows {y}.": lambda x, y, n: (x[0] and y[1]) or (x[1] and y[0]),
-    "The left image includes {x}, but the right image doesn't have one.": lambda x, y, n: x[0] and not x[1],
-    "In one of the images there is {x} and {y}.": lambda x, y, n: (x[0] and y[0]) or (x[1] and y[1]),
-    "There are more {xs} in the right image than there are in the left.": lambda x, y, n: x[1] > x[0],
-    "The left and right image contains a total of at least {n} {xs}.": lambda x, y, n: sum(x) >= n,
-    "No more than {n} {xs} are in the left image.": lambda x, y, n: x[0] <= n,
-    "The image on the right contains exactly {n} {xs}.": lambda x, y, n: x[1] == n,
+    "The photo on the left has {x} in it.": lambda x, y, n: x[0] > 0,
+    "There are no {xs} to be seen in the right image.": lambda x, y, n: x[1] == 0,
+    "Both pictures include {x}.": lambda x, y, n: all(x),
+    "Neither photo has {x} or {y} in it.": lambda x, y, n: not any(x) and not any(y),
+    "You can see {x} in at least one of the two images.": lambda x, y, n: any(x),
+    "Exactly one of the pictures contains {x}.": lambda x, y, n: (x[0] > 0) != (x[1] > 0),
+    "One image shows {x}, and the other shows {y}.": lambda x, y, n: (x[0] > 0 and y[1] > 0) or (x[1] > 0 and y[0] > 0),
+    "The left image features {x} while the right image features {y}.": lambda x, y, n: x[0] > 0 and y[1] > 0,
+    "There is {x} on the right but not on the left.": lambda x, y, n: x[1] > 0 and x[0] == 0,
+    "At least one image has {x} and {y} together.": lambda x, y, n: (x[0] > 0 and y[0] > 0) or (x[1] > 0 and y[1] > 0),
+    "Each of the images contains {x} as well as {y}.": lambda x, y, n: all(x) and all(y),
+    "The left picture shows {x} and does not show {y}.": lambda x, y, n: x[0] > 0 and y[0] == 0,
+    "At least one of the photos is without any {xs}.": lambda x, y, n: not all(x),
+    "No image shows both {x} and {y}.": lambda x, y, n: not ((x[0] > 0 and y[0] > 0) or (x[1] > 0 and y[1] > 0)),
+    "The right-hand image contains {x}, {y}, or both.": lambda x, y, n: x[1] > 0 or y[1] > 0,
+    "One of the images has {x} in it and the other has none.": lambda x, y, n: (x[0] > 0) != (x[1] > 0),
+    "Both images show {x}, but neither shows {y}.": lambda x, y, n: all(x) and not any(y),
+    "In exactly one image, there is {x} along with {y}.": lambda x, y, n: (
+        (x[0] > 0 and y[0] > 0) != (x[1] > 0 and y[1] > 0)
+    ),
+    "There are exactly {n} {xs} in the left image.": lambda x, y, n: x[0] == n,
+    "The two pictures hold no more than {n} {xs} in total.": lambda x, y, n: x[0] + x[1] <= n,
+    "The right image has more {xs} than the left one does.": lambda x, y, n: x[1] > x[0],
+    "At least one of the photos shows {n} or more {xs}.": lambda x, y, n: max(x) >= n,
+    "The left and right images contain the same number of {xs}.": lambda x, y, n: x[0] == x[1],
+    "One image has exactly {n} {xs}, and the other has fewer than that.": lambda x, y, n: max(x) == n and min(x) < n,
 }
 NUMBERS = {2: "two", 3: "three"}
 
@@ -41,32 +52,37 @@ def plural(name):
 def draw(photographs, form, truth, chance):
     """Give two photographs and a statement. Its things are all large enough to be counted, or are absent."""
     names = sorted({name for key in photographs.chosen for name in photographs.showing(key)})
-    while True:
+    for _ in range(100_000):
         keys, bound = chance.sample(photographs.chosen, 2), chance.choice(list(NUMBERS))
-        pool = [name for key in keys for name in photographs.showing(key)] + chance.sample(names, 1)
+        pool = [name for key in keys for name in photographs.showing(key)] + chance.sample(names, 2)
         first, second = chance.choice(pool), chance.choice(pool)
         sizes = [[photographs.sizes[key].get(name, []) for key in keys] for name in (first, second)]
         is_clear = all(area >= SMALLEST for thing in sizes for areas in thing for area in areas)
         if first != second and is_clear and bool(FORMS[form](*([*map(len, one)] for one in sizes), bound)) == truth:
             words = {"x": with_article(first), "y": with_article(second), "xs": plural(first), "n": NUMBERS[bound]}
             return [photographs.paths[key] for key in keys], form.format(**words)
+    return None
 
 
 def main(arguments):
-    photographs, pulse, right = Photographs(arguments.folder, arguments.split), hf_pulse.load(), Counter()
+    photographs, pulse, outcomes = Photographs(arguments.folder, arguments.split), hf_pulse.load(), []
     for at, form in enumerate(FORMS):
-        for turn in range(arguments.each):
-            paths, statement = draw(photographs, form, turn % 2 == 0, random.Random(f"{at} {turn}"))
-            result = pulse.ask(paths, statement, method=arguments.method, choices=["True", "False"])
-            right[form] += result.answer == "AB"[turn % 2]
-        print(f"{right[form]}/{arguments.each} {form}", flush=True)
-    print(f"{right.total()} of {len(FORMS) * arguments.each} are right")
+        chances = (random.Random(f"{at} {turn}") for turn in range(arguments.each))
+        drawn = [draw(photographs, form, turn % 2 == 0, chance) for turn, chance in enumerate(chances)]
+        if not all(drawn):
+            print(f"the photographs cannot make this both true and false: {form}")
+            continue
+        results = [pulse.ask(*one, method=arguments.method, choices=["True", "False"]) for one in drawn]
+        right = [result.answer == "AB"[turn % 2] for turn, result in enumerate(results)]
+        print(f"{sum(right)}/{len(right)} {form}{' (no plan)' * (results[0].plan is None)}", flush=True)
+        outcomes += right
+    print(f"{sum(outcomes)} of {len(outcomes)} are right")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder")
-    parser.add_argument("--each", type=int, default=6, help="statements of each form")
+    parser.add_argument("--each", type=int, default=4, help="statements of each form")
     parser.add_argument("--method", default="pulse_measured")
     parser.add_argument("--split", choices=["dev", "report"], default="report")
     main(parser.parse_args())

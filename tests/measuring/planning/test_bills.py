@@ -59,6 +59,9 @@ def cases(table):
         How much have I paid to Oak Lettings? => $800.00
         How much was the rent? => $800.00
         How much did I spend on coffee? => $9.00
+        How many of these receipts fall in the second quarter of 2018? => 2
+        Have I ever paid cash for a bill over $60? => no
+        What is the tax on the March Maple Market receipt? => $1.00
         Did I use my card at all in 2019? => yes
         Apart from rent, is everything under $90? => yes
         Where did I make my biggest card payment? => Blue Heron Diner Inc

@@ -62,6 +62,7 @@ def in_short(plan):
         ("Which have three or more birds?", "list: How many birds (>= 3)"),
         ("Which dog is wearing a hat?", 'best: "dog is wearing a hat"'),
         ("Which photo with a dog has the most people?", "largest: a dog | How many people"),
+        ("All told, how many cats did I photograph here?", "sum: How many cats"),
         ("How many cats are in each photo?", "each: How many cats"),
         ("Does the photo with a piano not show a cat?", "any: a piano | a cat (no)"),
         ("Is it true that none of these is missing a cat?", "all: a cat"),

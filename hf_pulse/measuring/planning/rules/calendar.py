@@ -13,7 +13,7 @@ from .places import COUNT
 DATE = Check("What is the date?", "date")
 TAKEN = Check("When was it taken?", "taken")
 _YEAR = "((of|comma|in)? (yearnumber|(this|past) year))"
-_LEAD = "(in|at|from|for|of|date|before|after|since|until|between|to|except|not|and|or|than|comma|the|due|compare|^)"
+_LEAD = "(in|at|from|for|of|date|before|after|since|until|between|to|not|and|or|than|comma|the|due|compare|sum|^)"
 # Not the year of "the 2012 Games", the month of "May I see", or the season of "a dress for the summer".
 _PERIODS = (
     f"fulldate | today | yesterday | the? (this|past) (months {_YEAR}? | number? period) | the? months {_YEAR}"

@@ -77,7 +77,7 @@ def take_descriptions(draft: Draft, trailing: str = "high|low|as|per|both|also|c
     for pattern in () if draft.value else _AS_CONTENT:
         sentence.retag(pattern, "content")
     if draft.form == "images" and sentence.has("^ !quote* quote !quote* $") and not sentence.has("not|and|or|but"):
-        sentence.retag("content&!quote&!comparative|tags|over|first", "used")  # what is sought was put in quotes
+        sentence.retag("content&!quote&!comparative|tags|describe|over|first", "used")  # the quote is what is sought
     while found := sentence.find(_DESCRIPTION):
         before, after = sentence.words[: found.start], sentence.words[found.end :]
         if fits(words := _whole(found.words, before, after, trailing), _NOT_PICTURED):

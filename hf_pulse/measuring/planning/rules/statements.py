@@ -135,7 +135,7 @@ def _clause(draft: Draft, take: Callable[[Draft], None]) -> Clause:
     if found := sentence.find(f"(howmany|sum of) (rest: content+ .*) be (bound: {BOUND}? number) stop? $"):
         sentence.put(found, as_word((), "have"), *found.groups["bound"], *found.groups["rest"])
     scope = as_word((), "compared") if sentence.has(_COMPARES) else scopes[0] if scopes else as_word((), "open")
-    if scopes[1:] and not scope.is_("compared") and not all(one.is_("all", "both") for one in scopes):
+    if scopes[1:] and not scope.is_("compared") and not fits(scopes, "^ ((all|both)+|(scope&any)+) $"):
         raise NoPlanError("it is said of the images together")
     if scope.is_("any") and sentence.has("not&!absent&!with .* scope"):  # A cat is not in any of them.
         scope = scope.tagged("all")

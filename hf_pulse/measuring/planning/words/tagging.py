@@ -109,7 +109,8 @@ def _with_names(words: list[Word], language: str) -> list[Word]:
     for at in capitals if language != "de" else ():  # German gives every noun a capital
         has_own_capital = known[at] & {"video", "months", "dayname", "numberword", "card"} or words[at].text.isupper()
         in_name = any(near in capitals and not known[near] and words[near].text[1:] for near in (at - 1, at + 1))
-        if not known[at] or (language == "en" and (in_name or not has_own_capital)):
+        is_dating = "months" in known[at] and "the" in known[at - 1]  # the March Aldi bill
+        if not known[at] or (language == "en" and not is_dating and (in_name or not has_own_capital)):
             words[at] = words[at].tagged("content", "name")
     return words
 
