@@ -134,8 +134,9 @@ def _combines_bills(draft: Draft) -> bool:
     sentence, files = draft.sentence, draft.files
     if len(files.groups) < 2 or files.has_report or files.clips or sentence.has(_OF_LOOKS):
         return False
-    is_sure = sentence.has(_COMBINES) and sentence.has("me spend|my|shop|bill&plural&!visit") and is_about_values(draft)
-    return draft.are_print() if is_sure else sentence.has(_COMBINES, _ORDERS, "them|except") and are_bills(draft)
+    if sentence.has(_COMBINES) and sentence.has("me spend|my|shop|bill&plural&!visit") and is_about_values(draft):
+        return draft.are_print()
+    return sentence.has(_COMBINES, _ORDERS, "them|except|differ|like&!fit|both|common|all") and are_bills(draft)
 
 
 def _fitted(plan: Plan, options: Sequence[Option], asked: TextQuestion) -> Plan:

@@ -62,6 +62,7 @@ def cases(table):
         How many of these receipts fall in the second quarter of 2018? => 2
         Have I ever paid cash for a bill over $60? => no
         What is the tax on the March Maple Market receipt? => $1.00
+        Did I put anything on my card in March 2018? => no
         Did I use my card at all in 2019? => yes
         Apart from rent, is everything under $90? => yes
         Where did I make my biggest card payment? => Blue Heron Diner Inc
@@ -259,6 +260,9 @@ def test_tables(question, answer):
         How much did I spend on food? => food
         How much did I spend at Best Buy in 2018 and at Maple Market in 2019? => Best Buy
         Has my rent gone up? => gone up
+        How much did the Maple Market bill drop from 2018 to 2019? => drop from
+        At which shop did I use two different payment methods? => two
+        Does every receipt list tax? => cannot be checked
         Best Buy total minus Maple Market total? => minus
         What would the Blue Heron Diner bill have been without the tip? => without
         Which shop did I pay once by card and once in cash? => once by card

@@ -56,8 +56,7 @@ class Files:
 
     def __init__(self, asked: TextQuestion) -> None:
         self.clips = clips_of(asked.numbers, asked.sources)
-        self.paths: dict[int, str] = {}
-        self.pages: dict[int, int] = {}
+        self.paths, self.pages = dict[int, str](), dict[int, int]()
         self.frames = {number for clip in self.clips for number in clip.times}
         groups: dict[object, list[int]] = {}
         for number, source in zip(asked.numbers, asked.sources or [None] * len(asked.numbers), strict=False):

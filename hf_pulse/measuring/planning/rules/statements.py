@@ -30,7 +30,7 @@ _ASKS_OTHERWISE = (
 )
 _ASKS_WHETHER = one_of(
     "whether | ^ (do me (spend|went|ever|taken)|stop? (any|none)|in (all|both|place)) | do me .* in (all|any|both|set)",
-    "^ stop spend .* than | ^ sum of content .* be .? number stop? $",  # Spanish asks with the verb alone
+    "^ did | ^ stop spend .* than | ^ sum of content .* be .? number stop? $",  # Spanish asks with the verb alone
     "(^|stop|comma|colon) (so|and)* (be|do|have&!ask) (?! me+ so* (ask&!use|howmany|so&!seen&!taken|sum|sort|group))",
     "(^|stop|comma) me? do? seen&!ask&!so (me|also|any)* (a|content|in) | ^ a? content+ (seen+|always) stop $",
     "^ (not | !ask&!stop* (place|all|both|none|either|one&!rel)) (of|the|image|them)* (have|be|do) !stop* stop? $",

@@ -6,6 +6,7 @@ from ..words.sentence import Word, fits, text_of
 from .descriptions import SIMPLE
 from .draft import Draft
 from .pictures import take_things
+from .statements import is_verdict
 
 _MOST_IN_VIEW = 8
 _THIS = Word("this image", frozenset(["image"]))
@@ -18,12 +19,11 @@ _TAGS = Check("List a few tags for this image, separated by commas.", "text", na
 
 
 def as_written(draft: Draft) -> Plan | None:
-    sentence = draft.sentence
-    is_open = sentence.has(_IS_OPEN) or draft.form == "text"
-    if draft.form == "verdict" and not sentence.has("byname|timed"):
-        return None
-    if sentence.has("place|timed"):
+    sentence, is_open = draft.sentence, draft.sentence.has(_IS_OPEN) or draft.form == "text"
+    if sentence.has("byname|timed" if draft.form == "verdict" else "place|timed"):
         return _of_named(draft, is_open or not sentence.has("^ (be|do|whether)"))
+    if is_verdict(draft):
+        return None
     if sentence.has("tags") and not sentence.has("content|which"):
         return draft.plan("each", "tags per", value=_TAGS)
     if sentence.has(_COMPUTES) or (not is_open and not sentence.has("describe")):
