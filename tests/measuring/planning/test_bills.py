@@ -63,6 +63,7 @@ def cases(table):
         Have I ever paid cash for a bill over $60? => no
         What is the tax on the March Maple Market receipt? => $1.00
         Did I put anything on my card in March 2018? => no
+        What was the largest bill of 2018? I just want the amount. => $800.00
         Did I use my card at all in 2019? => yes
         Apart from rent, is everything under $90? => yes
         Where did I make my biggest card payment? => Blue Heron Diner Inc
@@ -234,6 +235,7 @@ def test_answers(question, answer):
         Break my spending down by year. => 2018: $871.00 | 2019: $25.00 | 2021: $79.00
         How much did I spend at Maple Market vs Best Buy? => Maple Market: $36.00 | Best Buy: $60.00
         How much did I spend per quarter in 2018? => 2018-Q1: $11.00 | 2018-Q2: $860.00
+        I need separate totals for 2018 and 2019. => 2018: $871.00 | 2019: $25.00
         How many receipts per year? => 2018: 3 | 2019: 1 | 2021: 1
         What is the average bill per year? => 2018: $290.33 | 2019: $25.00 | 2021: $79.00
         Group the receipts by year => 2018: Image 1, Image 2, Image 3 | 2019: Image 4 | 2021: Image 5
@@ -260,6 +262,8 @@ def test_tables(question, answer):
         How much did I spend on food? => food
         How much did I spend at Best Buy in 2018 and at Maple Market in 2019? => Best Buy
         Has my rent gone up? => gone up
+        Were both Maple Market bills paid the same way? => the same
+        What is the tax rate on my pre-tax total? => pre-tax
         How much did the Maple Market bill drop from 2018 to 2019? => drop from
         At which shop did I use two different payment methods? => two
         Does every receipt list tax? => cannot be checked

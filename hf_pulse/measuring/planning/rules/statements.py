@@ -60,7 +60,7 @@ _QUANTIFIERS = {"all": "bool_and", "notall": "NOT bool_and", "none": "NOT bool_o
 _COMPARES = "than&!rel (?! number|scope&counted) | equal | counting&er"
 _OF_NO_ONE_IMAGE = one_of(
     "(all&!scope|only) (of|the)* content&!name",  # "All the dogs run" and "only zebras" say what is not there, too.
-    "(common|differ) of? content | distinct image | sum .* content and | comma and one | !not have one (stop|$)",
+    "(common|differ) of? content|spend common|distinct image|sum .* content and|comma and one|!not have one (stop|$)",
 )
 _ONE_OR_OTHER = "scope&any .* scope&other"
 _EXTREME = "(the (high|low) | (?! er) (high|low|early|late)) filter? (bill|total|one|numeric|stop|$)"

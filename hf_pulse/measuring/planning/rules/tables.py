@@ -243,7 +243,7 @@ def _ranked(draft: Draft, rank: Rank) -> Plan:
         first, *rest = columns if frame.has("and") else others
         fields = {"order_by": None if first == key else key, "gives": "values" if rank.limit == 1 else "rows"}
         return draft.plan("table", used, value=first, columns=tuple(rest), **fields, **rank.cut)
-    asks_value = frame.has(_RANKS_VALUES) or (frame.has("what|total|date|howmuch") and not frame.has(_RANKS_FILES))
+    asks_value = frame.has(_RANKS_VALUES, f"ask the total stop|^ (?! .* ({_RANKS_FILES})) .* (what|total|date|howmuch)")
     if not rank.limit:
         return draft.plan("sort", used, value=key, offset=rank.offset, order="descending" * rank.descending)
     operator = _ENDS[draft.form == "number" if draft.form else asks_value][rank.descending]
