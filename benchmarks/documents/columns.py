@@ -13,6 +13,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 from scipy import optimize, sparse
 
 from hf_pulse.measuring.planning.columns import measure_for
@@ -50,7 +51,8 @@ def reader_for(labelled, dtype):
     from hf_pulse.storage.cache import user_cache
 
     pages = Pages(labelled, cache := user_cache())
-    engine = LocalEngine(Backend(*load_for_command(DEFAULT_MODEL, dtype=dtype), cache), pages.sources).cached()
+    pictures = pages.sources | dict.fromkeys(pages.drawn, Image.new("RGB", (64, 64), "white"))  # those are only text
+    engine = LocalEngine(Backend(*load_for_command(DEFAULT_MODEL, dtype=dtype), cache), pictures).cached()
     return Reader(engine, pages, budget=32, detail="auto")
 
 
