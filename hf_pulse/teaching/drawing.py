@@ -24,11 +24,11 @@ STATEMENTS = {**dict.fromkeys(_CLAIMS, 1), "side": 1, "sides": 2}
 KINDS = {
     **{"which": 6, "lacks": 4, "total": 3, "most": 3, "place": 3, "list": 3},
     **{"every": 2, "both": 3, "caption": 3, "reference": 2, "common": 2, "count": 2, "count_without": 2},
-    **{"every_without": 1, "shown": 1},
+    **{"some_without": 2, "every_without": 1, "shown": 1},
     **STATEMENTS,
 }
 LEAST_QUESTIONS, _BLOCKS_A_SET, _DRILLS_A_SET, _TRIES = 2, 12, 5, 3
-_SIZES = (2, 3, 3, 3, 4, 4, 4, 4, 5, 5, 5, 6, 7, 8, 8)
+_SIZES = (2, 3, 3, 4, 4, 4, 5, 5, 5, 6, 7, 8, 8, 8)
 _SEARCHES, _COMMON_LETTERS = ("which", "both", "caption"), LETTERS[:5]
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth")
 _LABELS = (*["Image {k}"] * 12, "Picture {k}", "Photo {k}", "the {ordinal} image")
@@ -77,7 +77,8 @@ def _pictures_for(kind: str, seen: Survey, holders: Mapping[str, Sequence[int]],
     """Picks a few pictures, of which as many share one thing as that kind of question needs."""
     size = 2 if kind in STATEMENTS else min(chance.choice(_SIZES), len(seen.things))
     usual = chance.randint(1, 2) if kind in STATEMENTS else chance.randint(2, max(2, size - 1))
-    sharing = {"lacks": size - 1, "common": size, "every": size - chance.randrange(2)}.get(kind, usual)
+    nearly_all = dict.fromkeys(["every", "some_without"], size - chance.randrange(2))
+    sharing = {"lacks": size - 1, "common": size, **nearly_all}.get(kind, usual)
     sharing = min(sharing, max(map(len, holders.values())))
     themes = [thing for thing in holders if len(holders[thing]) >= sharing]
     (theme,) = chance.choices(themes, [len(holders[thing]) ** 0.5 for thing in themes])
@@ -252,6 +253,10 @@ class _Drawing:
 
     def _every_without(self) -> Worked:
         return self._judging(replies.ALL, _Sought([self._held_by(self._chance.randrange(2))], "not"))
+
+    def _some_without(self) -> Worked:
+        count = self._size - (self._chance.random() < 0.25)
+        return self._judging(replies.SOME, _Sought([self._held_by(count)], "not"))
 
     def _claim(self) -> Worked:
         sought = self._sought(self._chance.sample([0, 1, 2], 3), both=0.3 * (self._kind == "in_some"))

@@ -57,8 +57,10 @@ def true_answer(kind, question):
     named = things_in(words)
     is_either = re.search(rf"({'|'.join(pupils.THINGS)}|people)\w* or ", words)
     having = [n for n in counts if (any if is_either else all)(thing in counts[n] for thing in named)]
-    if kind in ("lacks", "count_without", "every_without"):
+    if kind in ("lacks", "count_without", "every_without", "some_without"):
         having, kind = [number for number in counts if number not in having], kind.removesuffix("_without")
+    if kind == "some":
+        return bool(having)
     if kind == "shown":
         return place_in(words) in having
     if kind in ("place", "common"):
