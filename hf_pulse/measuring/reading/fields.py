@@ -20,6 +20,8 @@ _LOOK_ALIKE = str.maketrans("lł10ø", "iiioo")
 _LONGEST_LABEL, _STEM = 5, 5  # words, and letters
 _DOCUMENTS = {"receipt", "invoice", "bill", "contract", "agreement"}
 _AMOUNT = set("amount sum cost price grand final overall paid pay spend spent charged total value".split())
+_BUYING = {"buy", "bought", "purchase", "purchased", "made", "make"}
+_OF_A_PURCHASE = {"when": "date", "where": "seller", "how much": "total"}
 _CODES = {"number", "id", "code", "reference", "ref", "nr"}
 _WITHOUT_LABEL = ("said", "the unit fits", "only one")  # signs that make a candidate for an unknown field
 _ASKED_BY = {"when": "date", "who": "name", "where": "address", "how": "method"}
@@ -117,6 +119,9 @@ def _known(question: str) -> list[Field]:
     """The fields that a question may mean, the likeliest first."""
     words, index = content_words(question), _index("asked", "labels")
     own = [word for word in words if word not in _DOCUMENTS]
+    asked_by = _OF_A_PURCHASE.get(" ".join(re.findall(r"^when|^where|^how much", plain(question))))
+    if asked_by and _BUYING.issuperset(own) and (own or asked_by != "seller"):  # "Where is this?" may ask of a view
+        return [named(asked_by)]
     names = ["total"] if own and _AMOUNT.issuperset(own) else []
     whole = re.sub(r"(?i)^what is the ", "", question)
     for wording in (words_of(whole), words, own, [word for word in own if word not in _AMOUNT]):

@@ -164,6 +164,20 @@ def test_what_a_page_does_not_state_is_left_empty(text, column, said):
     assert read(column, text, said, 0.9).value is None
 
 
+@pytest.mark.parametrize(
+    ("column", "value"),
+    [
+        ("When was this bought?:date", "2024-04-22"),
+        ("When was the purchase made?:date", "2024-04-22"),
+        ("Where did I buy this?", "Norvia Ltd"),
+        ("How much was it?:number", 7.5),
+        ("When was it delivered?:date", None),
+    ],
+)
+def test_a_question_about_the_purchase_means_the_bills_own_field(column, value):
+    assert read(column, BILL).value == value
+
+
 def test_a_field_that_a_bill_lacks_is_no_doubt():
     value = read("due date:date", BILL, "22/04/2024")
     assert (value.absent, value.is_doubtful, value.note) == (True, False, "")
