@@ -18,7 +18,7 @@ class TeachingConfig(Settings):
     reward_steps: the steps of GRPO that follow. In each, every process samples `replies` to one question.
     """
 
-    steps: int = 300
+    steps: int = 800
     gate_strength: float = 2.0
     rank: int = 8
     learning_rate: float = 1.5e-3
