@@ -160,10 +160,12 @@ class _Drawing:
     def _offers_choices(self) -> bool:
         return self._chance.random() < self._WITH_CHOICES
 
-    def _worked(self, reply: Reply, choices: Mapping[str, str], *about: _Sought, **words: object) -> Worked:
+    def _worked(
+        self, reply: Reply, choices: Mapping[str, str], sought: _Sought | None = None, /, **words: object
+    ) -> Worked:
         """`choices` has each choice's text under the answer that it stands for."""
         named = {}
-        for sought in about:
+        if sought:
             stress = {"and": "both ", "or": "either "}.get(sought.link, "") * (self._chance.random() < 0.25)
             named = {"noun": sought.worded(str), "x": stress + sought.worded(one), "xs": sought.worded(several)}
         text = worded(self._kind, self._kind in STATEMENTS, self._chance, **named, **words)

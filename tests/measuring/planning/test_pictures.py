@@ -89,7 +89,7 @@ IMAGES, THINGS = [f"Image {number}" for number in range(1, 5)], ["a cat", "a dog
         ('My friend described one as "A cat on a mat". Which did she mean?', IMAGES, 'best: "A cat on a mat"'),
         ("Compare the first image with the others. Which resembles it most?", IMAGES[1:], "like: "),
         ("Name something visible in shot 2.", THINGS, "lookup: Name something visible in this image."),
-        ("I need one tag that applies to every shot. Which?", THINGS, "common: "),
+        ('Which image shows a dog beside a "STOP" sign?', IMAGES, 'best: a dog beside a "STOP" sign'),
     ],
 )
 def test_choices_show_what_is_asked(question, choices, plan):

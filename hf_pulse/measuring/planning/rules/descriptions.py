@@ -34,6 +34,7 @@ _AS_CONTENT = (
     f"(have|with|howmany|counting|content (and|or)|{BOUND} number) the? (it: {_NOUN}) (stop|$)",
     "(image|which) .* (have&!ask|with|content (and|or)) not? a (it: image) (?! of|with|rel)",  # Which shows a receipt?
 )
+_MORE_THAN_A_QUOTE = "not|and|or|but | (have|with|there|seen|image of) .* content&!quote | quote content"
 _PURPOSE = "(image|one) (it: rel? me do (?! so* (seen|have|not)) .* content .*?) stop? $"  # photos I could use as
 _CAPTIONS = (
     "((caption|fit|!oneof following) !colon* (colon|asks) | caption stop | which .* have the? colon"
@@ -76,7 +77,7 @@ def take_descriptions(draft: Draft, trailing: str = "high|low|as|per|both|also|c
     sentence.retag("^ so* (it: content&!quote&!many) (the|all|me|them)", "used" if draft.form else "verb")  # Rotate all
     for pattern in () if draft.value else _AS_CONTENT:
         sentence.retag(pattern, "content")
-    if draft.form == "images" and sentence.has("^ !quote* quote !quote* $") and not sentence.has("not|and|or|but"):
+    if draft.form == "images" and sentence.has("^ !quote* quote !quote* $") and not sentence.has(_MORE_THAN_A_QUOTE):
         sentence.retag("content&!quote&!comparative|tags|describe|over|first", "used")  # the quote is what is sought
     while found := sentence.find(_DESCRIPTION):
         before, after = sentence.words[: found.start], sentence.words[found.end :]
@@ -103,7 +104,7 @@ def _settle(sentence: Sentence) -> None:
     sentence.retag("(image|one|them|video|moment) comma? (it: in? which&rel) (?! be it|number|one|image|stop|$)", "rel")
     sentence.retag("(which|any|all|the) (it: one&number)", "one")
     sentence.retag("counting content+ (it: than&rel) content", "than")
-    sentence.retag("or .* (it: comma? or (both|scope)) (stop|$)", "stop")
+    sentence.retag("or .* (it: comma? or (both|scope&all)) (stop|$)", "stop")
     sentence.retag("over (?= (all|the|so)* (image|them|set))", "in")
     sentence.retag(_PURPOSE, "content", "purpose")
     for found in sentence.find_all("nobody"):

@@ -34,8 +34,6 @@ def about_the_set(draft: Draft) -> Plan | None:
     # A choice has to be made, so an unknown word is passed over, as are all in a question of plain likeness.
     if form == "images" and sentence.has("^ (?! .* (common content|quote)) (?= .* like) .* (place|reference)"):
         sentence.retag("content&!fit|prose|first|late", "used")
-    elif form == "text" and sentence.has("all") and not sentence.has("place|not|none|but|than|high|low|allbutone"):
-        sentence.retag("content&!quote&!comparative|group|tags|fit", "used")
     elif form and sentence.has("place|common|all"):
         sentence.take("(^|!indefinite&!have&!with&!there&!counting&!not) (it: content&!quote&!comparative&!many)")
     if sentence.has("content"):  # none of the rest names a thing
