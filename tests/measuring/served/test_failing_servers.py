@@ -75,7 +75,9 @@ def test_rounding_and_sampling_are_not_new_weights(start, photos):
 
 
 @pytest.mark.parametrize(
-    "fault", [400, 403, 413, 422, FILTERED, {"error": {"code": 400}}, "", "!!!!!!!!", "Sorry."], ids=str
+    "fault",
+    [400, 403, 413, 422, FILTERED, {"error": {"code": 400}}, "", "!!!!!!!!", "Sorry.", "Oops.\nTry later."],
+    ids=str,
 )
 def test_a_server_that_starts_to_fail_stops_the_run_and_the_table_is_kept(start, tmp_path, capsys, fault):
     for number in range(8):

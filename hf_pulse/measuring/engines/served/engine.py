@@ -172,7 +172,7 @@ class ServedEngine:
                 found = form.read(value)
                 # Any sentence passes for a value, even the one that a failing server gives to every request.
                 if (found is None and not schema) or (form.read is written_in and value.text.count(" ") >= _MOST_WORDS):
-                    self.server.require_sense(value)
+                    self.server.require_sense(value if schema else reply)
                 if found is not None:
                     return found
         except ImageError as error:
