@@ -77,10 +77,11 @@ def split_bills(pages: Pages, document: Unit) -> list[Unit]:
 
 def holds_several_bills(pages: Pages, number: int, unit: Unit = ()) -> bool:
     """Whether that page shows two bills or more, or the unit's pages seem to, though they could not be split."""
-    stated = [_stated(pages.lines(page)) for page in unit] if 1 < len(unit) <= MOST_BILL_PAGES else []
-    if any(itertools.starmap(_look_apart, itertools.pairwise(stated))):
+    short_unit = unit if len(unit) <= MOST_BILL_PAGES else ()
+    stated = {page: _stated(pages.lines(page)) for page in {number, *short_unit}}
+    if any(_look_apart(stated[page], stated[later]) for page, later in itertools.pairwise(short_unit)):
         return True
-    if not (page := _stated(pages.lines(number))).amounts and not page.totals:
+    if not stated[number].amounts and not stated[number].totals:
         return False
     for halves in pages.halves(number):
         first, second = map(_stated, halves)

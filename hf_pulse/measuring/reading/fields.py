@@ -119,7 +119,7 @@ def _known(question: str) -> list[Field]:
     """The fields that a question may mean, the likeliest first."""
     words, index = content_words(question), _index("asked", "labels")
     own = [word for word in words if word not in _DOCUMENTS]
-    asked_by = _OF_A_PURCHASE.get(" ".join(re.findall(r"^when|^where|^how much", plain(question))))
+    asked_by = next((name for opening, name in _OF_A_PURCHASE.items() if plain(question).startswith(opening)), "")
     if asked_by and _BUYING.issuperset(own) and (own or asked_by != "seller"):  # "Where is this?" may ask of a view
         return [named(asked_by)]
     names = ["total"] if own and _AMOUNT.issuperset(own) else []

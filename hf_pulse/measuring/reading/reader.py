@@ -21,7 +21,7 @@ from .passages import Placed, in_reading_order, ranked_passages, taken_within, t
 _ROOM, _SEARCHED = 2400, 12_000  # characters that the model reads at once, and that hold the candidates
 _LEAST_READ = 3  # lines; with fewer, the model is shown the picture
 _MOST_LOOKED_AT = 3  # pages of one document
-_SETTLED = 0.9  # from this certainty on, the weight of a reply is too small to change the value
+_SETTLED = 0.9  # on the labelled receipts, no reply changed a value that was already this certain
 _ISSUER = "What is the name of the company?"
 _BRIEFLY = "Give a very brief answer."
 
